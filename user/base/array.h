@@ -1,0 +1,36 @@
+/* Growable arrays. A zeroed one is empty. Growth moves the items. */
+#pragma once
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+
+#define ARRAY(type)              \
+	struct {                 \
+		type *items;     \
+		size_t count;    \
+		size_t capacity; \
+	}
+
+static inline void *array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
+{
+	if (items && wanted <= *capacity)
+		return items;
+	*capacity = wanted > *capacity * 2 ? wanted : *capacity * 2;
+	return alloc_resize(items, *capacity, item_size);
+}
+
+#define array_reserve(array, wanted) \
+	((array)->items =            \
+		 array_grow((array)->items, &(array)->capacity, wanted, sizeof(*(array)->items)))
+
+/* Appends an uninitialised item and returns its address. */
+#define array_add(array) \
+	(array_reserve(array, (array)->count + 1), &(array)->items[(array)->count++])
+
+#define array_sort(array, compare)                                                                \
+	((array)->count ? qsort((array)->items, (array)->count, sizeof(*(array)->items), compare) \
+			: (void)0)
+
+#define array_free(array) \
+	(free((array)->items), (array)->items = NULL, (array)->count = (array)->capacity = 0)

@@ -1,0 +1,90 @@
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#include "base/cleanup.h"
+
+static const char *kind_of(mode_t mode)
+{
+	switch (mode & S_IFMT) {
+	case S_IFLNK:
+		return "a symbolic link";
+	case S_IFIFO:
+		return "a FIFO";
+	case S_IFDIR:
+		return "a directory";
+	case S_IFSOCK:
+		return "a socket";
+	default:
+		return "a device";
+	}
+}
+
+static int open_failed(const char *path, struct error *error)
+{
+	error_set(error, "cannot open %s: %m; %s", path,
+		  errno == EACCES || errno == EPERM ? "run as its owner, or with sudo"
+						    : "check the path");
+	return -1;
+}
+
+int file_reopen_regular(int handle, const char *path, struct error *error)
+{
+	struct stat status;
+	char link[32];
+
+	if (handle < 0 || fstat(handle, &status))
+		return open_failed(path, error);
+	if (!S_ISREG(status.st_mode)) {
+		errno = EINVAL;
+		error_set(error, "%s is %s, not a regular file; %s", path, kind_of(status.st_mode),
+			  S_ISLNK(status.st_mode) ? "use the file that it points to"
+						  : "use the file that the runtime writes");
+		return -1;
+	}
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
+
+	/* O_NONBLOCK: the owner could hold a lease on the file. */
+	int fd = open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+	return fd < 0 ? open_failed(path, error) : fd;
+}
+
+int file_open_regular(const char *path, struct error *error)
+{
+	AUTO_CLOSE int handle = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	struct statfs filesystem;
+
+	/* /proc/PID/fd/N is the only way to a deleted file. */
+	if (handle >= 0 && !fstatfs(handle, &filesystem) && filesystem.f_type == PROC_SUPER_MAGIC) {
+		close(handle);
+		handle = open(path, O_PATH | O_CLOEXEC);
+	}
+	return file_reopen_regular(handle, path, error);
+}
+
+size_t file_read_some(int fd, uint64_t offset, void *out, size_t size)
+{
+	size_t done = 0;
+
+	while (done < size) {
+		ssize_t got = pread(fd, (char *)out + done, size - done, (off_t)(offset + done));
+
+		if (got > 0)
+			done += (size_t)got;
+		else if (got == 0 || errno != EINTR)
+			break;
+	}
+	return done;
+}
+
+bool file_read_text(int directory, const char *path, char *out, size_t size)
+{
+	AUTO_CLOSE int fd = openat(directory, path, O_RDONLY | O_CLOEXEC);
+	ssize_t got = fd < 0 ? -1 : read(fd, out, size - 1);
+
+	out[got > 0 ? got : 0] = '\0';
+	return got >= 0;
+}

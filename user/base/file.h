@@ -1,0 +1,43 @@
+/*
+ * Reading files that someone else controls.
+ *
+ * A path is first opened with O_PATH, which has no effect on a device or a FIFO, and is opened
+ * for reading only once it has proved to be a regular file. Nothing is ever mapped, so a file
+ * that shrinks cannot raise SIGBUS.
+ */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+
+/* Opens for reading what the O_PATH descriptor `handle` refers to. `path` is for messages. */
+int file_reopen_regular(int handle, const char *path, struct error *error);
+
+/* Opens a regular file that the user named. Of symbolic links, only those in /proc pass. */
+int file_open_regular(const char *path, struct error *error);
+
+/* Reads up to `size` bytes at `offset`, and returns how many there were. */
+size_t file_read_some(int fd, uint64_t offset, void *out, size_t size);
+
+static inline bool file_read(int fd, uint64_t offset, void *out, size_t size)
+{
+	return file_read_some(fd, offset, out, size) == size;
+}
+
+/* Reads the start of a small file, such as one in /proc, as a string. */
+bool file_read_text(int directory, const char *path, char *out, size_t size);
+
+static inline bool file_is_same(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* Whether two looks at one file show the same contents, as far as its metadata can tell. */
+static inline bool file_is_unchanged(const struct stat *a, const struct stat *b)
+{
+	return a->st_size == b->st_size && a->st_mtim.tv_sec == b->st_mtim.tv_sec &&
+	       a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+}

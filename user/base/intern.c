@@ -1,0 +1,103 @@
+#include "base/intern.h"
+
+#include "base/macros.h"
+
+#define BLOCK_SIZE (64 * KIB)
+
+struct intern_block {
+	struct intern_block *next;
+	size_t used;
+	size_t size;
+	char data[];
+};
+
+void intern_deinit(struct intern *set)
+{
+	while (set->blocks) {
+		struct intern_block *block = set->blocks;
+
+		set->blocks = block->next;
+		free(block);
+	}
+	free(set->entries.items);
+	free(set->slots);
+	*set = (struct intern){ 0 };
+}
+
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+	return hash ^ hash >> 32;
+}
+
+uint32_t intern_hash(const void *data, size_t size)
+{
+	const char *bytes = data;
+	uint64_t hash = size, word;
+
+	for (; size >= sizeof(word); size -= sizeof(word), bytes += sizeof(word)) {
+		memcpy(&word, bytes, sizeof(word));
+		hash = mix(hash, word);
+	}
+	for (word = 0; size > 0; size--)
+		word = word << 8 | (uint8_t)bytes[size - 1];
+	return (uint32_t)mix(hash, word);
+}
+
+static const void *store(struct intern *set, const void *data, size_t size)
+{
+	size_t needed = ALIGN_UP(size + 1, 8);
+	struct intern_block *block = set->blocks;
+
+	if (!block || block->size - block->used < needed) {
+		size_t room = MAX(needed, BLOCK_SIZE);
+
+		block = alloc_bytes(sizeof(*block) + room);
+		*block = (struct intern_block){ .next = set->blocks, .size = room };
+		set->blocks = block;
+		set->bytes += room;
+	}
+
+	char *copy = memcpy(block->data + block->used, data, size);
+
+	copy[size] = '\0';
+	block->used += needed;
+	return copy;
+}
+
+static void grow_slots(struct intern *set)
+{
+	free(set->slots);
+	set->slot_count = MAX(set->slot_count * 2, 64);
+	set->slots = alloc_zeroed(set->slot_count, sizeof(*set->slots));
+
+	size_t mask = set->slot_count - 1;
+
+	for (uint32_t id = 0; id < set->entries.count; id++) {
+		size_t slot = set->entries.items[id].hash & mask;
+
+		while (set->slots[slot])
+			slot = (slot + 1) & mask;
+		set->slots[slot] = id + 1;
+	}
+}
+
+uint32_t intern_add(struct intern *set, const void *data, size_t size)
+{
+	if (set->entries.count * 2 >= set->slot_count)
+		grow_slots(set);
+
+	uint32_t hash = intern_hash(data, size);
+	size_t mask = set->slot_count - 1, slot = hash & mask;
+
+	for (; set->slots[slot]; slot = (slot + 1) & mask) {
+		const struct intern_entry *entry = &set->entries.items[set->slots[slot] - 1];
+
+		if (entry->hash == hash && entry->size == size && !memcmp(entry->data, data, size))
+			return set->slots[slot] - 1;
+	}
+	*array_add(&set->entries) =
+		(struct intern_entry){ store(set, data, size), (uint32_t)size, hash };
+	set->slots[slot] = intern_count(set);
+	return set->slots[slot] - 1;
+}

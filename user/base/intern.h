@@ -1,0 +1,52 @@
+/*
+ * A set of byte strings, each stored once and known by a number.
+ *
+ * Numbers count up from zero, so they can index an array of whatever goes with the strings.
+ * Stored bytes never move, are aligned to 8 and end with an extra NUL. A zeroed set is empty.
+ */
+#pragma once
+
+#include <stdint.h>
+#include <string.h>
+
+#include "base/array.h"
+
+struct intern_entry {
+	const void *data;
+	uint32_t size;
+	uint32_t hash;
+};
+
+struct intern {
+	ARRAY(struct intern_entry) entries;
+	uint32_t *slots; /* open addressing; an entry's number plus one */
+	size_t slot_count;
+	struct intern_block *blocks;
+	size_t bytes; /* held in blocks */
+};
+
+void intern_deinit(struct intern *set);
+uint32_t intern_add(struct intern *set, const void *data, size_t size);
+
+static inline uint32_t intern_add_string(struct intern *set, const char *text)
+{
+	return intern_add(set, text, strlen(text));
+}
+
+static inline uint32_t intern_count(const struct intern *set)
+{
+	return (uint32_t)set->entries.count;
+}
+
+static inline const void *intern_data(const struct intern *set, uint32_t id)
+{
+	return set->entries.items[id].data;
+}
+
+static inline size_t intern_size(const struct intern *set, uint32_t id)
+{
+	return set->entries.items[id].size;
+}
+
+/* The same for the same bytes in every run. */
+uint32_t intern_hash(const void *data, size_t size);

@@ -1,0 +1,103 @@
+#include "base/text.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+
+uint32_t text_next(const char **text)
+{
+	static const uint32_t smallest[] = { 0, 0x80, 0x800, 0x10000 };
+	const uint8_t *bytes = (const uint8_t *)(*text)++;
+
+	if (bytes[0] < 0x80)
+		return bytes[0];
+	if (bytes[0] < 0xc0 || bytes[0] > 0xf4)
+		return TEXT_REPLACEMENT;
+
+	unsigned extra = 1 + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
+	uint32_t character = bytes[0] & (0x3f >> extra);
+
+	for (unsigned i = 1; i <= extra; i++) {
+		if ((bytes[i] & 0xc0) != 0x80)
+			return TEXT_REPLACEMENT;
+		character = character << 6 | (bytes[i] & 0x3f);
+	}
+	if (character < smallest[extra] || character > 0x10ffff ||
+	    (character >= 0xd800 && character <= 0xdfff))
+		return TEXT_REPLACEMENT;
+	*text += extra;
+	/* XML forbids these two. */
+	return character == 0xfffe || character == 0xffff ? TEXT_REPLACEMENT : character;
+}
+
+bool text_is_control(uint32_t character)
+{
+	return character < 0x20 || (character >= 0x7f && character <= 0x9f) ||
+	       character == 0x2028 || character == 0x2029;
+}
+
+char *text_clean(const char *text)
+{
+	char *clean = alloc_bytes(3 * strlen(text) + 1);
+	char *out = clean;
+
+	while (*text) {
+		const char *start = text;
+		uint32_t character = text_next(&text);
+
+		if (text_is_control(character))
+			*out++ = ' ';
+		else if (character == TEXT_REPLACEMENT)
+			out = stpcpy(out, "\xef\xbf\xbd");
+		else
+			out = mempcpy(out, start, (size_t)(text - start));
+	}
+	*out = '\0';
+	return clean;
+}
+
+const char *text_after(const char *text, const char *prefix)
+{
+	size_t length = strlen(prefix);
+
+	return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+}
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+	size_t length = strlen(text), suffix_length = strlen(suffix);
+
+	return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
+}
+
+const char *text_basename(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+static int hex_digit(char digit)
+{
+	if (digit >= '0' && digit <= '9')
+		return digit - '0';
+	digit |= 0x20;
+	return digit >= 'a' && digit <= 'f' ? digit - 'a' + 10 : -1;
+}
+
+bool text_read_hex(const char **text, uint64_t *value)
+{
+	const char *at = *text;
+
+	if (at[0] == '0' && (at[1] | 0x20) == 'x')
+		at += 2;
+	if (hex_digit(*at) < 0)
+		return false;
+	for (*value = 0; hex_digit(*at) >= 0; at++) {
+		if (*value >> 60)
+			return false;
+		*value = *value << 4 | (uint64_t)hex_digit(*at);
+	}
+	*text = at;
+	return true;
+}

@@ -1,0 +1,30 @@
+/* Text from a target: any bytes at all, which must stay text wherever they are shown. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define TEXT_REPLACEMENT 0xfffd
+
+/*
+ * Decodes the character at `*text`, which is not NUL, and steps over it. A byte that starts no
+ * valid UTF-8 sequence gives TEXT_REPLACEMENT.
+ */
+uint32_t text_next(const char **text);
+
+/* Whether a terminal or a line-based reader would act on the character. */
+bool text_is_control(uint32_t character);
+
+/* A copy in valid UTF-8, with a space for each control character. The caller frees it. */
+char *text_clean(const char *text);
+
+/* What follows `prefix`, or NULL if `text` does not start with it. */
+const char *text_after(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+
+/* The last component of a path. */
+const char *text_basename(const char *path);
+
+/* Reads a hexadecimal number, with or without "0x", and steps over it. Fails on overflow. */
+bool text_read_hex(const char **text, uint64_t *value);
