@@ -1,0 +1,62 @@
+#include "jit/code.h"
+
+#include <string.h>
+
+struct jit_code *jit_code_create(uint64_t address, uint32_t size, const char *name)
+{
+	size_t length = strlen(name) + 1;
+	struct jit_code *code =
+		alloc_bytes(MAX(sizeof(*code), offsetof(struct jit_code, name) + length));
+
+	*code = (struct jit_code){ .address = address, .size = size };
+	memcpy(code->name, name, length);
+	return code;
+}
+
+static void destroy(struct timeline_item *item)
+{
+	free(CONTAINER_OF(item, struct jit_code, item));
+}
+
+void jit_code_timeline_init(struct timeline *timeline)
+{
+	timeline_init(timeline, destroy);
+}
+
+void jit_code_add(struct timeline *timeline, struct jit_code *code, uint64_t since)
+{
+	timeline_add(timeline, code->address, code->address + code->size, since, &code->item);
+}
+
+static void widen(const struct timeline_range *range, void *context)
+{
+	struct timeline_range *hull = context;
+
+	hull->start = MIN(hull->start, range->start);
+	hull->end = MAX(hull->end, range->end);
+}
+
+bool jit_code_add_between(struct timeline *timeline, struct jit_code *code, uint64_t absent_at,
+			  uint64_t present_at)
+{
+	struct timeline_range hull = { .start = UINT64_MAX };
+	uint64_t end = code->address + code->size;
+
+	if (absent_at < present_at)
+		timeline_visit(timeline, code->address, end, present_at, widen, &hull);
+	if (hull.end) {
+		uint64_t start = MAX(hull.start, code->address);
+		struct jit_code *unknown =
+			jit_code_create(start, (uint32_t)(MIN(hull.end, end) - start), "");
+
+		unknown->offset = UINT64_MAX;
+		jit_code_add(timeline, unknown, absent_at + 1);
+	}
+	jit_code_add(timeline, code, present_at);
+	return hull.end != 0;
+}
+
+bool jit_code_equal(const struct jit_code *a, const struct jit_code *b)
+{
+	return a->address == b->address && a->size == b->size && !strcmp(a->name, b->name);
+}

@@ -1,0 +1,334 @@
+#include "jit/dump.h"
+
+#include <inttypes.h>
+
+#include "base/log.h"
+
+/* Chunks read in one poll, so that one huge dump holds nothing else up. */
+#define POLL_CHUNKS 32
+#define DAMAGE_REPORTS 3
+#define LATE (10 * MILLISECOND)
+
+struct jit_dump *jit_dump_create(int fd, const char *path, struct timeline *timeline,
+				 struct jit_writer *writer)
+{
+	struct jit_dump *dump = alloc_one(struct jit_dump);
+
+	jit_reader_init(&dump->reader, fd, path);
+	dump->timeline = timeline;
+	dump->writer = writer;
+	return dump;
+}
+
+void jit_dump_destroy(struct jit_dump *dump)
+{
+	jit_reader_deinit(&dump->reader);
+	free(dump);
+}
+
+/* When a record took effect: at some moment from `earliest` to `time`. */
+struct moment {
+	uint64_t earliest;
+	uint64_t time;
+};
+
+static struct moment date_record(struct jit_dump *dump, uint64_t stamp, uint64_t now)
+{
+	uint64_t time = stamp;
+
+	if (!dump->writer)
+		return (struct moment){ time, time };
+	if (!timebase_convert(&dump->timebase, dump->writer, stamp, now, &time)) {
+		log_once(&dump->said_clock,
+			 "%s: its timestamps fit neither CLOCK_MONOTONIC nor the TSC; "
+			 "dating its records by when they appear",
+			 dump->reader.path);
+		time = dump->polled ? now : MAX(dump->newest, dump->writer->executed);
+		return (struct moment){ dump->polled ? dump->polled : time, time };
+	}
+	dump->writes_late |= time + LATE < dump->polled;
+	return (struct moment){ time, time };
+}
+
+/* A forked child can go on writing to its parent's file. */
+static struct timeline *timeline_for(const struct jit_dump *dump, uint32_t pid, uint64_t address,
+				     uint64_t time)
+{
+	struct jit_writer *writer = dump->writer;
+
+	if (!writer || !writer->route || !pid || pid == writer->pid ||
+	    pid == dump->reader.header.pid)
+		return dump->timeline;
+	return writer->route(writer, pid, address, time);
+}
+
+/*
+ * An UNWINDING_INFO record serves the next LOAD, and may serve more. It stops serving once one of
+ * them is overwritten, since its rules would then be applied to other code.
+ */
+static void attach_unwind_info(struct jit_dump *dump, const struct timeline *timeline,
+			       struct jit_code *code)
+{
+	if (!dump->unwind_offset)
+		return;
+	if (dump->anchor_offset) {
+		const struct jit_code *old =
+			jit_code_of(timeline_find_past(timeline, code->address, UINT64_MAX));
+
+		if ((old && old->dump == dump && old->offset >= dump->anchor_offset) ||
+		    code->offset - dump->unwind_offset > UINT32_MAX) {
+			dump->unwind_offset = 0;
+			return;
+		}
+	} else {
+		dump->anchor_offset = code->offset;
+	}
+	code->unwind_back = (uint32_t)(code->offset - dump->unwind_offset);
+	code->anchor_back = (uint32_t)(code->offset - dump->anchor_offset);
+}
+
+static void apply_load(struct jit_dump *dump, struct timeline *timeline,
+		       const struct jit_record *record, struct moment moment)
+{
+	const struct jitdump_load *load = &record->load;
+	struct jit_code *code =
+		jit_code_create(load->code_addr, (uint32_t)load->code_size, record->name);
+
+	code->dump = dump;
+	code->offset = dump->base + record->offset;
+	code->index = (uint32_t)load->code_index;
+	code->has_bytes = cursor_left(&record->rest) >= load->code_size && !dump->reader.swapped;
+	attach_unwind_info(dump, timeline, code);
+	jit_code_add_between(timeline, code, moment.earliest, moment.time);
+}
+
+struct move_search {
+	const struct jitdump_move *move;
+	const struct jit_code *found;
+};
+
+static void match_index(const struct timeline_range *range, void *context)
+{
+	struct move_search *search = context;
+	const struct jit_code *code = jit_code_of(*range);
+
+	if (code && code->address == search->move->old_code_addr &&
+	    code->index == (uint32_t)search->move->code_index &&
+	    (!search->found || code->offset > search->found->offset))
+		search->found = code;
+}
+
+static void apply_move(struct timeline *timeline, const struct jitdump_move *move, uint64_t time)
+{
+	uint64_t from = move->old_code_addr;
+	struct move_search search = { .move = move };
+
+	timeline_visit(timeline, from, from + move->code_size, UINT64_MAX, match_index, &search);
+
+	/* Code that we cannot identify still displaces what was at its destination. */
+	const struct jit_code *old = search.found;
+	struct jit_code *code = jit_code_create(move->new_code_addr, (uint32_t)move->code_size,
+						old ? old->name : "");
+
+	code->offset = UINT64_MAX;
+	if (old) {
+		code->dump = old->dump;
+		code->offset = old->offset;
+		code->index = old->index;
+		code->unwind_back = old->unwind_back;
+		code->anchor_back = old->anchor_back;
+		code->has_bytes = old->has_bytes && old->size >= code->size;
+	}
+	if (old && old == jit_code_of(timeline_find_past(timeline, from, time)))
+		timeline_add(timeline, from, from + old->size, time, NULL);
+	jit_code_add(timeline, code, time);
+}
+
+static void apply_record(struct jit_dump *dump, const struct jit_record *record, uint64_t now)
+{
+	bool is_load = record->prefix.id == JITDUMP_LOAD;
+
+	dump->records++;
+	if (record->prefix.id == JITDUMP_UNWINDING_INFO) {
+		const struct jitdump_unwinding_info *info = &record->unwinding_info;
+		bool has_rules = info->unwind_data_size > info->eh_frame_hdr_size;
+
+		dump->unwind_offset = has_rules ? dump->base + record->offset : 0;
+		dump->anchor_offset = 0;
+	}
+	if (!is_load && record->prefix.id != JITDUMP_MOVE)
+		return;
+
+	struct moment moment = date_record(dump, record->prefix.timestamp, now);
+	uint64_t address = is_load ? record->load.code_addr : record->move.new_code_addr;
+	uint64_t size = is_load ? record->load.code_size : record->move.code_size;
+	struct timeline *timeline = timeline_for(dump, record->load.pid, address, moment.time);
+
+	dump->newest = MAX(dump->newest, moment.time);
+	dump->complete_until = MAX(dump->complete_until, moment.time);
+	if (timeline && timeline->count >= JIT_RANGES_MAX) {
+		log_once(&dump->said_full, "%s: over the limit of %u functions; ignoring the rest",
+			 dump->reader.path, JIT_RANGES_MAX);
+		dump->gap = moment.time;
+	} else if (!timeline || !size || (dump->writer && moment.time < dump->writer->executed)) {
+		if (!dump->anchor_offset)
+			dump->unwind_offset = 0;
+	} else if (is_load) {
+		apply_load(dump, timeline, record, moment);
+	} else {
+		apply_move(timeline, &record->move, moment.time);
+	}
+}
+
+static void start_stream(struct jit_dump *dump)
+{
+	const struct jitdump_header *header = &dump->reader.header;
+
+	/* A dump inherited through fork() has records older than the process. */
+	if (dump->writer)
+		timebase_start(&dump->timebase, header->flags & JITDUMP_FLAG_ARCH_TIMESTAMP,
+			       header->pid == dump->writer->pid ? dump->writer->started : 0);
+}
+
+static void note_gap(struct jit_dump *dump)
+{
+	dump->gap = dump->newest;
+	dump->unwind_offset = 0;
+}
+
+static uint64_t current_time(const struct jit_dump *dump)
+{
+	return dump->writer ? clock_now(dump->writer->clock) : 0;
+}
+
+bool jit_dump_poll(struct jit_dump *dump, struct error *error)
+{
+	uint64_t start = current_time(dump), now = start;
+	struct jit_record record;
+	unsigned chunks = 0;
+
+	dump->has_backlog = false;
+	while (!dump->failed) {
+		uint64_t end = dump->reader.tail.end;
+
+		switch (jit_reader_next(&dump->reader, &record, error)) {
+		case JIT_READ_HEADER:
+			start_stream(dump);
+			break;
+		case JIT_READ_RECORD:
+			apply_record(dump, &record, now);
+			break;
+		case JIT_READ_DAMAGE:
+			dump->skipped_bytes += dump->reader.damage.size;
+			if (dump->damage_reports++ < DAMAGE_REPORTS)
+				jit_reader_log_damage(&dump->reader);
+			note_gap(dump);
+			break;
+		case JIT_READ_RESTARTED:
+			log_once(&dump->said_restart, "%s was truncated; reading it from the start",
+				 dump->reader.path);
+			dump->base += end;
+			note_gap(dump);
+			/* fallthrough */
+		case JIT_READ_AGAIN:
+			now = current_time(dump);
+			dump->has_backlog = ++chunks > POLL_CHUNKS;
+			if (dump->has_backlog)
+				return true;
+			break;
+		case JIT_READ_IDLE:
+			dump->has_backlog = false;
+			dump->polled = start;
+			return true;
+		case JIT_READ_FAILED:
+			dump->failed = true;
+			return false;
+		}
+	}
+	return true;
+}
+
+bool jit_dump_add_withheld(struct jit_dump *dump, uint64_t offset, const uint8_t *data, size_t size,
+			   uint64_t time, struct error *error)
+{
+	if (offset > dump->reader.tail.end)
+		return true;
+	tail_add_withheld(&dump->reader.tail, offset, data, size);
+	if (!jit_dump_poll(dump, error))
+		return false;
+	if (!dump->has_backlog && !jit_reader_is_cut(&dump->reader))
+		dump->complete_until = MAX(dump->complete_until, time);
+	return true;
+}
+
+bool jit_dump_is_behind(const struct jit_dump *dump, uint64_t time)
+{
+	const struct tail *tail = &dump->reader.tail;
+	bool is_buffering = tail->end > (uint64_t)tail->status.st_size;
+
+	return time > dump->complete_until && !dump->failed &&
+	       (dump->has_backlog || is_buffering || jit_reader_is_cut(&dump->reader));
+}
+
+void jit_dump_finish(const struct jit_dump *dump)
+{
+	if (dump->reader.searching)
+		jit_reader_log_damage(&dump->reader);
+	if (dump->damage_reports > DAMAGE_REPORTS)
+		log_line("%s: skipped %" PRIu64 " bytes in all, in %u places", dump->reader.path,
+			 dump->skipped_bytes, dump->damage_reports);
+}
+
+static bool reread(const struct jit_dump *dump, uint64_t offset, void *out, size_t size)
+{
+	return offset >= dump->base &&
+	       tail_reread(&dump->reader.tail, offset - dump->base, out, size);
+}
+
+bool jit_dump_read_code(const struct jit_code *code, uint64_t offset, void *out, size_t size)
+{
+	size_t lead = sizeof(struct jitdump_prefix) + sizeof(struct jitdump_load) +
+		      strlen(code->name) + 1;
+
+	return code->has_bytes && code->offset >= code->dump->base && offset + size <= code->size &&
+	       reread(code->dump, code->offset + lead + offset, out, size);
+}
+
+static bool reread_load(const struct jit_dump *dump, uint64_t offset, struct jitdump_load *load)
+{
+	return reread(dump, offset + sizeof(struct jitdump_prefix), load, sizeof(*load));
+}
+
+bool jit_dump_read_unwind_info(const struct jit_code *code, struct jit_unwind_info *info)
+{
+	const struct jit_dump *dump = code->dump;
+	uint64_t offset = code->offset - code->unwind_back;
+	struct jitdump_load load, anchor;
+	struct jitdump_prefix prefix;
+	struct jit_record record;
+
+	/* The file may have changed since it was read, so everything is checked again. */
+	if (!code->unwind_back || !reread(dump, offset, &prefix, sizeof(prefix)) ||
+	    prefix.id != JITDUMP_UNWINDING_INFO || prefix.total_size > JIT_RECORD_MAX ||
+	    !reread_load(dump, code->offset, &load) || (uint32_t)load.code_index != code->index ||
+	    !reread_load(dump, code->offset - code->anchor_back, &anchor))
+		return false;
+
+	void *memory = alloc_bytes(prefix.total_size);
+
+	if (!reread(dump, offset, memory, prefix.total_size) ||
+	    jit_record_decode(cursor_over(memory, prefix.total_size), &record) != JIT_WHOLE ||
+	    record.prefix.id != JITDUMP_UNWINDING_INFO) {
+		free(memory);
+		return false;
+	}
+	*info = (struct jit_unwind_info){
+		.memory = memory,
+		.data = cursor_over(record.rest.at, record.unwinding_info.unwind_data_size),
+		.header_size = record.unwinding_info.eh_frame_hdr_size,
+		.load_address = load.code_addr,
+		.anchor_address = anchor.code_addr,
+		.anchor_size = anchor.code_size,
+	};
+	return true;
+}

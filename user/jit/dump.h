@@ -1,0 +1,73 @@
+/*
+ * One jitdump, followed into a timeline.
+ *
+ * Besides applying records, a dump keeps track of what it may be missing, so that an old name is
+ * not given to an address whose newer record was lost or has not come.
+ */
+#pragma once
+
+#include "jit/code.h"
+#include "jit/reader.h"
+#include "jit/timebase.h"
+
+struct jit_dump {
+	struct jit_reader reader;
+	struct timeline *timeline;
+	struct jit_writer *writer; /* NULL for a file on its own, whose times stay as written */
+	struct timebase timebase;
+
+	uint64_t base;		/* stream offset of the file's first byte; grows on truncation */
+	uint64_t unwind_offset; /* of the last UNWINDING_INFO with rules; 0 if none applies */
+	uint64_t anchor_offset; /* of the first LOAD after it */
+
+	uint64_t polled;	 /* when the end of the file was last reached */
+	uint64_t newest;	 /* time of the newest record */
+	uint64_t complete_until; /* no record older than this is still to come */
+	uint64_t gap;		 /* records may have been lost just after this time */
+	bool has_backlog;
+	bool writes_late; /* records have turned up well after their time */
+	bool failed;
+
+	uint64_t records;
+	uint64_t skipped_bytes;
+	unsigned damage_reports;
+	bool said_clock;
+	bool said_full;
+	bool said_restart;
+};
+
+/* Takes over `fd`. */
+struct jit_dump *jit_dump_create(int fd, const char *path, struct timeline *timeline,
+				 struct jit_writer *writer);
+void jit_dump_destroy(struct jit_dump *dump);
+
+/*
+ * Applies new records, leaving a backlog if there are very many. Fails, once, if the file turns
+ * out not to be a jitdump.
+ */
+bool jit_dump_poll(struct jit_dump *dump, struct error *error);
+
+/* Applies what was in the writer's buffer at `time`, when the file's size was `offset`. */
+bool jit_dump_add_withheld(struct jit_dump *dump, uint64_t offset, const uint8_t *data, size_t size,
+			   uint64_t time, struct error *error);
+
+/* Whether there is evidence that records from `time` or before have not been read. */
+bool jit_dump_is_behind(const struct jit_dump *dump, uint64_t time);
+
+/* Logs losses that have not been logged yet. */
+void jit_dump_finish(const struct jit_dump *dump);
+
+/* Reads the machine code that was logged for `code`, from `offset` bytes into it. */
+bool jit_dump_read_code(const struct jit_code *code, uint64_t offset, void *out, size_t size);
+
+struct jit_unwind_info {
+	void *memory; /* the caller frees it */
+	struct cursor data;
+	uint64_t header_size;
+	uint64_t load_address; /* where the code was first loaded */
+	/* The first function after the record, from which relative addresses are counted. */
+	uint64_t anchor_address;
+	uint64_t anchor_size;
+};
+
+bool jit_dump_read_unwind_info(const struct jit_code *code, struct jit_unwind_info *info);

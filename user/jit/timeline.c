@@ -1,0 +1,382 @@
+#include "jit/timeline.h"
+
+#include <string.h>
+
+#include "base/macros.h"
+
+/*
+ * An AVL tree ordered by start address, then by age. Each node knows the highest end and the
+ * earliest time beneath it, which lets a search skip whole subtrees. Links are indexes, and the
+ * range is stored flat, so that a node fills one cache line.
+ */
+struct timeline_node {
+	uint64_t start;
+	uint64_t end;
+	uint64_t since;
+	struct timeline_item *item;
+	uint64_t highest_end;
+	uint64_t earliest;
+	uint32_t child[2];
+	uint32_t order;
+	uint8_t height;
+	bool reused;
+};
+
+static struct timeline_node *node_at(const struct timeline *timeline, uint32_t index)
+{
+	return &timeline->nodes.items[index];
+}
+
+static struct timeline_range range_of(const struct timeline_node *node)
+{
+	return (struct timeline_range){ node->start, node->end,	  node->since,
+					node->item,  node->order, node->reused };
+}
+
+static int compare_age(const struct timeline_range *a, const struct timeline_range *b)
+{
+	if (a->since != b->since)
+		return COMPARE(a->since, b->since);
+	return COMPARE((int32_t)(a->order - b->order), 0);
+}
+
+static int compare_keys(const struct timeline_range *range, const struct timeline_node *node)
+{
+	if (range->start != node->start)
+		return COMPARE(range->start, node->start);
+	if (range->since != node->since)
+		return COMPARE(range->since, node->since);
+	return COMPARE(range->order, node->order);
+}
+
+static void summarise(struct timeline *timeline, struct timeline_node *node)
+{
+	const struct timeline_node *left = node_at(timeline, node->child[0]);
+	const struct timeline_node *right = node_at(timeline, node->child[1]);
+
+	node->height = 1 + MAX(left->height, right->height);
+	node->highest_end = MAX(node->end, MAX(left->highest_end, right->highest_end));
+	node->earliest = MIN(node->since, MIN(left->earliest, right->earliest));
+}
+
+/* Lifts the child on `side` above its parent. Like those below, returns the subtree's root. */
+static uint32_t rotate(struct timeline *timeline, uint32_t index, bool side)
+{
+	struct timeline_node *node = node_at(timeline, index);
+	uint32_t lifted = node->child[side];
+
+	node->child[side] = node_at(timeline, lifted)->child[!side];
+	node_at(timeline, lifted)->child[!side] = index;
+	summarise(timeline, node);
+	summarise(timeline, node_at(timeline, lifted));
+	return lifted;
+}
+
+static int lean(const struct timeline *timeline, uint32_t index)
+{
+	const struct timeline_node *node = node_at(timeline, index);
+
+	return node_at(timeline, node->child[1])->height -
+	       node_at(timeline, node->child[0])->height;
+}
+
+static uint32_t rebalance(struct timeline *timeline, uint32_t index)
+{
+	struct timeline_node *node = node_at(timeline, index);
+	int excess = lean(timeline, index);
+	bool side = excess > 0;
+
+	if (abs(excess) < 2) {
+		summarise(timeline, node);
+		return index;
+	}
+	if (lean(timeline, node->child[side]) * excess < 0)
+		node->child[side] = rotate(timeline, node->child[side], !side);
+	return rotate(timeline, index, side);
+}
+
+static uint32_t link_node(struct timeline *timeline, uint32_t index,
+			  const struct timeline_range *range, uint32_t fresh)
+{
+	if (!index)
+		return fresh;
+
+	struct timeline_node *node = node_at(timeline, index);
+	bool side = compare_keys(range, node) > 0;
+
+	node->child[side] = link_node(timeline, node->child[side], range, fresh);
+	return rebalance(timeline, index);
+}
+
+static uint32_t unlink_first(struct timeline *timeline, uint32_t index, uint32_t *first)
+{
+	struct timeline_node *node = node_at(timeline, index);
+
+	if (!node->child[0]) {
+		*first = index;
+		return node->child[1];
+	}
+	node->child[0] = unlink_first(timeline, node->child[0], first);
+	return rebalance(timeline, index);
+}
+
+static uint32_t unlink_node(struct timeline *timeline, uint32_t index,
+			    const struct timeline_range *range)
+{
+	struct timeline_node *node = node_at(timeline, index);
+	uint32_t left = node->child[0], right = node->child[1], heir;
+	int order = compare_keys(range, node);
+
+	if (order) {
+		node->child[order > 0] = unlink_node(timeline, node->child[order > 0], range);
+		return rebalance(timeline, index);
+	}
+	*node = (struct timeline_node){ .child = { timeline->free_list } };
+	timeline->free_list = index;
+	if (!right)
+		return left;
+	right = unlink_first(timeline, right, &heir);
+	node_at(timeline, heir)->child[0] = left;
+	node_at(timeline, heir)->child[1] = right;
+	return rebalance(timeline, heir);
+}
+
+static void insert(struct timeline *timeline, const struct timeline_range *range)
+{
+	uint32_t index = timeline->free_list;
+
+	if (index) {
+		timeline->free_list = node_at(timeline, index)->child[0];
+	} else {
+		index = (uint32_t)timeline->nodes.count;
+		(void)array_add(&timeline->nodes);
+	}
+	*node_at(timeline, index) = (struct timeline_node){
+		.start = range->start,
+		.end = range->end,
+		.since = range->since,
+		.item = range->item,
+		.order = range->order,
+		.reused = range->reused,
+	};
+	summarise(timeline, node_at(timeline, index));
+	if (range->item)
+		range->item->references++;
+	timeline->root = link_node(timeline, timeline->root, range, index);
+	timeline->count++;
+}
+
+static void release(const struct timeline *timeline, struct timeline_item *item)
+{
+	if (item && --item->references == 0)
+		timeline->destroy(item);
+}
+
+void timeline_init(struct timeline *timeline, void (*destroy)(struct timeline_item *item))
+{
+	*timeline = (struct timeline){ .destroy = destroy };
+	*array_add(&timeline->nodes) = (struct timeline_node){ .earliest = UINT64_MAX };
+}
+
+void timeline_deinit(struct timeline *timeline)
+{
+	for (size_t i = 0; i < timeline->nodes.count; i++)
+		release(timeline, timeline->nodes.items[i].item);
+	array_free(&timeline->nodes);
+	array_free(&timeline->unsettled);
+	array_free(&timeline->pins);
+}
+
+struct query {
+	uint64_t start;
+	uint64_t end;
+	uint64_t time;
+	timeline_visitor *visitor;
+	void *context;
+};
+
+static void walk(const struct timeline *timeline, uint32_t index, const struct query *query)
+{
+	while (index) {
+		const struct timeline_node *node = node_at(timeline, index);
+
+		if (node->highest_end <= query->start || node->earliest > query->time)
+			return;
+		if (node->start >= query->end) {
+			index = node->child[0];
+			continue;
+		}
+		if (node_at(timeline, node->child[0])->highest_end > query->start)
+			walk(timeline, node->child[0], query);
+		if (node->end > query->start && node->since <= query->time) {
+			struct timeline_range range = range_of(node);
+
+			query->visitor(&range, query->context);
+		}
+		index = node->child[1];
+	}
+}
+
+void timeline_visit(const struct timeline *timeline, uint64_t start, uint64_t end, uint64_t time,
+		    timeline_visitor *visitor, void *context)
+{
+	walk(timeline, timeline->root, &(struct query){ start, end, time, visitor, context });
+}
+
+static void keep_newest(const struct timeline_range *range, void *context)
+{
+	struct timeline_range *best = context;
+
+	if (!best->end || compare_age(range, best) > 0)
+		*best = *range;
+}
+
+struct timeline_range timeline_find_past(const struct timeline *timeline, uint64_t address,
+					 uint64_t time)
+{
+	struct timeline_range best = { 0 };
+
+	timeline_visit(timeline, address, address + 1, time, keep_newest, &best);
+	return best;
+}
+
+struct later_search {
+	uint64_t time;
+	struct timeline_range best;
+};
+
+static void keep_earliest_later(const struct timeline_range *range, void *context)
+{
+	struct later_search *search = context;
+
+	if (range->item && range->since > search->time &&
+	    (!search->best.item || compare_age(range, &search->best) < 0))
+		search->best = *range;
+}
+
+struct timeline_range timeline_find(const struct timeline *timeline, uint64_t address,
+				    uint64_t time)
+{
+	struct timeline_range past = timeline_find_past(timeline, address, time);
+	struct later_search later = { .time = time };
+
+	/* Behind the horizon, the true answer may have been dropped. */
+	if (past.item || time < timeline->horizon)
+		return past;
+	timeline_visit(timeline, address, address + 1, UINT64_MAX, keep_earliest_later, &later);
+	return later.best;
+}
+
+/* Tells whether anything overlaps [start, end) in one descent, however many things do. */
+static bool is_occupied(const struct timeline *timeline, uint64_t start, uint64_t end)
+{
+	for (uint32_t index = timeline->root; index;) {
+		const struct timeline_node *node = node_at(timeline, index);
+
+		if (node->highest_end <= start)
+			return false;
+		if (node->start < end && node->end > start)
+			return true;
+		index = node->child[node_at(timeline, node->child[0])->highest_end <= start];
+	}
+	return false;
+}
+
+struct settlement {
+	const struct timeline *timeline;
+	const struct timeline_range *winner;
+	ARRAY(struct timeline_range) losers;
+};
+
+static void collect_loser(const struct timeline_range *range, void *context)
+{
+	struct settlement *settlement = context;
+	const struct timeline *timeline = settlement->timeline;
+
+	if (compare_age(range, settlement->winner) >= 0)
+		return;
+	for (size_t i = 0; i < timeline->pins.count; i++)
+		if (range->since <= timeline->pins.items[i] &&
+		    timeline->pins.items[i] < settlement->winner->since)
+			return;
+	*array_add(&settlement->losers) = *range;
+}
+
+/* Cuts the addresses of `winner` out of every older range. */
+static void settle(struct timeline *timeline, const struct timeline_range *winner)
+{
+	struct settlement settlement = { .timeline = timeline, .winner = winner };
+
+	timeline_visit(timeline, winner->start, winner->end, winner->since, collect_loser,
+		       &settlement);
+	for (size_t i = 0; i < settlement.losers.count; i++) {
+		const struct timeline_range *loser = &settlement.losers.items[i];
+		struct timeline_range below = *loser, above = *loser;
+
+		timeline->root = unlink_node(timeline, timeline->root, loser);
+		timeline->count--;
+		below.end = winner->start;
+		above.start = winner->end;
+		if (below.start < below.end)
+			insert(timeline, &below);
+		if (above.start < above.end)
+			insert(timeline, &above);
+		release(timeline, loser->item);
+	}
+	array_free(&settlement.losers);
+}
+
+void timeline_add(struct timeline *timeline, uint64_t start, uint64_t end, uint64_t since,
+		  struct timeline_item *item)
+{
+	struct timeline_range range = {
+		start, end, since, item, timeline->next_order++, is_occupied(timeline, start, end)
+	};
+
+	insert(timeline, &range);
+	if (range.reused && since <= timeline->horizon)
+		settle(timeline, &range);
+	else if (range.reused)
+		*array_add(&timeline->unsettled) = range;
+}
+
+static void insert_copy(const struct timeline_range *range, void *timeline)
+{
+	insert(timeline, range);
+}
+
+void timeline_copy(struct timeline *timeline, const struct timeline *source, uint64_t time)
+{
+	timeline_visit(source, 0, UINT64_MAX, time, insert_copy, timeline);
+	timeline->next_order = source->next_order;
+}
+
+void timeline_advance(struct timeline *timeline, uint64_t horizon)
+{
+	struct timeline_range *queue = timeline->unsettled.items;
+	size_t *count = &timeline->unsettled.count;
+
+	timeline->horizon = MAX(timeline->horizon, horizon);
+	while (timeline->settled < *count && queue[timeline->settled].since <= timeline->horizon)
+		settle(timeline, &queue[timeline->settled++]);
+	if (timeline->settled * 2 > *count) {
+		*count -= timeline->settled;
+		memmove(queue, queue + timeline->settled, *count * sizeof(*queue));
+		timeline->settled = 0;
+	}
+}
+
+void timeline_pin(struct timeline *timeline, uint64_t time)
+{
+	*array_add(&timeline->pins) = time;
+}
+
+void timeline_unpin(struct timeline *timeline, uint64_t time)
+{
+	for (size_t i = 0; i < timeline->pins.count; i++) {
+		if (timeline->pins.items[i] == time) {
+			timeline->pins.items[i] = timeline->pins.items[--timeline->pins.count];
+			return;
+		}
+	}
+}

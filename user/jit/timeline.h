@@ -1,0 +1,75 @@
+/*
+ * An interval tree over address and time.
+ *
+ * Each range says: from this time on, these addresses hold this item. The item at (address,
+ * time) is that of the newest range at or before that time that covers the address; among equal
+ * times, the one added last. If there is none, it is that of the earliest later range, because
+ * runtimes describe old code with current times.
+ *
+ * Ranges can be added in any order. Once the owner promises not to ask about times before a
+ * horizon, whatever was superseded by then is dropped, so memory follows the code that is alive
+ * and not the length of the run.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/array.h"
+
+/* Embedded in whatever a timeline holds. One item can be in many ranges and many timelines. */
+struct timeline_item {
+	uint32_t references;
+};
+
+struct timeline_range {
+	uint64_t start;
+	uint64_t end;
+	uint64_t since;
+	struct timeline_item *item; /* NULL ends what was there, and puts nothing in its place */
+	uint32_t order;		    /* of adding; wraps */
+	bool reused;		    /* it overlapped another range when it was added */
+};
+
+struct timeline {
+	void (*destroy)(struct timeline_item *item);
+	ARRAY(struct timeline_node) nodes; /* node 0 stands for "none" */
+	uint32_t root;
+	uint32_t free_list;
+	uint32_t next_order;
+	size_t count; /* of ranges */
+	uint64_t horizon;
+	ARRAY(struct timeline_range) unsettled; /* a queue: these supersede something */
+	size_t settled;				/* the queue's head */
+	ARRAY(uint64_t) pins;
+};
+
+/* `destroy` is called when an item leaves its last range. */
+void timeline_init(struct timeline *timeline, void (*destroy)(struct timeline_item *item));
+void timeline_deinit(struct timeline *timeline);
+
+/* Requires start < end. */
+void timeline_add(struct timeline *timeline, uint64_t start, uint64_t end, uint64_t since,
+		  struct timeline_item *item);
+
+/* Applies the rule above. Gives a range with no item if there is no answer. */
+struct timeline_range timeline_find(const struct timeline *timeline, uint64_t address,
+				    uint64_t time);
+
+/* The same, but never takes a later range. */
+struct timeline_range timeline_find_past(const struct timeline *timeline, uint64_t address,
+					 uint64_t time);
+
+/* Visits, in address order, the ranges that overlap [start, end) and began by `time`. */
+typedef void timeline_visitor(const struct timeline_range *range, void *context);
+void timeline_visit(const struct timeline *timeline, uint64_t start, uint64_t end, uint64_t time,
+		    timeline_visitor *visitor, void *context);
+
+/* Fills an empty timeline with what `source` held at `time`. */
+void timeline_copy(struct timeline *timeline, const struct timeline *source, uint64_t time);
+
+void timeline_advance(struct timeline *timeline, uint64_t horizon);
+
+/* Keeps one time answerable behind the horizon: the moment of a fork. */
+void timeline_pin(struct timeline *timeline, uint64_t time);
+void timeline_unpin(struct timeline *timeline, uint64_t time);

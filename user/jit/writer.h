@@ -1,0 +1,17 @@
+/* The live process that writes a dump or a map, as far as reading them needs to know it. */
+#pragma once
+
+#include "base/clock.h"
+#include "jit/timeline.h"
+
+struct jit_writer {
+	const struct clock *clock;
+	int64_t clock_offset; /* of its time namespace */
+	uint32_t pid;	      /* as it sees itself */
+	uint64_t started;     /* no record of its own can be older */
+	uint64_t executed;    /* older records describe the program that it was before exec() */
+
+	/* Where code belongs that another process, `pid`, logged in this one's dump; or NULL. */
+	struct timeline *(*route)(struct jit_writer *writer, uint32_t pid, uint64_t address,
+				  uint64_t time);
+};
