@@ -1,0 +1,31 @@
+/*
+ * Deducing an unwind rule from machine code that has no call frame information.
+ *
+ * The frame pointer alone skips a caller in a prologue, in an epilogue and in a function that
+ * sets up no frame. But the code knows its own way out: following it forward from the pc, while
+ * tracking the stack pointer, leads to a return, and so to where the return address is.
+ */
+#pragma once
+
+#include "base/cursor.h"
+#include "cfi/rule.h"
+
+/* In rising order of trust. */
+enum cfi_inference {
+	CFI_INFERRED_NOTHING,
+	CFI_INFERRED_FROM_JUMP, /* took a jump out of sight for a tail call */
+	CFI_INFERRED_PAST_CALL, /* assumed that a call returns, with the stack as it was */
+	CFI_INFERRED_EXACTLY,
+};
+
+/* `code` is the bytes around the pc, which is `offset` into them. The work is bounded. */
+enum cfi_inference cfi_infer(struct cursor code, size_t offset, struct cfi_rule *rule);
+
+/* Whether the function that starts with `code` moves the stack pointer on its way in. */
+bool cfi_opens_frame(struct cursor code);
+
+/* Bytes that cfi_follows_call() needs in order to see any call. */
+#define CFI_CALL_BYTES 8
+
+/* Whether `code` ends with a call, as the code before a true return address does. */
+bool cfi_follows_call(struct cursor code);
