@@ -1,0 +1,217 @@
+#include "elf/file.h"
+
+#include "base/cleanup.h"
+#include "base/cursor.h"
+#include "base/file.h"
+
+#define METADATA_MAX MIB
+
+Elf *elf_file_begin(const struct elf_file *file)
+{
+	union {
+		Elf32_Ehdr narrow;
+		Elf64_Ehdr wide;
+	} header;
+
+	if (!elf_file_is_intact(file) || !file_read(file->fd, 0, &header, sizeof(header)) ||
+	    memcmp(header.wide.e_ident, ELFMAG, SELFMAG) != 0)
+		return NULL;
+	/* Extended numbering would let a sparse file make libelf allocate without bound. */
+	if (header.wide.e_ident[EI_CLASS] == ELFCLASS64
+		    ? header.wide.e_shoff && !header.wide.e_shnum
+		    : header.narrow.e_shoff && !header.narrow.e_shnum)
+		return NULL;
+	elf_version(EV_CURRENT);
+	return elf_begin(file->fd, ELF_C_READ, NULL);
+}
+
+Elf_Data *elf_section_data(Elf *elf, size_t number, GElf_Shdr *header)
+{
+	Elf_Scn *section = elf_getscn(elf, number);
+
+	if (!gelf_getshdr(section, header) || header->sh_size > ELF_SECTION_MAX ||
+	    header->sh_type == SHT_NOBITS)
+		return NULL;
+	return elf_getdata(section, NULL);
+}
+
+static void read_segments(struct elf_file *file, Elf *elf, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		GElf_Phdr header;
+
+		if (!gelf_getphdr(elf, (int)i, &header))
+			return;
+
+		struct elf_extent extent = { header.p_offset, header.p_filesz, header.p_vaddr };
+
+		if (header.p_type == PT_LOAD)
+			*array_add(&file->segments) = extent;
+		else if (header.p_type == PT_GNU_EH_FRAME)
+			file->eh_frame_hdr = extent;
+	}
+}
+
+static void read_build_id(struct elf_file *file, Elf_Data *data)
+{
+	size_t name, value;
+	GElf_Nhdr note;
+
+	for (size_t at = 0; data && (at = gelf_getnote(data, at, &note, &name, &value));) {
+		const uint8_t *bytes = data->d_buf;
+
+		if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != sizeof(ELF_NOTE_GNU) ||
+		    memcmp(bytes + name, ELF_NOTE_GNU, note.n_namesz) != 0 || note.n_descsz < 2 ||
+		    note.n_descsz > sizeof(file->build_id) / 2)
+			continue;
+		for (size_t i = 0; i < note.n_descsz; i++)
+			snprintf(file->build_id + 2 * i, 3, "%02x", bytes[value + i]);
+	}
+}
+
+static void read_debuglink(struct elf_file *file, const Elf_Data *data)
+{
+	if (!data || !data->d_buf || file->debuglink)
+		return;
+
+	struct cursor bytes = cursor_over(data->d_buf, data->d_size);
+	const char *name = cursor_string(&bytes);
+	size_t size = strlen(name) + 1;
+
+	cursor_take(&bytes, ALIGN_UP(size, 4) - size);
+	file->debuglink_crc = cursor_u32(&bytes);
+	if (!bytes.failed && !strchr(name, '/'))
+		file->debuglink = alloc_string(name);
+}
+
+static void read_section(struct elf_file *file, Elf *elf, Elf_Scn *section, size_t names)
+{
+	size_t number = elf_ndxscn(section);
+	GElf_Shdr header;
+
+	if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS)
+		return;
+
+	const char *name = elf_strptr(elf, names, header.sh_name);
+
+	if (!name)
+		return;
+	if (header.sh_type == SHT_SYMTAB)
+		file->symtab = number;
+	else if (header.sh_type == SHT_DYNSYM)
+		file->dynsym = number;
+	else if (!strcmp(name, ".eh_frame"))
+		file->eh_frame =
+			(struct elf_extent){ header.sh_offset, header.sh_size, header.sh_addr };
+	else if (!strcmp(name, ".debug_frame") || !strcmp(name, ".zdebug_frame"))
+		file->debug_frame = number;
+	else if (header.sh_size > 4 * KIB)
+		return;
+	else if (header.sh_type == SHT_NOTE)
+		read_build_id(file, elf_getdata(section, NULL));
+	else if (!strcmp(name, ".gnu_debuglink"))
+		read_debuglink(file, elf_getdata(section, NULL));
+}
+
+static void read_sections(struct elf_file *file, Elf *elf)
+{
+	GElf_Shdr header;
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names) || !gelf_getshdr(elf_getscn(elf, names), &header) ||
+	    header.sh_size > METADATA_MAX || (header.sh_flags & SHF_COMPRESSED))
+		return;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		read_section(file, elf, section, names);
+}
+
+struct elf_file *elf_file_open(int fd)
+{
+	struct elf_file *file = alloc_one(struct elf_file);
+	GElf_Ehdr header;
+
+	file->fd = fd;
+
+	CLEANUP(elf_file_end) Elf *elf = fstat(fd, &file->status) ? NULL : elf_file_begin(file);
+
+	if (!gelf_getehdr(elf, &header) || header.e_phnum == PN_XNUM) {
+		elf_file_close(file);
+		return NULL;
+	}
+	file->is_64_bit = header.e_ident[EI_CLASS] == ELFCLASS64;
+	read_segments(file, elf, header.e_phnum);
+	read_sections(file, elf);
+	return file;
+}
+
+void elf_file_close(struct elf_file *file)
+{
+	if (!file)
+		return;
+	cleanup_fd(&file->fd);
+	array_free(&file->segments);
+	free(file->debuglink);
+	free(file);
+}
+
+bool elf_file_is_intact(const struct elf_file *file)
+{
+	struct stat status;
+
+	return !fstat(file->fd, &status) && file_is_unchanged(&status, &file->status);
+}
+
+static struct elf_extent find_segment(const struct elf_file *file, uint64_t value, bool is_offset)
+{
+	for (size_t i = 0; i < file->segments.count; i++) {
+		const struct elf_extent *segment = &file->segments.items[i];
+		uint64_t skip = value - (is_offset ? segment->offset : segment->address);
+
+		if (skip < segment->size)
+			return (struct elf_extent){ segment->offset + skip, segment->size - skip,
+						    segment->address + skip };
+	}
+	return (struct elf_extent){ 0 };
+}
+
+struct elf_extent elf_file_from_address(const struct elf_file *file, uint64_t address)
+{
+	return find_segment(file, address, false);
+}
+
+struct elf_extent elf_file_from_offset(const struct elf_file *file, uint64_t offset)
+{
+	return find_segment(file, offset, true);
+}
+
+static bool decompress(Elf_Scn *section, const GElf_Shdr *header, const Elf_Data *data)
+{
+	struct cursor legacy = cursor_over(data->d_buf, data->d_size);
+	GElf_Chdr compression;
+
+	if (header->sh_flags & SHF_COMPRESSED)
+		return gelf_getchdr(section, &compression) &&
+		       compression.ch_size <= ELF_SECTION_MAX && elf_compress(section, 0, 0) >= 0;
+
+	const uint8_t *magic = cursor_take(&legacy, 4);
+
+	if (!magic || memcmp(magic, "ZLIB", 4) != 0)
+		return true;
+	return be64toh(cursor_u64(&legacy)) <= ELF_SECTION_MAX &&
+	       elf_compress_gnu(section, 0, 0) >= 0;
+}
+
+void *elf_file_load_section(const struct elf_file *file, size_t number, size_t *size)
+{
+	CLEANUP(elf_file_end) Elf *elf = elf_file_begin(file);
+	GElf_Shdr header;
+	Elf_Data *data = elf_section_data(elf, number, &header);
+
+	if (!data || !data->d_buf || !decompress(elf_getscn(elf, number), &header, data))
+		return NULL;
+	data = elf_getdata(elf_getscn(elf, number), NULL);
+	if (!data)
+		return NULL;
+	*size = data->d_size;
+	return alloc_copy(data->d_buf, data->d_size);
+}

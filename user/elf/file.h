@@ -1,0 +1,61 @@
+/*
+ * An ELF file: where its segments and sections are, and reading them.
+ *
+ * Opening reads only the headers. The file is read, never mapped, and once it has been modified
+ * in place nothing more is read from it: its bytes are no longer those that the process runs.
+ */
+#pragma once
+
+#include <gelf.h>
+#include <stdbool.h>
+#include <sys/stat.h>
+
+#include "base/array.h"
+#include "base/macros.h"
+
+#define ELF_SECTION_MAX (512 * MIB)
+
+struct elf_extent {
+	uint64_t offset;
+	uint64_t size; /* 0 if there is no such thing */
+	uint64_t address;
+};
+
+struct elf_file {
+	int fd;
+	struct stat status;
+	bool is_64_bit;
+	ARRAY(struct elf_extent) segments;
+	struct elf_extent eh_frame;
+	struct elf_extent eh_frame_hdr;
+	size_t symtab; /* section numbers; 0 if absent */
+	size_t dynsym;
+	size_t debug_frame;
+	char build_id[2 * 64 + 1]; /* in hex; empty if absent */
+	char *debuglink;
+	uint32_t debuglink_crc;
+};
+
+/* Takes over `fd`, which may be -1. Returns NULL if it is not ELF. */
+struct elf_file *elf_file_open(int fd);
+void elf_file_close(struct elf_file *file);
+
+bool elf_file_is_intact(const struct elf_file *file);
+
+/* The part of a loadable segment from `address` or `offset` on; empty if there is none. */
+struct elf_extent elf_file_from_address(const struct elf_file *file, uint64_t address);
+struct elf_extent elf_file_from_offset(const struct elf_file *file, uint64_t offset);
+
+/* A whole section, decompressed. The caller frees it. */
+void *elf_file_load_section(const struct elf_file *file, size_t number, size_t *size);
+
+/* A libelf handle holds on to all that it has read, so each job uses one of its own. */
+Elf *elf_file_begin(const struct elf_file *file);
+
+static inline void elf_file_end(Elf **elf)
+{
+	elf_end(*elf);
+}
+
+/* A section's data, unless it is over the limit. */
+Elf_Data *elf_section_data(Elf *elf, size_t number, GElf_Shdr *header);

@@ -1,0 +1,187 @@
+#include "proc/proc.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/macros.h"
+#include "base/text.h"
+#include "proc/maps.h"
+
+#define PF_FORKNOEXEC 0x40
+#define PF_KTHREAD 0x200000
+
+/* The number at `index` on a line of /proc/PID/status, or its last if there are fewer. */
+static uint64_t status_field(const char *status, const char *key, unsigned index, int base)
+{
+	const char *at = strstr(status, key);
+	uint64_t value = 0;
+	char *end;
+
+	if (!at)
+		return 0;
+	at += strlen(key);
+	for (unsigned i = 0; i <= index && *at == '\t'; i++, at = end)
+		value = strtoull(at, &end, base);
+	return value;
+}
+
+static bool read_status(struct proc *proc)
+{
+	char status[16384];
+
+	if (!file_read_text(proc->directory, "status", status, sizeof(status)) ||
+	    strstr(status, "\nState:\tZ") || strstr(status, "\nState:\tX"))
+		return false;
+	proc->group = (pid_t)status_field(status, "\nTgid:", 0, 10);
+	proc->parent = (pid_t)status_field(status, "\nPPid:", 0, 10);
+	proc->uid = (uid_t)status_field(status, "\nUid:", 1, 10);
+	proc->gid = (gid_t)status_field(status, "\nGid:", 1, 10);
+	proc->inner_pid = (pid_t)status_field(status, "\nNStgid:", UINT8_MAX, 10);
+	proc->caught_signals = status_field(status, "\nSigCgt:", 0, 16);
+	if (!proc->inner_pid)
+		proc->inner_pid = proc->group;
+	return true;
+}
+
+static bool read_stat(struct proc *proc)
+{
+	uint64_t fields[29] = { 0 };
+	char text[2048];
+
+	if (!file_read_text(proc->directory, "stat", text, sizeof(text)))
+		return false;
+
+	/* The name, field 2, can hold anything. The state, field 3, is one letter. */
+	char *at = strrchr(text, ')');
+
+	if (!at || strlen(at) < 4)
+		return false;
+	at += 3;
+	for (size_t i = 4; i < ARRAY_SIZE(fields); i++)
+		fields[i] = strtoull(at, &at, 10);
+	proc->is_bare_fork = fields[9] & PF_FORKNOEXEC;
+	proc->is_kernel_thread = fields[9] & PF_KTHREAD;
+	proc->start_ticks = fields[22];
+	proc->stack_start = fields[28];
+	return true;
+}
+
+static int open_directory(long id)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%ld", id);
+	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* When the main thread has exited, its directory shows no memory and no files. */
+static bool switch_to_live_thread(struct proc *proc)
+{
+	int fd = openat(proc->leader, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	AUTO_CLOSEDIR DIR *threads = fd < 0 ? NULL : fdopendir(fd);
+	const struct dirent *entry;
+
+	while (threads && (entry = readdir(threads))) {
+		AUTO_CLOSE int directory = open_directory(strtol(entry->d_name, NULL, 10));
+		struct proc thread = *proc;
+
+		thread.directory = directory;
+		if (read_status(&thread) && thread.group == proc->pid) {
+			cleanup_fd(&proc->directory);
+			proc->directory = take_fd(&directory);
+			return read_status(proc);
+		}
+	}
+	return false;
+}
+
+bool proc_refresh(struct proc *proc)
+{
+	if (!read_status(proc) && !switch_to_live_thread(proc))
+		return false;
+
+	int root = openat(proc->directory, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	if (root >= 0) {
+		cleanup_fd(&proc->root);
+		proc->root = root;
+	}
+	return true;
+}
+
+bool proc_open(struct proc *proc, pid_t pid, struct error *error)
+{
+	*proc = (struct proc){
+		.pid = pid, .leader = open_directory(pid), .root = -1, .memory = -1
+	};
+	proc->directory = fcntl(proc->leader, F_DUPFD_CLOEXEC, 0);
+	if (!read_stat(proc)) {
+		proc_close(proc);
+		return error_fail(
+			error, "no process has pid %d; find the right one with ps or pgrep", pid);
+	}
+	if (!proc_refresh(proc)) {
+		proc_close(proc);
+		return error_fail(error, "process %d has exited; choose one that is running", pid);
+	}
+	proc->clock_offset = clock_namespace_offset(proc->directory);
+	return true;
+}
+
+void proc_assume(struct proc *proc, pid_t pid, const struct proc *relative)
+{
+	bool shares_pids = relative->inner_pid == relative->pid;
+
+	*proc = *relative;
+	if (pid != relative->pid)
+		proc->inner_pid = shares_pids ? pid : 0;
+	proc->pid = proc->group = pid;
+	proc->leader = proc->directory = proc->memory = -1;
+	proc->root = fcntl(relative->root, F_DUPFD_CLOEXEC, 0);
+}
+
+void proc_detach(struct proc *proc)
+{
+	cleanup_fd(&proc->leader);
+	cleanup_fd(&proc->directory);
+	cleanup_fd(&proc->memory);
+}
+
+void proc_close(struct proc *proc)
+{
+	proc_detach(proc);
+	cleanup_fd(&proc->root);
+}
+
+uint64_t proc_start_time(const struct proc *proc, uint64_t *precision)
+{
+	*precision = SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+	return proc->start_ticks * *precision;
+}
+
+size_t proc_read_memory(struct proc *proc, uint64_t address, void *out, size_t size)
+{
+	if (proc->memory < 0)
+		proc->memory = openat(proc->directory, "mem", O_RDONLY | O_CLOEXEC);
+	if (proc->memory < 0)
+		return 0;
+	errno = ESRCH; /* the memory of a process that has gone reads as an empty file */
+	return file_read_some(proc->memory, address, out, size);
+}
+
+bool proc_program_name(const struct proc *proc, char *out, size_t size)
+{
+	char path[PATH_MAX] = "";
+
+	if (readlinkat(proc->directory, "exe", path, sizeof(path) - 1) <= 0)
+		return false;
+
+	AUTO_FREE char *plain = proc_plain_path(path);
+
+	snprintf(out, size, "%s", text_basename(plain));
+	return true;
+}

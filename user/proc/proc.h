@@ -1,0 +1,53 @@
+/*
+ * One process, as seen through /proc.
+ *
+ * The handle stays tied to that process even if its pid is reused, and keeps its root directory
+ * reachable after it has exited, for the files that it left behind.
+ */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+struct proc {
+	pid_t pid;
+	pid_t inner_pid; /* in its own namespace */
+	pid_t group;	 /* differs from `pid` if that is a thread's id */
+	pid_t parent;
+	uid_t uid; /* effective */
+	gid_t gid;
+	uint64_t caught_signals; /* bit N-1 for signal N */
+	uint64_t start_ticks;	 /* since boot */
+	uint64_t stack_start;
+	bool is_kernel_thread;
+	bool is_bare_fork; /* it has not called exec() */
+	int64_t clock_offset;
+
+	int leader;    /* /proc/PID; -1 if the process was never seen */
+	int directory; /* the same, or that of another thread once the main one has exited */
+	int root;
+	int memory; /* opened on demand */
+};
+
+bool proc_open(struct proc *proc, pid_t pid, struct error *error);
+
+/* For a process that was gone before we looked: assumes that it saw what `relative` sees. */
+void proc_assume(struct proc *proc, pid_t pid, const struct proc *relative);
+
+/* Lets go of all but its root directory. */
+void proc_detach(struct proc *proc);
+void proc_close(struct proc *proc);
+
+/* Catches up with changes of user and root. Fails once every thread has exited. */
+bool proc_refresh(struct proc *proc);
+
+/* The CLOCK_BOOTTIME reading at which it started, rounded down to `*precision`. */
+uint64_t proc_start_time(const struct proc *proc, uint64_t *precision);
+
+/* Never stops the process. Returns how many bytes could be read, with errno set if none. */
+size_t proc_read_memory(struct proc *proc, uint64_t address, void *out, size_t size);
+
+/* The file name of its executable. */
+bool proc_program_name(const struct proc *proc, char *out, size_t size);
