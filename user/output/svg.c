@@ -1,0 +1,156 @@
+/* A flame graph in one SVG file. It reads without its script, which adds zoom and search. */
+#include <inttypes.h>
+
+#include "base/embed.h"
+#include "base/macros.h"
+#include "base/text.h"
+#include "output/escape.h"
+#include "output/format.h"
+#include "profile/tree.h"
+
+EMBED(svg_script, "user/output/svg.js");
+
+/* svg.js lays boxes out again with these, which it gets as attributes. */
+#define WIDTH 1200
+#define MARGIN 10
+#define CHARACTER_WIDTH 7.23
+#define ROW 17
+#define HEADER 76
+#define FOOTER 34
+/* Boxes below one part in this many are left out. */
+#define THINNEST 20000
+
+struct canvas {
+	FILE *out;
+	uint64_t samples;
+	unsigned height;
+};
+
+/* The kind gives the hue, and the name a shade of it that is the same in every graph. */
+static void write_colour(FILE *out, enum frame_kind kind, const char *name)
+{
+	static const struct {
+		unsigned base[3], spread[3];
+	} palette[] = {
+		[FRAME_PROCESS] = { { 200, 203, 210 }, { 1, 1, 1 } },
+		[FRAME_THREAD] = { { 220, 223, 230 }, { 1, 1, 1 } },
+		[FRAME_TRUNCATED] = { { 240, 140, 150 }, { 1, 1, 1 } },
+		[FRAME_NATIVE] = { { 240, 165, 90 }, { 16, 50, 40 } },
+		[FRAME_JIT] = { { 100, 195, 110 }, { 60, 35, 40 } },
+		[FRAME_KERNEL] = { { 125, 170, 235 }, { 45, 35, 20 } },
+	};
+	uint32_t hash = intern_hash(name, strlen(name));
+
+	fputs(" fill=\"#", out);
+	for (unsigned i = 0; i < 3; i++, hash >>= 10)
+		fprintf(out, "%02x", palette[kind].base[i] + hash % palette[kind].spread[i]);
+	putc('"', out);
+}
+
+static void write_label(FILE *out, const char *name, double width)
+{
+	size_t room = (size_t)(MAX(width - 6, 0) / CHARACTER_WIDTH), length = 0;
+
+	for (const char *at = name; *at; length++)
+		text_next(&at);
+	if (length <= room) {
+		escape_xml(out, name, room);
+	} else if (room >= 3) {
+		escape_xml(out, name, room - 1);
+		fputs("…", out);
+	}
+}
+
+static void write_box(const struct canvas *canvas, const char *name, enum frame_kind kind,
+		      struct tree_node node)
+{
+	double scale = (double)(WIDTH - 2 * MARGIN) / (double)canvas->samples;
+	double x = MARGIN + (double)node.before * scale, width = (double)node.samples * scale;
+	unsigned y = canvas->height - FOOTER - (node.depth + 1) * ROW;
+	FILE *out = canvas->out;
+
+	fprintf(out, "<g data-box=\"%" PRIu64 " %" PRIu64 " %u\"><title>", node.before,
+		node.samples, node.depth);
+	escape_xml(out, name, SIZE_MAX);
+	fprintf(out, " (%s, %" PRIu64 " sample%s, %.2f%%)</title>", frame_kind_name(kind),
+		node.samples, node.samples == 1 ? "" : "s", percent(node.samples, canvas->samples));
+	fprintf(out, "<rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%u\"", x, y, width,
+		ROW - 1);
+	write_colour(out, kind, name);
+	fprintf(out, "/><text x=\"%.2f\" y=\"%u\">", x + 3, y + 12);
+	write_label(out, name, width);
+	fputs("</text></g>\n", out);
+}
+
+static void write_header(const struct canvas *canvas, const struct profile *profile)
+{
+	FILE *out = canvas->out;
+	char summary[256];
+
+	fprintf(out,
+		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+		"<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 %u %u\" "
+		"font-family=\"'DejaVu Sans Mono',Menlo,monospace\" font-size=\"12\">\n"
+		"<title>jitprof flame graph</title>\n"
+		"<style>#boxes g,.button{cursor:pointer}.button{fill:#0b57d0}"
+		"#boxes g:hover rect{stroke:#000;stroke-width:.6}.match rect{fill:#e879f9}"
+		".ancestor{opacity:.55}.hidden{display:none}text{white-space:pre}</style>\n"
+		"<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
+		"<text x=\"%u\" y=\"24\" font-size=\"17\" font-weight=\"bold\">jitprof</text>\n",
+		WIDTH, canvas->height, MARGIN);
+	profile_describe(profile, summary, sizeof(summary));
+	fprintf(out, "<text x=\"100\" y=\"24\" fill=\"#555\">%s</text>\n", summary);
+
+	for (unsigned kind = FRAME_NATIVE, x = MARGIN; kind <= FRAME_KERNEL; kind++, x += 90) {
+		fprintf(out, "<rect x=\"%u\" y=\"42\" width=\"12\" height=\"12\"", x);
+		write_colour(out, kind, "legend");
+		fprintf(out, "/><text x=\"%u\" y=\"52\">%s</text>\n", x + 17,
+			frame_kind_name(kind));
+	}
+	fprintf(out,
+		"<text id=\"reset\" class=\"button hidden\" x=\"300\" y=\"52\">Reset zoom</text>\n"
+		"<text id=\"matched\" x=\"%u\" y=\"52\" text-anchor=\"end\"/>\n"
+		"<text id=\"search\" class=\"button\" x=\"%u\" y=\"52\" text-anchor=\"end\">"
+		"Search</text>\n<text id=\"details\" x=\"%u\" y=\"%u\"/>\n",
+		WIDTH - MARGIN - 70, WIDTH - MARGIN, MARGIN, canvas->height - 12);
+}
+
+static bool is_visible(const struct tree_node *node, const struct profile *profile)
+{
+	return node->samples >= profile->samples / THINNEST;
+}
+
+static void write_svg(FILE *out, const struct profile *profile)
+{
+	struct canvas canvas = { out, profile->samples, 0 };
+	unsigned rows = 2;
+	struct tree tree;
+
+	tree_init(&tree, profile);
+	for (size_t i = 0; i < tree.nodes.count; i++)
+		if (is_visible(&tree.nodes.items[i], profile))
+			rows = MAX(rows, tree.nodes.items[i].depth + 2);
+	canvas.height = HEADER + rows * ROW + FOOTER;
+	write_header(&canvas, profile);
+
+	fprintf(out, "<g id=\"boxes\" data-layout=\"%u %u %.2f\">\n", MARGIN, WIDTH - 2 * MARGIN,
+		CHARACTER_WIDTH);
+	if (profile->samples)
+		write_box(&canvas, "all", FRAME_PROCESS,
+			  (struct tree_node){ .samples = profile->samples });
+	else
+		fprintf(out, "<text x=\"%u\" y=\"%u\">No samples: the target used no CPU.</text>\n",
+			MARGIN, HEADER + ROW);
+	for (size_t i = 0; i < tree.nodes.count; i++) {
+		struct tree_node node = tree.nodes.items[i];
+
+		node.depth++;
+		if (is_visible(&node, profile))
+			write_box(&canvas, profile_frame_name(profile, node.frame),
+				  profile_frame(profile, node.frame)->kind, node);
+	}
+	fprintf(out, "</g>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", svg_script);
+	tree_deinit(&tree);
+}
+
+const struct format format_svg = { "svg", { ".svg" }, write_svg };

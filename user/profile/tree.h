@@ -1,0 +1,19 @@
+/* A profile as a call tree: stacks with a common beginning share nodes. */
+#pragma once
+
+#include "profile/profile.h"
+
+struct tree_node {
+	uint32_t frame;
+	uint32_t depth;	  /* 0 for a process */
+	uint64_t before;  /* samples in the stacks that sort before it */
+	uint64_t samples; /* its own and its descendants' */
+};
+
+/* Each node is followed by its descendants. Siblings are in order of name. */
+struct tree {
+	ARRAY(struct tree_node) nodes;
+};
+
+void tree_init(struct tree *tree, const struct profile *profile);
+void tree_deinit(struct tree *tree);
