@@ -1,0 +1,124 @@
+#include "cli/arguments.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/embed.h"
+#include "base/log.h"
+#include "base/macros.h"
+#include "cli/command.h"
+
+EMBED(help_text, "user/cli/help.txt");
+
+void usage_error(const char *format, ...)
+{
+	char message[1024];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(message, sizeof(message), format, args);
+	va_end(args);
+	log_line("%s", message);
+	exit(EXIT_USAGE);
+}
+
+void print_help(void)
+{
+	fputs(help_text, stdout);
+	exit(finish_stdout());
+}
+
+int next_option(int argc, char **argv, const char *letters, const struct option *options)
+{
+	opterr = 0;
+
+	int option = getopt_long(argc, argv, letters, options, NULL);
+
+	if (option == ':')
+		usage_error("%s needs a value; see jitprof --help", argv[optind - 1]);
+	if (option != '?')
+		return option;
+	if (optopt == 'h' || !strcmp(argv[optind - 1], "--help"))
+		print_help();
+	if (optopt > 0 && optopt <= CHAR_MAX)
+		usage_error("unknown option -%c; see jitprof --help", optopt);
+	usage_error("unknown option %s; see jitprof --help", argv[optind - 1]);
+}
+
+/* strtoull() alone would take blanks and a sign. */
+static bool read_digits(const char *text, uint64_t *value, char **end)
+{
+	errno = 0;
+	*value = strtoull(text, end, 10);
+	return isdigit((unsigned char)*text) && !errno;
+}
+
+uint64_t parse_integer(const char *what, const char *text, uint64_t low, uint64_t high)
+{
+	uint64_t value;
+	char *end;
+
+	if (!read_digits(text, &value, &end) || *end || value < low || value > high)
+		usage_error("bad value '%s' for %s; give a whole number from %" PRIu64
+			    " to %" PRIu64,
+			    text, what, low, high);
+	return value;
+}
+
+static uint64_t size_unit(const char *suffix)
+{
+	static const char *const names[][3] = { { "", "B", "" },
+						{ "K", "KB", "KiB" },
+						{ "M", "MB", "MiB" } };
+
+	for (size_t power = 0; power < ARRAY_SIZE(names); power++)
+		for (size_t i = 0; i < ARRAY_SIZE(*names); i++)
+			if (!strcasecmp(suffix, names[power][i]))
+				return 1ULL << 10 * power;
+	return 0;
+}
+
+uint64_t parse_size(const char *what, const char *text, uint64_t low, uint64_t high)
+{
+	uint64_t value;
+	char *end;
+
+	if (!read_digits(text, &value, &end) ||
+	    __builtin_mul_overflow(value, size_unit(end), &value) || value < low || value > high)
+		usage_error("bad value '%s' for %s; give a size from %" PRIu64 "K to %" PRIu64 "M",
+			    text, what, low / KIB, high / MIB);
+	return value;
+}
+
+uint64_t parse_seconds(const char *what, const char *text)
+{
+	char *end;
+	double seconds = strtod(text, &end);
+
+	if ((*end && strcmp(end, "s") != 0) || !(seconds >= 0.001 && seconds <= 1e9))
+		usage_error("bad value '%s' for %s; give a positive number of seconds, such as 30 "
+			    "or 0.5",
+			    text, what);
+	return (uint64_t)(seconds * SECOND);
+}
+
+int report_failure(const struct error *error)
+{
+	log_line("%s", error->message);
+	return EXIT_FAILURE;
+}
+
+int finish_stdout(void)
+{
+	if ((!fflush(stdout) && !ferror(stdout)) || errno == EPIPE)
+		return EXIT_SUCCESS;
+	log_line("cannot write standard output: %m; redirect it elsewhere");
+	return EXIT_FAILURE;
+}

@@ -1,0 +1,122 @@
+#include "cli/outputs.h"
+
+#include <time.h>
+
+#include "base/cleanup.h"
+#include "base/log.h"
+#include "base/macros.h"
+#include "cli/arguments.h"
+
+void outputs_deinit(struct outputs *outputs)
+{
+	for (size_t i = 0; i < outputs->destinations.count; i++)
+		destination_close(&outputs->destinations.items[i]);
+	array_free(&outputs->destinations);
+	array_free(&outputs->paths);
+}
+
+void outputs_set_format(struct outputs *outputs, const char *name)
+{
+	AUTO_FREE char *formats = format_list();
+
+	outputs->format = format_by_name(name);
+	if (!outputs->format)
+		usage_error("unknown format '%s'; choose from %s", name, formats);
+}
+
+/* With one output, -f has the last word. With several, it serves those that name no format. */
+static const struct format *format_for(const struct outputs *outputs, const char *path)
+{
+	const struct format *format = format_by_extension(path);
+
+	if (outputs->format && (!format || outputs->paths.count == 1))
+		return outputs->format;
+	if (format)
+		return format;
+	if (!strcmp(path, "-") || !strncmp(path, "/dev/", strlen("/dev/")))
+		return &format_folded;
+
+	AUTO_FREE char *formats = format_list();
+
+	usage_error("cannot tell the format of '%s'; use -f or an extension: %s", path, formats);
+}
+
+static bool add(struct outputs *outputs, const char *path, const struct format *format,
+		struct owner owner, struct error *error)
+{
+	struct destination destination;
+
+	if (!destination_open(&destination, path, format, owner, error))
+		return false;
+	*array_add(&outputs->destinations) = destination;
+	return true;
+}
+
+/* A name that no earlier run has used. The caller frees it. */
+static char *fresh_path(const char *directory, const struct format *format)
+{
+	time_t now = time(NULL);
+	struct tm local;
+	char stamp[32];
+
+	strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", localtime_r(&now, &local));
+	return alloc_printf("%sjitprof-%s-%d%s", directory, stamp, getpid(), format->extensions[0]);
+}
+
+bool outputs_open(struct outputs *outputs, struct owner owner, struct error *error)
+{
+	for (size_t i = 0; i < outputs->paths.count; i++)
+		format_for(outputs, outputs->paths.items[i]);
+	for (size_t i = 0; i < outputs->paths.count; i++)
+		if (!add(outputs, outputs->paths.items[i],
+			 format_for(outputs, outputs->paths.items[i]), owner, error))
+			return false;
+	if (outputs->paths.count)
+		return true;
+	if (outputs->format || !isatty(STDOUT_FILENO))
+		return add(outputs, "-", format_for(outputs, "-"), owner, error);
+
+	AUTO_FREE char *path = fresh_path("", &format_svg);
+
+	return add(outputs, "-", &format_top, owner, error) &&
+	       add(outputs, path, &format_svg, owner, error);
+}
+
+static void rescue(const struct profile *profile, struct owner owner)
+{
+	static const char *const directories[] = { "/var/tmp/", "/tmp/", "/dev/shm/" };
+	bool saved = false;
+
+	for (size_t i = 0; i < ARRAY_SIZE(directories) && !saved; i++) {
+		AUTO_FREE char *path = fresh_path(directories[i], &format_folded);
+		struct destination destination;
+		struct error error;
+
+		if (!destination_open(&destination, path, &format_folded, owner, &error))
+			continue;
+		saved = destination_write(&destination, profile, &error);
+		destination_close(&destination);
+		if (saved)
+			log_line("saved the samples in %s instead", path);
+	}
+}
+
+bool outputs_write(struct outputs *outputs, const struct profile *profile)
+{
+	const struct destination *failed = NULL;
+	struct error error;
+
+	for (size_t i = 0; i < outputs->destinations.count; i++) {
+		struct destination *destination = &outputs->destinations.items[i];
+
+		if (!destination_write(destination, profile, &error)) {
+			log_line("%s", error.message);
+			failed = destination;
+		} else if (destination->directory >= 0) {
+			log_line("wrote %s", destination->path);
+		}
+	}
+	if (failed)
+		rescue(profile, failed->owner);
+	return !failed;
+}

@@ -1,0 +1,20 @@
+/* From -o and -f to open destinations, and from a finished profile to each of them. */
+#pragma once
+
+#include "output/destination.h"
+
+/* A zeroed one is empty. */
+struct outputs {
+	ARRAY(const char *) paths;
+	const struct format *format; /* from -f */
+	ARRAY(struct destination) destinations;
+};
+
+void outputs_deinit(struct outputs *outputs);
+
+/* These exit on wrong usage. */
+void outputs_set_format(struct outputs *outputs, const char *name);
+bool outputs_open(struct outputs *outputs, struct owner owner, struct error *error);
+
+/* If an output fails, the profile is saved elsewhere. Returns whether all succeeded. */
+bool outputs_write(struct outputs *outputs, const struct profile *profile);

@@ -1,0 +1,62 @@
+/*
+ * Finding and following the dumps and the perf map of a live process.
+ *
+ * A dump is found by the mapping that its writer makes as a marker, by an open descriptor, or by
+ * a path from the user. Any of these can appear, or be replaced, at any time.
+ */
+#pragma once
+
+#include "jit/index.h"
+#include "proc/maps.h"
+#include "symbolize/withheld.h"
+
+struct jit_files {
+	struct jit_index index;
+	ARRAY(struct withheld) withheld; /* one for each dump */
+	struct jit_writer writer;
+	struct proc *proc;
+	const struct timeline *space;	   /* the process's mappings */
+	const struct jit_files *inherited; /* whose dumps are not to be opened again */
+	const char *named_dump;		   /* from the user */
+	bool takes_any_dump;		   /* even one named for another pid */
+
+	uint64_t next_search;
+	uint64_t map_absent_at;
+	struct tail_mark stale_map; /* the end of what an earlier process or program left */
+	bool said_map;
+	bool said_dump;
+};
+
+/* The caller then fills in `writer`. */
+void jit_files_init(struct jit_files *files, struct proc *proc, const struct timeline *space);
+void jit_files_deinit(struct jit_files *files);
+
+/* Follows the mapped file, if it is a dump. */
+void jit_files_offer_mapping(struct jit_files *files, const struct proc_mapping *mapping);
+
+/* Follows whatever is at `path`, now and later. Fails if that is no jitdump. */
+bool jit_files_name_dump(struct jit_files *files, const char *path, struct error *error);
+
+/* Looks for new files, at a pace that keeps it cheap, or at once if `search` is set. */
+void jit_files_poll(struct jit_files *files, bool search);
+
+/* Stops the map that `old` read from describing the program that exec() has just started. */
+void jit_files_supersede(struct jit_files *files, const struct jit_files *old);
+
+static inline bool jit_files_any(const struct jit_files *files)
+{
+	return files->index.dumps.count || files->index.map;
+}
+
+/* How far the files can be trusted to describe the code that ran at `time`. */
+enum jit_readiness {
+	JIT_LAGGING,   /* records are known to be missing, or tend to come late */
+	JIT_UNCERTAIN, /* nothing shows that any are missing, nor that none is */
+	JIT_READY,
+};
+
+enum jit_readiness jit_files_readiness(const struct jit_files *files, uint64_t time);
+bool jit_files_have_backlog(const struct jit_files *files);
+
+/* Warns of each dump that is still behind `time`, though we have waited for it. */
+void jit_files_give_up(struct jit_files *files, uint64_t time);

@@ -1,0 +1,202 @@
+#include "symbolize/module.h"
+
+#include <fcntl.h>
+
+#include "base/cleanup.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "elf/debug_file.h"
+#include "elf/demangle.h"
+#include "elf/vdso.h"
+#include "proc/files.h"
+
+#define VDSO_KEY 0
+
+void module_cache_deinit(struct module_cache *cache)
+{
+	idmap_deinit(&cache->by_file);
+}
+
+static uint64_t key_of(const struct stat *status)
+{
+	return status->st_ino ^ status->st_dev << 32;
+}
+
+static bool read_file(const void *file, uint64_t offset, void *out, size_t size)
+{
+	return file_read(((const struct elf_file *)file)->fd, offset, out, size);
+}
+
+static struct cfi_section section_at(const struct elf_file *file, struct elf_extent extent)
+{
+	return (struct cfi_section){ read_file, file, extent.offset, extent.size, extent.address };
+}
+
+static void locate_eh_frame(struct module *module)
+{
+	const struct elf_file *file = module->file;
+	struct elf_extent frames = file->eh_frame;
+	uint8_t head[12];
+	struct cursor bytes = cursor_over(head, sizeof(head));
+	uint64_t address;
+
+	/* With its section headers stripped, a file still has the header that points here. */
+	if (!frames.size && file->eh_frame_hdr.size &&
+	    read_file(file, file->eh_frame_hdr.offset, head, sizeof(head)) &&
+	    cfi_header_find_frames(&bytes, file->eh_frame_hdr.address, &address))
+		frames = elf_file_from_address(file, address);
+	module->eh_frame.frames = section_at(file, frames);
+	module->eh_frame.header = section_at(file, file->eh_frame_hdr);
+}
+
+static struct module *create(struct module_cache *cache, uint64_t key, int fd, const char *path)
+{
+	struct elf_file *file = elf_file_open(fd);
+
+	if (!file)
+		return NULL;
+
+	struct module *module = alloc_one(struct module);
+
+	module->references = 1;
+	module->serial = ++cache->serials;
+	module->cache = cache;
+	module->key = key;
+	module->path = alloc_string(path);
+	module->file = file;
+	locate_eh_frame(module);
+	idmap_set(&cache->by_file, key, module);
+	return module;
+}
+
+struct module *module_open(struct module_cache *cache, int fd, const char *path)
+{
+	AUTO_CLOSE int owned = fd;
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status))
+		return NULL;
+
+	struct module *module = idmap_get(&cache->by_file, key_of(&status));
+
+	if (!module || !file_is_same(&module->file->status, &status) ||
+	    !file_is_unchanged(&module->file->status, &status))
+		return create(cache, key_of(&status), take_fd(&owned), path);
+	module->references++;
+	return module;
+}
+
+struct module *module_open_vdso(struct module_cache *cache)
+{
+	struct module *module = idmap_get(&cache->by_file, VDSO_KEY);
+
+	if (!module)
+		return create(cache, VDSO_KEY, vdso_open(), "[vdso]");
+	module->references++;
+	return module;
+}
+
+void module_release(struct module *module)
+{
+	if (!module || --module->references)
+		return;
+	if (idmap_get(&module->cache->by_file, module->key) == module)
+		idmap_remove(&module->cache->by_file, module->key);
+	cfi_table_deinit(&module->eh_frame);
+	cfi_table_deinit(&module->debug_frame);
+	free(module->debug_frame_bytes);
+	elf_symbols_deinit(&module->symbols);
+	elf_file_close(module->debug_file);
+	elf_file_close(module->file);
+	free(module->path);
+	free(module);
+}
+
+static bool is_intact(struct module *module)
+{
+	if (elf_file_is_intact(module->file))
+		return true;
+	log_once(&module->said_modified,
+		 "%s was modified while in use, so its frames may be unnamed and end their stacks",
+		 module->path);
+	return false;
+}
+
+/* A container seldom holds debug files, but its host may. */
+static int open_debug_candidate(const char *path, void *proc)
+{
+	AUTO_CLOSE int handle = proc_resolve(proc, path, 0);
+	struct error ignored;
+
+	if (handle < 0 && text_after(path, "/usr/lib/debug/.build-id/"))
+		handle = open(path, O_PATH | O_CLOEXEC);
+	return proc_open_resolved(proc, handle, path, &ignored);
+}
+
+static const struct elf_file *debug_file_of(struct module *module, struct proc *proc)
+{
+	if (!module->sought_debug_file)
+		module->debug_file =
+			elf_find_debug_file(module->file, module->path, open_debug_candidate, proc);
+	module->sought_debug_file = true;
+	return module->debug_file;
+}
+
+const struct elf_symbol *module_find_function(struct module *module, struct proc *proc,
+					      uint64_t address)
+{
+	if (!module->loaded_symbols && is_intact(module)) {
+		const struct elf_file *debug =
+			module->file->symtab ? NULL : debug_file_of(module, proc);
+
+		elf_symbols_load(&module->symbols, debug && debug->symtab ? debug : module->file);
+		module->loaded_symbols = true;
+	}
+	return elf_symbols_find(&module->symbols, address);
+}
+
+char *module_function_name(struct module *module, struct proc *proc, uint64_t address)
+{
+	const struct elf_symbol *symbol = module_find_function(module, proc, address);
+	AUTO_FREE char *name = symbol ? elf_symbols_name(&module->symbols, symbol) : NULL;
+
+	return name ? demangle(name) : NULL;
+}
+
+static void load_debug_frame(struct module *module, struct proc *proc)
+{
+	const struct elf_file *file =
+		module->file->debug_frame ? module->file : debug_file_of(module, proc);
+	size_t size = 0;
+
+	module->loaded_debug_frame = true;
+	if (file && file->debug_frame)
+		module->debug_frame_bytes = elf_file_load_section(file, file->debug_frame, &size);
+	module->debug_frame.frames = (struct cfi_section){ .read = cfi_read_memory,
+							   .source = module->debug_frame_bytes,
+							   .size = size,
+							   .is_debug_frame = true };
+}
+
+bool module_find_rule(struct module *module, struct proc *proc, uint64_t address,
+		      struct cfi_rule *rule)
+{
+	if (!module->file->is_64_bit)
+		return false;
+
+	bool found = cfi_table_find(&module->eh_frame, address, rule);
+
+	if (!found && !module->loaded_debug_frame)
+		load_debug_frame(module, proc);
+	found = found || cfi_table_find(&module->debug_frame, address, rule);
+	return is_intact(module) && found;
+}
+
+size_t module_read(struct module *module, uint64_t address, void *out, size_t size)
+{
+	struct elf_extent extent = elf_file_from_address(module->file, address);
+
+	size = file_read_some(module->file->fd, extent.offset, out, MIN(size, extent.size));
+	return is_intact(module) ? size : 0;
+}

@@ -1,0 +1,56 @@
+/*
+ * An executable or library that some process has mapped.
+ *
+ * A module is shared by every process that maps the same file, and lives while any does. Its
+ * symbols and unwind tables are loaded when a sample first needs them.
+ */
+#pragma once
+
+#include "base/idmap.h"
+#include "cfi/table.h"
+#include "elf/symbols.h"
+#include "proc/proc.h"
+
+/* A zeroed one is empty. */
+struct module_cache {
+	struct idmap by_file;
+	uint64_t serials;
+};
+
+struct module {
+	unsigned references;
+	uint64_t serial; /* never reused */
+	struct module_cache *cache;
+	uint64_t key; /* in the cache */
+	char *path;
+	struct elf_file *file;
+	struct elf_file *debug_file;
+	struct elf_symbols symbols;
+	struct cfi_table eh_frame;
+	struct cfi_table debug_frame;
+	void *debug_frame_bytes;
+	bool sought_debug_file;
+	bool loaded_symbols;
+	bool loaded_debug_frame;
+	bool said_modified;
+};
+
+/* Every module must have been released. */
+void module_cache_deinit(struct module_cache *cache);
+
+/* These return a new reference, or NULL if the file is not ELF. The first takes over `fd`. */
+struct module *module_open(struct module_cache *cache, int fd, const char *path);
+struct module *module_open_vdso(struct module_cache *cache);
+void module_release(struct module *module);
+
+/* Addresses below are the file's own. `proc` is a process in whose root to seek debug files. */
+
+/* Returns NULL, or a name that the caller frees. */
+char *module_function_name(struct module *module, struct proc *proc, uint64_t address);
+const struct elf_symbol *module_find_function(struct module *module, struct proc *proc,
+					      uint64_t address);
+bool module_find_rule(struct module *module, struct proc *proc, uint64_t address,
+		      struct cfi_rule *rule);
+
+/* Returns how many bytes there were. */
+size_t module_read(struct module *module, uint64_t address, void *out, size_t size);

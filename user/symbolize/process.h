@@ -1,0 +1,66 @@
+/*
+ * One program's run in one process: from its fork() or exec() to its exec() or exit.
+ *
+ * It answers what was at an address at a time. A forked child keeps a reference to its parent,
+ * whose JIT code it has inherited: as of the fork, or for good where the memory is shared.
+ */
+#pragma once
+
+#include "symbolize/address_space.h"
+#include "symbolize/jit_files.h"
+
+#define PROCESS_RUNNING UINT64_MAX
+
+struct process {
+	unsigned references;
+	uint64_t serial; /* never reused */
+	struct proc proc;
+	struct timeline space;
+	struct jit_files jit;
+
+	uint64_t born;		  /* 0 if that was before we came */
+	uint64_t ended;		  /* or PROCESS_RUNNING */
+	struct process *previous; /* with the same pid, while samples may still need it */
+
+	struct process *parent;
+	uint64_t forked;
+	ARRAY(struct process *) children;
+
+	size_t waiting; /* samples */
+	uint64_t polled;
+	uint64_t checked; /* for being alive */
+	bool lost_thread; /* so it may be gone altogether */
+	bool said_32_bit;
+};
+
+/* What was at an address. Valid until the next poll or event. */
+struct place {
+	struct mapping *mapping;     /* NULL if nothing executable is known there */
+	const struct jit_code *code; /* NULL unless it is JIT code that we are sure of */
+	struct process *describer;   /* who logged `code` */
+	bool is_jit;
+};
+
+/* Takes over `proc`. Returns one reference. */
+struct process *process_create(const struct proc *proc, const struct clock *clock, uint64_t serial,
+			       uint64_t born);
+void process_release(struct process *process);
+
+/* Makes `parent`'s JIT code, as it was at `time`, the child's too. */
+void process_inherit(struct process *child, struct process *parent, uint64_t time);
+
+void process_add_mapping(struct process *process, const struct proc_mapping *mapping, uint64_t time,
+			 struct module_cache *modules);
+
+/* Reads what the process and those it inherits from have logged, once for each `now`. */
+void process_poll(struct process *process, uint64_t now);
+
+/* Reads the last of what it logged. */
+void process_end(struct process *process, uint64_t time);
+
+enum jit_readiness process_readiness(const struct process *process, uint64_t time);
+
+/* Forgets what was superseded before `horizon`. */
+void process_advance(struct process *process, uint64_t horizon);
+
+struct place process_locate(struct process *process, uint64_t address, uint64_t time);

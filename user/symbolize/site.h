@@ -1,0 +1,58 @@
+/*
+ * What is known about one address in one piece of code: its name, and how to unwind from it.
+ *
+ * Each fact is worked out when first asked for and then cached. The key is the code's identity
+ * and not its address, so a reused address gets a new site, and processes that map the same file
+ * share theirs.
+ */
+#pragma once
+
+#include "base/intern.h"
+#include "cfi/infer.h"
+#include "profile/profile.h"
+#include "symbolize/process.h"
+
+/* Zero it, then set `profile`. */
+struct site_cache {
+	struct profile *profile; /* gets the frames */
+	struct intern keys;
+	ARRAY(struct site_facts) facts;
+	struct intern rules;
+};
+
+/* Valid while one sample is being resolved. */
+struct site {
+	struct site_cache *cache;
+	struct process *process;
+	struct place place;
+	uint64_t address; /* for a return address, one less: the call may end its function */
+	bool is_return;
+	bool in_module;
+	uint64_t module_address;
+	uint32_t id;
+};
+
+enum answer {
+	ANSWER_UNKNOWN,
+	ANSWER_NO,
+	ANSWER_YES,
+};
+
+void site_cache_deinit(struct site_cache *cache);
+
+/* Empties the cache if it has grown too large. No site may be in use. */
+void site_cache_trim(struct site_cache *cache);
+
+/* Fails, and yet gives a site that can be named, if nothing executable is known at `pc`. */
+bool site_find(struct site *site, struct site_cache *cache, struct process *process, uint64_t pc,
+	       bool is_return, uint64_t time);
+
+uint32_t site_frame(const struct site *site);
+
+/* These return NULL if there is no such rule. */
+const struct cfi_rule *site_jit_rule(const struct site *site);
+const struct cfi_rule *site_file_rule(const struct site *site);
+const struct cfi_rule *site_inferred_rule(const struct site *site, enum cfi_inference *trust);
+
+/* For a return address: whether the instruction before it is a call. */
+enum answer site_follows_call(const struct site *site);

@@ -1,0 +1,268 @@
+#include "symbolize/tracker.h"
+
+#include "base/log.h"
+
+/* For a process that is not being sampled. */
+#define IDLE_POLL SECOND
+/* A perf map has no times, so while it reuses addresses, only looking often can date its lines. */
+#define QUICK_POLL (2 * MILLISECOND)
+#define QUICK_POLL_SPELL SECOND
+
+void tracker_init(struct tracker *tracker, const struct clock *clock)
+{
+	*tracker = (struct tracker){ .clock = clock };
+}
+
+void tracker_deinit(struct tracker *tracker)
+{
+	for (size_t i = 0; i < tracker->processes.count; i++)
+		process_release(tracker->processes.items[i]);
+	array_free(&tracker->processes);
+	idmap_deinit(&tracker->newest);
+	module_cache_deinit(&tracker->modules);
+}
+
+static struct process *find_running(const struct tracker *tracker, pid_t pid)
+{
+	struct process *process = idmap_get(&tracker->newest, (uint64_t)pid);
+
+	return process && process->ended == PROCESS_RUNNING ? process : NULL;
+}
+
+static struct process *add(struct tracker *tracker, const struct proc *proc, uint64_t born)
+{
+	struct process *process = process_create(proc, tracker->clock, ++tracker->serials, born);
+
+	process->previous = idmap_get(&tracker->newest, (uint64_t)proc->pid);
+	idmap_set(&tracker->newest, (uint64_t)proc->pid, process);
+	return *array_add(&tracker->processes) = process;
+}
+
+struct snapshot {
+	struct tracker *tracker;
+	struct process *process;
+	uint64_t time;
+};
+
+static void add_mapping(const struct proc_mapping *mapping, void *context)
+{
+	const struct snapshot *snapshot = context;
+
+	process_add_mapping(snapshot->process, mapping, snapshot->time,
+			    &snapshot->tracker->modules);
+}
+
+static bool read_mappings(struct tracker *tracker, struct process *process, uint64_t time)
+{
+	return proc_visit_mappings(&process->proc, add_mapping,
+				   &(struct snapshot){ tracker, process, time });
+}
+
+/* A worker that was forked before we came runs code that only its parent has described. */
+static void attach_parent(struct tracker *tracker, struct process *child)
+{
+	uint64_t precision;
+	struct error error;
+	struct proc proc;
+
+	if (!proc_open(&proc, child->proc.parent, &error))
+		return;
+
+	bool is_same_program = proc.stack_start == child->proc.stack_start;
+
+	proc_close(&proc);
+	proc_start_time(&child->proc, &precision);
+
+	struct process *parent = is_same_program ? tracker_attach(tracker, proc.pid, &error) : NULL;
+
+	if (parent)
+		process_inherit(child, parent, child->jit.writer.started + precision);
+}
+
+struct process *tracker_attach(struct tracker *tracker, pid_t pid, struct error *error)
+{
+	struct process *process = find_running(tracker, pid);
+	struct proc proc;
+
+	if (process || !proc_open(&proc, pid, error))
+		return process;
+	process = add(tracker, &proc, 0);
+	if (proc.is_bare_fork && !proc.is_kernel_thread)
+		attach_parent(tracker, process);
+	process->jit.takes_any_dump = proc.is_bare_fork;
+	if (read_mappings(tracker, process, 0))
+		return process;
+	error_set(error, "cannot read the mappings of process %d: %m; run jitprof with sudo", pid);
+	return NULL;
+}
+
+/* Starts a process that may already be gone, in which case it is taken to resemble `relative`. */
+static struct process *add_successor(struct tracker *tracker, const struct event *event,
+				     const struct process *relative)
+{
+	struct process *old = find_running(tracker, event->pid);
+	struct error error;
+	struct proc proc;
+	bool is_alive = proc_open(&proc, event->pid, &error);
+
+	if (!is_alive)
+		proc_assume(&proc, event->pid, &relative->proc);
+	if (old)
+		process_end(old, event->time);
+
+	struct process *process = add(tracker, &proc, event->time);
+
+	process->lost_thread = !is_alive;
+	return process;
+}
+
+static void apply_fork(struct tracker *tracker, const struct event *event, struct process *parent)
+{
+	struct process *child = add_successor(tracker, event, parent);
+
+	timeline_copy(&child->space, &parent->space, event->time);
+	process_inherit(child, parent, event->time);
+}
+
+bool tracker_apply(struct tracker *tracker, const struct event *event)
+{
+	struct process *process =
+		find_running(tracker, event->kind == EVENT_FORK ? event->parent : event->pid);
+
+	tracker->lost_events |= event->kind == EVENT_LOST;
+	if (!process)
+		return false;
+	switch (event->kind) {
+	case EVENT_MAP:
+		process_add_mapping(process, &event->mapping, event->time, &tracker->modules);
+		break;
+	case EVENT_FORK:
+		/* We may have attached to the child between its fork and this news of it. */
+		if (!find_running(tracker, event->pid) || find_running(tracker, event->pid)->born)
+			apply_fork(tracker, event, process);
+		break;
+	case EVENT_EXEC:
+		jit_files_supersede(&add_successor(tracker, event, process)->jit, &process->jit);
+		break;
+	case EVENT_EXIT:
+		process->lost_thread = true;
+		break;
+	case EVENT_LOST:
+		break;
+	}
+	return true;
+}
+
+struct process *tracker_find(struct tracker *tracker, pid_t pid, uint64_t time)
+{
+	struct process *process = idmap_get(&tracker->newest, (uint64_t)pid);
+	struct error error;
+
+	while (process && process->born > time && process->previous)
+		process = process->previous;
+	if (process && time <= process->ended)
+		return process;
+
+	struct process *attached = tracker_attach(tracker, pid, &error);
+
+	if (attached || process)
+		return attached ? attached : process;
+
+	struct proc proc = { .pid = pid, .leader = -1, .directory = -1, .root = -1, .memory = -1 };
+
+	process = add(tracker, &proc, 0);
+	process->lost_thread = true;
+	return process;
+}
+
+static void check_alive(struct process *process, uint64_t now)
+{
+	process->lost_thread = false;
+	process->checked = now;
+	if (process->ended == PROCESS_RUNNING && !proc_refresh(&process->proc))
+		process_end(process, now);
+}
+
+static void recover_from_loss(struct tracker *tracker, uint64_t now)
+{
+	log_once(&tracker->said_lost_events,
+		 "the kernel dropped some mmap events; reading mappings again, but code that was "
+		 "loaded just now may be misnamed for a moment");
+	tracker->lost_events = false;
+	for (size_t i = 0; i < tracker->processes.count; i++)
+		read_mappings(tracker, tracker->processes.items[i], now);
+}
+
+static uint64_t wanted_interval(const struct process *process, uint64_t now, uint64_t usual)
+{
+	const struct jit_index *index = &process->jit.index;
+	bool relies_on_map =
+		index->map && (!index->dumps.count ||
+			       jit_files_readiness(&process->jit, now - usual) == JIT_LAGGING);
+
+	if (jit_files_have_backlog(&process->jit))
+		return 0;
+	if (relies_on_map && index->map->replaced && now < index->map->replaced + QUICK_POLL_SPELL)
+		return QUICK_POLL;
+	return usual;
+}
+
+uint64_t tracker_poll(struct tracker *tracker, uint64_t now, uint64_t usual_interval)
+{
+	uint64_t interval = usual_interval;
+
+	if (tracker->lost_events)
+		recover_from_loss(tracker, now);
+	for (size_t i = 0; i < tracker->processes.count; i++) {
+		struct process *process = tracker->processes.items[i];
+		bool is_overdue = now >= process->polled + IDLE_POLL;
+
+		if (process->lost_thread || now >= process->checked + IDLE_POLL)
+			check_alive(process, now);
+		if (process->waiting || is_overdue || jit_files_have_backlog(&process->jit))
+			process_poll(process, now);
+		tracker->saw_jit_files |= jit_files_any(&process->jit);
+
+		uint64_t wanted = wanted_interval(process, now, usual_interval);
+
+		interval = MIN(interval, wanted);
+	}
+	return interval;
+}
+
+void tracker_search(struct tracker *tracker)
+{
+	for (size_t i = 0; i < tracker->processes.count; i++) {
+		tracker->processes.items[i]->lost_thread = true;
+		tracker->processes.items[i]->jit.next_search = 0;
+	}
+}
+
+static void retire(struct tracker *tracker, struct process *process)
+{
+	struct process *later = idmap_get(&tracker->newest, (uint64_t)process->proc.pid);
+
+	if (later == process)
+		idmap_remove(&tracker->newest, (uint64_t)process->proc.pid);
+	for (; later; later = later->previous)
+		if (later->previous == process)
+			later->previous = process->previous;
+	process_release(process);
+}
+
+void tracker_advance(struct tracker *tracker, uint64_t horizon)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < tracker->processes.count; i++) {
+		struct process *process = tracker->processes.items[i];
+
+		process_advance(process, horizon);
+		/* Its children may still be logging in its dump. */
+		if (process->ended < horizon && !process->waiting && !process->children.count)
+			retire(tracker, process);
+		else
+			tracker->processes.items[kept++] = process;
+	}
+	tracker->processes.count = kept;
+}

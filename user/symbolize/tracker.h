@@ -1,0 +1,42 @@
+/*
+ * The processes under observation, kept up to date by the kernel's events.
+ *
+ * One pid can stand for several of them in turn, so they too are found by time. One that has
+ * ended is kept until no sample can need it.
+ */
+#pragma once
+
+#include "sampler/event.h"
+#include "symbolize/process.h"
+
+struct tracker {
+	const struct clock *clock;
+	struct module_cache modules;
+	struct idmap newest; /* by pid */
+	ARRAY(struct process *) processes;
+	uint64_t serials;
+	bool lost_events;
+	bool said_lost_events;
+	bool saw_jit_files;
+};
+
+void tracker_init(struct tracker *tracker, const struct clock *clock);
+void tracker_deinit(struct tracker *tracker);
+
+/* Starts on a process that is already running. Events must be flowing before this. */
+struct process *tracker_attach(struct tracker *tracker, pid_t pid, struct error *error);
+
+/* Returns whether the event concerned a process of ours. */
+bool tracker_apply(struct tracker *tracker, const struct event *event);
+
+/* Never fails: a process whose fork we missed is taken up here. */
+struct process *tracker_find(struct tracker *tracker, pid_t pid, uint64_t time);
+
+/* Reads new JIT records and notices exits. Returns how soon it should be called again. */
+uint64_t tracker_poll(struct tracker *tracker, uint64_t now, uint64_t usual_interval);
+
+/* Makes the next poll look for exits and for new dumps, however lately it has. */
+void tracker_search(struct tracker *tracker);
+
+/* Forgets what no sample from `horizon` on can need. */
+void tracker_advance(struct tracker *tracker, uint64_t horizon);

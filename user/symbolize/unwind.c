@@ -1,0 +1,197 @@
+#include "symbolize/unwind.h"
+
+#include "symbolize/stack_copy.h"
+
+#define MAX_STACK_SWITCHES 4
+/* How near its base a stack ends. Under a thread's base lie its thread-local variables. */
+#define BASE_REACH 128
+#define THREAD_BASE_REACH (16 * KIB)
+
+_Static_assert(SAMPLE_REGISTERS == REGISTER_COUNT, "samples carry the registers that rules use");
+
+struct frame_state {
+	struct registers registers;
+	struct site site;
+	bool is_planted; /* its pc was put on the stack by something other than a call */
+	bool ends_chain; /* its callee's frame record says that no frame lies beyond */
+};
+
+struct walk {
+	const struct sample *sample;
+	struct stack_copy stack;
+	struct cfi_rule frame_pointer_rule;
+	struct frame_state frame;
+	/* The stretches of stack walked so far; the last is the current one. */
+	struct {
+		uint64_t low, high;
+	} visited[MAX_STACK_SWITCHES + 1];
+	unsigned switches;
+};
+
+enum outcome {
+	STEPPED,
+	REJECTED, /* another method may do better */
+	RAN_OUT,  /* the caller is in stack that was not copied */
+	AT_ROOT,
+};
+
+/* A step goes up the stack, or onto another stack that the walk has not yet been on. */
+static bool makes_progress(const struct walk *walk, const struct cfi_rule *rule, uint64_t to)
+{
+	uint64_t from = walk->frame.registers.value[REG_SP];
+
+	if (to == from) /* a leaf can hold its return address in a register */
+		return !walk->frame.site.is_return && !walk->frame.is_planted;
+	for (unsigned i = 0; i <= walk->switches; i++)
+		if (to >= walk->visited[i].low && to <= walk->visited[i].high)
+			return false;
+	if (to > from)
+		return true;
+	return walk->switches < MAX_STACK_SWITCHES &&
+	       (rule->is_signal_frame || !stack_copy_is_contiguous(&walk->stack, from, to));
+}
+
+static void record_progress(struct walk *walk, uint64_t sp)
+{
+	if (sp < walk->visited[walk->switches].high)
+		walk->visited[++walk->switches].low = sp;
+	walk->visited[walk->switches].high = sp;
+}
+
+static bool find_site(const struct walk *walk, struct frame_state *frame, bool is_return)
+{
+	const struct site *callee = &walk->frame.site;
+
+	return site_find(&frame->site, callee->cache, callee->process,
+			 frame->registers.value[REG_PC], is_return, walk->sample->time);
+}
+
+/* Signal handlers return to a trampoline, and a coroutine's stack starts with a made-up frame. */
+static bool accept_planted(const struct walk *walk, struct frame_state *caller)
+{
+	if (!find_site(walk, caller, false))
+		return false;
+
+	const struct cfi_rule *rule = site_file_rule(&caller->site);
+
+	caller->is_planted = true;
+	return (rule && rule->is_signal_frame) || !walk->sample->stack_base;
+}
+
+/* `is_guess`: the rule rests on an assumption, so the return address must prove itself. */
+static bool is_believable(const struct walk *walk, struct frame_state *caller, bool is_guess)
+{
+	if (!find_site(walk, caller, true))
+		return false;
+	if (is_guess)
+		return site_follows_call(&caller->site) == ANSWER_YES;
+	/* Interpreters push return addresses of their own making. */
+	if (caller->site.place.code)
+		return true;
+	if (caller->site.in_module && site_follows_call(&caller->site) == ANSWER_NO)
+		return accept_planted(walk, caller);
+
+	/* In JIT code, a made-up return address can be the first byte of a function. */
+	struct frame_state planted = *caller;
+
+	if (!caller->site.in_module && find_site(walk, &planted, false) && planted.site.place.code)
+		*caller = planted;
+	return true;
+}
+
+/* Go's rules do not mention the frame pointer, though its functions do save it. */
+static void restore_frame_pointer(struct walk *walk, const struct cfi_rule *rule,
+				  struct frame_state *caller)
+{
+	uint64_t record = caller->registers.value[REG_SP] - FRAME_RECORD_SIZE, fp;
+
+	if (!registers_get(&walk->frame.registers, REG_FP, &fp) || fp != record)
+		return;
+	if (!(rule->specified & REGISTER_BIT(REG_FP)) &&
+	    walk->stack.memory.read_word(&walk->stack.memory, record, &fp))
+		registers_set(&caller->registers, REG_FP, fp);
+	caller->ends_chain = registers_get(&caller->registers, REG_FP, &fp) && !fp;
+}
+
+static enum outcome try_rule(struct walk *walk, const struct cfi_rule *rule, bool is_guess)
+{
+	struct frame_state caller = { .is_planted = false };
+
+	if (!rule)
+		return REJECTED;
+	walk->stack.ran_out = false;
+	if (!cfi_rule_apply(rule, &walk->frame.registers, &walk->stack.memory, &caller.registers))
+		return walk->stack.ran_out ? RAN_OUT : REJECTED;
+	if (!makes_progress(walk, rule, caller.registers.value[REG_SP]) ||
+	    !(rule->is_signal_frame ? find_site(walk, &caller, false)
+				    : is_believable(walk, &caller, is_guess)))
+		return REJECTED;
+	restore_frame_pointer(walk, rule, &caller);
+	record_progress(walk, caller.registers.value[REG_SP]);
+	walk->frame = caller;
+	return STEPPED;
+}
+
+static bool is_near_base(const struct walk *walk, uint64_t reach)
+{
+	uint64_t base = walk->sample->stack_base;
+
+	return base && walk->frame.registers.value[REG_SP] + reach >= base;
+}
+
+/* For outermost frames that have no rule to say so. */
+static bool looks_like_root(const struct walk *walk)
+{
+	const struct frame_state *frame = &walk->frame;
+
+	if (!walk->sample->stack_base)
+		return frame->ends_chain || frame->is_planted;
+	return is_near_base(walk, BASE_REACH) || (frame->ends_chain && frame->site.in_module &&
+						  is_near_base(walk, THREAD_BASE_REACH));
+}
+
+static enum outcome step(struct walk *walk)
+{
+	const struct site *site = &walk->frame.site;
+	enum outcome outcome = try_rule(walk, site_jit_rule(site), false);
+	const struct cfi_rule *rule;
+	enum cfi_inference trust;
+
+	if (outcome != REJECTED)
+		return outcome;
+	if (walk->frame.is_planted && walk->frame.ends_chain && !walk->sample->stack_base)
+		return AT_ROOT;
+
+	rule = site_file_rule(site);
+	if (rule && cfi_rule_is_root(rule))
+		return AT_ROOT;
+	outcome = try_rule(walk, rule, false);
+	if (outcome == REJECTED) {
+		rule = site_inferred_rule(site, &trust);
+		outcome = try_rule(walk, rule, trust != CFI_INFERRED_EXACTLY);
+	}
+	if (outcome == REJECTED)
+		outcome = try_rule(walk, &walk->frame_pointer_rule, false);
+	return outcome != STEPPED && looks_like_root(walk) ? AT_ROOT : outcome;
+}
+
+struct unwind_result unwind(const struct sample *sample, struct process *process,
+			    struct site_cache *sites, uint32_t *frames, size_t max_depth)
+{
+	struct walk walk = { .sample = sample, .frame.registers.known = REGISTERS_ALL };
+	struct unwind_result result = { 0 };
+	enum outcome outcome = STEPPED;
+
+	memcpy(walk.frame.registers.value, sample->registers, sizeof(sample->registers));
+	stack_copy_init(&walk.stack, sample);
+	cfi_rule_init_frame_pointer(&walk.frame_pointer_rule);
+	walk.visited[0].low = walk.visited[0].high = sample->registers[REG_SP];
+	site_find(&walk.frame.site, sites, process, sample->registers[REG_PC], false, sample->time);
+
+	while (outcome == STEPPED && result.depth < max_depth) {
+		frames[result.depth++] = site_frame(&walk.frame.site);
+		outcome = sample->flags & SAMPLE_IS_32_BIT ? REJECTED : step(&walk);
+	}
+	result.is_whole = outcome == AT_ROOT;
+	return result;
+}
