@@ -1,0 +1,25 @@
+// How tests drive a Node workload; control.h describes the protocol.
+'use strict';
+
+const fs = require('fs');
+
+function cpuMilliseconds() {
+	const usage = process.cpuUsage();
+	return (usage.user + usage.system) / 1000;
+}
+
+module.exports = function serve(work) {
+	let deadline = 0;
+	let ended = false;
+	process.stdin.on('data', (line) => (deadline = cpuMilliseconds() + Number(line)));
+	process.stdin.on('end', () => (ended = true));
+	fs.writeSync(1, 'ready\n');
+	(function turn() {
+		work();
+		if (deadline && cpuMilliseconds() >= deadline) {
+			deadline = 0;
+			fs.writeSync(1, 'done\n');
+		}
+		if (deadline || !ended) setImmediate(turn);
+	})();
+};
