@@ -18,6 +18,7 @@
 /* Farther than this below its base, a stack pointer is taken to be on some other stack. */
 #define MAIN_STACK_REACH (1ULL << 30)
 #define THREAD_STACK_REACH (16ULL << 20)
+#define PROBES 16
 #define LINK_BATCH 64
 #define MAX_STACK_SWITCHES 4
 
@@ -186,6 +187,20 @@ __noinline int capture_signal_stack(__u64 sp, __u64 top, __u64 *interrupted_sp)
 	return 0;
 }
 
+/* A deep stack is in memory nearly all the way up. The space above some other stack is not. */
+__noinline int is_one_stack(__u64 sp, __u64 base)
+{
+	int absent = 0;
+	char byte;
+
+	if (base - sp <= settings.stack_bytes)
+		return true;
+	for (__u64 i = 1; i < PROBES; i++)
+		absent +=
+			bpf_probe_read_user(&byte, 1, (void *)(sp + (base - sp) / PROBES * i)) != 0;
+	return absent <= 1;
+}
+
 static __always_inline __u64 find_stack_base(struct task_struct *task, __u64 sp)
 {
 	__u64 base = task->mm->start_stack;
@@ -197,7 +212,7 @@ static __always_inline __u64 find_stack_base(struct task_struct *task, __u64 sp)
 	if (task->pid == task->tgid && !(task->flags & PF_FORKNOEXEC))
 		return 0;
 	base = arch_thread_block(task);
-	return base - sp < THREAD_STACK_REACH ? base : 0;
+	return base - sp < THREAD_STACK_REACH && is_one_stack(sp, base) ? base : 0;
 }
 
 static __always_inline void capture_stack(struct sample *sample, struct task_struct *task)

@@ -13,16 +13,21 @@
 /* In rising order of trust. */
 enum cfi_inference {
 	CFI_INFERRED_NOTHING,
-	CFI_INFERRED_FROM_JUMP, /* took a jump out of sight for a tail call */
+	CFI_INFERRED_FROM_JUMP, /* took an indirect jump for a tail call */
 	CFI_INFERRED_PAST_CALL, /* assumed that a call returns, with the stack as it was */
 	CFI_INFERRED_EXACTLY,
 };
 
-/* `code` is the bytes around the pc, which is `offset` into them. The work is bounded. */
-enum cfi_inference cfi_infer(struct cursor code, size_t offset, struct cfi_rule *rule);
+struct cfi_code {
+	/* Returns how many bytes there were. It may stop at the end of a function. */
+	size_t (*read)(struct cfi_code *code, uint64_t address, uint8_t *out, size_t size);
+};
 
-/* Whether the function that starts with `code` moves the stack pointer on its way in. */
-bool cfi_opens_frame(struct cursor code);
+/* The work is bounded, whatever the code. */
+enum cfi_inference cfi_infer(struct cfi_code *code, uint64_t pc, struct cfi_rule *rule);
+
+/* Whether the function that starts at `entry` may move the stack pointer on its way in. */
+bool cfi_opens_frame(struct cfi_code *code, uint64_t entry);
 
 /* Bytes that cfi_follows_call() needs in order to see any call. */
 #define CFI_CALL_BYTES 8

@@ -10,6 +10,8 @@
 #define MAX_TARGETS 64
 #define MAX_PUSHES 8
 #define PROLOGUE_STEPS 12
+#define WINDOW_SIZE 1024
+#define MAX_READS 6
 #define MAX_FRAME ((int64_t)(16 * MIB))
 
 static const uint8_t dwarf_number[] = { REG_AX, REG_CX, REG_DX, REG_BX, REG_SP, REG_FP,
@@ -29,7 +31,7 @@ struct value {
 
 /* One way through the code. */
 struct path {
-	size_t at;
+	uint64_t at;
 	struct value registers[ARRAY_SIZE(dwarf_number)];
 	struct {
 		struct value slot;
@@ -37,13 +39,18 @@ struct path {
 	} pushes[MAX_PUSHES];
 	unsigned push_count;
 	bool passed_call;
+	bool just_called;
 };
 
 struct search {
-	struct cursor code;
+	struct cfi_code *code;
+	uint8_t window[WINDOW_SIZE];
+	uint64_t window_address;
+	size_t window_size;
+	unsigned reads;
 	struct path waiting[MAX_PATHS];
 	unsigned waiting_count;
-	size_t targets[MAX_TARGETS]; /* of the jumps taken, so that no loop runs twice */
+	uint64_t targets[MAX_TARGETS]; /* of the jumps taken, so that no loop runs twice */
 	unsigned target_count;
 	enum cfi_inference best;
 	struct cfi_rule *rule;
@@ -121,15 +128,16 @@ static void conclude(struct search *search, const struct path *path, struct valu
 
 		if (!(REGISTERS_CALLEE_SAVED & REGISTER_BIT(dwarf_number[i])))
 			continue;
-		if (value.kind == LOADED && value.base == cfa.base)
-			cfi_rule_set(search->rule, dwarf_number[i], CFI_AT_OFFSET,
-				     value.offset - cfa.offset);
-		else if (!same(value, original(i)))
+		if (value.kind == LOADED) {
+			cfi_rule_set(search->rule, dwarf_number[i], CFI_AT_REGISTER, value.offset);
+			search->rule->registers[dwarf_number[i]].base = dwarf_number[value.base];
+		} else if (!same(value, original(i))) {
 			cfi_rule_set(search->rule, dwarf_number[i], CFI_UNDEFINED, 0);
+		}
 	}
 }
 
-static bool is_new_target(struct search *search, size_t target)
+static bool is_new_target(struct search *search, uint64_t target)
 {
 	for (unsigned i = 0; i < search->target_count; i++)
 		if (search->targets[i] == target)
@@ -142,10 +150,9 @@ static bool is_new_target(struct search *search, size_t target)
 
 static void branch(struct search *search, const struct path *path, int64_t distance)
 {
-	size_t target = path->at + (size_t)distance;
+	uint64_t target = path->at + (uint64_t)distance;
 
-	if (target < cursor_left(&search->code) && search->waiting_count < MAX_PATHS &&
-	    is_new_target(search, target)) {
+	if (search->waiting_count < MAX_PATHS && is_new_target(search, target)) {
 		search->waiting[search->waiting_count] = *path;
 		search->waiting[search->waiting_count++].at = target;
 	}
@@ -320,7 +327,8 @@ static bool execute_plain(struct search *search, struct path *path,
 		return true;
 	case 0xe9:
 	case 0xeb:
-		if (path->at + (size_t)in->immediate >= cursor_left(&search->code))
+		/* The target may be out of sight, as it is for a jump to a library. */
+		if (path->registers[X86_RBP].kind == LOADED)
 			leave_by_jump(search, path);
 		branch(search, path, in->immediate);
 		return false;
@@ -345,7 +353,8 @@ static bool execute_plain(struct search *search, struct path *path,
 
 static bool execute(struct search *search, struct path *path, const struct x86_instruction *in)
 {
-	if (is_call(in)) {
+	path->just_called = is_call(in);
+	if (path->just_called) {
 		pass_call(path);
 		return search->best < CFI_INFERRED_PAST_CALL;
 	}
@@ -361,35 +370,59 @@ static bool execute(struct search *search, struct path *path, const struct x86_i
 	return true;
 }
 
+static bool decode_in_window(const struct search *search, uint64_t address,
+			     struct x86_instruction *instruction)
+{
+	struct cursor code = cursor_over(search->window, search->window_size);
+
+	return cursor_take(&code, address - search->window_address) &&
+	       x86_decode(code, instruction);
+}
+
+static bool fetch(struct search *search, const struct path *path,
+		  struct x86_instruction *instruction)
+{
+	if (decode_in_window(search, path->at, instruction))
+		return true;
+	/* A call that ends its function does not return. */
+	if (search->reads == MAX_READS || (path->just_called && search->window_size < WINDOW_SIZE))
+		return false;
+	search->reads++;
+	search->window_address = path->at;
+	search->window_size =
+		search->code->read(search->code, path->at, search->window, WINDOW_SIZE);
+	return decode_in_window(search, path->at, instruction);
+}
+
 static bool step(struct search *search, struct path *path)
 {
-	struct cursor code = search->code;
 	struct x86_instruction instruction;
 
-	if (!cursor_take(&code, path->at) || !x86_decode(code, &instruction))
+	if (!fetch(search, path, &instruction))
 		return false;
 	path->at += instruction.length;
 	return execute(search, path, &instruction);
 }
 
-static void start(struct search *search, struct path *path, struct cursor code, size_t offset,
+static void start(struct search *search, struct path *path, struct cfi_code *code, uint64_t pc,
 		  struct cfi_rule *rule)
 {
 	search->code = code;
+	search->window_address = search->window_size = search->reads = 0;
 	search->rule = rule;
 	search->best = CFI_INFERRED_NOTHING;
 	search->waiting_count = search->target_count = 0;
-	*path = (struct path){ .at = offset };
+	*path = (struct path){ .at = pc };
 	for (size_t i = 0; i < ARRAY_SIZE(path->registers); i++)
 		path->registers[i] = original(i);
 }
 
-enum cfi_inference cfi_infer(struct cursor code, size_t offset, struct cfi_rule *rule)
+enum cfi_inference cfi_infer(struct cfi_code *code, uint64_t pc, struct cfi_rule *rule)
 {
 	struct search search;
 	struct path path;
 
-	start(&search, &path, code, offset, rule);
+	start(&search, &path, code, pc, rule);
 	for (unsigned steps = 0; steps < MAX_STEPS && search.best != CFI_INFERRED_EXACTLY;
 	     steps++) {
 		if (step(&search, &path))
@@ -401,17 +434,17 @@ enum cfi_inference cfi_infer(struct cursor code, size_t offset, struct cfi_rule 
 	return search.best;
 }
 
-bool cfi_opens_frame(struct cursor code)
+bool cfi_opens_frame(struct cfi_code *code, uint64_t entry)
 {
 	struct search search;
 	struct cfi_rule rule;
 	struct path path;
 
-	start(&search, &path, code, 0, &rule);
+	start(&search, &path, code, entry, &rule);
 	for (unsigned steps = 0; steps < PROLOGUE_STEPS && step(&search, &path); steps++)
 		if (path.passed_call || !same(path.registers[X86_RSP], original(X86_RSP)))
 			return true;
-	return false;
+	return !search.window_size;
 }
 
 bool cfi_follows_call(struct cursor code)

@@ -42,10 +42,12 @@ static bool locate(const struct cfi_rule *rule, const struct cfi_location *locat
 		*value = cfa ? *cfa + offset : 0;
 		return cfa;
 	case CFI_IS_REGISTER:
+	case CFI_AT_REGISTER:
 		if (!registers_get(callee, location->base, value))
 			return false;
 		*value += offset;
-		return true;
+		return location->kind == CFI_IS_REGISTER ||
+		       memory->read_word(memory, *value, value);
 	case CFI_AT_EXPRESSION:
 	case CFI_IS_EXPRESSION:
 		if (!cfi_evaluate(cursor_over(rule->expressions + offset, location->size), callee,

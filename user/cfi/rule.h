@@ -18,6 +18,7 @@ enum cfi_kind {
 	CFI_AT_OFFSET,	   /* saved at CFA + offset */
 	CFI_IS_OFFSET,	   /* CFA + offset */
 	CFI_IS_REGISTER,   /* base register + offset */
+	CFI_AT_REGISTER,   /* saved there */
 	CFI_AT_EXPRESSION, /* `size` bytes at `offset` in the rule's expressions */
 	CFI_IS_EXPRESSION,
 };

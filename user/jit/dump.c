@@ -144,6 +144,12 @@ static void apply_move(struct timeline *timeline, const struct jitdump_move *mov
 	jit_code_add(timeline, code, time);
 }
 
+static void note_gap(struct jit_dump *dump)
+{
+	dump->gaps[dump->gap_count++ % ARRAY_SIZE(dump->gaps)] = dump->newest;
+	dump->unwind_offset = 0;
+}
+
 static void apply_record(struct jit_dump *dump, const struct jit_record *record, uint64_t now)
 {
 	bool is_load = record->prefix.id == JITDUMP_LOAD;
@@ -169,7 +175,7 @@ static void apply_record(struct jit_dump *dump, const struct jit_record *record,
 	if (timeline && timeline->count >= JIT_RANGES_MAX) {
 		log_once(&dump->said_full, "%s: over the limit of %u functions; ignoring the rest",
 			 dump->reader.path, JIT_RANGES_MAX);
-		dump->gap = moment.time;
+		note_gap(dump);
 	} else if (!timeline || !size || (dump->writer && moment.time < dump->writer->executed)) {
 		if (!dump->anchor_offset)
 			dump->unwind_offset = 0;
@@ -188,12 +194,6 @@ static void start_stream(struct jit_dump *dump)
 	if (dump->writer)
 		timebase_start(&dump->timebase, header->flags & JITDUMP_FLAG_ARCH_TIMESTAMP,
 			       header->pid == dump->writer->pid ? dump->writer->started : 0);
-}
-
-static void note_gap(struct jit_dump *dump)
-{
-	dump->gap = dump->newest;
-	dump->unwind_offset = 0;
 }
 
 static uint64_t current_time(const struct jit_dump *dump)
@@ -268,6 +268,14 @@ bool jit_dump_is_behind(const struct jit_dump *dump, uint64_t time)
 
 	return time > dump->complete_until && !dump->failed &&
 	       (dump->has_backlog || is_buffering || jit_reader_is_cut(&dump->reader));
+}
+
+bool jit_dump_has_gap(const struct jit_dump *dump, uint64_t from, uint64_t to)
+{
+	for (size_t i = 0; i < MIN(dump->gap_count, ARRAY_SIZE(dump->gaps)); i++)
+		if (from <= dump->gaps[i] && dump->gaps[i] < to)
+			return true;
+	return false;
 }
 
 void jit_dump_finish(const struct jit_dump *dump)

@@ -23,7 +23,8 @@ struct jit_dump {
 	uint64_t polled;	 /* when the end of the file was last reached */
 	uint64_t newest;	 /* time of the newest record */
 	uint64_t complete_until; /* no record older than this is still to come */
-	uint64_t gap;		 /* records may have been lost just after this time */
+	uint64_t gaps[32];	 /* the latest times just after which records may have been lost */
+	unsigned gap_count;
 	bool has_backlog;
 	bool writes_late; /* records have turned up well after their time */
 	bool failed;
@@ -53,6 +54,9 @@ bool jit_dump_add_withheld(struct jit_dump *dump, uint64_t offset, const uint8_t
 
 /* Whether there is evidence that records from `time` or before have not been read. */
 bool jit_dump_is_behind(const struct jit_dump *dump, uint64_t time);
+
+/* Whether records may have been lost between two times. */
+bool jit_dump_has_gap(const struct jit_dump *dump, uint64_t from, uint64_t to);
 
 /* Logs losses that have not been logged yet. */
 void jit_dump_finish(const struct jit_dump *dump);

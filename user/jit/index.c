@@ -90,7 +90,7 @@ static bool may_be_stale(const struct timeline_range *range, uint64_t time)
 	const struct jit_dump *dump = jit_code_of(*range)->dump;
 
 	return dump && dump->writer &&
-	       (jit_dump_is_behind(dump, time) || (range->since <= dump->gap && dump->gap < time));
+	       (jit_dump_is_behind(dump, time) || jit_dump_has_gap(dump, range->since, time));
 }
 
 static bool map_overrules(const struct timeline_range *dumped, const struct timeline_range *mapped,

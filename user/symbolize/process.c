@@ -171,9 +171,13 @@ static bool is_displaced(const struct process *process, const struct jit_match *
 struct place process_locate(struct process *process, uint64_t address, uint64_t time)
 {
 	struct timeline_range mapped = timeline_find_past(&process->space, address, time);
-	struct place place = { .mapping = mapping_of(mapped), .describer = process };
+	struct place place = { process, address, time, .mapping = mapping_of(mapped),
+			       .describer = process };
 	struct jit_match match = jit_index_find(&process->jit.index, address, time);
 	bool shared = place.mapping && place.mapping->is_shared;
+
+	if (mapping_to_module(place.mapping, address, &place.module_address))
+		place.module = place.mapping->module;
 
 	/* Inherited code holds until the child describes something else there. */
 	for (struct process *child = process; child->parent && (!match.code || match.since > time);

@@ -35,6 +35,11 @@ struct process {
 
 /* What was at an address. Valid until the next poll or event. */
 struct place {
+	struct process *process;
+	uint64_t address;
+	uint64_t time;
+	struct module *module; /* NULL unless it is in an ELF file */
+	uint64_t module_address;
 	struct mapping *mapping;     /* NULL if nothing executable is known there */
 	const struct jit_code *code; /* NULL unless it is JIT code that we are sure of */
 	struct process *describer;   /* who logged `code` */

@@ -8,9 +8,8 @@
 #pragma once
 
 #include "base/intern.h"
-#include "cfi/infer.h"
 #include "profile/profile.h"
-#include "symbolize/process.h"
+#include "symbolize/machine_code.h"
 
 /* Zero it, then set `profile`. */
 struct site_cache {
@@ -23,19 +22,9 @@ struct site_cache {
 /* Valid while one sample is being resolved. */
 struct site {
 	struct site_cache *cache;
-	struct process *process;
-	struct place place;
-	uint64_t address; /* for a return address, one less: the call may end its function */
+	struct place place; /* for a return address, one byte back: the call may end its function */
 	bool is_return;
-	bool in_module;
-	uint64_t module_address;
 	uint32_t id;
-};
-
-enum answer {
-	ANSWER_UNKNOWN,
-	ANSWER_NO,
-	ANSWER_YES,
 };
 
 void site_cache_deinit(struct site_cache *cache);

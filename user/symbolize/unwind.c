@@ -41,7 +41,8 @@ static bool makes_progress(const struct walk *walk, const struct cfi_rule *rule,
 	uint64_t from = walk->frame.registers.value[REG_SP];
 
 	if (to == from) /* a leaf can hold its return address in a register */
-		return !walk->frame.site.is_return && !walk->frame.is_planted;
+		return !walk->frame.site.is_return &&
+		       rule->registers[REG_PC].kind == CFI_IS_REGISTER;
 	for (unsigned i = 0; i <= walk->switches; i++)
 		if (to >= walk->visited[i].low && to <= walk->visited[i].high)
 			return false;
@@ -62,41 +63,50 @@ static bool find_site(const struct walk *walk, struct frame_state *frame, bool i
 {
 	const struct site *callee = &walk->frame.site;
 
-	return site_find(&frame->site, callee->cache, callee->process,
+	return site_find(&frame->site, callee->cache, callee->place.process,
 			 frame->registers.value[REG_PC], is_return, walk->sample->time);
 }
 
-/* Signal handlers return to a trampoline, and a coroutine's stack starts with a made-up frame. */
+/*
+ * Considers a return address that no call put there. JITs push addresses of their own making,
+ * signal handlers return to a trampoline, and a coroutine's stack starts with a made-up frame.
+ */
 static bool accept_planted(const struct walk *walk, struct frame_state *caller)
 {
-	if (!find_site(walk, caller, false))
+	struct frame_state planted = *caller;
+
+	planted.is_planted = true;
+	if (!find_site(walk, &planted, false))
 		return false;
 
-	const struct cfi_rule *rule = site_file_rule(&caller->site);
+	const struct cfi_rule *rule = site_file_rule(&planted.site);
 
-	caller->is_planted = true;
-	return (rule && rule->is_signal_frame) || !walk->sample->stack_base;
+	if (!planted.site.place.code && !(rule && rule->is_signal_frame) &&
+	    (walk->sample->stack_base || !planted.site.place.module))
+		return false;
+	*caller = planted;
+	return true;
 }
 
 /* `is_guess`: the rule rests on an assumption, so the return address must prove itself. */
 static bool is_believable(const struct walk *walk, struct frame_state *caller, bool is_guess)
 {
+	const struct place *place = &caller->site.place;
+
 	if (!find_site(walk, caller, true))
 		return false;
 	if (is_guess)
 		return site_follows_call(&caller->site) == ANSWER_YES;
-	/* Interpreters push return addresses of their own making. */
-	if (caller->site.place.code)
+	/* Inside a JIT function the name is the same either way, and its bytes may be fake. */
+	if (place->code && place->address + 1 < place->code->address + place->code->size)
 		return true;
-	if (caller->site.in_module && site_follows_call(&caller->site) == ANSWER_NO)
-		return accept_planted(walk, caller);
+	enum answer follows_call = site_follows_call(&caller->site);
 
-	/* In JIT code, a made-up return address can be the first byte of a function. */
-	struct frame_state planted = *caller;
-
-	if (!caller->site.in_module && find_site(walk, &planted, false) && planted.site.place.code)
-		*caller = planted;
-	return true;
+	if (follows_call == ANSWER_YES ||
+	    (follows_call == ANSWER_UNKNOWN && (place->code || place->module)))
+		return true;
+	/* Only a file's bytes are sure enough to refuse a frame by. */
+	return accept_planted(walk, caller) || place->code || !place->module;
 }
 
 /* Go's rules do not mention the frame pointer, though its functions do save it. */
@@ -146,16 +156,24 @@ static bool looks_like_root(const struct walk *walk)
 
 	if (!walk->sample->stack_base)
 		return frame->ends_chain || frame->is_planted;
-	return is_near_base(walk, BASE_REACH) || (frame->ends_chain && frame->site.in_module &&
+	return is_near_base(walk, BASE_REACH) || (frame->ends_chain && frame->site.place.module &&
 						  is_near_base(walk, THREAD_BASE_REACH));
+}
+
+static enum outcome try_inference(struct walk *walk, bool is_guess)
+{
+	enum cfi_inference trust;
+	const struct cfi_rule *rule = site_inferred_rule(&walk->frame.site, &trust);
+
+	return try_rule(walk, rule, is_guess || trust != CFI_INFERRED_EXACTLY);
 }
 
 static enum outcome step(struct walk *walk)
 {
 	const struct site *site = &walk->frame.site;
 	enum outcome outcome = try_rule(walk, site_jit_rule(site), false);
+	bool is_described = site->place.code || site->place.module;
 	const struct cfi_rule *rule;
-	enum cfi_inference trust;
 
 	if (outcome != REJECTED)
 		return outcome;
@@ -166,12 +184,13 @@ static enum outcome step(struct walk *walk)
 	if (rule && cfi_rule_is_root(rule))
 		return AT_ROOT;
 	outcome = try_rule(walk, rule, false);
-	if (outcome == REJECTED) {
-		rule = site_inferred_rule(site, &trust);
-		outcome = try_rule(walk, rule, trust != CFI_INFERRED_EXACTLY);
-	}
+	if (outcome == REJECTED && is_described)
+		outcome = try_inference(walk, false);
 	if (outcome == REJECTED)
 		outcome = try_rule(walk, &walk->frame_pointer_rule, false);
+	/* Code that nobody describes may have been replaced since the sample, unknown to us. */
+	if (outcome == REJECTED && !is_described)
+		outcome = try_inference(walk, true);
 	return outcome != STEPPED && looks_like_root(walk) ? AT_ROOT : outcome;
 }
 

@@ -7,6 +7,7 @@
 #include "symbolize/address_space.h"
 
 #define LIST "_IO_list_all"
+#define NOT_STDIO "it has stopped writing, or does not buffer with stdio"
 #define RETRY (250 * MILLISECOND)
 
 void withheld_deinit(struct withheld *withheld)
@@ -30,8 +31,7 @@ static const char *attach(struct withheld *withheld, int fd, struct proc *proc,
 	}
 	if (stdio_buffer_attach(&withheld->buffer, proc, withheld->list, fd))
 		return NULL;
-	return errno == ENOENT ? "it has stopped writing, or does not write through stdio"
-			       : "we may not read its memory";
+	return errno == ENOENT ? NOT_STDIO : "we may not read its memory";
 }
 
 void withheld_poll(struct withheld *withheld, struct jit_dump *dump, struct proc *proc,
@@ -64,9 +64,9 @@ void withheld_warn(struct withheld *withheld, const struct jit_dump *dump,
 		   const struct jit_map *map)
 {
 	const char *path = dump->reader.path;
-	const char *reason = withheld->reason;
+	const char *reason = withheld->reason ? withheld->reason : NOT_STDIO;
 
-	if (!reason || dump->reader.searching)
+	if (withheld->has_held || dump->has_backlog || dump->reader.searching)
 		return;
 	if (map)
 		log_once(&withheld->said,
