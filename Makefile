@@ -42,7 +42,9 @@ $(SKELETON): $(wildcard bpf/* vmlinux/$(ARCH)/*)
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -c -o $(BUILD)/sampler.full.o bpf/sampler.bpf.c
 	$(BPFTOOL) gen object $(BUILD)/sampler.bpf.o $(BUILD)/sampler.full.o
-	$(BPFTOOL) gen skeleton $(BUILD)/sampler.bpf.o name sampler_bpf >$@
+	echo '// NOLINTBEGIN' >$@
+	$(BPFTOOL) gen skeleton $(BUILD)/sampler.bpf.o name sampler_bpf >>$@
+	echo '// NOLINTEND' >>$@
 
 clean:
 	rm -rf $(BUILD)

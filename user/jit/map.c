@@ -89,11 +89,22 @@ static void apply_line(struct jit_map *map, const uint8_t *bytes, size_t length)
 		add_code(map, jit_code_create(address, (uint32_t)size, text));
 }
 
+/* A lone CR ends lines only in a saved file that has no LF. Elsewhere it is part of a name. */
+static const uint8_t *find_line_end(const struct jit_map *map, struct cursor window)
+{
+	const uint8_t *newline = memchr(window.at, '\n', cursor_left(&window));
+
+	if (newline || map->clock || !cursor_left(&window))
+		return newline;
+	/* A last CR may be the first half of a CRLF. */
+	return memchr(window.at, '\r', cursor_left(&window) - 1);
+}
+
 static void apply_whole_lines(struct jit_map *map)
 {
 	for (;;) {
 		struct cursor window = tail_window(&map->tail);
-		const uint8_t *newline = memchr(window.at, '\n', cursor_left(&window));
+		const uint8_t *newline = find_line_end(map, window);
 		size_t length = newline ? (size_t)(newline - window.at) : cursor_left(&window);
 
 		if (length > LONGEST_LINE && !map->skipping) {

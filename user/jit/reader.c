@@ -38,10 +38,10 @@ static size_t window_size(const struct jit_reader *reader)
 
 static bool is_plausible_time(const struct jit_reader *reader, uint64_t time)
 {
-	if (!reader->last_time)
+	if (!reader->earliest)
 		return true;
-	return time > clock_before(reader->last_time, TIME_BEHIND) &&
-	       clock_before(time, TIME_AHEAD) < reader->last_time;
+	return time > clock_before(reader->earliest, TIME_BEHIND) &&
+	       clock_before(time, TIME_AHEAD) < reader->earliest;
 }
 
 /* Whether a convincing record starts `skip` bytes into the window. */
@@ -84,6 +84,19 @@ static enum jit_read search(struct jit_reader *reader)
 	return JIT_READ_DAMAGE;
 }
 
+/* If a convincing record starts between two places in the window, gives up what precedes it. */
+static bool skip_to_inner_record(struct jit_reader *reader, size_t from, size_t to)
+{
+	for (size_t skip = from; skip < to; skip++) {
+		if (probe(reader, skip) == JIT_WHOLE) {
+			start_search(reader, JIT_MALFORMED, 0);
+			tail_consume(&reader->tail, skip);
+			return true;
+		}
+	}
+	return false;
+}
+
 /*
  * An unfinished record with a whole one inside it was garbage or was abandoned, and waiting for
  * the size that it claims could hide good records for ever.
@@ -96,13 +109,8 @@ static bool salvage(struct jit_reader *reader)
 	if (!reader->salvageable || reader->at_start)
 		return false;
 	reader->salvageable = false;
-	for (size_t skip = MAX(reader->salvaged, offset + 1) - offset; skip < size; skip++) {
-		if (probe(reader, skip) == JIT_WHOLE) {
-			start_search(reader, JIT_MALFORMED, 0);
-			tail_consume(&reader->tail, skip);
-			return true;
-		}
-	}
+	if (skip_to_inner_record(reader, MAX(reader->salvaged, offset + 1) - offset, size))
+		return true;
 	/* Recent bytes may start a record that is not whole yet. Older ones are done with. */
 	reader->salvaged = offset + size - MIN(size, JIT_NAME_MAX);
 	return false;
@@ -117,21 +125,33 @@ static bool is_followed_soundly(const struct jit_reader *reader, const struct ji
 	       JIT_INCOMPLETE;
 }
 
+/* Garbage can pass for a record that has little to check. */
+static bool is_suspect(const struct jit_reader *reader, const struct jit_record *record)
+{
+	if (record->prefix.id == JITDUMP_LOAD)
+		return !is_plausible_time(reader, record->prefix.timestamp);
+	return record->prefix.id > JITDUMP_UNWINDING_INFO && !is_followed_soundly(reader, record);
+}
+
 static enum jit_read read_record(struct jit_reader *reader, struct jit_record *record)
 {
 	enum jit_verdict verdict = jit_record_decode(window_from(reader, 0), record);
-	bool known = record->prefix.id <= JITDUMP_UNWINDING_INFO;
+	uint64_t time = record->prefix.timestamp;
 
-	if (verdict == JIT_WHOLE && !known && !is_followed_soundly(reader, record))
-		verdict = JIT_MALFORMED;
 	if (verdict == JIT_INCOMPLETE)
 		return JIT_READ_IDLE;
 	if (verdict != JIT_WHOLE) {
 		start_search(reader, verdict, record->prefix.total_size);
 		return search(reader);
 	}
-	if (record->prefix.id == JITDUMP_LOAD)
-		reader->last_time = record->prefix.timestamp;
+	if (!jit_record_is_convincing(record)) {
+		if (is_suspect(reader, record))
+			start_search(reader, JIT_MALFORMED, 0);
+		if (reader->searching || skip_to_inner_record(reader, 1, record->prefix.total_size))
+			return search(reader);
+	} else if (time && (!reader->earliest || time < reader->earliest)) {
+		reader->earliest = time;
+	}
 	record->offset = tail_offset(&reader->tail);
 	tail_consume(&reader->tail, record->prefix.total_size);
 	return JIT_READ_RECORD;
@@ -162,7 +182,7 @@ static enum jit_read read_header(struct jit_reader *reader, struct error *error)
 	tail_consume(&reader->tail, size);
 	reader->at_start = false;
 	reader->has_header = true;
-	reader->last_time = 0;
+	reader->earliest = 0;
 	return JIT_READ_HEADER;
 }
 

@@ -25,9 +25,9 @@ struct jit_reader {
 	bool has_header; /* of this stream or, after a truncation, of the one before */
 	bool at_start;
 	bool searching;
-	bool salvageable;   /* new bytes have come since a stalled record was last examined */
-	uint64_t salvaged;  /* file offset up to which it was examined */
-	uint64_t last_time; /* of the last record */
+	bool salvageable;  /* new bytes have come since a stalled record was last examined */
+	uint64_t salvaged; /* file offset up to which it was examined */
+	uint64_t earliest; /* time of a convincing record; 0 before there is one */
 	struct jit_damage damage;
 };
 

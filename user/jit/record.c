@@ -202,10 +202,12 @@ bool jit_record_is_convincing(const struct jit_record *record)
 
 	switch (record->prefix.id) {
 	case JITDUMP_LOAD:
-		return load->code_addr && load->code_size &&
-		       (load->vma == load->code_addr || !load->vma) &&
-		       (rest < USUAL_PADDING ? record->name[0] != '\0'
-					     : rest - load->code_size < USUAL_PADDING);
+		if (!load->code_addr || !load->code_size)
+			return false;
+		/* Old LLVM leaves vma 0, and .NET can leave the code out. Nobody does both. */
+		if (rest - load->code_size < USUAL_PADDING)
+			return load->vma == load->code_addr || !load->vma;
+		return !rest && load->vma == load->code_addr;
 	case JITDUMP_MOVE:
 		return !rest && record->move.old_code_addr && record->move.new_code_addr &&
 		       record->move.code_size;

@@ -89,10 +89,10 @@ static void write_header(const struct canvas *canvas, const struct profile *prof
 
 	fprintf(out,
 		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-		"<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 %u %u\" "
+		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%u\" height=\"%u\" "
 		"font-family=\"'DejaVu Sans Mono',Menlo,monospace\" font-size=\"12\">\n"
 		"<title>jitprof flame graph</title>\n"
-		"<style>#boxes g,.button{cursor:pointer}.button{fill:#0b57d0}"
+		"<style>svg{margin:auto}#boxes g,.button{cursor:pointer}.button{fill:#0b57d0}"
 		"#boxes g:hover rect{stroke:#000;stroke-width:.6}.match rect{fill:#e879f9}"
 		".ancestor{opacity:.55}.hidden{display:none}text{white-space:pre}</style>\n"
 		"<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"

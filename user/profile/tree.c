@@ -25,6 +25,8 @@ void tree_init(struct tree *tree, const struct profile *profile)
 	uint64_t before = 0;
 
 	*tree = (struct tree){ 0 };
+	array_reserve(&path, 1);
+	array_reserve(&tree->nodes, 1);
 	for (size_t i = 0; i < profile_stack_count(profile); i++) {
 		const struct stack *stack = &stacks[i];
 

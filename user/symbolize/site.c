@@ -126,13 +126,15 @@ static bool find_jit_rule(const struct jit_code *code, uint64_t address, struct 
 	if (!code || !jit_dump_read_unwind_info(code, &info))
 		return false;
 
-	AUTO_FREE void *memory = info.memory;
 	struct cfi_bare bare = { info.data, info.header_size, info.anchor_address,
 				 info.anchor_size };
 
 	/* The rules speak of where the code was before any move. */
-	return cfi_bare_find(&bare, info.load_address,
-			     info.load_address + (address - code->address), rule);
+	bool found = cfi_bare_find(&bare, info.load_address,
+				   info.load_address + (address - code->address), rule);
+
+	free(info.memory);
+	return found;
 }
 
 const struct cfi_rule *site_jit_rule(const struct site *site)

@@ -44,7 +44,8 @@ void withheld_poll(struct withheld *withheld, struct jit_dump *dump, struct proc
 
 	/* The marker mapping comes just before the stream is opened, so one try is not enough. */
 	if (!buffer->stream && now >= withheld->next_try) {
-		withheld->next_try = now + RETRY * MIN(withheld->tries++, 20);
+		withheld->next_try = now + RETRY * withheld->tries;
+		withheld->tries += withheld->tries < 20;
 		withheld->reason = attach(withheld, fd, proc, space);
 	}
 	if (dump->has_backlog || !stdio_buffer_read(buffer, proc, fd))
