@@ -1,0 +1,126 @@
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cfi/decode_x86_64.h"
+#include "cfi/infer.h"
+#include "unit.h"
+
+struct hex_code {
+	struct cfi_code code;
+	uint8_t bytes[64];
+	size_t size;
+};
+
+static size_t read_bytes(struct cfi_code *code, uint64_t address, uint8_t *out, size_t size)
+{
+	const struct hex_code *hex = CONTAINER_OF(code, struct hex_code, code);
+
+	if (address >= hex->size)
+		return 0;
+	size = MIN(size, hex->size - address);
+	memcpy(out, hex->bytes + address, size);
+	return size;
+}
+
+static struct hex_code assemble(const char *text)
+{
+	struct hex_code hex = { { read_bytes } };
+
+	for (char *end; *text; text = end)
+		hex.bytes[hex.size++] = (uint8_t)strtoul(text, &end, 16);
+	return hex;
+}
+
+/* Such as "exactly sp+16 fp@sp+0": the trust, the CFA, and where the caller's rbp is. */
+static void assert_inferred(const char *code, uint64_t pc, const char *expected)
+{
+	static const char *const trusts[] = { "nothing", "jump", "likely", "exactly" };
+	struct hex_code hex = assemble(code);
+	struct cfi_rule rule;
+	enum cfi_inference trust = cfi_infer(&hex.code, pc, &rule);
+	const struct cfi_location *fp = &rule.registers[REG_FP];
+	char text[64], *end = stpcpy(text, trusts[trust]);
+
+	if (trust)
+		end += sprintf(end, " %s+%d", rule.cfa.base == REG_SP ? "sp" : "fp",
+			       rule.cfa.offset);
+	if (trust && fp->kind == CFI_AT_REGISTER)
+		sprintf(end, " fp@%s+%d", fp->base == REG_SP ? "sp" : "fp", fp->offset);
+	assert_string_equal(text, expected);
+}
+
+TEST(each_step_of_a_prologue_and_epilogue)
+{
+	/* push rbp; mov rbp, rsp; sub rsp, 32; call rax; leave; ret */
+	const char *code = "55 48 89 e5 48 83 ec 20 ff d0 c9 c3";
+
+	assert_inferred(code, 0, "likely sp+8");
+	assert_inferred(code, 1, "likely sp+16 fp@sp+0");
+	assert_inferred(code, 4, "likely fp+16 fp@fp+0");
+	assert_inferred(code, 10, "exactly fp+16 fp@fp+0");
+	assert_inferred(code, 11, "exactly sp+8");
+}
+
+TEST(frames_with_no_pointer)
+{
+	/* sub rsp, 8; call rcx; add rsp, 8; ret */
+	assert_inferred("48 83 ec 08 ff d1 48 83 c4 08 c3", 6, "exactly sp+16");
+	/* A loop that is left by its branch: dec ecx; jz out; jmp back; out: pop rbp; ret */
+	assert_inferred("ff c9 74 02 eb fa 5d c3", 4, "exactly sp+16 fp@sp+0");
+	/* add rsp, rdx; ret */
+	assert_inferred("48 01 d4 c3", 0, "nothing");
+}
+
+TEST(tail_calls)
+{
+	/* mov rbp, [rbp]; add rsp, 24; jmp rcx */
+	assert_inferred("48 8b 6d 00 48 83 c4 18 ff e1", 0, "exactly sp+32 fp@fp+0");
+	assert_inferred("ff e1", 0, "jump sp+8");
+}
+
+TEST(code_that_says_nothing)
+{
+	assert_inferred("eb fe", 0, "nothing");
+	assert_inferred("00 00 00 00 c3", 0, "nothing");
+	assert_inferred("e8 00 01 00 00 cc c3", 0, "nothing");
+	/* push rax; ret: the target was not on the stack at the start. */
+	assert_inferred("50 c3", 0, "nothing");
+}
+
+TEST(instruction_lengths)
+{
+	static const char *const instructions[] = {
+		"48 b8 1 2 3 4 5 6 7 8",
+		"66 81 7c 24 08 34 12",
+		"f7 05 1 2 3 4 5 6 7 8",
+		"f7 d8",
+		"c5 f8 77",
+		"c4 e3 7d 18 c1 01",
+		"62 f1 7c 48 10 44 24 01",
+		"f3 0f 1e fa",
+		"66 2e 0f 1f 84 00 0 0 0 0",
+		"0f 84 1 2 3 4",
+		"41 ff 54 c5 08",
+		"66 0f 38 00 c1",
+	};
+	struct x86_instruction instruction;
+
+	for (size_t i = 0; i < ARRAY_SIZE(instructions); i++) {
+		struct hex_code hex = assemble(instructions[i]);
+
+		assert_true(x86_decode(cursor_over(hex.bytes, sizeof(hex.bytes)), &instruction));
+		assert_int_equal(instruction.length, hex.size);
+		assert_false(x86_decode(cursor_over(hex.bytes, hex.size - 1), &instruction));
+	}
+}
+
+TEST(a_return_address_follows_a_call)
+{
+	assert_true(cfi_follows_call(cursor_over("\x90\x90\x90\xe8\x01\x02\x03\x04", 8)));
+	assert_true(cfi_follows_call(cursor_over("\x90\x90\x90\x90\x90\x41\xff\xd2", 8)));
+	assert_false(cfi_follows_call(cursor_over("\x90\x90\xe8\x01\x02\x03\x04\x90", 8)));
+	assert_false(cfi_follows_call(cursor_over("\x90\x90\x90\x90\x90\x90\xff\xe0", 8)));
+}
+
+RUN(T(each_step_of_a_prologue_and_epilogue), T(frames_with_no_pointer), T(tail_calls),
+    T(code_that_says_nothing), T(instruction_lengths), T(a_return_address_follows_a_call))
