@@ -21,5 +21,58 @@ $(WORK)/%.so: tests/workloads/plugin.c
 $(WORK)/spin32: tests/workloads/spin32.S
 	$(CC) -m32 -nostdlib -static -o $@ tests/workloads/spin32.S
 
-.PHONY: workloads
-workloads: $(WORKLOADS)
+# Everything again under ASan and UBSan, for the unit tests and for a second end-to-end run.
+SAN := $(BUILD)/sanitized
+SAN_FLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+SAN_OBJECTS := $(SOURCES:%.c=$(SAN)/%.o)
+UNIT_TESTS := $(patsubst %.c,$(SAN)/%,$(wildcard tests/unit/*_test.c))
+
+$(SAN)/tests/%.o: SAN_FLAGS += -Wno-unused-parameter
+$(SAN)/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(BASE_FLAGS) $(SAN_FLAGS) -MMD -MP -c -o $@ $<
+$(eval $(call extra_inputs,$(SAN)))
+-include $(SAN_OBJECTS:.o=.d) $(UNIT_TESTS:=.d)
+
+$(SAN)/jitprof: $(SAN_OBJECTS)
+	$(CC) $(SAN_FLAGS) -o $@ $^ $(LDLIBS)
+$(SAN)/libjitprof.a: $(filter-out $(SAN)/user/cli/%,$(SAN_OBJECTS))
+	rm -f $@ && $(AR) rcs $@ $^
+$(UNIT_TESTS): %: %.o $(SAN)/libjitprof.a
+	$(CC) $(SAN_FLAGS) -o $@ $^ $(LDLIBS) -lcmocka
+
+$(BUILD)/compare_cfi: tests/e2e/compare_cfi.c $(filter-out $(BUILD)/user/cli/%,$(OBJECTS))
+	$(CC) $(BASE_FLAGS) $(CFLAGS) -Wno-unused-parameter -o $@ $^ $(LDLIBS) -ldw
+
+# Debian's, which sees Debian's modules whatever else is on PATH.
+PYTHON := /usr/bin/python3
+PYTEST := $(PYTHON) -B -m pytest -q -rs -p no:cacheprovider $(PYTEST_FLAGS)
+IN_PARALLEL := --no-print-directory -j$(shell nproc)
+# So that `make` without sudo still works afterwards.
+GIVE_BACK := $(if $(SUDO_UID),chown -R $(SUDO_UID):$(SUDO_GID) $(BUILD),true)
+
+.PHONY: demo test test-programs test-unit test-e2e test-sanitized lint
+
+demo:
+	packaging/install-packages build demo
+	$(MAKE) $(IN_PARALLEL) all && $(GIVE_BACK)
+	tests/workloads/run-demo $(BUILD)/jitprof jitprof-demo.svg
+
+test:
+	packaging/install-packages build test
+	$(MAKE) $(IN_PARALLEL) test-programs && $(GIVE_BACK)
+	$(MAKE) --no-print-directory -j1 test-unit test-e2e
+
+test-programs: all $(UNIT_TESTS) $(WORKLOADS) $(BUILD)/compare_cfi
+
+test-unit: $(UNIT_TESTS)
+	set -e; for test in $^; do $$test; done
+
+test-e2e: test-programs
+	$(PYTEST) tests/e2e
+
+test-sanitized: test-programs $(SAN)/jitprof
+	JITPROF=$(abspath $(SAN)/jitprof) $(PYTEST) -m 'not optimised' tests/e2e
+
+lint: $(SKELETON)
+	tests/lint "$(BASE_FLAGS)" "$(BPF_FLAGS)"

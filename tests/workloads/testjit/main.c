@@ -130,7 +130,7 @@ static void compile(struct jit *jit, uint8_t *place)
 	log_load(&jit->log, name, address, &jit->function.code, n);
 }
 
-static void run_for(const struct jit *jit, uint8_t *place, uint64_t span)
+static OPAQUE void run_for(const struct jit *jit, uint8_t *place, uint64_t span)
 {
 	uint64_t end = nanoseconds(CLOCK_MONOTONIC) + span;
 
@@ -151,6 +151,7 @@ static OPAQUE void run_generation(struct jit *jit)
 	log_move(&jit->log, (uintptr_t)first, (uintptr_t)second, jit->function.code.size,
 		 jit->generation);
 	run_for(jit, second, jit->period / 2);
+	KEEP_FRAME();
 }
 
 /* Unless they share it, the parent goes on overwriting its own copy of the child's code. */

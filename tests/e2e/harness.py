@@ -1,0 +1,197 @@
+"""Starting workloads and jitprof, and reading what comes out."""
+
+import os
+import re
+import select
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+JITPROF = os.environ.get("JITPROF", str(ROOT / "build/jitprof"))
+BUILT = ROOT / "build/workloads"
+SOURCES = ROOT / "tests/workloads"
+RUNTIMES = Path(os.environ.get("JITPROF_RUNTIMES", ROOT / "build/runtimes"))
+NOBODY = 65534
+# Only a hang takes this long.
+PATIENCE = 120
+
+
+def lack(what):
+    """A user may be without a runtime. CI may not."""
+    if os.environ.get("CI"):
+        pytest.fail(f"CI needs {what}")
+    pytest.skip(f"needs {what}")
+
+
+def program(name):
+    return shutil.which(name) or lack(f"{name} on PATH")
+
+
+def runtime(path):
+    """A program in one of the environments that tests/install-runtimes makes."""
+    found = RUNTIMES / path
+    return found if found.exists() else lack(f"{found}; run tests/install-runtimes")
+
+
+def run(*arguments, **options):
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+    return subprocess.run([JITPROF, *map(str, arguments)], encoding="utf-8", timeout=PATIENCE,
+                          **options)
+
+
+def assert_refused(result, status, *words):
+    """One line that names the cause, and after a semicolon the cure."""
+    assert result.returncode == status, result.stderr
+    assert re.fullmatch(r"jitprof: .+; .+\n", result.stderr), result.stderr
+    for word in words:
+        assert word in result.stderr
+
+
+def read_until(fd, text):
+    """Reads no further than the end of `text`."""
+    seen = b""
+    deadline = time.monotonic() + PATIENCE
+    while not seen.endswith(text.encode()):
+        assert select.select([fd], [], [], max(0, deadline - time.monotonic()))[0], seen
+        byte = os.read(fd, 1)
+        assert byte, f"the output ended before {text!r}: {seen!r}"
+        seen += byte
+    return seen.decode(errors="replace")
+
+
+class Profile:
+    """Folded stacks, checked against the format's contract as they are read."""
+
+    def __init__(self, text, messages=""):
+        self.messages = messages
+        self.stacks = []
+        lines = text.split("\n")
+        assert lines.pop() == ""
+        for line in lines:
+            match = re.fullmatch(r"([^\x00-\x1f\x7f]+) ([1-9]\d*)", line)
+            assert match, line
+            self.stacks.append((match[1].split(";"), int(match[2])))
+        keys = [";".join(frames).encode() for frames, _ in self.stacks]
+        assert keys == sorted(set(keys))
+        self.total = sum(count for _, count in self.stacks)
+
+    def count(self, pattern=""):
+        """Samples whose stack, with a semicolon at each end, matches the regular expression."""
+        return sum(count for frames, count in self.stacks
+                   if re.search(pattern, ";" + ";".join(frames) + ";"))
+
+    def share(self, pattern, among=""):
+        base = self.count(among)
+        assert base >= 100, f"only {base} samples match {among!r}\n{self}"
+        return self.count(f"^(?=.*?(?:{among}))(?=.*?(?:{pattern}))") / base
+
+    def whole(self, among=""):
+        return 1 - self.share(r";\[truncated\];", among)
+
+    def __repr__(self):
+        heaviest = sorted(self.stacks, key=lambda stack: -stack[1])[:8]
+        return self.messages + "\n".join(f"{n} {';'.join(f)[-700:]}" for f, n in heaviest)
+
+
+class Workload:
+    """A program that follows tests/workloads/control.h."""
+
+    def __init__(self, process):
+        self.process = process
+        self.pid = process.pid
+        self.expect("ready\n")
+
+    def expect(self, text):
+        return read_until(self.process.stdout.fileno(), text)
+
+    def request(self, milliseconds):
+        os.write(self.process.stdin.fileno(), b"%d\n" % milliseconds)
+
+    def work(self, milliseconds):
+        self.request(milliseconds)
+        self.expect("done\n")
+
+
+class Recording:
+    """A jitprof that has begun to sample."""
+
+    def __init__(self, process):
+        self.process = process
+        self.messages = read_until(process.stderr.fileno(), "jitprof: sampling ")
+
+    def wait(self, status=0):
+        out, err = self.process.communicate(timeout=PATIENCE)
+        self.messages += err.decode()
+        assert self.process.returncode == status, self.messages
+        return Profile(out.decode(), self.messages)
+
+    def stop(self, number=signal.SIGINT, status=0):
+        self.process.send_signal(number)
+        return self.wait(status)
+
+
+class Lab:
+    """Starts processes in a folder of its own, and ends them afterwards."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.processes = []
+
+    def spawn(self, *command, env=None, **options):
+        options = {"cwd": self.folder, "stdin": subprocess.PIPE, "stdout": subprocess.PIPE,
+                   "start_new_session": True, **options}
+        process = subprocess.Popen(list(map(str, command)), env={**os.environ, **(env or {})},
+                                   **options)
+        self.processes.append(process)
+        return process
+
+    def start(self, *command, **options):
+        return Workload(self.spawn(*command, **options))
+
+    def attach(self, pid, *arguments, wrapper=(), **options):
+        return Recording(self.spawn(*wrapper, JITPROF, "-F", 997, "-p", pid, *arguments,
+                                    stderr=subprocess.PIPE, **options))
+
+    def profile(self, workload, milliseconds, *arguments, **options):
+        """Samples that much of the workload's CPU time, and leaves it running."""
+        recording = self.attach(workload.pid, *arguments, **options)
+        workload.work(milliseconds)
+        return recording.stop()
+
+    def close(self):
+        for process in self.processes:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+            for stream in filter(None, (process.stdin, process.stdout, process.stderr)):
+                stream.close()
+            for name in (f"perf-{process.pid}.map", f"jit-{process.pid}.dump"):
+                Path("/tmp", name).unlink(missing_ok=True)
+
+
+class Score:
+    """How the test JIT's samples were named, judged by who called each generation."""
+
+    def __init__(self, profile):
+        self.right = self.wrong = self.unnamed = 0
+        for frames, count in profile.stacks:
+            line = ";".join(frames)
+            witnesses = {int(n) for n in re.findall(r"\b(?:enter|marker)_(\d+)", line)}
+            generations = {int(n) % 16 for n in re.findall(r"\bgen_(\d+)", line)}
+            if len(witnesses | generations) > 1:
+                self.wrong += count
+            elif generations and witnesses:
+                self.right += count
+            elif generations or re.search(r"marker_|\[unknown\]", line):
+                self.unnamed += count
+        self.total = self.right + self.wrong + self.unnamed
+        assert self.total >= 500, profile
+
+    def check(self, right=0.995, wrong=0.001):
+        print(vars(self))
+        assert self.right >= right * self.total and self.wrong <= wrong * self.total, vars(self)

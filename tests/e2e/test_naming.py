@@ -1,0 +1,130 @@
+"""The right name at the right time, on the test JIT. It reuses one address 500 times a second."""
+
+import os
+import re
+import signal
+from pathlib import Path
+
+import pytest
+
+from harness import BUILT, NOBODY, Score
+
+TESTJIT = BUILT / "testjit"
+
+
+@pytest.mark.parametrize("mode", [
+    "", "move", "tsc", "torn", "buffered", "deleted", "hoarded", "no-marker", "no-marker deleted",
+    "late", "late no-marker", "late buffered deleted", "tsc wrong-flag", "wrong-flag",
+    "tsc move buffered", "map", "mishap=recreate", "mishap=recreate buffered",
+])
+def test_every_sample_has_its_own_generation(lab, mode):
+    Score(lab.profile(lab.start(TESTJIT, *mode.split()), 1500)).check()
+
+
+def test_garbage_is_skipped_and_reported(lab):
+    profile = lab.profile(lab.start(TESTJIT, "mishap=garbage"), 1500)
+    # The garbage might have hidden a newer record, so the generation before it goes unnamed.
+    Score(profile).check(right=0.9)
+    assert re.search(r"skipped 333 bytes at offset \d+", profile.messages)
+
+
+def test_truncation_loses_names_but_never_gives_wrong_ones(lab):
+    profile = lab.profile(lab.start(TESTJIT, "mishap=truncate"), 1500)
+    Score(profile).check(right=0.5)
+    assert "was truncated" in profile.messages
+
+
+@pytest.mark.parametrize("mode", ["", "buffered"])
+def test_the_targets_exit_ends_the_recording(lab, mode):
+    jit = lab.start(TESTJIT, *mode.split())
+    recording = lab.attach(jit.pid)
+    jit.request(1000)
+    jit.process.stdin.close()
+    Score(recording.wait()).check()
+
+
+@pytest.mark.parametrize("mode", ["buffered", "hoarded"])
+def test_records_that_die_with_their_writer_leave_no_wrong_names(lab, mode):
+    jit = lab.start(TESTJIT, mode)
+    recording = lab.attach(jit.pid)
+    jit.work(1500)
+    os.kill(jit.pid, signal.SIGKILL)
+    Score(recording.wait()).check(right=0.8)
+
+
+def test_a_perf_map_alone_gives_no_wrong_names(lab):
+    jit = lab.start(TESTJIT, "no-dump", "map", "microseconds=100000")
+    Score(lab.profile(jit, 2000)).check(right=0.5)
+
+
+def test_an_unreadable_buffer_falls_back_on_the_map_and_says_so(lab):
+    jit = lab.start(TESTJIT, "hoarded", "map", "microseconds=700000")
+    profile = lab.profile(jit, 2500)
+    Score(profile).check(right=0.8)
+    assert f"falling back on the perf map /tmp/perf-{jit.pid}.map" in profile.messages
+
+
+def test_an_unreadable_buffer_with_no_map_is_reported(lab):
+    profile = lab.profile(lab.start(TESTJIT, "hoarded", "microseconds=700000"), 1500)
+    assert "newest functions may be unnamed" in profile.messages
+    Score(profile).check(right=0)
+
+
+def test_a_dump_can_be_named(lab):
+    jit = lab.start(TESTJIT, "no-marker")
+    (lab.folder / f"jit-{jit.pid}.dump").rename(lab.folder / "elsewhere")
+    assert lab.profile(jit, 300).count("gen_") == 0
+    Score(lab.profile(jit, 1000, "--jitdump", "elsewhere")).check()
+
+
+def test_several_processes_at_once(lab):
+    jits = [lab.start(TESTJIT, f"suffix=_of_{name}") for name in "ab"]
+    recording = lab.attach(",".join(str(jit.pid) for jit in jits))
+    for jit in jits:
+        jit.work(600)
+    profile = recording.stop()
+    Score(profile).check()
+    assert profile.count("_of_a") > 200 and profile.count("_of_b") > 200
+
+
+def test_other_processes_are_left_alone(lab):
+    lab.start(TESTJIT)
+    profile = lab.profile(lab.start(BUILT / "native", "plain"), 500)
+    assert profile.share("^;native;") == 1
+
+
+def plant_fifo(path):
+    os.mkfifo(path)
+
+
+def plant_link(path):
+    path.symlink_to("/etc/passwd")
+
+
+def plant_foreign(path):
+    path.write_text("0 ffffffff planted\n")
+    os.chown(path, NOBODY, NOBODY)
+
+
+@pytest.mark.parametrize("plant, cause", [
+    (plant_fifo, "is a FIFO"), (plant_link, "is a symbolic link"),
+    (plant_foreign, f"belongs to user {NOBODY}"),
+])
+def test_a_planted_map_is_refused(lab, plant, cause):
+    native = lab.start(BUILT / "native", "plain")
+    plant(Path(f"/tmp/perf-{native.pid}.map"))
+    profile = lab.profile(native, 300)
+    assert profile.messages.count(cause) == 1
+    assert profile.share(";leaf;") > 0.9
+
+
+def test_a_map_from_an_earlier_process_is_ignored(lab):
+    native = lab.start(BUILT / "native", "plain")
+    start = Path(f"/proc/{native.pid}/maps").read_text().split("-")[0]
+    stale = Path(f"/tmp/perf-{native.pid}.map")
+    stale.write_text(f"{start} 100000 stale\n")
+    assert lab.profile(native, 300).share("stale") > 0.9
+    os.utime(stale, (1, 1))
+    profile = lab.profile(native, 300)
+    assert profile.share("stale") == 0
+    assert "older than process" in profile.messages
