@@ -5,15 +5,22 @@ BUILD := build
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 CFLAGS ?= -O2 -g
+# Any JDK will do: only its headers are used.
+JDK ?= $(patsubst %/include/jvmti.h,%,$(firstword \
+	$(wildcard $(JAVA_HOME)/include/jvmti.h /usr/lib/jvm/*/include/jvmti.h)))
+JDK_FLAGS := -isystem $(JDK)/include -isystem $(JDK)/include/linux
+AGENT := $(BUILD)/$(if $(JDK),libjitprof-agent.so,no-agent)
 
 # Trailing members of an initialiser are left out on purpose, to be zero.
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes -Wno-missing-field-initializers
-BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iuser -Ibpf -isystem $(BUILD) $(WARNINGS)
+BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iuser -Ibpf -isystem $(BUILD) $(WARNINGS) \
+	-DAGENT_LIBRARY='"$(AGENT)"'
 HARDENING := -fstack-protector-strong -fstack-clash-protection
 BPF_FLAGS := -target bpf -O2 -g -Wall -Wextra -Werror -Wno-unused-parameter -Ivmlinux/$(ARCH)
 LDLIBS := -lbpf -lelf -liberty -lz
 
-SOURCES := $(wildcard user/*/*.c)
+AGENT_SOURCES := $(wildcard user/agent/*.c)
+SOURCES := $(filter-out $(AGENT_SOURCES),$(wildcard user/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 SKELETON := $(BUILD)/sampler.skel.h
 
@@ -34,6 +41,7 @@ define extra_inputs
 $(1)/user/sampler/sampler.o: $(SKELETON)
 $(1)/user/output/svg.o: user/output/svg.js
 $(1)/user/cli/arguments.o: user/cli/help.txt
+$(1)/user/runtime/hotspot.o: $(AGENT)
 endef
 $(eval $(call extra_inputs,$(BUILD)))
 
@@ -45,6 +53,17 @@ $(SKELETON): $(wildcard bpf/* vmlinux/$(ARCH)/*)
 	echo '// NOLINTBEGIN' >$@
 	$(BPFTOOL) gen skeleton $(BUILD)/sampler.bpf.o name sampler_bpf >>$@
 	echo '// NOLINTEND' >>$@
+
+# Linked against no C library, so that it loads with whichever the JVM has, however old.
+$(BUILD)/libjitprof-agent.so: $(wildcard user/agent/*) user/jit/format.h
+	@mkdir -p $(@D)
+	$(CC) $(BASE_FLAGS) $(JDK_FLAGS) -O2 -U_FORTIFY_SOURCE -fPIC -fvisibility=hidden -shared \
+		-nostdlib -Wl,-z,nodelete -o $@ $(AGENT_SOURCES)
+
+$(BUILD)/no-agent:
+	@mkdir -p $(@D)
+	@echo "No JDK was found, so jitprof will not name Java methods. Install one, or set JDK."
+	@touch $@
 
 clean:
 	rm -rf $(BUILD)

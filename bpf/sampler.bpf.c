@@ -25,6 +25,7 @@
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 const volatile struct sampler_settings settings = { 0 };
+bool stopped = false;
 __u64 dropped = 0;
 __u64 unfollowed = 0;
 
@@ -275,7 +276,7 @@ int take_sample(struct bpf_perf_event_data *context)
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 pid = process_id(task);
 
-	if (!bpf_map_lookup_elem(&targets, &pid))
+	if (stopped || !bpf_map_lookup_elem(&targets, &pid))
 		return 0;
 
 	struct sample *sample = current_sample();

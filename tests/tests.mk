@@ -75,4 +75,4 @@ test-sanitized: test-programs $(SAN)/jitprof
 	JITPROF=$(abspath $(SAN)/jitprof) $(PYTEST) -m 'not optimised' tests/e2e
 
 lint: $(SKELETON)
-	tests/lint "$(BASE_FLAGS)" "$(BPF_FLAGS)"
+	tests/lint "$(BPF_FLAGS)" $(BASE_FLAGS) $(JDK_FLAGS)

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <sys/statvfs.h>
 #include <sys/vfs.h>
 
 #include "base/cleanup.h"
@@ -80,6 +81,13 @@ size_t file_read_some(int fd, uint64_t offset, void *out, size_t size)
 	return done;
 }
 
+DIR *file_list(int directory, const char *path)
+{
+	int fd = openat(directory, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	return fd < 0 ? NULL : fdopendir(fd);
+}
+
 bool file_read_text(int directory, const char *path, char *out, size_t size)
 {
 	AUTO_CLOSE int fd = openat(directory, path, O_RDONLY | O_CLOEXEC);
@@ -87,4 +95,11 @@ bool file_read_text(int directory, const char *path, char *out, size_t size)
 
 	out[got > 0 ? got : 0] = '\0';
 	return got >= 0;
+}
+
+bool file_system_runs_code(int fd)
+{
+	struct statvfs filesystem;
+
+	return !fstatvfs(fd, &filesystem) && !(filesystem.f_flag & ST_NOEXEC);
 }

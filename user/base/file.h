@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include <dirent.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/stat.h>
@@ -29,6 +30,12 @@ static inline bool file_read(int fd, uint64_t offset, void *out, size_t size)
 
 /* Reads the start of a small file, such as one in /proc, as a string. */
 bool file_read_text(int directory, const char *path, char *out, size_t size);
+
+/* Opens a directory for readdir(), or returns NULL. Does not follow a symbolic link. */
+DIR *file_list(int directory, const char *path);
+
+/* Whether the file system that `fd` is on lets a library be loaded from it. */
+bool file_system_runs_code(int fd);
 
 static inline bool file_is_same(const struct stat *a, const struct stat *b)
 {

@@ -5,4 +5,5 @@
 
 int command_record(int argc, char **argv);
 int command_dump(int argc, char **argv);
+int command_doctor(int argc, char **argv);
 int command_lookup(int argc, char **argv);

@@ -13,6 +13,7 @@ int main(int argc, char **argv)
 		{ "record", command_record },
 		{ "dump", command_dump },
 		{ "lookup", command_lookup },
+		{ "doctor", command_doctor },
 	};
 
 	if (argc < 2 || argv[1][0] == '-')

@@ -42,7 +42,7 @@ static const struct format *format_for(const struct outputs *outputs, const char
 }
 
 static bool add(struct outputs *outputs, const char *path, const struct format *format,
-		struct owner owner, struct error *error)
+		struct user owner, struct error *error)
 {
 	struct destination destination;
 
@@ -60,10 +60,11 @@ static char *fresh_path(const char *directory, const struct format *format)
 	char stamp[32];
 
 	strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", localtime_r(&now, &local));
-	return alloc_printf("%sjitprof-%s-%d%s", directory, stamp, getpid(), format->extensions[0]);
+	return alloc_printf("%sjitprof-%s-%d%s", directory, stamp, getpid(),
+			    format->extensions[0] ? format->extensions[0] : ".txt");
 }
 
-bool outputs_open(struct outputs *outputs, struct owner owner, struct error *error)
+bool outputs_open(struct outputs *outputs, struct user owner, struct error *error)
 {
 	for (size_t i = 0; i < outputs->paths.count; i++)
 		format_for(outputs, outputs->paths.items[i]);
@@ -73,16 +74,17 @@ bool outputs_open(struct outputs *outputs, struct owner owner, struct error *err
 			return false;
 	if (outputs->paths.count)
 		return true;
-	if (outputs->format || !isatty(STDOUT_FILENO))
+	if (!outputs->is_stdout_taken && (outputs->format || !isatty(STDOUT_FILENO)))
 		return add(outputs, "-", format_for(outputs, "-"), owner, error);
 
-	AUTO_FREE char *path = fresh_path("", &format_svg);
+	const struct format *format = outputs->format ? outputs->format : &format_svg;
+	AUTO_FREE char *path = fresh_path("", format);
 
-	return add(outputs, "-", &format_top, owner, error) &&
-	       add(outputs, path, &format_svg, owner, error);
+	return (outputs->is_stdout_taken || add(outputs, "-", &format_top, owner, error)) &&
+	       add(outputs, path, format, owner, error);
 }
 
-static void rescue(const struct profile *profile, struct owner owner)
+static void rescue(const struct profile *profile, struct user owner)
 {
 	static const char *const directories[] = { "/var/tmp/", "/tmp/", "/dev/shm/" };
 	bool saved = false;

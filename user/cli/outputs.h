@@ -7,6 +7,7 @@
 struct outputs {
 	ARRAY(const char *) paths;
 	const struct format *format; /* from -f */
+	bool is_stdout_taken;	     /* by a launched command */
 	ARRAY(struct destination) destinations;
 };
 
@@ -14,7 +15,7 @@ void outputs_deinit(struct outputs *outputs);
 
 /* These exit on wrong usage. */
 void outputs_set_format(struct outputs *outputs, const char *name);
-bool outputs_open(struct outputs *outputs, struct owner owner, struct error *error);
+bool outputs_open(struct outputs *outputs, struct user owner, struct error *error);
 
 /* If an output fails, the profile is saved elsewhere. Returns whether all succeeded. */
 bool outputs_write(struct outputs *outputs, const struct profile *profile);

@@ -1,6 +1,7 @@
 /* jitprof record: sample processes and write their profile. */
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 
 #include "base/cleanup.h"
 #include "base/log.h"
@@ -8,17 +9,20 @@
 #include "cli/command.h"
 #include "cli/outputs.h"
 #include "record/recording.h"
+#include "sampler/requirements.h"
 
 #define DEFAULT_FREQUENCY 99
 #define MAX_FREQUENCY 100000
-#define DEFAULT_DEPTH 2048
-#define DEFAULT_STACK (256 * KIB)
 
 enum {
 	THREADS = 256,
 	JITDUMP,
 	MAX_DEPTH,
-	MAX_STACK
+	MAX_STACK,
+	TIERS,
+	RAW_NAMES,
+	ENABLE,
+	NO_ENABLE
 };
 
 static const struct option long_options[] = {
@@ -28,6 +32,10 @@ static const struct option long_options[] = {
 	{ "output", required_argument, NULL, 'o' },
 	{ "format", required_argument, NULL, 'f' },
 	{ "threads", no_argument, NULL, THREADS },
+	{ "tiers", no_argument, NULL, TIERS },
+	{ "raw-names", no_argument, NULL, RAW_NAMES },
+	{ "enable", no_argument, NULL, ENABLE },
+	{ "no-enable", no_argument, NULL, NO_ENABLE },
 	{ "jitdump", required_argument, NULL, JITDUMP },
 	{ "max-depth", required_argument, NULL, MAX_DEPTH },
 	{ "max-stack", required_argument, NULL, MAX_STACK },
@@ -66,6 +74,16 @@ static void apply_option(int option, struct recording_options *options, struct o
 	case THREADS:
 		options->resolving.by_thread = true;
 		break;
+	case TIERS:
+	case RAW_NAMES:
+		/* Raw names keep tiers apart too. */
+		options->resolving.name_style = MAX(options->resolving.name_style,
+						    option == TIERS ? NAMES_WITH_TIERS : NAMES_RAW);
+		break;
+	case ENABLE:
+	case NO_ENABLE:
+		options->may_enable = option == ENABLE;
+		break;
 	case JITDUMP:
 		options->jitdump = optarg;
 		break;
@@ -82,27 +100,23 @@ static void apply_option(int option, struct recording_options *options, struct o
 
 static void parse(int argc, char **argv, struct recording_options *options, struct outputs *outputs)
 {
-	options->sampling =
-		(struct sampler_options){ DEFAULT_FREQUENCY, DEFAULT_STACK, DEFAULT_DEPTH };
+	options->sampling = (struct sampler_options){ DEFAULT_FREQUENCY, SAMPLER_DEFAULT_STACK,
+						      SAMPLER_DEFAULT_DEPTH };
+	options->may_enable = true;
 	for (int option; (option = next_option(argc, argv, "+:p:F:d:o:f:", long_options)) != -1;)
 		apply_option(option, options, outputs);
 	options->resolving.max_depth = options->sampling.max_depth;
 
-	if (optind < argc)
-		usage_error("unexpected argument '%s'; see jitprof --help", argv[optind]);
-	if (!options->pids.count)
-		usage_error("nothing to profile; give -p PID, or see jitprof --help");
+	outputs->is_stdout_taken = optind < argc;
+	if (optind < argc && strcmp(argv[optind - 1], "--") != 0)
+		usage_error("unexpected argument '%s'; to run a command, put -- before it",
+			    argv[optind]);
+	if (optind < argc && options->pids.count)
+		usage_error("-p and a command cannot go together; give one or the other");
+	if (optind == argc && !options->pids.count)
+		usage_error("nothing to profile; give -p PID or -- COMMAND, or see jitprof --help");
 	if (options->jitdump && options->pids.count > 1)
 		usage_error("--jitdump describes one process; give one pid with it");
-}
-
-static struct owner sudo_user(void)
-{
-	const char *uid = getenv("SUDO_UID"), *gid = getenv("SUDO_GID");
-
-	if (geteuid() || !uid || !gid)
-		return (struct owner){ (uid_t)-1, (gid_t)-1 };
-	return (struct owner){ (uid_t)strtoul(uid, NULL, 10), (gid_t)strtoul(gid, NULL, 10) };
 }
 
 static void prepare_self(void)
@@ -126,26 +140,67 @@ static int record(const struct recording_options *options, struct outputs *outpu
 	char summary[256];
 
 	prepare_self();
-	if (!outputs_open(outputs, sudo_user(), &error) ||
-	    !recording_run(options, &profile, &error))
+
+	struct recording *recording = recording_create(options, &profile, &error);
+
+	if (!recording)
 		return report_failure(&error);
+	recording_run(recording);
 
 	bool written = outputs_write(outputs, &profile);
 
 	profile_describe(&profile, summary, sizeof(summary));
 	log_line("%s", summary);
+	recording_destroy(recording);
 	return written ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+/* A shell tells a command that was killed from one that exited, so we are killed likewise. */
+static int end_like(int status)
+{
+	sigset_t fatal;
+
+	if (!WIFSIGNALED(status))
+		return WEXITSTATUS(status);
+	sigemptyset(&fatal);
+	sigaddset(&fatal, WTERMSIG(status));
+	signal(WTERMSIG(status), SIG_DFL);
+	sigprocmask(SIG_UNBLOCK, &fatal, NULL);
+	raise(WTERMSIG(status));
+	return 128 + WTERMSIG(status);
+}
+
+static int record_command(struct recording_options options, struct outputs *outputs, char **command)
+{
+	struct launch launch;
+	struct error error;
+
+	if (!require_privileges(&error))
+		return report_failure(&error);
+	options.launch = &launch;
+
+	int ours = launch_init(&launch, command, options.may_enable, &error)
+			   ? record(&options, outputs)
+			   : report_failure(&error);
+
+	launch_deinit(&launch);
+	return launch.status ? end_like(launch.status) : ours;
 }
 
 int command_record(int argc, char **argv)
 {
 	CLEANUP(outputs_deinit) struct outputs outputs = { 0 };
 	struct recording_options options = { 0 };
+	struct error error;
+	int status;
 
 	parse(argc, argv, &options, &outputs);
-
-	int status = record(&options, &outputs);
-
+	if (!outputs_open(&outputs, user_behind_sudo(), &error))
+		status = report_failure(&error);
+	else if (optind < argc)
+		status = record_command(options, &outputs, argv + optind);
+	else
+		status = record(&options, &outputs);
 	array_free(&options.pids);
 	return status;
 }

@@ -143,33 +143,27 @@ char *elf_symbols_name(const struct elf_symbols *symbols, const struct elf_symbo
 	return NULL;
 }
 
-static bool search_table(Elf *elf, size_t number, const char *name, uint64_t *address)
+static bool search_table(Elf *elf, size_t number, const char *name, GElf_Sym *symbol)
 {
 	GElf_Shdr table, strings;
 	Elf_Data *data = number ? elf_section_data(elf, number, &table) : NULL;
-	GElf_Sym raw;
 
 	if (!data || !elf_section_data(elf, table.sh_link, &strings) ||
 	    (strings.sh_flags & SHF_COMPRESSED))
 		return false;
-	for (int i = 0; gelf_getsym(data, i, &raw); i++) {
-		if (GELF_ST_TYPE(raw.st_info) != STT_OBJECT || raw.st_shndx == SHN_UNDEF)
-			continue;
+	for (int i = 0; gelf_getsym(data, i, symbol); i++) {
+		const char *candidate = elf_strptr(elf, table.sh_link, symbol->st_name);
 
-		const char *candidate = elf_strptr(elf, table.sh_link, raw.st_name);
-
-		if (candidate && !strcmp(candidate, name)) {
-			*address = raw.st_value;
+		if (symbol->st_shndx != SHN_UNDEF && candidate && !strcmp(candidate, name))
 			return true;
-		}
 	}
 	return false;
 }
 
-bool elf_find_variable(const struct elf_file *file, const char *name, uint64_t *address)
+bool elf_find_symbol(const struct elf_file *file, const char *name, GElf_Sym *symbol)
 {
 	CLEANUP(elf_file_end) Elf *elf = elf_file_begin(file);
 
-	return search_table(elf, file->dynsym, name, address) ||
-	       search_table(elf, file->symtab, name, address);
+	return search_table(elf, file->dynsym, name, symbol) ||
+	       search_table(elf, file->symtab, name, symbol);
 }

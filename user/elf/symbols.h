@@ -31,5 +31,5 @@ const struct elf_symbol *elf_symbols_find(const struct elf_symbols *symbols, uin
 /* The most readable of the names at the symbol's address, or NULL. The caller frees it. */
 char *elf_symbols_name(const struct elf_symbols *symbols, const struct elf_symbol *symbol);
 
-/* The address of a variable that the file defines. */
-bool elf_find_variable(const struct elf_file *file, const char *name, uint64_t *address);
+/* Finds a variable or function that the file defines. */
+bool elf_find_symbol(const struct elf_file *file, const char *name, GElf_Sym *symbol);

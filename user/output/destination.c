@@ -80,7 +80,7 @@ static bool prepare(struct destination *destination)
 }
 
 bool destination_open(struct destination *destination, const char *path,
-		      const struct format *format, struct owner owner, struct error *error)
+		      const struct format *format, struct user owner, struct error *error)
 {
 	*destination = (struct destination){ alloc_string(path), format, owner, -1, -1 };
 	if (prepare(destination))

@@ -6,27 +6,20 @@
  */
 #pragma once
 
-#include <sys/types.h>
-
 #include "base/error.h"
 #include "output/format.h"
-
-/* Who is to own new files; -1 leaves that to the system. */
-struct owner {
-	uid_t uid;
-	gid_t gid;
-};
+#include "proc/user.h"
 
 struct destination {
 	char *path; /* "-" for standard output */
 	const struct format *format;
-	struct owner owner;
+	struct user owner;
 	int directory; /* of a file that is to be replaced, or -1 */
 	int direct;    /* or -1 */
 };
 
 bool destination_open(struct destination *destination, const char *path,
-		      const struct format *format, struct owner owner, struct error *error);
+		      const struct format *format, struct user owner, struct error *error);
 void destination_close(struct destination *destination);
 
 bool destination_write(struct destination *destination, const struct profile *profile,

@@ -73,13 +73,13 @@ int proc_open_mapped(const struct proc *proc, const struct proc_mapping *mapping
 
 void proc_visit_fds(const struct proc *proc, proc_fd_visitor *visitor, void *context)
 {
-	int fd = openat(proc->directory, "fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	AUTO_CLOSEDIR DIR *directory = fd < 0 ? NULL : fdopendir(fd);
+	AUTO_CLOSEDIR DIR *directory = file_list(proc->directory, "fd");
 	const struct dirent *entry;
 	char path[PATH_MAX];
 
 	while (directory && (entry = readdir(directory))) {
-		ssize_t length = readlinkat(fd, entry->d_name, path, sizeof(path) - 1);
+		ssize_t length =
+			readlinkat(dirfd(directory), entry->d_name, path, sizeof(path) - 1);
 
 		if (length <= 0 || path[0] != '/')
 			continue;
@@ -88,7 +88,7 @@ void proc_visit_fds(const struct proc *proc, proc_fd_visitor *visitor, void *con
 	}
 }
 
-static int fd_handle(const struct proc *proc, int number)
+int proc_resolve_fd(const struct proc *proc, int number)
 {
 	char link[32];
 
@@ -98,14 +98,14 @@ static int fd_handle(const struct proc *proc, int number)
 
 bool proc_stat_fd(const struct proc *proc, int number, struct stat *status)
 {
-	AUTO_CLOSE int handle = fd_handle(proc, number);
+	AUTO_CLOSE int handle = proc_resolve_fd(proc, number);
 
 	return handle >= 0 && !fstat(handle, status);
 }
 
 int proc_open_fd(const struct proc *proc, int number, const char *path, struct error *error)
 {
-	AUTO_CLOSE int handle = fd_handle(proc, number);
+	AUTO_CLOSE int handle = proc_resolve_fd(proc, number);
 
 	return file_reopen_regular(handle, path, error);
 }

@@ -22,6 +22,7 @@ int proc_open_mapped(const struct proc *proc, const struct proc_mapping *mapping
 typedef void proc_fd_visitor(int number, const char *path, void *context);
 
 void proc_visit_fds(const struct proc *proc, proc_fd_visitor *visitor, void *context);
+int proc_resolve_fd(const struct proc *proc, int number); /* gives an O_PATH descriptor */
 bool proc_stat_fd(const struct proc *proc, int number, struct stat *status);
 int proc_open_fd(const struct proc *proc, int number, const char *path, struct error *error);
 bool proc_fd_position(const struct proc *proc, int number, uint64_t *position);

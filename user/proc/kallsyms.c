@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/cleanup.h"
 #include "base/macros.h"
 #include "base/text.h"
 
@@ -42,6 +43,16 @@ bool kallsyms_load(struct kallsyms *kallsyms, FILE *text)
 		add_line(kallsyms, line);
 	array_sort(&kallsyms->entries, compare_entries);
 	return kallsyms->entries.count > 0;
+}
+
+bool kallsyms_load_running(struct kallsyms *kallsyms, struct error *error)
+{
+	AUTO_FCLOSE FILE *text = fopen("/proc/kallsyms", "re");
+
+	return (text && kallsyms_load(kallsyms, text)) ||
+	       error_fail(error,
+			  "kernel functions are unnamed, because /proc/kallsyms hides its "
+			  "addresses; that takes CAP_SYSLOG, and kernel.kptr_restrict below 2");
 }
 
 void kallsyms_deinit(struct kallsyms *kallsyms)

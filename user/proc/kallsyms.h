@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "base/array.h"
+#include "base/error.h"
 
 struct kallsyms_entry {
 	uint64_t address;
@@ -21,6 +22,7 @@ struct kallsyms {
 
 /* Reads text in the form of /proc/kallsyms. Fails if its addresses are hidden. */
 bool kallsyms_load(struct kallsyms *kallsyms, FILE *text);
+bool kallsyms_load_running(struct kallsyms *kallsyms, struct error *error);
 void kallsyms_deinit(struct kallsyms *kallsyms);
 
 const char *kallsyms_find(const struct kallsyms *kallsyms, uint64_t address);

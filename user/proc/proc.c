@@ -36,6 +36,7 @@ static bool read_status(struct proc *proc)
 	if (!file_read_text(proc->directory, "status", status, sizeof(status)) ||
 	    strstr(status, "\nState:\tZ") || strstr(status, "\nState:\tX"))
 		return false;
+	proc->is_stopped = strcasestr(status, "\nState:\tT");
 	proc->group = (pid_t)status_field(status, "\nTgid:", 0, 10);
 	proc->parent = (pid_t)status_field(status, "\nPPid:", 0, 10);
 	proc->uid = (uid_t)status_field(status, "\nUid:", 1, 10);
@@ -81,8 +82,7 @@ static int open_directory(long id)
 /* When the main thread has exited, its directory shows no memory and no files. */
 static bool switch_to_live_thread(struct proc *proc)
 {
-	int fd = openat(proc->leader, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	AUTO_CLOSEDIR DIR *threads = fd < 0 ? NULL : fdopendir(fd);
+	AUTO_CLOSEDIR DIR *threads = file_list(proc->leader, "task");
 	const struct dirent *entry;
 
 	while (threads && (entry = readdir(threads))) {
@@ -132,6 +132,17 @@ bool proc_open(struct proc *proc, pid_t pid, struct error *error)
 	return true;
 }
 
+bool proc_find_group(pid_t id, pid_t *pid, struct error *error)
+{
+	struct proc proc;
+
+	if (!proc_open(&proc, id, error))
+		return false;
+	proc_close(&proc);
+	*pid = proc.group;
+	return true;
+}
+
 void proc_assume(struct proc *proc, pid_t pid, const struct proc *relative)
 {
 	bool shares_pids = relative->inner_pid == relative->pid;
@@ -171,6 +182,20 @@ size_t proc_read_memory(struct proc *proc, uint64_t address, void *out, size_t s
 		return 0;
 	errno = ESRCH; /* the memory of a process that has gone reads as an empty file */
 	return file_read_some(proc->memory, address, out, size);
+}
+
+bool proc_has_thread(const struct proc *proc, const char *name)
+{
+	AUTO_CLOSEDIR DIR *threads = file_list(proc->leader, "task");
+	char path[NAME_MAX + sizeof("/comm")], comm[32];
+
+	for (const struct dirent *entry; threads && (entry = readdir(threads));) {
+		snprintf(path, sizeof(path), "%s/comm", entry->d_name);
+		if (file_read_text(dirfd(threads), path, comm, sizeof(comm)) &&
+		    text_after(comm, name))
+			return true;
+	}
+	return false;
 }
 
 bool proc_program_name(const struct proc *proc, char *out, size_t size)

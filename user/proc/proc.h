@@ -21,6 +21,7 @@ struct proc {
 	uint64_t caught_signals; /* bit N-1 for signal N */
 	uint64_t start_ticks;	 /* since boot */
 	uint64_t stack_start;
+	bool is_stopped;
 	bool is_kernel_thread;
 	bool is_bare_fork; /* it has not called exec() */
 	int64_t clock_offset;
@@ -32,6 +33,9 @@ struct proc {
 };
 
 bool proc_open(struct proc *proc, pid_t pid, struct error *error);
+
+/* The process that `id` belongs to: people copy thread ids out of top(1). */
+bool proc_find_group(pid_t id, pid_t *pid, struct error *error);
 
 /* For a process that was gone before we looked: assumes that it saw what `relative` sees. */
 void proc_assume(struct proc *proc, pid_t pid, const struct proc *relative);
@@ -48,6 +52,8 @@ uint64_t proc_start_time(const struct proc *proc, uint64_t *precision);
 
 /* Never stops the process. Returns how many bytes could be read, with errno set if none. */
 size_t proc_read_memory(struct proc *proc, uint64_t address, void *out, size_t size);
+
+bool proc_has_thread(const struct proc *proc, const char *name);
 
 /* The file name of its executable. */
 bool proc_program_name(const struct proc *proc, char *out, size_t size);

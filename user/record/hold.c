@@ -83,7 +83,8 @@ void hold_release(struct hold *hold, struct resolver *resolver, uint64_t now, bo
 	size_t limit = hold_is_full(hold) ? MAX_BYTES / 4 * 3 : MAX_BYTES;
 
 	while (hold->first && (may_leave(hold->first, now, hurry) || hold->bytes > limit)) {
-		resolver_add(resolver, sample_of(hold->first), hold->first->process);
+		if (!hold->first->process->is_launcher)
+			resolver_add(resolver, sample_of(hold->first), hold->first->process);
 		drop_first(hold);
 	}
 }

@@ -1,9 +1,12 @@
 #include "record/recording.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "record/janitor.h"
 #include "record/stop.h"
+#include "record/switchboard.h"
 
 #define STATUS_INTERVAL (250 * MILLISECOND)
 
@@ -12,46 +15,62 @@ struct recording {
 	struct profile *profile;
 	struct pipeline pipeline;
 	struct stop stop;
+	struct switchboard switchboard; /* for pids */
+	struct janitor janitor;		/* for a launch */
 	ARRAY(pid_t) targets;
 	uint64_t started;
 };
 
-/* People copy thread ids out of top(1). */
-static bool find_process(pid_t id, pid_t *pid, struct error *error)
+static bool find_targets(struct recording *recording, struct error *error)
 {
-	struct proc proc;
+	const struct recording_options *options = recording->options;
 
-	if (!proc_open(&proc, id, error))
-		return false;
-	proc_close(&proc);
-	*pid = proc.group;
-	if (*pid != id)
-		log_line("%d is a thread; profiling its whole process, %d", id, *pid);
+	if (options->launch)
+		*array_add(&recording->targets) = options->launch->pid;
+	for (size_t i = 0; i < options->pids.count; i++) {
+		pid_t id = options->pids.items[i], *pid = array_add(&recording->targets);
+
+		if (!proc_find_group(id, pid, error))
+			return false;
+		if (*pid != id)
+			log_line("%d is a thread; profiling its whole process, %d", id, *pid);
+	}
 	return true;
 }
 
 static bool attach(struct recording *recording, pid_t pid, struct error *error)
 {
-	const char *jitdump = recording->options->jitdump;
-	struct process *process = tracker_attach(&recording->pipeline.tracker, pid, error);
+	const struct recording_options *options = recording->options;
+	struct tracker *tracker = &recording->pipeline.tracker;
+	struct process *process = options->launch ? tracker_expect_exec(tracker, pid, error)
+						  : tracker_attach(tracker, pid, error);
 
-	return process && stop_watch(&recording->stop, pid, error) &&
-	       (!jitdump || jit_files_name_dump(&process->jit, jitdump, error));
+	if (!process || !stop_watch(&recording->stop, pid, error))
+		return false;
+	/* A command has yet to make its dump. */
+	return !options->jitdump || jit_files_name_dump(&process->jit, options->jitdump, error) ||
+	       (options->launch && error->code == ENOENT);
 }
 
 static bool start(struct recording *recording, struct error *error)
 {
 	struct pipeline *pipeline = &recording->pipeline;
+	struct launch *launch = recording->options->launch;
 
+	pipeline->tracker.observer =
+		launch ? &recording->janitor.observer : &recording->switchboard.observer;
 	for (size_t i = 0; i < recording->targets.count; i++)
 		if (!attach(recording, recording->targets.items[i], error))
 			return false;
 	pipeline_catch_up(pipeline);
+	switchboard_poll(&recording->switchboard, pipeline_now(pipeline));
+	pipeline_catch_up(pipeline);
+
 	recording->started = pipeline_now(pipeline);
 	for (size_t i = 0; i < recording->targets.count; i++)
 		if (!sampler_add_target(pipeline->sampler, recording->targets.items[i], error))
 			return false;
-	return true;
+	return !launch || launch_release(launch, error);
 }
 
 static void announce(const struct recording *recording)
@@ -84,14 +103,17 @@ static void sample_until_stopped(struct recording *recording)
 	uint64_t deadline = duration ? now + duration : UINT64_MAX, next_status = now;
 
 	while (now < deadline && !stop_is_due(&recording->stop)) {
-		if (now >= next_status) {
+		/* A launched command has the terminal to itself. */
+		if (now >= next_status && !recording->options->launch) {
 			show_status(recording, now);
 			next_status = now + STATUS_INTERVAL;
 		}
 		pipeline_run(&recording->pipeline, recording->stop.epoll, deadline);
 		now = pipeline_now(&recording->pipeline);
+		switchboard_poll(&recording->switchboard, now);
 	}
-	log_clear_status();
+	if (!recording->options->launch)
+		log_clear_status();
 	recording->profile->duration = now - recording->started;
 }
 
@@ -115,40 +137,53 @@ static void report_losses(const struct recording *recording)
 		log_line("no jitdump or perf map was found, so only native code is named");
 }
 
-static bool run(struct recording *recording, struct error *error)
+static void release(struct recording *recording)
 {
-	const struct recording_options *options = recording->options;
-
-	for (size_t i = 0; i < options->pids.count; i++)
-		if (!find_process(options->pids.items[i], array_add(&recording->targets), error))
-			return false;
-	if (!pipeline_init(&recording->pipeline, &options->sampling, &options->resolving,
-			   recording->profile, error))
-		return false;
-
-	bool started = start(recording, error);
-
-	if (started) {
-		announce(recording);
-		sample_until_stopped(recording);
-		pipeline_finish(&recording->pipeline);
-		report_losses(recording);
-	}
-	pipeline_deinit(&recording->pipeline);
-	return started;
+	if (recording->pipeline.sampler)
+		pipeline_deinit(&recording->pipeline);
+	switchboard_deinit(&recording->switchboard);
+	janitor_deinit(&recording->janitor);
+	stop_deinit(&recording->stop);
+	array_free(&recording->targets);
+	free(recording);
 }
 
-bool recording_run(const struct recording_options *options, struct profile *profile,
-		   struct error *error)
+struct recording *recording_create(const struct recording_options *options, struct profile *profile,
+				   struct error *error)
 {
-	struct recording recording = { .options = options, .profile = profile };
+	struct recording *recording = alloc_one(struct recording);
 
+	recording->options = options;
+	recording->profile = profile;
 	profile->frequency = options->sampling.frequency;
-	stop_init(&recording.stop);
+	stop_init(&recording->stop, options->launch ? options->launch->pid : 0);
+	switchboard_init(&recording->switchboard, options->may_enable);
+	janitor_init(&recording->janitor, options->launch);
+	if (find_targets(recording, error) &&
+	    pipeline_init(&recording->pipeline, &options->sampling, &options->resolving, profile,
+			  error) &&
+	    start(recording, error))
+		return recording;
+	release(recording);
+	return NULL;
+}
 
-	bool succeeded = run(&recording, error);
+void recording_run(struct recording *recording)
+{
+	if (!recording->options->launch)
+		announce(recording);
+	sample_until_stopped(recording);
+	pipeline_finish(&recording->pipeline);
+	switchboard_close(&recording->switchboard);
+	report_losses(recording);
+}
 
-	stop_deinit(&recording.stop);
-	array_free(&recording.targets);
-	return succeeded;
+void recording_destroy(struct recording *recording)
+{
+	if (recording->options->launch) {
+		while (!stop_is_due(&recording->stop))
+			pipeline_run(&recording->pipeline, recording->stop.epoll, UINT64_MAX);
+		pipeline_finish(&recording->pipeline);
+	}
+	release(recording);
 }

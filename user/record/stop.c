@@ -14,7 +14,7 @@ static bool watch_fd(const struct stop *stop, int fd, uint32_t flags)
 	return !epoll_ctl(stop->epoll, EPOLL_CTL_ADD, fd, &event);
 }
 
-void stop_init(struct stop *stop)
+void stop_init(struct stop *stop, pid_t command)
 {
 	struct sigaction hangup;
 	sigset_t signals;
@@ -26,8 +26,14 @@ void stop_init(struct stop *stop)
 	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
 		sigaddset(&signals, SIGHUP);
 
-	*stop = (struct stop){ .epoll = epoll_create1(EPOLL_CLOEXEC) };
-	sigprocmask(SIG_BLOCK, &signals, &stop->old_mask);
+	if (command) {
+		sigaddset(&signals, SIGQUIT);
+		sigaddset(&signals, SIGUSR1);
+		sigaddset(&signals, SIGUSR2);
+	}
+
+	*stop = (struct stop){ .epoll = epoll_create1(EPOLL_CLOEXEC), .command = command };
+	sigprocmask(SIG_BLOCK, &signals, NULL);
 	stop->signals = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
 	watch_fd(stop, stop->signals, 0);
 }
@@ -36,8 +42,15 @@ static void read_signals(struct stop *stop)
 {
 	struct signalfd_siginfo info;
 
-	while (read(stop->signals, &info, sizeof(info)) == sizeof(info))
-		stop->signalled = true;
+	while (read(stop->signals, &info, sizeof(info)) == sizeof(info)) {
+		/* A key press reaches the command directly. A hangup may reach only us. */
+		bool has_it = info.ssi_code == SI_KERNEL && info.ssi_signo != SIGHUP;
+
+		if (!stop->command)
+			stop->signalled = true;
+		else if (!has_it && (pid_t)info.ssi_pid != stop->command)
+			kill(stop->command, (int)info.ssi_signo);
+	}
 }
 
 void stop_deinit(struct stop *stop)

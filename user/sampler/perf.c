@@ -94,12 +94,6 @@ void perf_deinit(struct perf *perf)
 	cleanup_fd(&perf->epoll);
 }
 
-void perf_stop(const struct perf *perf)
-{
-	for (size_t i = 0; i < perf->cpus.count; i++)
-		ioctl(perf->cpus.items[i].fd, PERF_EVENT_IOC_DISABLE, 0);
-}
-
 static void parse_mapping(struct cursor *body, struct proc_mapping *mapping)
 {
 	mapping->start = cursor_u64(body);

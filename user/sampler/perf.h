@@ -25,7 +25,5 @@ bool perf_init(struct perf *perf, unsigned cpu_count, unsigned frequency, int pr
 	       struct error *error);
 void perf_deinit(struct perf *perf);
 
-void perf_stop(const struct perf *perf);
-
 /* Hands over, in order of time, the events up to `until`, which must be in the past. */
 void perf_read_events(struct perf *perf, uint64_t until, event_handler *handler, void *context);

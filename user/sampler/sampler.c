@@ -145,7 +145,7 @@ bool sampler_add_target(struct sampler *sampler, pid_t pid, struct error *error)
 
 void sampler_stop(struct sampler *sampler)
 {
-	perf_stop(&sampler->perf);
+	sampler->bpf->bss->stopped = true;
 }
 
 int sampler_samples_fd(const struct sampler *sampler)

@@ -9,6 +9,8 @@
 #include "sampler/event.h"
 #include "sampler/sample.h"
 
+#define SAMPLER_DEFAULT_DEPTH 2048
+#define SAMPLER_DEFAULT_STACK (256 * 1024)
 #define SAMPLER_STACK_MIN (8 * 1024)
 #define SAMPLER_STACK_MAX (2 * 1024 * 1024)
 
@@ -31,6 +33,7 @@ struct sampler *sampler_create(const struct sampler_options *options, struct err
 void sampler_destroy(struct sampler *sampler);
 
 bool sampler_add_target(struct sampler *sampler, pid_t pid, struct error *error);
+/* Events go on. */
 void sampler_stop(struct sampler *sampler);
 
 /* Readable when the ring is filling up, and when there are events. */

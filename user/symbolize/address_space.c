@@ -120,6 +120,7 @@ bool address_space_find_variable(const struct timeline *space, const char *prefi
 {
 	struct module_search search = { .prefix = prefix };
 	uint64_t anchor;
+	GElf_Sym symbol;
 
 	timeline_visit(space, 0, UINT64_MAX, UINT64_MAX, match_module, &search);
 
@@ -128,8 +129,8 @@ bool address_space_find_variable(const struct timeline *space, const char *prefi
 	uint64_t middle = search.newest.start + (search.newest.end - search.newest.start) / 2;
 
 	if (!mapping_to_module(mapping, middle, &anchor) ||
-	    !elf_find_variable(mapping->module->file, name, address))
+	    !elf_find_symbol(mapping->module->file, name, &symbol))
 		return false;
-	*address += middle - anchor;
+	*address = symbol.st_value + (middle - anchor);
 	return true;
 }

@@ -17,7 +17,7 @@
 
 void jit_files_init(struct jit_files *files, struct proc *proc, const struct timeline *space)
 {
-	*files = (struct jit_files){ .proc = proc, .space = space };
+	*files = (struct jit_files){ .proc = proc, .space = space, .map_fd = -1 };
 	jit_index_init(&files->index);
 }
 
@@ -61,6 +61,11 @@ static struct jit_dump *follow_dump(struct jit_files *files, int fd, const char 
 	return jit_index_add_dump(&files->index, take_fd(&owned), plain, &files->writer);
 }
 
+void jit_files_adopt(struct jit_files *files, int fd, const char *name)
+{
+	follow_dump(files, fd, name);
+}
+
 static bool is_dump_path(const char *path)
 {
 	const char *name = text_basename(path);
@@ -96,6 +101,9 @@ static void offer_fd(int number, const char *path, void *context)
 	struct jit_files *files = context;
 	struct error error;
 
+	if (!files->index.map && text_after(text_basename(path), "perf-") && strstr(path, ".map") &&
+	    is_named_for(path, files->proc->inner_pid))
+		files->map_fd = number;
 	if (!is_dump_path(path) ||
 	    !(files->takes_any_dump || is_named_for(path, files->proc->inner_pid)))
 		return;
@@ -135,7 +143,7 @@ static void search_for_dumps(struct jit_files *files)
 	files->next_search = now + MAX(SEARCH_INTERVAL, MIN(now - start, SECOND) * SEARCH_COST);
 }
 
-static bool predates_program(const struct jit_files *files, const struct stat *status)
+bool jit_files_predates(const struct jit_files *files, const struct stat *status)
 {
 	const struct jit_writer *writer = &files->writer;
 	uint64_t modified =
@@ -167,6 +175,10 @@ static void search_for_map(struct jit_files *files)
 
 	AUTO_CLOSE int handle = proc_resolve(files->proc, path, O_NOFOLLOW);
 
+	if (handle < 0 && !map && files->map_fd >= 0)
+		handle = proc_resolve_fd(files->proc, files->map_fd);
+	files->map_fd = -1;
+
 	if (handle < 0 || fstat(handle, &status)) {
 		files->map_absent_at = now;
 		return;
@@ -180,7 +192,7 @@ static void search_for_map(struct jit_files *files)
 		log_once(&files->said_map, "ignoring the perf map: %s", error.message);
 		return;
 	}
-	if (predates_program(files, &status)) {
+	if (jit_files_predates(files, &status)) {
 		log_once(&files->said_map, "ignoring what is in %s: it is older than process %d",
 			 path, files->proc->pid);
 		files->stale_map = tail_mark_end(fd);

@@ -21,6 +21,7 @@ struct jit_files {
 	bool takes_any_dump;		   /* even one named for another pid */
 
 	uint64_t next_search;
+	int map_fd; /* the process's, just seen, for a map that may be deleted or not in /tmp */
 	uint64_t map_absent_at;
 	struct tail_mark stale_map; /* the end of what an earlier process or program left */
 	bool said_map;
@@ -33,6 +34,12 @@ void jit_files_deinit(struct jit_files *files);
 
 /* Follows the mapped file, if it is a dump. */
 void jit_files_offer_mapping(struct jit_files *files, const struct proc_mapping *mapping);
+
+/* Follows a dump that we have open, if `fd` is not -1. Takes it over. */
+void jit_files_adopt(struct jit_files *files, int fd, const char *name);
+
+/* Whether a file was last written before this program started. */
+bool jit_files_predates(const struct jit_files *files, const struct stat *status);
 
 /* Follows whatever is at `path`, now and later. Fails if that is no jitdump. */
 bool jit_files_name_dump(struct jit_files *files, const char *path, struct error *error);

@@ -193,6 +193,25 @@ bool module_find_rule(struct module *module, struct proc *proc, uint64_t address
 	return is_intact(module) && found;
 }
 
+bool module_find_body_rule(struct module *module, const char *function, struct cfi_rule *rule)
+{
+	struct cfi_rule previous = { 0 };
+	GElf_Sym symbol;
+
+	if (!elf_find_symbol(module->file, function, &symbol))
+		return false;
+	/* Any one address may be in an epilogue, but hardly two running. */
+	for (uint64_t i = 1; i < 8; i++) {
+		if (!cfi_table_find(&module->eh_frame, symbol.st_value + symbol.st_size / 8 * i,
+				    rule))
+			return false;
+		if (!memcmp(rule, &previous, sizeof(previous)))
+			return true;
+		previous = *rule;
+	}
+	return false;
+}
+
 size_t module_read(struct module *module, uint64_t address, void *out, size_t size)
 {
 	struct elf_extent extent = elf_file_from_address(module->file, address);

@@ -52,5 +52,8 @@ const struct elf_symbol *module_find_function(struct module *module, struct proc
 bool module_find_rule(struct module *module, struct proc *proc, uint64_t address,
 		      struct cfi_rule *rule);
 
+/* The rule that holds in most of the named function: after its prologue. */
+bool module_find_body_rule(struct module *module, const char *function, struct cfi_rule *rule);
+
 /* Returns how many bytes there were. */
 size_t module_read(struct module *module, uint64_t address, void *out, size_t size);

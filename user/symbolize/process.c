@@ -81,6 +81,7 @@ void process_release(struct process *process)
 	disinherit(process);
 	timeline_deinit(&process->space);
 	array_free(&process->children);
+	free(process->jit_rule);
 	proc_close(&process->proc);
 	free(process);
 }
@@ -101,6 +102,38 @@ void process_add_mapping(struct process *process, const struct proc_mapping *map
 {
 	address_space_add(&process->space, mapping, time, &process->proc, modules);
 	jit_files_offer_mapping(&process->jit, mapping);
+}
+
+void process_add_runtime(struct process *process, const struct runtime *runtime,
+			 struct module *module)
+{
+	struct cfi_rule rule;
+
+	if (process->jit_rule)
+		return;
+	if (process->parent && process->parent->jit_rule)
+		rule = *process->parent->jit_rule;
+	else if (runtime->frame_size)
+		cfi_rule_init(&rule, REG_SP, (int32_t)runtime->frame_size);
+	else if (!runtime->host_function || !module ||
+		 !module_find_body_rule(module, runtime->host_function, &rule))
+		return;
+	process->jit_rule = alloc_copy(&rule, sizeof(rule));
+}
+
+static bool find_variable(const struct switch_target *target, const char *prefix, const char *name,
+			  uint64_t *address)
+{
+	return address_space_find_variable(&CONTAINER_OF(target, struct process, target)->space,
+					   prefix, name, address);
+}
+
+const struct switch_target *process_as_target(struct process *process)
+{
+	process->target =
+		(struct switch_target){ &process->proc, process->jit.index.dumps.count > 0,
+					find_variable };
+	return &process->target;
 }
 
 void process_poll(struct process *process, uint64_t now)

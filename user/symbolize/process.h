@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "runtime/runtime.h"
 #include "symbolize/address_space.h"
 #include "symbolize/jit_files.h"
 
@@ -17,6 +18,9 @@ struct process {
 	struct proc proc;
 	struct timeline space;
 	struct jit_files jit;
+	runtime_set runtimes;
+	struct cfi_rule *jit_rule; /* what its runtime says of all its JIT frames; or NULL */
+	struct switch_target target;
 
 	uint64_t born;		  /* 0 if that was before we came */
 	uint64_t ended;		  /* or PROCESS_RUNNING */
@@ -30,6 +34,7 @@ struct process {
 	uint64_t polled;
 	uint64_t checked; /* for being alive */
 	bool lost_thread; /* so it may be gone altogether */
+	bool is_launcher; /* our own fork, about to exec the command */
 	bool said_32_bit;
 };
 
@@ -56,6 +61,12 @@ void process_inherit(struct process *child, struct process *parent, uint64_t tim
 
 void process_add_mapping(struct process *process, const struct proc_mapping *mapping, uint64_t time,
 			 struct module_cache *modules);
+
+/* Takes note of a runtime, which lives in `module` if that is known. */
+void process_add_runtime(struct process *process, const struct runtime *runtime,
+			 struct module *module);
+
+const struct switch_target *process_as_target(struct process *process);
 
 /* Reads what the process and those it inherits from have logged, once for each `now`. */
 void process_poll(struct process *process, uint64_t now);

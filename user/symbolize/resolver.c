@@ -1,6 +1,5 @@
 #include "symbolize/resolver.h"
 
-#include "base/cleanup.h"
 #include "base/log.h"
 #include "symbolize/unwind.h"
 
@@ -10,7 +9,8 @@
 void resolver_init(struct resolver *resolver, const struct resolver_options *options,
 		   struct profile *profile)
 {
-	*resolver = (struct resolver){ *options, profile, .sites.profile = profile };
+	*resolver =
+		(struct resolver){ *options, profile, .sites = { profile, options->name_style } };
 	resolver->frames = alloc_zeroed(SAMPLE_KERNEL_FRAMES + options->max_depth + ROOT_FRAMES,
 					sizeof(*resolver->frames));
 }
@@ -24,13 +24,11 @@ void resolver_deinit(struct resolver *resolver)
 
 static void load_kallsyms(struct resolver *resolver)
 {
-	AUTO_FCLOSE FILE *text = fopen("/proc/kallsyms", "re");
+	struct error error;
 
 	resolver->loaded_kallsyms = true;
-	if (!text || !kallsyms_load(&resolver->kallsyms, text))
-		log_line(
-			"kernel functions are unnamed, because /proc/kallsyms hides its addresses; "
-			"that takes CAP_SYSLOG, and kernel.kptr_restrict below 2");
+	if (!kallsyms_load_running(&resolver->kallsyms, &error))
+		log_line("%s", error.message);
 }
 
 static size_t add_kernel_frames(struct resolver *resolver, const struct sample *sample)

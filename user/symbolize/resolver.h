@@ -8,6 +8,7 @@
 struct resolver_options {
 	unsigned max_depth;
 	bool by_thread;
+	enum name_style name_style;
 };
 
 struct resolver {

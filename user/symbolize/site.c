@@ -94,8 +94,11 @@ static uint32_t make_frame(const struct site *site)
 	struct profile *profile = site->cache->profile;
 	AUTO_FREE char *name = NULL;
 
-	if (place->code)
-		return profile_add_frame(profile, FRAME_JIT, place->code->name, false);
+	if (place->code) {
+		name = runtime_tidy(place->describer->runtimes, place->code->name,
+				    site->cache->name_style);
+		return profile_add_frame(profile, FRAME_JIT, name, false);
+	}
 	if (place->module)
 		name = module_function_name(place->module, &place->process->proc,
 					    place->module_address);
@@ -156,6 +159,11 @@ const struct cfi_rule *site_file_rule(const struct site *site)
 			     site->place.module_address, &rule))
 		facts_of(site)->file_rule = keep(site, &rule);
 	return facts_of(site)->file_rule;
+}
+
+const struct cfi_rule *site_runtime_rule(const struct site *site)
+{
+	return site->place.code ? site->place.describer->jit_rule : NULL;
 }
 
 const struct cfi_rule *site_inferred_rule(const struct site *site, enum cfi_inference *trust)

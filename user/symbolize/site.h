@@ -11,9 +11,10 @@
 #include "profile/profile.h"
 #include "symbolize/machine_code.h"
 
-/* Zero it, then set `profile`. */
+/* Zero it, then set the first two members. */
 struct site_cache {
 	struct profile *profile; /* gets the frames */
+	enum name_style name_style;
 	struct intern keys;
 	ARRAY(struct site_facts) facts;
 	struct intern rules;
@@ -41,6 +42,7 @@ uint32_t site_frame(const struct site *site);
 /* These return NULL if there is no such rule. */
 const struct cfi_rule *site_jit_rule(const struct site *site);
 const struct cfi_rule *site_file_rule(const struct site *site);
+const struct cfi_rule *site_runtime_rule(const struct site *site);
 const struct cfi_rule *site_inferred_rule(const struct site *site, enum cfi_inference *trust);
 
 /* For a return address: whether the instruction before it is a call. */

@@ -13,10 +13,31 @@ void tracker_init(struct tracker *tracker, const struct clock *clock)
 	*tracker = (struct tracker){ .clock = clock };
 }
 
+static void retire(struct tracker *tracker, struct process *process)
+{
+	struct process *later = idmap_get(&tracker->newest, (uint64_t)process->proc.pid);
+	bool is_pid_free = true;
+
+	if (later == process && process->previous)
+		idmap_set(&tracker->newest, (uint64_t)process->proc.pid, process->previous);
+	else if (later == process)
+		idmap_remove(&tracker->newest, (uint64_t)process->proc.pid);
+	for (; later && later != process; later = later->previous) {
+		is_pid_free &= !(later->runtimes & process->runtimes);
+		if (later->previous == process) {
+			later->previous = process->previous;
+			break;
+		}
+	}
+	if (tracker->observer)
+		tracker->observer->on_release(tracker->observer, process, is_pid_free);
+	process_release(process);
+}
+
 void tracker_deinit(struct tracker *tracker)
 {
 	for (size_t i = 0; i < tracker->processes.count; i++)
-		process_release(tracker->processes.items[i]);
+		retire(tracker, tracker->processes.items[i]);
 	array_free(&tracker->processes);
 	idmap_deinit(&tracker->newest);
 	module_cache_deinit(&tracker->modules);
@@ -38,6 +59,34 @@ static struct process *add(struct tracker *tracker, const struct proc *proc, uin
 	return *array_add(&tracker->processes) = process;
 }
 
+static void add_runtimes(struct tracker *tracker, struct process *process, runtime_set found,
+			 struct module *module)
+{
+	const struct runtime *runtime;
+
+	found &= ~process->runtimes;
+	process->runtimes |= found;
+	while ((runtime = runtime_next(&found))) {
+		process_add_runtime(process, runtime, module);
+		if (tracker->observer)
+			tracker->observer->on_runtime(tracker->observer, process, runtime);
+	}
+}
+
+static void apply_mapping(struct tracker *tracker, struct process *process,
+			  const struct proc_mapping *raw, uint64_t time)
+{
+	process_add_mapping(process, raw, time, &tracker->modules);
+	if (!raw->is_executable || !raw->inode)
+		return;
+
+	const struct mapping *mapping =
+		mapping_of(timeline_find_past(&process->space, raw->start, time));
+
+	add_runtimes(tracker, process, runtime_detect_file(raw->path),
+		     mapping ? mapping->module : NULL);
+}
+
 struct snapshot {
 	struct tracker *tracker;
 	struct process *process;
@@ -48,8 +97,7 @@ static void add_mapping(const struct proc_mapping *mapping, void *context)
 {
 	const struct snapshot *snapshot = context;
 
-	process_add_mapping(snapshot->process, mapping, snapshot->time,
-			    &snapshot->tracker->modules);
+	apply_mapping(snapshot->tracker, snapshot->process, mapping, snapshot->time);
 }
 
 static bool read_mappings(struct tracker *tracker, struct process *process, uint64_t time)
@@ -90,10 +138,27 @@ struct process *tracker_attach(struct tracker *tracker, pid_t pid, struct error 
 	if (proc.is_bare_fork && !proc.is_kernel_thread)
 		attach_parent(tracker, process);
 	process->jit.takes_any_dump = proc.is_bare_fork;
-	if (read_mappings(tracker, process, 0))
-		return process;
-	error_set(error, "cannot read the mappings of process %d: %m; run jitprof with sudo", pid);
-	return NULL;
+	if (!read_mappings(tracker, process, 0)) {
+		error_set(error,
+			  "cannot read the mappings of process %d: %m; run jitprof with sudo", pid);
+		return NULL;
+	}
+	if (!process->runtimes)
+		add_runtimes(tracker, process, runtime_detect_process(&process->proc), NULL);
+	return process;
+}
+
+struct process *tracker_expect_exec(struct tracker *tracker, pid_t pid, struct error *error)
+{
+	struct proc proc;
+
+	if (!proc_open(&proc, pid, error))
+		return NULL;
+
+	struct process *process = add(tracker, &proc, 0);
+
+	process->is_launcher = true;
+	return process;
 }
 
 /* Starts a process that may already be gone, in which case it is taken to resemble `relative`. */
@@ -122,6 +187,7 @@ static void apply_fork(struct tracker *tracker, const struct event *event, struc
 
 	timeline_copy(&child->space, &parent->space, event->time);
 	process_inherit(child, parent, event->time);
+	add_runtimes(tracker, child, parent->runtimes, NULL);
 }
 
 bool tracker_apply(struct tracker *tracker, const struct event *event)
@@ -134,7 +200,7 @@ bool tracker_apply(struct tracker *tracker, const struct event *event)
 		return false;
 	switch (event->kind) {
 	case EVENT_MAP:
-		process_add_mapping(process, &event->mapping, event->time, &tracker->modules);
+		apply_mapping(tracker, process, &event->mapping, event->time);
 		break;
 	case EVENT_FORK:
 		/* We may have attached to the child between its fork and this news of it. */
@@ -236,18 +302,6 @@ void tracker_search(struct tracker *tracker)
 		tracker->processes.items[i]->lost_thread = true;
 		tracker->processes.items[i]->jit.next_search = 0;
 	}
-}
-
-static void retire(struct tracker *tracker, struct process *process)
-{
-	struct process *later = idmap_get(&tracker->newest, (uint64_t)process->proc.pid);
-
-	if (later == process)
-		idmap_remove(&tracker->newest, (uint64_t)process->proc.pid);
-	for (; later; later = later->previous)
-		if (later->previous == process)
-			later->previous = process->previous;
-	process_release(process);
 }
 
 void tracker_advance(struct tracker *tracker, uint64_t horizon)

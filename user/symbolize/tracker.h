@@ -9,8 +9,19 @@
 #include "sampler/event.h"
 #include "symbolize/process.h"
 
+struct tracker_observer {
+	/* Called at once, so that even a short-lived process is still there to be read. */
+	void (*on_runtime)(struct tracker_observer *observer, struct process *process,
+			   const struct runtime *runtime);
+	/* The tracker is done with it. `is_pid_free`: no later process with its pid and runtime is
+	 * known. */
+	void (*on_release)(struct tracker_observer *observer, struct process *process,
+			   bool is_pid_free);
+};
+
 struct tracker {
 	const struct clock *clock;
+	struct tracker_observer *observer; /* optional */
 	struct module_cache modules;
 	struct idmap newest; /* by pid */
 	ARRAY(struct process *) processes;
@@ -25,6 +36,9 @@ void tracker_deinit(struct tracker *tracker);
 
 /* Starts on a process that is already running. Events must be flowing before this. */
 struct process *tracker_attach(struct tracker *tracker, pid_t pid, struct error *error);
+
+/* Starts on a child of ours, whose samples are to count only once it has called exec(). */
+struct process *tracker_expect_exec(struct tracker *tracker, pid_t pid, struct error *error);
 
 /* Returns whether the event concerned a process of ours. */
 bool tracker_apply(struct tracker *tracker, const struct event *event);

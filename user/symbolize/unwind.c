@@ -187,6 +187,8 @@ static enum outcome step(struct walk *walk)
 	if (outcome == REJECTED && is_described)
 		outcome = try_inference(walk, false);
 	if (outcome == REJECTED)
+		outcome = try_rule(walk, site_runtime_rule(site), true);
+	if (outcome == REJECTED)
 		outcome = try_rule(walk, &walk->frame_pointer_rule, false);
 	/* Code that nobody describes may have been replaced since the sample, unknown to us. */
 	if (outcome == REJECTED && !is_described)

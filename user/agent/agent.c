@@ -1,0 +1,147 @@
+/*
+ * A JVMTI agent that writes a jitdump for HotSpot.
+ *
+ * Its option is a file to write, or a directory in which to make jit-PID.dump. Each loading is
+ * on its own, so several readers can come and go without disturbing one another.
+ */
+#include <jvmti.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/method.h"
+#include "agent/sink.h"
+#include "agent/unwind_info.h"
+
+/* Never freed: there is no telling when the last callback has returned. */
+struct agent {
+	jvmtiEnv *jvmti;
+	struct sink sink;
+	struct code_cache code_cache;
+};
+
+static struct agent *agent_of(jvmtiEnv *jvmti)
+{
+	void *agent = NULL;
+
+	(*jvmti)->GetEnvironmentLocalStorage(jvmti, &agent);
+	return agent;
+}
+
+static void set_events(jvmtiEnv *jvmti, jvmtiEventMode mode)
+{
+	(*jvmti)->SetEventNotificationMode(jvmti, mode, JVMTI_EVENT_COMPILED_METHOD_LOAD, NULL);
+	(*jvmti)->SetEventNotificationMode(jvmti, mode, JVMTI_EVENT_DYNAMIC_CODE_GENERATED, NULL);
+}
+
+/* Once nobody is reading, events stop, and the agent costs the JVM nothing. */
+static void publish(struct agent *agent, struct records *records)
+{
+	if (!sink_write(&agent->sink, records))
+		set_events(agent->jvmti, JVMTI_DISABLE);
+	records_deinit(records);
+}
+
+static void JNICALL on_method(jvmtiEnv *jvmti, jmethodID method, jint size, const void *code,
+			      jint map_length, const jvmtiAddrLocationMap *map,
+			      const void *inlining)
+{
+	struct agent *agent = agent_of(jvmti);
+	struct blob blob = code_cache_find(&agent->code_cache, code, true);
+	struct records records = { 0 };
+	char name[2048];
+
+	(void)inlining;
+	method_name(jvmti, method, blob.tier, name, sizeof(name));
+	method_add_lines(&records, jvmti, method, code, map, map_length);
+	unwind_info_add_compiled(&records, &blob, code, (size_t)size);
+	records_add_load(&records, name, code, (size_t)size);
+	publish(agent, &records);
+}
+
+static void JNICALL on_stub(jvmtiEnv *jvmti, const char *name, const void *code, jint size)
+{
+	struct agent *agent = agent_of(jvmti);
+	struct blob blob = code_cache_find(&agent->code_cache, code, false);
+	struct records records = { 0 };
+
+	if (size <= 0)
+		return;
+	if (!strcmp(name, "Interpreter"))
+		unwind_info_add_interpreter(&records, (size_t)size);
+	else
+		unwind_info_add_compiled(&records, &blob, code, (size_t)size);
+	records_add_load(&records, name, code, (size_t)size);
+	publish(agent, &records);
+}
+
+static void replay(jvmtiEnv *jvmti)
+{
+	(*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
+	(*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_COMPILED_METHOD_LOAD);
+}
+
+/* Methods compiled while the JVM was starting have raised no events. */
+static void JNICALL on_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
+{
+	(void)jni, (void)thread;
+	replay(jvmti);
+}
+
+static bool agent_init(struct agent *agent, JavaVM *vm)
+{
+	const jvmtiCapabilities capabilities = { .can_generate_compiled_method_load_events = 1,
+						 .can_get_line_numbers = 1,
+						 .can_get_source_file_name = 1 };
+	const jvmtiEventCallbacks callbacks = { .VMInit = on_start,
+						.CompiledMethodLoad = on_method,
+						.DynamicCodeGenerated = on_stub };
+	jvmtiEnv *jvmti;
+
+	if ((*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_0) != JNI_OK)
+		return false;
+	if ((*jvmti)->AddCapabilities(jvmti, &capabilities) ||
+	    (*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof(callbacks)) ||
+	    (*jvmti)->SetEnvironmentLocalStorage(jvmti, agent)) {
+		(*jvmti)->DisposeEnvironment(jvmti);
+		return false;
+	}
+	code_cache_init(&agent->code_cache, *jvmti);
+	agent->jvmti = jvmti;
+	return true;
+}
+
+static jvmtiEnv *start(JavaVM *vm, const char *place)
+{
+	struct agent *agent = calloc(1, sizeof(*agent));
+
+	if (agent && place && agent_init(agent, vm)) {
+		if (sink_open(&agent->sink, place)) {
+			set_events(agent->jvmti, JVMTI_ENABLE);
+			return agent->jvmti;
+		}
+		(*agent->jvmti)->DisposeEnvironment(agent->jvmti);
+	}
+	free(agent);
+	return NULL;
+}
+
+/* Failing here would stop the JVM from starting, so this never does. */
+JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved)
+{
+	jvmtiEnv *jvmti = start(vm, options);
+
+	(void)reserved;
+	if (jvmti)
+		(*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, JVMTI_EVENT_VM_INIT, NULL);
+	return JNI_OK;
+}
+
+JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *vm, char *options, void *reserved)
+{
+	jvmtiEnv *jvmti = start(vm, options);
+
+	(void)reserved;
+	if (jvmti)
+		replay(jvmti);
+	return jvmti ? JNI_OK : JNI_ERR;
+}

@@ -1,0 +1,44 @@
+#include "proc/user.h"
+
+#include <errno.h>
+#include <grp.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+struct user user_behind_sudo(void)
+{
+	const char *uid = getenv("SUDO_UID"), *gid = getenv("SUDO_GID");
+
+	if (geteuid() || !uid || !gid)
+		return (struct user){ (uid_t)-1, (gid_t)-1 };
+	return (struct user){ (uid_t)strtoul(uid, NULL, 10), (gid_t)strtoul(gid, NULL, 10) };
+}
+
+bool user_become(struct user user)
+{
+	if (user.uid == (uid_t)-1)
+		return true;
+
+	const struct passwd *entry = getpwuid(user.uid);
+
+	return !(entry ? initgroups(entry->pw_name, user.gid) : setgroups(1, &user.gid)) &&
+	       !setresgid(user.gid, user.gid, user.gid) && !setresuid(user.uid, user.uid, user.uid);
+}
+
+bool user_borrow(struct user user, struct user *saved)
+{
+	*saved = (struct user){ geteuid(), getegid() };
+	return !setresgid((gid_t)-1, user.gid, (gid_t)-1) &&
+	       !setresuid((uid_t)-1, user.uid, (uid_t)-1);
+}
+
+void user_restore(const struct user *saved)
+{
+	int cause = errno;
+
+	/* Our real ids are unchanged, so this cannot be refused. */
+	if (seteuid(saved->uid) || setegid(saved->gid))
+		abort();
+	errno = cause;
+}

@@ -1,0 +1,21 @@
+/* Acting as someone other than root. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* In both members, -1 stands for whoever we are now. */
+struct user {
+	uid_t uid;
+	gid_t gid;
+};
+
+/* Whoever ran sudo, if anyone did. */
+struct user user_behind_sudo(void);
+
+/* For good, groups included. */
+bool user_become(struct user user);
+
+/* Changes the effective ids until user_restore() is given `*saved`. */
+bool user_borrow(struct user user, struct user *saved);
+void user_restore(const struct user *saved);

@@ -1,0 +1,23 @@
+/*
+ * Looks after the runtimes of processes that were already running: switches on those that can be,
+ * switches them off again, and tells the user how to restart the others.
+ */
+#pragma once
+
+#include "symbolize/tracker.h"
+
+struct switchboard {
+	struct tracker_observer observer;
+	bool may_enable;
+	ARRAY(struct line) lines;
+	const struct runtime *advised; /* the last, so that a pool of workers gets one message */
+};
+
+void switchboard_init(struct switchboard *board, bool may_enable);
+void switchboard_deinit(struct switchboard *board);
+
+/* Deals with the runtimes that are ready. A process's files must have been polled once. */
+void switchboard_poll(struct switchboard *board, uint64_t now);
+
+/* Switches everything off, and reports what never became ready. */
+void switchboard_close(struct switchboard *board);

@@ -1,0 +1,16 @@
+/* One request and its reply, over a Unix socket on which a target listens. Every step times out. */
+#pragma once
+
+#include "proc/proc.h"
+
+#define CHANNEL_TIMEOUT_SECONDS 10
+
+/*
+ * Connects, as the process's own user, to the socket behind an O_PATH descriptor. Fails with
+ * errno set, also if the listener turns out to be some other process.
+ */
+int channel_connect(const struct proc *proc, int handle);
+
+/* Returns the size of the reply, which ends when `size` bytes have come or the target hangs up. */
+ssize_t channel_exchange(int fd, const void *request, size_t request_size, void *reply,
+			 size_t size);

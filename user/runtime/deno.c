@@ -1,0 +1,27 @@
+/* Deno: V8, as in Node, but free to write its files elsewhere. */
+#include "base/cleanup.h"
+#include "runtime/v8.h"
+
+#define FLAGS "DENO_V8_FLAGS"
+
+static void prepare_launch(struct launch_plan *plan)
+{
+	if (launch_mentions(plan, FLAGS, "--perf-"))
+		return;
+
+	AUTO_FREE char *flags = alloc_printf("--perf-prof,--perf-prof-path=%s", plan->scratch);
+
+	launch_append(plan, FLAGS, ",", flags);
+	if (!launch_mentions(plan, FLAGS, "--prof") && !launch_mentions(plan, FLAGS, "--log"))
+		launch_append(plan, FLAGS, ",", "--no-log");
+	if (!launch_mentions(plan, FLAGS, "--jitless"))
+		launch_append(plan, FLAGS, ",", V8_NAME_INTERPRETED);
+}
+
+const struct runtime runtime_deno = {
+	.name = "Deno",
+	.files = { "deno" },
+	.tidy = v8_tidy,
+	.prepare_launch = prepare_launch,
+	.restart_with = FLAGS "=--perf-prof," V8_NAME_INTERPRETED,
+};

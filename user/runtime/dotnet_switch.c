@@ -1,0 +1,237 @@
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/file.h"
+#include "base/macros.h"
+#include "base/text.h"
+#include "proc/files.h"
+#include "proc/strings.h"
+#include "runtime/channel.h"
+#include "runtime/dotnet.h"
+
+#define COMMAND_SET_PROCESS 4
+#define COMMAND_ENABLE 5
+#define COMMAND_DISABLE 6
+#define DUMP_AND_MAP 1
+#define ASIDE ".before-jitprof"
+/*
+ * Marks a file as of jitprof's making, so that a later jitprof can finish what a killed one began.
+ * Each that is using the file holds a shared lock on it, and the last to leave switches off.
+ */
+#define OUR_MARK S_ISVTX
+
+struct message {
+	char magic[14];
+	uint16_t size;
+	uint8_t command_set;
+	uint8_t command;
+	uint16_t reserved;
+	uint32_t value; /* absent from the request to disable */
+};
+
+static const struct {
+	const char *prefix;
+	const char *suffix;
+} outputs[] = { { "jit-", ".dump" }, { "perf-", ".map" }, { "perfinfo-", ".map" } };
+
+struct session {
+	int directory;
+	char names[ARRAY_SIZE(outputs)][40];
+	int lock; /* the dump */
+};
+
+static int open_directory(const struct proc *proc, const char *variable)
+{
+	CLEANUP(proc_strings_deinit)
+	struct proc_strings environment = proc_read_strings(proc, "environ");
+	const char *path = proc_strings_get(&environment, variable);
+
+	return proc_resolve(proc, path && *path ? path : "/tmp", O_DIRECTORY);
+}
+
+/* The name ends with the start time as the process saw it, which a time namespace shifts. */
+static int find_socket(const struct proc *proc, bool connects)
+{
+	AUTO_CLOSE int handle = open_directory(proc, "TMPDIR");
+	AUTO_CLOSEDIR DIR *directory = file_list(handle, ".");
+	int found = -1;
+	char prefix[48];
+
+	snprintf(prefix, sizeof(prefix), "dotnet-diagnostic-%d-", proc->inner_pid);
+	errno = ENOENT;
+	for (const struct dirent *entry; found < 0 && directory && (entry = readdir(directory));) {
+		if (!text_after(entry->d_name, prefix))
+			continue;
+
+		AUTO_CLOSE int socket =
+			openat(handle, entry->d_name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+
+		found = connects ? channel_connect(proc, socket) : take_fd(&socket);
+	}
+	return found;
+}
+
+/* An application published as a single file has no libcoreclr.so. Its threads give it away. */
+bool dotnet_is_present(struct proc *proc)
+{
+	return proc_has_thread(proc, ".NET Finalizer");
+}
+
+static bool send_command(const struct proc *proc, uint8_t command, struct error *error)
+{
+	struct message reply,
+		request = { "DOTNET_IPC_V1", sizeof(request), COMMAND_SET_PROCESS, command, 0,
+			    DUMP_AND_MAP };
+	AUTO_CLOSE int fd = find_socket(proc, true);
+
+	if (command == COMMAND_DISABLE)
+		request.size -= sizeof(request.value);
+
+	ssize_t size =
+		fd < 0 ? -1 : channel_exchange(fd, &request, request.size, &reply, sizeof(reply));
+
+	if (size < 0)
+		return error_fail(error,
+				  "its diagnostics socket failed: %m; try again, or restart it "
+				  "with DOTNET_PerfMapEnabled=1");
+	if (size != sizeof(reply) || reply.command || reply.value)
+		return error_fail(error,
+				  "it refused the request, as .NET 7 and earlier do; restart "
+				  "it with DOTNET_PerfMapEnabled=1");
+	return true;
+}
+
+struct output_search {
+	const struct proc *proc;
+	bool is_writing;
+	int marked; /* its descriptor for a dump of ours, or -1 */
+};
+
+static void match_output(int number, const char *path, void *context)
+{
+	struct output_search *search = context;
+	struct stat status;
+	char prefix[32];
+
+	for (size_t i = 0; i < ARRAY_SIZE(outputs); i++) {
+		snprintf(prefix, sizeof(prefix), "%s%d.", outputs[i].prefix,
+			 search->proc->inner_pid);
+		if (!text_after(text_basename(path), prefix))
+			continue;
+		search->is_writing = true;
+		if (i == 0 && proc_stat_fd(search->proc, number, &status) &&
+		    (status.st_mode & OUR_MARK))
+			search->marked = number;
+	}
+}
+
+static struct output_search find_outputs(const struct proc *proc)
+{
+	struct output_search search = { proc, false, -1 };
+
+	proc_visit_fds(proc, match_output, &search);
+	return search;
+}
+
+static enum switch_state check(const struct switch_target *target, struct error *error)
+{
+	struct output_search writing = find_outputs(target->proc);
+	AUTO_CLOSE int socket = find_socket(target->proc, false);
+
+	if (writing.is_writing && writing.marked < 0)
+		return SWITCH_USERS;
+	/* The socket opens before the runtime can serve it, or has read its own settings. */
+	if (!dotnet_is_present(target->proc)) {
+		error_set(error, "its runtime has not finished starting; try again");
+		return SWITCH_STARTING;
+	}
+	if (socket >= 0)
+		return SWITCH_OFF;
+	error_set(error,
+		  "it has no diagnostics socket; restart it with DOTNET_PerfMapEnabled=1, or "
+		  "without DOTNET_EnableDiagnostics=0");
+	return SWITCH_IMPOSSIBLE;
+}
+
+/* The runtime would truncate files that it wrote earlier, and those are not ours to destroy. */
+static bool move_aside(const struct session *session, bool is_going_back)
+{
+	bool moved = true;
+
+	for (size_t i = 0; i < ARRAY_SIZE(outputs); i++) {
+		AUTO_FREE char *aside = alloc_printf("%s" ASIDE, session->names[i]);
+		const char *from = is_going_back ? aside : session->names[i];
+		const char *to = is_going_back ? session->names[i] : aside;
+
+		if (renameat2(session->directory, from, session->directory, to, RENAME_NOREPLACE) &&
+		    errno != ENOENT)
+			moved = false;
+	}
+	return moved;
+}
+
+static void end_session(struct session *session)
+{
+	cleanup_fd(&session->directory);
+	cleanup_fd(&session->lock);
+	free(session);
+}
+
+static bool enable(struct session *session, const struct proc *proc, struct error *error)
+{
+	if (!move_aside(session, false)) {
+		error_set(error, "cannot move aside its earlier %s or %s; remove them",
+			  session->names[0], session->names[1]);
+	} else if (send_command(proc, COMMAND_ENABLE, error)) {
+		AUTO_CLOSE int dump = openat(session->directory, session->names[0],
+					     O_PATH | O_NOFOLLOW | O_CLOEXEC);
+
+		session->lock = file_reopen_regular(dump, session->names[0], error);
+		if (session->lock >= 0)
+			fchmod(session->lock, S_IRUSR | S_IWUSR | OUR_MARK);
+		return true;
+	}
+	move_aside(session, true);
+	return false;
+}
+
+static void *turn_on(const struct switch_target *target, int *dump, struct error *error)
+{
+	const struct proc *proc = target->proc;
+	struct session *session = alloc_one(struct session);
+	int marked = find_outputs(proc).marked;
+
+	*dump = session->lock = -1;
+	session->directory = open_directory(proc, "DOTNET_PerfMapJitDumpPath");
+	for (size_t i = 0; i < ARRAY_SIZE(outputs); i++)
+		snprintf(session->names[i], sizeof(session->names[i]), "%s%d%s", outputs[i].prefix,
+			 proc->inner_pid, outputs[i].suffix);
+	if (marked >= 0) {
+		session->lock = proc_open_fd(proc, marked, session->names[0], error);
+	} else if (!enable(session, proc, error)) {
+		end_session(session);
+		return NULL;
+	}
+	flock(session->lock, LOCK_SH | LOCK_NB);
+	return session;
+}
+
+static bool turn_off(void *context, struct proc *proc, struct error *error)
+{
+	struct session *session = context;
+	bool is_last = session->lock < 0 || !flock(session->lock, LOCK_EX | LOCK_NB);
+	bool succeeded = !is_last || !proc_refresh(proc) ||
+			 send_command(proc, COMMAND_DISABLE, error) || !proc_refresh(proc);
+
+	if (is_last && succeeded) {
+		for (size_t i = 0; i < ARRAY_SIZE(outputs); i++)
+			unlinkat(session->directory, session->names[i], 0);
+		move_aside(session, true);
+	}
+	end_session(session);
+	return succeeded;
+}
+
+const struct late_switch dotnet_switch = { "its diagnostics socket", check, turn_on, turn_off };

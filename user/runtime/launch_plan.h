@@ -1,0 +1,52 @@
+/*
+ * The arguments and environment with which a command is to start.
+ *
+ * Which runtimes the command or its children will turn out to use is unknown, so each adds what
+ * it needs. None may add what could break a program.
+ */
+#pragma once
+
+#include "base/array.h"
+#include "base/error.h"
+#include "proc/user.h"
+
+/* What one runtime did to the plan. */
+struct launch_note {
+	const struct runtime *runtime;
+	char *addition; /* text that it put in the environment, or NULL */
+	char *remark;	/* for the user, should the runtime turn up; or NULL */
+};
+
+struct launch_plan {
+	ARRAY(char *) arguments; /* these two end with NULL, and own their strings */
+	ARRAY(char *) environment;
+	struct user user;
+	char *scratch; /* a directory that the command can write to, and that we remove */
+	int scratch_fd;
+	ARRAY(struct launch_note) notes;
+	const struct runtime *current; /* the one that is adding to the plan */
+};
+
+void launch_plan_init(struct launch_plan *plan, char *const *arguments, struct user user);
+void launch_plan_deinit(struct launch_plan *plan);
+
+const char *launch_get(const struct launch_plan *plan, const char *variable);
+
+/* Sets a variable, unless the user has. */
+void launch_default(struct launch_plan *plan, const char *variable, const char *value);
+
+/* Adds to a variable. `separator` goes between its old value, if any, and `text`. */
+void launch_append(struct launch_plan *plan, const char *variable, const char *separator,
+		   const char *text);
+
+/* Adds an argument just after the program's name. */
+void launch_insert_argument(struct launch_plan *plan, const char *argument);
+
+__attribute__((format(printf, 2, 3))) void launch_remark(struct launch_plan *plan,
+							 const char *format, ...);
+
+/* Whether `text` is in an argument, or in `variable`. */
+bool launch_mentions(const struct launch_plan *plan, const char *variable, const char *text);
+
+bool launch_write_file(const struct launch_plan *plan, const char *name, const void *data,
+		       size_t size);

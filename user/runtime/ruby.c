@@ -1,0 +1,67 @@
+/* Ruby. Only what YJIT or ZJIT has compiled has a name. */
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "runtime/probe.h"
+#include "runtime/runtime.h"
+
+#define OPTIONS "RUBYOPT"
+
+/* "[JIT] NAME@PATH:LINE" or "zjit::NAME@PATH:LINE". The line is a block's, not the method's. */
+static bool tidy(const char *raw, struct name *name)
+{
+	const char *yjit = text_after(raw, "[JIT] ");
+	const char *function = yjit ? yjit : text_after(raw, "zjit::");
+	const char *at = function ? strchr(function, '@') : NULL;
+
+	if (at && at[1] == '@') /* an operator such as -@ */
+		at++;
+
+	const char *line = at ? strrchr(at, ':') : NULL;
+
+	if (!line)
+		return false;
+	name_set_with_path(name, slice_between(function, at), slice_between(at + 1, line));
+	name->tier = slice_of(yjit ? "yjit" : "zjit");
+	return true;
+}
+
+/* A Ruby without that JIT warns, and an older one exits. */
+static bool is_supported(const struct launch_plan *plan, const char *flag)
+{
+	AUTO_FREE char *ruby = probe_find(plan, "ruby");
+	char help[16384];
+
+	return ruby &&
+	       probe_run(plan, (const char *[]){ ruby, "--help", NULL }, help, sizeof(help)) &&
+	       strstr(help, flag);
+}
+
+static void prepare_launch(struct launch_plan *plan)
+{
+	const char *flag = launch_mentions(plan, OPTIONS, "--zjit") ? "--zjit-perf" : "--yjit-perf";
+
+	if (launch_mentions(plan, OPTIONS, flag))
+		return;
+	if (launch_mentions(plan, OPTIONS, "disable-yjit") ||
+	    launch_mentions(plan, OPTIONS, "disable=yjit") || !is_supported(plan, flag)) {
+		launch_remark(plan,
+			      "Ruby methods are unnamed without YJIT; put a Ruby 3.3 or later "
+			      "that has it first on PATH");
+		return;
+	}
+	launch_append(plan, OPTIONS, " ", flag);
+	launch_remark(plan, "Ruby runs with its JIT on, since only compiled methods have names");
+}
+
+const struct runtime runtime_ruby = {
+	.name = "Ruby",
+	.files = { "ruby", "ruby[0-9]*", "libruby*.so*" },
+	.tidy = tidy,
+	.has_distinct_names = true,
+	.prepare_launch = prepare_launch,
+	.leftovers = { { "/tmp", "perf-", ".map", { "jit-perf" } } },
+	.restart_with = OPTIONS "=\"$" OPTIONS " --yjit-perf\"",
+	.restart_needs = "Ruby 3.3 or later, built with YJIT",
+};

@@ -1,0 +1,90 @@
+#include "runtime/v8.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/macros.h"
+#include "base/text.h"
+
+static const char *after_kind(const char *raw)
+{
+	/* All but the first are from before V8 10. */
+	static const char *const kinds[] = { "JS:",	     "Eval:",	  "Script:",
+					     "LazyCompile:", "Function:", "InterpretedFunction:" };
+	const char *rest = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds) && !rest; i++)
+		rest = text_after(raw, kinds[i]);
+	return rest;
+}
+
+/* Steps over a marker such as "*", "+'" or, for on-stack replacement, "o*". */
+static struct slice read_tier(const char **text)
+{
+	static const char markers[] = "~^+*";
+	static const char *const tiers[] = { "interpreted", "baseline", "maglev", "turbofan" };
+	const char *at = *text + (**text == 'o');
+	const char *marker = *at ? strchr(markers, *at) : NULL;
+
+	if (!marker)
+		return (struct slice){ 0 };
+	*text = at + 1 + (at[1] == '\'');
+	return slice_of(tiers[marker - markers]);
+}
+
+/* Where a last ":NUMBER" starts, or NULL. */
+static const char *before_number(const char *start, const char *end)
+{
+	const char *at = end;
+
+	while (at > start && isdigit((unsigned char)at[-1]))
+		at--;
+	return at < end && at > start && at[-1] == ':' ? at - 1 : NULL;
+}
+
+/* Both the name, as in "get size", and the path can hold spaces. */
+static const char *find_separator(const char *text)
+{
+	const char *separator = strstr(text, " file://");
+
+	if (!separator)
+		separator = strstr(text, " /");
+	return separator ? separator : strrchr(text, ' ');
+}
+
+/* NAME-INDEX-liftoff, or -turbofan. */
+static bool tidy_wasm(const char *text, struct name *name)
+{
+	const char *tier = strrchr(text, '-');
+
+	if (!tier || (strcmp(tier, "-liftoff") != 0 && strcmp(tier, "-turbofan") != 0))
+		return false;
+
+	const char *index = memrchr(text, '-', (size_t)(tier - text));
+
+	name->function = alloc_printf("%.*s", (int)((index ? index : tier) - text), text);
+	name->tier = slice_of(tier + 1);
+	return true;
+}
+
+/* KIND:MARKERNAME PATH:LINE:COLUMN */
+bool v8_tidy(const char *raw, struct name *name)
+{
+	const char *text = after_kind(raw);
+
+	if (!text)
+		return false;
+	if (tidy_wasm(text, name))
+		return true;
+	name->tier = read_tier(&text);
+
+	const char *separator = find_separator(text), *end = strchr(text, '\0');
+	const char *column = separator ? before_number(separator, end) : NULL;
+	struct slice function = slice_between(text, separator ? separator : end);
+
+	if (column && before_number(separator, column))
+		end = column;
+	name_set_with_path(name, function.length ? function : slice_of("(anonymous)"),
+			   slice_between(separator ? separator + 1 : end, end));
+	return true;
+}
