@@ -1,5 +1,6 @@
 """Starting workloads and jitprof, and reading what comes out."""
 
+import contextlib
 import os
 import re
 import select
@@ -36,6 +37,12 @@ def runtime(path):
     """A program in one of the environments that tests/install-runtimes makes."""
     found = RUNTIMES / path
     return found if found.exists() else lack(f"{found}; run tests/install-runtimes")
+
+
+def optional_runtime(path):
+    if not (RUNTIMES / path).exists():
+        pytest.skip(f"optional: run tests/install-runtimes --optional to get {path}")
+    return RUNTIMES / path
 
 
 def run(*arguments, **options):
@@ -98,6 +105,44 @@ class Profile:
         return self.messages + "\n".join(f"{n} {';'.join(f)[-700:]}" for f, n in heaviest)
 
 
+def files_in_tmp(pid):
+    patterns = ("perf*-{}.map*", "jit-{}.dump*", ".*_pid{}", ".jitprof-*{}*", "dotnet-*-{}-*",
+                "clr-debug-pipe-{}-*")
+    return [path for pattern in patterns for path in Path("/tmp").glob(pattern.format(pid))]
+
+
+def open_files(pid):
+    paths = []
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            paths.append(os.readlink(link))
+    return paths
+
+
+def await_true(condition):
+    """For changes that raise no event that a test could wait on."""
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def only_child(pid):
+    return int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
+
+
+def as_nobody(*command):
+    return ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", *command]
+
+
+def in_container(*command, user_namespace=False):
+    """With its own pids, clocks and /tmp, which starts as a copy of the working directory."""
+    user = ["--user", "--map-root-user"] if user_namespace else []
+    return ["unshare", *user, "--pid", "--fork", "--kill-child", "--mount-proc", "--time",
+            "--monotonic=86400", "--boottime=1000", "sh", "-c",
+            'mount -t tmpfs none /tmp && cp -r . /tmp && cd /tmp && exec "$@"', "sh", *command]
+
+
 class Workload:
     """A program that follows tests/workloads/control.h."""
 
@@ -123,6 +168,10 @@ class Recording:
     def __init__(self, process):
         self.process = process
         self.messages = read_until(process.stderr.fileno(), "jitprof: sampling ")
+
+    def expect(self, text):
+        if text not in self.messages:
+            self.messages += read_until(self.process.stderr.fileno(), text)
 
     def wait(self, status=0):
         out, err = self.process.communicate(timeout=PATIENCE)
@@ -163,6 +212,17 @@ class Lab:
         workload.work(milliseconds)
         return recording.stop()
 
+    def launch(self, *command, options=(), feed="", env=None, **more):
+        """Runs a command under jitprof. The profile gets its `stdout` as well."""
+        out = self.folder / "launched.folded"
+        result = run("-F", 997, "-o", out, *options, "--", *command, input=feed,
+                     env={**os.environ, **(env or {})}, **{"cwd": self.folder, **more})
+        assert result.returncode == 0, result.stderr
+        profile = Profile(out.read_text(), result.stderr)
+        profile.stdout = result.stdout
+        out.unlink()
+        return profile
+
     def close(self):
         for process in self.processes:
             if process.poll() is None:
@@ -170,8 +230,8 @@ class Lab:
             process.wait()
             for stream in filter(None, (process.stdin, process.stdout, process.stderr)):
                 stream.close()
-            for name in (f"perf-{process.pid}.map", f"jit-{process.pid}.dump"):
-                Path("/tmp", name).unlink(missing_ok=True)
+            for path in files_in_tmp(process.pid):
+                path.unlink(missing_ok=True)
 
 
 class Score:

@@ -13,7 +13,7 @@ TYPESCRIPT = Path("/usr/share/nodejs/typescript")
 def test_the_settled_hot_function_is_named_while_its_record_is_withheld(lab):
     node = lab.start(program("node"), "--perf-prof", SOURCES / "settled.js")
     profile = lab.attach(node.pid, "-d", 2).wait()
-    share = profile.share(r"hotLeaf [^;]*settled.js:[^;]*_\[j\];([^;]*_\[k\];)*$")
+    share = profile.share(r";hotLeaf settled.js:6_\[j\];([^;]*_\[k\];)*$")
     print(share)
     assert share >= 0.95
 

@@ -106,7 +106,9 @@ static bool switch_on(struct line *line, uint64_t age)
 	log_line("switched on %s's code descriptions in process %d through %s, until we leave "
 		 "(--no-enable forbids this)",
 		 line->runtime->name, process->proc.pid, method->method);
-	jit_files_adopt(&process->jit, dump, "the agent's dump");
+	AUTO_FREE char *name = alloc_printf("the dump of process %d", process->proc.pid);
+
+	jit_files_adopt(&process->jit, dump, name);
 	jit_files_poll(&process->jit, true);
 	return true;
 }

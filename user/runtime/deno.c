@@ -10,10 +10,12 @@ static void prepare_launch(struct launch_plan *plan)
 		return;
 
 	AUTO_FREE char *flags = alloc_printf("--perf-prof,--perf-prof-path=%s", plan->scratch);
+	AUTO_FREE char *log =
+		alloc_printf("--logfile=%s/v8.log,--no-logfile-per-isolate", plan->scratch);
 
-	launch_append(plan, FLAGS, ",", flags);
 	if (!launch_mentions(plan, FLAGS, "--prof") && !launch_mentions(plan, FLAGS, "--log"))
-		launch_append(plan, FLAGS, ",", "--no-log");
+		launch_append(plan, FLAGS, ",", log);
+	launch_append(plan, FLAGS, ",", flags);
 	if (!launch_mentions(plan, FLAGS, "--jitless"))
 		launch_append(plan, FLAGS, ",", V8_NAME_INTERPRETED);
 }

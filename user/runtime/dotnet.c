@@ -29,7 +29,8 @@ static void copy_signature(char *out, const char *text, const char *end)
 		if (starts_type && !rest)
 			rest = text_after(text, "valuetype ");
 		if (rest) {
-			text = rest + (*rest == '[' ? strcspn(rest, "]") + 1 : 0);
+			text = rest + (*rest == '[' ? strcspn(rest, "]") : 0);
+			text += *text == ']';
 			starts_type = false;
 		} else if (text_after(text, "::")) {
 			/* A constructor's name starts with a dot of its own. */
@@ -68,8 +69,8 @@ static bool tidy(const char *raw, struct name *name)
 
 static void prepare_launch(struct launch_plan *plan)
 {
-	/* .NET 10's dump dies at the first block of stubs. This value leaves them out. */
-	launch_default(plan, "DOTNET_PerfMapStubGranularity", "4");
+	/* .NET 10's dump dies at the first block of stubs. This logs them one by one. */
+	launch_default(plan, "DOTNET_PerfMapStubGranularity", "2");
 	if (launch_get(plan, "DOTNET_PerfMapEnabled") || launch_get(plan, "COMPlus_PerfMapEnabled"))
 		return;
 	launch_default(plan, "DOTNET_PerfMapEnabled", "2");

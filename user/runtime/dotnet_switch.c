@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "proc/files.h"
 #include "proc/strings.h"
+#include "proc/user.h"
 #include "runtime/channel.h"
 #include "runtime/dotnet.h"
 
@@ -18,7 +19,7 @@
 #define ASIDE ".before-jitprof"
 /*
  * Marks a file as of jitprof's making, so that a later jitprof can finish what a killed one began.
- * Each that is using the file holds a shared lock on it, and the last to leave switches off.
+ * Each that is using the map holds a shared lock on it, and the last to leave switches off.
  */
 #define OUR_MARK S_ISVTX
 
@@ -31,6 +32,11 @@ struct message {
 	uint32_t value; /* absent from the request to disable */
 };
 
+enum {
+	DUMP,
+	MAP
+};
+
 static const struct {
 	const char *prefix;
 	const char *suffix;
@@ -39,7 +45,7 @@ static const struct {
 struct session {
 	int directory;
 	char names[ARRAY_SIZE(outputs)][40];
-	int lock; /* the dump */
+	int lock; /* the map, since a dump can die and be closed */
 };
 
 static int open_directory(const struct proc *proc, const char *variable)
@@ -105,25 +111,27 @@ static bool send_command(const struct proc *proc, uint8_t command, struct error 
 
 struct output_search {
 	const struct proc *proc;
-	bool is_writing;
-	int marked; /* its descriptor for a dump of ours, or -1 */
+	bool is_users;
+	int our_map; /* the process's descriptor, or -1 */
 };
 
+/* .NET 8 keeps a dump open after it has been switched off, so one of ours proves nothing. */
 static void match_output(int number, const char *path, void *context)
 {
 	struct output_search *search = context;
 	struct stat status;
 	char prefix[32];
 
-	for (size_t i = 0; i < ARRAY_SIZE(outputs); i++) {
+	for (size_t i = DUMP; i <= MAP; i++) {
 		snprintf(prefix, sizeof(prefix), "%s%d.", outputs[i].prefix,
 			 search->proc->inner_pid);
-		if (!text_after(text_basename(path), prefix))
+		if (!text_after(text_basename(path), prefix) ||
+		    !proc_stat_fd(search->proc, number, &status))
 			continue;
-		search->is_writing = true;
-		if (i == 0 && proc_stat_fd(search->proc, number, &status) &&
-		    (status.st_mode & OUR_MARK))
-			search->marked = number;
+		if (!(status.st_mode & OUR_MARK))
+			search->is_users = true;
+		else if (i == MAP)
+			search->our_map = number;
 	}
 }
 
@@ -135,24 +143,41 @@ static struct output_search find_outputs(const struct proc *proc)
 	return search;
 }
 
+static bool was_started_enabled(const struct proc *proc)
+{
+	CLEANUP(proc_strings_deinit)
+	struct proc_strings environment = proc_read_strings(proc, "environ");
+	const char *value = proc_strings_get(&environment, "DOTNET_PerfMapEnabled");
+
+	if (!value)
+		value = proc_strings_get(&environment, "COMPlus_PerfMapEnabled");
+	return value && strtol(value, NULL, 16);
+}
+
 static enum switch_state check(const struct switch_target *target, struct error *error)
 {
-	struct output_search writing = find_outputs(target->proc);
-	AUTO_CLOSE int socket = find_socket(target->proc, false);
+	struct proc *proc = target->proc;
+	AUTO_CLOSE int socket = find_socket(proc, false);
 
-	if (writing.is_writing && writing.marked < 0)
+	if (find_outputs(proc).is_users)
 		return SWITCH_USERS;
+	/* It would act on the request when it continues, after we have given up and left. */
+	if (!proc_refresh(proc) || proc->is_stopped)
+		return switch_refuse(SWITCH_STARTING, error, SWITCH_STOPPED);
 	/* The socket opens before the runtime can serve it, or has read its own settings. */
-	if (!dotnet_is_present(target->proc)) {
-		error_set(error, "its runtime has not finished starting; try again");
-		return SWITCH_STARTING;
-	}
-	if (socket >= 0)
-		return SWITCH_OFF;
-	error_set(error,
-		  "it has no diagnostics socket; restart it with DOTNET_PerfMapEnabled=1, or "
-		  "without DOTNET_EnableDiagnostics=0");
-	return SWITCH_IMPOSSIBLE;
+	if (!dotnet_is_present(proc))
+		return switch_refuse(SWITCH_STARTING, error, SWITCH_UNSTARTED);
+	if (was_started_enabled(proc))
+		return switch_refuse(
+			SWITCH_IMPOSSIBLE, error,
+			"the dump that it was started with has stopped, and is not ours to "
+			"replace; restart it with DOTNET_PerfMapStubGranularity=2 as well");
+	if (socket < 0)
+		return switch_refuse(
+			SWITCH_IMPOSSIBLE, error,
+			"it has no diagnostics socket; restart it with DOTNET_PerfMapEnabled=1, or "
+			"without DOTNET_EnableDiagnostics=0");
+	return SWITCH_OFF;
 }
 
 /* The runtime would truncate files that it wrote earlier, and those are not ours to destroy. */
@@ -179,18 +204,31 @@ static void end_session(struct session *session)
 	free(session);
 }
 
-static bool enable(struct session *session, const struct proc *proc, struct error *error)
+static int open_and_mark(const struct session *session, size_t output)
+{
+	const char *name = session->names[output];
+	AUTO_CLOSE int handle = openat(session->directory, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	struct error ignored;
+	int fd = file_reopen_regular(handle, name, &ignored);
+
+	fchmod(fd, S_IRUSR | S_IWUSR | OUR_MARK);
+	return fd;
+}
+
+static bool enable(struct session *session, const struct proc *proc, int *dump, struct error *error)
 {
 	if (!move_aside(session, false)) {
 		error_set(error, "cannot move aside its earlier %s or %s; remove them",
-			  session->names[0], session->names[1]);
+			  session->names[DUMP], session->names[MAP]);
 	} else if (send_command(proc, COMMAND_ENABLE, error)) {
-		AUTO_CLOSE int dump = openat(session->directory, session->names[0],
-					     O_PATH | O_NOFOLLOW | O_CLOEXEC);
+		CLEANUP(user_restore) struct user saved;
 
-		session->lock = file_reopen_regular(dump, session->names[0], error);
-		if (session->lock >= 0)
-			fchmod(session->lock, S_IRUSR | S_IWUSR | OUR_MARK);
+		/* Only with the process's own rights: it could have linked some other file there.
+		 */
+		if (user_borrow((struct user){ proc->uid, proc->gid }, &saved)) {
+			*dump = open_and_mark(session, DUMP);
+			session->lock = open_and_mark(session, MAP);
+		}
 		return true;
 	}
 	move_aside(session, true);
@@ -201,7 +239,7 @@ static void *turn_on(const struct switch_target *target, int *dump, struct error
 {
 	const struct proc *proc = target->proc;
 	struct session *session = alloc_one(struct session);
-	int marked = find_outputs(proc).marked;
+	int marked = find_outputs(proc).our_map;
 
 	*dump = session->lock = -1;
 	session->directory = open_directory(proc, "DOTNET_PerfMapJitDumpPath");
@@ -209,8 +247,8 @@ static void *turn_on(const struct switch_target *target, int *dump, struct error
 		snprintf(session->names[i], sizeof(session->names[i]), "%s%d%s", outputs[i].prefix,
 			 proc->inner_pid, outputs[i].suffix);
 	if (marked >= 0) {
-		session->lock = proc_open_fd(proc, marked, session->names[0], error);
-	} else if (!enable(session, proc, error)) {
+		session->lock = proc_open_fd(proc, marked, session->names[MAP], error);
+	} else if (!enable(session, proc, dump, error)) {
 		end_session(session);
 		return NULL;
 	}

@@ -88,12 +88,6 @@ static bool is_ready_for_signal(const struct proc *proc)
 	       proc_has_thread(proc, "Signal Dispatch");
 }
 
-static enum switch_state refuse(enum switch_state state, struct error *error, const char *why)
-{
-	error_set(error, "%s", why);
-	return state;
-}
-
 static enum switch_state check(const struct switch_target *target, struct error *error)
 {
 	struct cursor agent = hotspot_agent();
@@ -103,24 +97,23 @@ static enum switch_state check(const struct switch_target *target, struct error 
 	if (target->has_dump)
 		return SWITCH_USERS;
 	if (!cursor_left(&agent))
-		return refuse(SWITCH_IMPOSSIBLE, error, HOTSPOT_NO_AGENT);
+		return switch_refuse(SWITCH_IMPOSSIBLE, error, HOTSPOT_NO_AGENT);
 	if (!proc_refresh(proc) || proc->is_stopped)
-		return refuse(SWITCH_STARTING, error, "it is stopped; let it continue");
+		return switch_refuse(SWITCH_STARTING, error, SWITCH_STOPPED);
 	/* This thread starts when the JVM is all but up, long after it has read its flags. */
 	if (!proc_has_thread(proc, "Service Thread"))
-		return refuse(SWITCH_STARTING, error,
-			      "its JVM has not finished starting; try again");
+		return switch_refuse(SWITCH_STARTING, error, SWITCH_UNSTARTED);
 	if (!hotspot_read_flag(target, "DisableAttachMechanism", &is_disabled) ||
 	    !hotspot_read_flag(target, "ReduceSignalUsage", &ignores_signals))
-		return refuse(
+		return switch_refuse(
 			SWITCH_IMPOSSIBLE, error,
 			"its JVM's flags cannot be read, so a signal might harm it; " OR_LAUNCH);
 	if (is_disabled)
-		return refuse(SWITCH_IMPOSSIBLE, error,
-			      "it runs with -XX:+DisableAttachMechanism; " OR_LAUNCH);
+		return switch_refuse(SWITCH_IMPOSSIBLE, error,
+				     "it runs with -XX:+DisableAttachMechanism; " OR_LAUNCH);
 	if (is_listening(proc) || (!ignores_signals && is_ready_for_signal(proc)))
 		return SWITCH_OFF;
-	return refuse(
+	return switch_refuse(
 		SWITCH_STARTING, error,
 		"it has no attach socket and does not catch SIGQUIT, as with -Xrs; " OR_LAUNCH);
 }

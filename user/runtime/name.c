@@ -31,7 +31,8 @@ static const char *shorten(const char *path)
 		for (const char *at = path; (at = strstr(at, libraries[i])); at++)
 			inside = at + strlen(libraries[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(common) && !inside; i++) {
-		const char *slash = memrchr(path, '/', (size_t)(name - 1 - path));
+		const char *slash =
+			name > path ? memrchr(path, '/', (size_t)(name - 1 - path)) : NULL;
 
 		if (slash && text_after(name, common[i]))
 			inside = slash + 1;

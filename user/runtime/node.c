@@ -26,7 +26,10 @@ static void prepare_without_directory(struct launch_plan *plan, bool is_jitless)
 			      "here; run from a directory that the command can write to");
 		return;
 	}
-	launch_insert_argument(plan, "--no-log");
+	AUTO_FREE char *log = alloc_printf("--logfile=%s/v8.log", plan->scratch);
+
+	launch_insert_argument(plan, log);
+	launch_insert_argument(plan, "--no-logfile-per-isolate");
 	launch_insert_argument(plan, "--perf-basic-prof");
 	if (!is_jitless)
 		launch_insert_argument(plan, V8_NAME_INTERPRETED);

@@ -38,9 +38,17 @@ static bool is_supported(const struct launch_plan *plan, const char *flag)
 	       strstr(help, flag);
 }
 
+/* YJIT announces its map on stdout as it starts, so it is started with stdout out of the way. */
+static const char quiet_start[] = "saved = STDOUT.dup\n"
+				  "STDOUT.reopen(File::NULL, 'w')\n"
+				  "RubyVM::YJIT.enable\n"
+				  "STDOUT.reopen(saved)\n"
+				  "saved.close\n";
+
 static void prepare_launch(struct launch_plan *plan)
 {
-	const char *flag = launch_mentions(plan, OPTIONS, "--zjit") ? "--zjit-perf" : "--yjit-perf";
+	bool is_zjit = launch_mentions(plan, OPTIONS, "--zjit");
+	const char *flag = is_zjit ? "--zjit-perf" : "--yjit-perf";
 
 	if (launch_mentions(plan, OPTIONS, flag))
 		return;
@@ -51,7 +59,14 @@ static void prepare_launch(struct launch_plan *plan)
 			      "that has it first on PATH");
 		return;
 	}
-	launch_append(plan, OPTIONS, " ", flag);
+	if (!is_zjit && !launch_write_file(plan, "yjit.rb", quiet_start, strlen(quiet_start)))
+		return;
+
+	AUTO_FREE char *options =
+		is_zjit ? alloc_string(flag)
+			: alloc_printf("%s --yjit-disable -r%s/yjit.rb", flag, plan->scratch);
+
+	launch_append(plan, OPTIONS, " ", options);
 	launch_remark(plan, "Ruby runs with its JIT on, since only compiled methods have names");
 }
 

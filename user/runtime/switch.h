@@ -18,6 +18,16 @@ enum switch_state {
 	SWITCH_IMPOSSIBLE,
 };
 
+#define SWITCH_STOPPED "it is stopped; let it continue"
+#define SWITCH_UNSTARTED "its runtime has not finished starting; try again"
+
+static inline enum switch_state switch_refuse(enum switch_state state, struct error *error,
+					      const char *why)
+{
+	error_set(error, "%s", why);
+	return state;
+}
+
 struct late_switch {
 	const char *method; /* for the user: "through its ..." */
 
@@ -25,8 +35,7 @@ struct late_switch {
 	enum switch_state (*check)(const struct switch_target *target, struct error *error);
 
 	/*
-	 * Returns what turn_off() needs, or NULL. If the dump cannot be found in the usual ways,
-	 * `*dump` gets a descriptor for it.
+	 * Returns what turn_off() needs, or NULL. `*dump` may get a descriptor for the new dump.
 	 */
 	void *(*turn_on)(const struct switch_target *target, int *dump, struct error *error);
 

@@ -155,7 +155,7 @@ static OPAQUE void run_generation(struct jit *jit)
 }
 
 /* Unless they share it, the parent goes on overwriting its own copy of the child's code. */
-static void hand_over_to_child(struct jit *jit)
+static OPAQUE void hand_over_to_child(struct jit *jit)
 {
 	pid_t child = fork();
 
