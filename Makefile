@@ -17,7 +17,7 @@ BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iuser -Ibpf -isystem $(BUILD) $(WARNINGS
 	-DAGENT_LIBRARY='"$(AGENT)"'
 HARDENING := -fstack-protector-strong -fstack-clash-protection
 BPF_FLAGS := -target bpf -O2 -g -Wall -Wextra -Werror -Wno-unused-parameter -Ivmlinux/$(ARCH)
-LDLIBS := -lbpf -lelf -liberty -lz
+LDLIBS := -lbpf -lelf -ldw -liberty -lcapstone -lz -lm
 
 AGENT_SOURCES := $(wildcard user/agent/*.c)
 SOURCES := $(filter-out $(AGENT_SOURCES),$(wildcard user/*/*.c))
@@ -40,6 +40,7 @@ $(BUILD)/user/%.o: user/%.c
 define extra_inputs
 $(1)/user/sampler/sampler.o: $(SKELETON)
 $(1)/user/output/svg.o: user/output/svg.js
+$(1)/user/output/html.o: $(wildcard user/output/viewer/*)
 $(1)/user/cli/arguments.o: user/cli/help.txt
 $(1)/user/runtime/hotspot.o: $(AGENT)
 endef

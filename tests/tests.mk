@@ -44,7 +44,7 @@ $(UNIT_TESTS): %: %.o $(SAN)/libjitprof.a
 	$(CC) $(SAN_FLAGS) -o $@ $^ $(LDLIBS) -lcmocka
 
 $(BUILD)/compare_cfi: tests/e2e/compare_cfi.c $(filter-out $(BUILD)/user/cli/%,$(OBJECTS))
-	$(CC) $(BASE_FLAGS) $(CFLAGS) -Wno-unused-parameter -o $@ $^ $(LDLIBS) -ldw
+	$(CC) $(BASE_FLAGS) $(CFLAGS) -Wno-unused-parameter -o $@ $^ $(LDLIBS)
 
 # Debian's, which sees Debian's modules whatever else is on PATH.
 PYTHON := /usr/bin/python3
@@ -58,7 +58,7 @@ GIVE_BACK := $(if $(SUDO_UID),chown -R $(SUDO_UID):$(SUDO_GID) $(BUILD),true)
 demo:
 	packaging/install-packages build demo
 	$(MAKE) $(IN_PARALLEL) all && $(GIVE_BACK)
-	tests/workloads/run-demo $(BUILD)/jitprof jitprof-demo.svg
+	tests/workloads/run-demo $(BUILD)/jitprof jitprof-demo.html
 
 test:
 	packaging/install-packages build test

@@ -158,7 +158,7 @@ def test_a_terminal_gets_a_status_line_a_table_and_a_flame_graph(lab, native):
     os.close(screen)
     os.close(terminal)
     assert re.search(r"FUNCTION\r\n.* native  leaf\r\n", shown)
-    assert "<svg" in (lab.folder / re.search(r"wrote (\S+\.svg)", shown)[1]).read_text()
+    assert "<canvas" in (lab.folder / re.search(r"wrote (\S+\.html)", shown)[1]).read_text()
 
 
 def test_a_thread_id_stands_for_its_process(lab):

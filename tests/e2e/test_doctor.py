@@ -33,7 +33,8 @@ def test_no_such_process(lab):
 
 
 def test_code_that_cannot_be_unwound(lab):
-    assert "PROBLEM unwinding: only" in diagnose("-p", lab.start(BUILT / "testjit", "style=opaque").pid)
+    jit = lab.start(BUILT / "testjit", "style=opaque")
+    assert "PROBLEM unwinding: only" in diagnose("-p", jit.pid)
 
 
 def test_a_damaged_dump(lab):

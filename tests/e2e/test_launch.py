@@ -54,7 +54,7 @@ def test_its_signals_and_limits_are_as_they_would_be_without_us(lab):
 def test_jitprof_ends_as_the_command_did_and_still_saves_a_flame_graph(lab, script, status):
     result = run("--", "sh", "-c", script, cwd=lab.folder)
     assert (result.returncode, result.stdout) == (status, "")
-    assert [path.suffix for path in lab.folder.iterdir()] == [".svg"]
+    assert [path.suffix for path in lab.folder.iterdir()] == [".html"]
 
 
 @pytest.mark.parametrize("command, status", [("no-such-program", 127), ("/dev/null", 126)])

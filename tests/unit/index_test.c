@@ -22,7 +22,7 @@ static int set_up(void **state)
 		(struct jit_writer){ .clock = &live->clock, .pid = 7, .started = live->start };
 	jit_index_init(&live->index);
 	live->dump = jit_index_add_dump(&live->index, scratch_file(), "dump", &live->writer);
-	jit_index_set_map(&live->index, scratch_file(), "map", &live->clock);
+	jit_index_set_map(&live->index, scratch_file(), "map", &live->writer);
 	add_header(&live->out, 0);
 	return 0;
 }

@@ -4,7 +4,8 @@
 
 static void assert_tidied(const char *program, const char *raw, const char *expected)
 {
-	AUTO_FREE char *name = runtime_tidy(runtime_detect_file(program), raw, NAMES_WITH_TIERS);
+	AUTO_FREE char *name =
+		runtime_tidy(runtime_detect_file(program), raw, NAMES_WITH_TIERS).function;
 
 	assert_string_equal(name, expected);
 }
@@ -80,7 +81,8 @@ TEST(any_part_of_a_name_is_safe)
 
 				for (unsigned bit = 0; bit < 10; bit++) {
 					AUTO_FREE char *name =
-						runtime_tidy(1u << bit, raw, NAMES_WITH_TIERS);
+						runtime_tidy(1u << bit, raw, NAMES_WITH_TIERS)
+							.function;
 
 					assert_true(strlen(name) < strlen(raw) + 32);
 				}

@@ -12,8 +12,9 @@ static void add(struct profile *profile, const char *frames, uint64_t samples)
 	for (char *rest = copy, *name; (name = strsep(&rest, "|")); depth++) {
 		enum frame_kind kind = *name == '*' ? FRAME_JIT : FRAME_NATIVE;
 
-		ids[depth] = profile_add_frame(profile, depth ? kind : FRAME_PROCESS,
-					       name + (*name == '*'), false);
+		ids[depth] = profile_add_frame(profile,
+					       &(struct frame_source){ depth ? kind : FRAME_PROCESS,
+								       name + (*name == '*') });
 	}
 	profile_add_stack(profile, (struct stack){ ids, depth, samples });
 }
@@ -33,8 +34,9 @@ static void assert_written(struct profile *profile, const struct format *format,
 
 TEST(folded_lines_are_escaped_then_merged_and_sorted)
 {
-	struct profile profile = { 0 };
+	struct profile profile;
 
+	profile_init(&profile);
 	add(&profile, "app|*a;b", 1);
 	add(&profile, "app|f|g", 2);
 	add(&profile, "app|f2", 3);
@@ -48,8 +50,9 @@ TEST(folded_lines_are_escaped_then_merged_and_sorted)
 
 TEST(top_counts_a_recursive_function_once)
 {
-	struct profile profile = { 0 };
+	struct profile profile;
 
+	profile_init(&profile);
 	add(&profile, "app|main|*f|*f", 3);
 	add(&profile, "app|main", 1);
 	assert_written(&profile, &format_top,

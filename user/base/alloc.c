@@ -5,12 +5,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+void alloc_fail(void)
+{
+	fputs("jitprof: out of memory\n", stderr);
+	abort();
+}
+
 static void *checked(void *memory)
 {
-	if (!memory) {
-		fputs("jitprof: out of memory\n", stderr);
-		abort();
-	}
+	if (!memory)
+		alloc_fail();
 	return memory;
 }
 

@@ -17,4 +17,7 @@ RETURNS_MEMORY void *alloc_copy(const void *data, size_t size);
 RETURNS_MEMORY char *alloc_string(const char *text);
 RETURNS_MEMORY __attribute__((format(printf, 1, 2))) char *alloc_printf(const char *format, ...);
 
+/* For a library's own allocations. */
+__attribute__((noreturn)) void alloc_fail(void);
+
 #define alloc_one(type) ((type *)alloc_zeroed(1, sizeof(type)))

@@ -43,6 +43,11 @@ uint64_t clock_now(const struct clock *clock)
 	return read_clock(CLOCK_MONOTONIC) - (uint64_t)clock->offset;
 }
 
+uint64_t clock_wall(void)
+{
+	return read_clock(CLOCK_REALTIME);
+}
+
 uint64_t clock_convert(const struct clock *clock, clockid_t source, uint64_t reading)
 {
 	uint64_t current = read_clock(source), now = clock_now(clock);

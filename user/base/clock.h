@@ -19,6 +19,9 @@ struct clock {
 void clock_init(struct clock *clock);
 uint64_t clock_now(const struct clock *clock);
 
+/* Since 1970. */
+uint64_t clock_wall(void);
+
 /* Converts a past reading of another system clock. Gives 0 for a time before boot. */
 uint64_t clock_convert(const struct clock *clock, clockid_t source, uint64_t reading);
 

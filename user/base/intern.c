@@ -82,22 +82,36 @@ static void grow_slots(struct intern *set)
 	}
 }
 
-uint32_t intern_add(struct intern *set, const void *data, size_t size)
+/* The slot that holds the bytes, or the free one where they belong. */
+static uint32_t *find_slot(const struct intern *set, const void *data, size_t size, uint32_t hash)
 {
-	if (set->entries.count * 2 >= set->slot_count)
-		grow_slots(set);
-
-	uint32_t hash = intern_hash(data, size);
 	size_t mask = set->slot_count - 1, slot = hash & mask;
 
 	for (; set->slots[slot]; slot = (slot + 1) & mask) {
 		const struct intern_entry *entry = &set->entries.items[set->slots[slot] - 1];
 
 		if (entry->hash == hash && entry->size == size && !memcmp(entry->data, data, size))
-			return set->slots[slot] - 1;
+			break;
 	}
-	*array_add(&set->entries) =
-		(struct intern_entry){ store(set, data, size), (uint32_t)size, hash };
-	set->slots[slot] = intern_count(set);
-	return set->slots[slot] - 1;
+	return &set->slots[slot];
+}
+
+uint32_t intern_find(const struct intern *set, const void *data, size_t size)
+{
+	return set->slots ? *find_slot(set, data, size, intern_hash(data, size)) - 1 : INTERN_NONE;
+}
+
+uint32_t intern_add(struct intern *set, const void *data, size_t size)
+{
+	if (set->entries.count * 2 >= set->slot_count)
+		grow_slots(set);
+
+	uint32_t hash = intern_hash(data, size), *slot = find_slot(set, data, size, hash);
+
+	if (!*slot) {
+		*array_add(&set->entries) =
+			(struct intern_entry){ store(set, data, size), (uint32_t)size, hash };
+		*slot = intern_count(set);
+	}
+	return *slot - 1;
 }

@@ -28,6 +28,10 @@ struct intern {
 void intern_deinit(struct intern *set);
 uint32_t intern_add(struct intern *set, const void *data, size_t size);
 
+#define INTERN_NONE UINT32_MAX
+
+uint32_t intern_find(const struct intern *set, const void *data, size_t size);
+
 static inline uint32_t intern_add_string(struct intern *set, const char *text)
 {
 	return intern_add(set, text, strlen(text));

@@ -36,6 +36,13 @@ bool text_is_control(uint32_t character)
 	       character == 0x2028 || character == 0x2029;
 }
 
+bool text_is_plain(const char *text)
+{
+	while (*text >= ' ' && *text <= '~')
+		text++;
+	return !*text;
+}
+
 char *text_clean(const char *text)
 {
 	char *clean = alloc_bytes(3 * strlen(text) + 1);

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #define TEXT_REPLACEMENT 0xfffd
+#define TEXT_BOM "\xef\xbb\xbf"
 
 /*
  * Decodes the character at `*text`, which is not NUL, and steps over it. A byte that starts no
@@ -15,6 +16,9 @@ uint32_t text_next(const char **text);
 
 /* Whether a terminal or a line-based reader would act on the character. */
 bool text_is_control(uint32_t character);
+
+/* Whether it is all printable ASCII, and so needs no cleaning. */
+bool text_is_plain(const char *text);
 
 /* A copy in valid UTF-8, with a space for each control character. The caller frees it. */
 char *text_clean(const char *text);

@@ -180,3 +180,17 @@ bool x86_decode(struct cursor code, struct x86_instruction *instruction)
 	instruction->length = (uint8_t)(code.at - start);
 	return form != 'x' && !code.failed;
 }
+
+bool x86_target(const struct x86_instruction *instruction, uint64_t end, uint64_t *target)
+{
+	uint8_t opcode = instruction->opcode;
+	bool is_plain = instruction->map == X86_MAP_PLAIN;
+
+	*target = (uint64_t)instruction->immediate;
+	if (is_plain && (opcode & 0xf8) == 0xb8)
+		return instruction->is_wide;
+	*target += end;
+	return is_plain ? opcode == 0xe8 || opcode == 0xe9
+			: instruction->map == X86_MAP_0F && !instruction->is_vector &&
+				  (opcode & 0xf0) == 0x80;
+}

@@ -33,3 +33,6 @@ struct x86_instruction {
 };
 
 bool x86_decode(struct cursor code, struct x86_instruction *instruction);
+
+/* Where a call or a far jump goes, or the address that is loaded for one. `end` is its own. */
+bool x86_target(const struct x86_instruction *instruction, uint64_t end, uint64_t *target);

@@ -225,6 +225,7 @@ int command_doctor(int argc, char **argv)
 	struct checkup checkup = { 0 };
 	pid_t pid = 0;
 
+	profile_init(&checkup.profile);
 	while (next_option(argc, argv, ":p:", options) != -1)
 		pid = (pid_t)parse_integer("-p", optarg, 1, INT32_MAX);
 	if (optind < argc)

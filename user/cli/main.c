@@ -10,10 +10,9 @@ int main(int argc, char **argv)
 		const char *name;
 		int (*run)(int argc, char **argv);
 	} commands[] = {
-		{ "record", command_record },
-		{ "dump", command_dump },
-		{ "lookup", command_lookup },
-		{ "doctor", command_doctor },
+		{ "record", command_record },	{ "report", command_report },
+		{ "resolve", command_resolve }, { "dump", command_dump },
+		{ "lookup", command_lookup },	{ "doctor", command_doctor },
 	};
 
 	if (argc < 2 || argv[1][0] == '-')

@@ -34,7 +34,7 @@ static const struct format *format_for(const struct outputs *outputs, const char
 	if (format)
 		return format;
 	if (!strcmp(path, "-") || !strncmp(path, "/dev/", strlen("/dev/")))
-		return &format_folded;
+		return outputs->compares ? &format_top : &format_folded;
 
 	AUTO_FREE char *formats = format_list();
 
@@ -46,6 +46,14 @@ static bool add(struct outputs *outputs, const char *path, const struct format *
 {
 	struct destination destination;
 
+	if (outputs->compares && !(format->flags & FORMAT_COMPARES))
+		usage_error("%s cannot show a difference; choose html, svg or top", format->name);
+	if (outputs->is_from_files && (format->flags & FORMAT_NEEDS_VERSIONS))
+		usage_error("stored profiles hold no machine code; give -f %s when you record",
+			    format->name);
+	if ((format->flags & FORMAT_IS_BINARY) && !strcmp(path, "-") && isatty(STDOUT_FILENO))
+		usage_error("%s is not for a terminal; write it with -o FILE%s", format->name,
+			    format->extensions[0]);
 	if (!destination_open(&destination, path, format, owner, error))
 		return false;
 	*array_add(&outputs->destinations) = destination;
@@ -64,6 +72,15 @@ static char *fresh_path(const char *directory, const struct format *format)
 			    format->extensions[0] ? format->extensions[0] : ".txt");
 }
 
+static bool uses_stdout(const struct outputs *outputs)
+{
+	for (size_t i = 0; i < outputs->paths.count; i++)
+		if (!strcmp(outputs->paths.items[i], "-") ||
+		    !strcmp(outputs->paths.items[i], "/dev/stdout"))
+			return true;
+	return false;
+}
+
 bool outputs_open(struct outputs *outputs, struct user owner, struct error *error)
 {
 	for (size_t i = 0; i < outputs->paths.count; i++)
@@ -72,16 +89,27 @@ bool outputs_open(struct outputs *outputs, struct user owner, struct error *erro
 		if (!add(outputs, outputs->paths.items[i],
 			 format_for(outputs, outputs->paths.items[i]), owner, error))
 			return false;
+	/* The biggest changes are printed in any case. */
 	if (outputs->paths.count)
-		return true;
-	if (!outputs->is_stdout_taken && (outputs->format || !isatty(STDOUT_FILENO)))
+		return !outputs->compares || uses_stdout(outputs) ||
+		       add(outputs, "-", &format_top, owner, error);
+	if (!outputs->is_stdout_taken &&
+	    (outputs->format || !(isatty(STDOUT_FILENO) || outputs->compares)))
 		return add(outputs, "-", format_for(outputs, "-"), owner, error);
 
-	const struct format *format = outputs->format ? outputs->format : &format_svg;
+	const struct format *format = outputs->format ? outputs->format : &format_html;
 	AUTO_FREE char *path = fresh_path("", format);
 
 	return (outputs->is_stdout_taken || add(outputs, "-", &format_top, owner, error)) &&
 	       add(outputs, path, format, owner, error);
+}
+
+bool outputs_have(const struct outputs *outputs, enum format_flag flag)
+{
+	for (size_t i = 0; i < outputs->destinations.count; i++)
+		if (outputs->destinations.items[i].format->flags & flag)
+			return true;
+	return false;
 }
 
 static void rescue(const struct profile *profile, struct user owner)
@@ -118,7 +146,7 @@ bool outputs_write(struct outputs *outputs, const struct profile *profile)
 			log_line("wrote %s", destination->path);
 		}
 	}
-	if (failed)
+	if (failed && !outputs->is_from_files)
 		rescue(profile, failed->owner);
 	return !failed;
 }

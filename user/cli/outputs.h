@@ -8,6 +8,8 @@ struct outputs {
 	ARRAY(const char *) paths;
 	const struct format *format; /* from -f */
 	bool is_stdout_taken;	     /* by a launched command */
+	bool is_from_files;	     /* the profile is read, not recorded */
+	bool compares;
 	ARRAY(struct destination) destinations;
 };
 
@@ -17,5 +19,8 @@ void outputs_deinit(struct outputs *outputs);
 void outputs_set_format(struct outputs *outputs, const char *name);
 bool outputs_open(struct outputs *outputs, struct user owner, struct error *error);
 
-/* If an output fails, the profile is saved elsewhere. Returns whether all succeeded. */
+/* Whether any open destination's format has the flag. */
+bool outputs_have(const struct outputs *outputs, enum format_flag flag);
+
+/* If an output fails, a recording is saved elsewhere. Returns whether all succeeded. */
 bool outputs_write(struct outputs *outputs, const struct profile *profile);

@@ -21,6 +21,8 @@ enum {
 	MAX_STACK,
 	TIERS,
 	RAW_NAMES,
+	LINES,
+	SYMBOL,
 	ENABLE,
 	NO_ENABLE
 };
@@ -34,6 +36,8 @@ static const struct option long_options[] = {
 	{ "threads", no_argument, NULL, THREADS },
 	{ "tiers", no_argument, NULL, TIERS },
 	{ "raw-names", no_argument, NULL, RAW_NAMES },
+	{ "lines", no_argument, NULL, LINES },
+	{ "symbol", required_argument, NULL, SYMBOL },
 	{ "enable", no_argument, NULL, ENABLE },
 	{ "no-enable", no_argument, NULL, NO_ENABLE },
 	{ "jitdump", required_argument, NULL, JITDUMP },
@@ -41,6 +45,38 @@ static const struct option long_options[] = {
 	{ "max-stack", required_argument, NULL, MAX_STACK },
 	{ 0 },
 };
+
+struct request {
+	struct recording_options options;
+	struct outputs outputs;
+	regex_t symbol;
+};
+
+static void request_deinit(struct request *request)
+{
+	outputs_deinit(&request->outputs);
+	array_free(&request->options.pids);
+	if (request->options.resolving.symbol)
+		regfree(&request->symbol);
+}
+
+static void set_symbol(struct request *request, const char *pattern)
+{
+	char why[128];
+
+	if (request->options.resolving.symbol)
+		usage_error("--symbol was given twice; join the patterns with |");
+
+	int code = regcomp(&request->symbol, pattern, REG_EXTENDED | REG_NOSUB);
+
+	if (code) {
+		regerror(code, &request->symbol, why, sizeof(why));
+		usage_error("bad pattern '%s' for --symbol: %s; put \\ before a bracket or a star "
+			    "to match it",
+			    pattern, why);
+	}
+	request->options.resolving.symbol = &request->symbol;
+}
 
 /* Blanks separate pids too, so that -p "$(pidof node)" works. */
 static void add_pids(struct recording_options *options, char *list)
@@ -52,8 +88,11 @@ static void add_pids(struct recording_options *options, char *list)
 		*array_add(&options->pids) = (pid_t)parse_integer("-p", pid, 1, INT32_MAX);
 }
 
-static void apply_option(int option, struct recording_options *options, struct outputs *outputs)
+static void apply_option(int option, struct request *request)
 {
+	struct recording_options *options = &request->options;
+	struct outputs *outputs = &request->outputs;
+
 	switch (option) {
 	case 'p':
 		add_pids(options, optarg);
@@ -80,6 +119,12 @@ static void apply_option(int option, struct recording_options *options, struct o
 		options->resolving.name_style = MAX(options->resolving.name_style,
 						    option == TIERS ? NAMES_WITH_TIERS : NAMES_RAW);
 		break;
+	case LINES:
+		options->resolving.with_lines = true;
+		break;
+	case SYMBOL:
+		set_symbol(request, optarg);
+		break;
 	case ENABLE:
 	case NO_ENABLE:
 		options->may_enable = option == ENABLE;
@@ -98,16 +143,18 @@ static void apply_option(int option, struct recording_options *options, struct o
 	}
 }
 
-static void parse(int argc, char **argv, struct recording_options *options, struct outputs *outputs)
+static void parse(int argc, char **argv, struct request *request)
 {
+	struct recording_options *options = &request->options;
+
 	options->sampling = (struct sampler_options){ DEFAULT_FREQUENCY, SAMPLER_DEFAULT_STACK,
 						      SAMPLER_DEFAULT_DEPTH };
 	options->may_enable = true;
 	for (int option; (option = next_option(argc, argv, "+:p:F:d:o:f:", long_options)) != -1;)
-		apply_option(option, options, outputs);
+		apply_option(option, request);
 	options->resolving.max_depth = options->sampling.max_depth;
 
-	outputs->is_stdout_taken = optind < argc;
+	request->outputs.is_stdout_taken = optind < argc;
 	if (optind < argc && strcmp(argv[optind - 1], "--") != 0)
 		usage_error("unexpected argument '%s'; to run a command, put -- before it",
 			    argv[optind]);
@@ -135,10 +182,11 @@ static void prepare_self(void)
 
 static int record(const struct recording_options *options, struct outputs *outputs)
 {
-	CLEANUP(profile_deinit) struct profile profile = { 0 };
+	CLEANUP(profile_deinit) struct profile profile;
 	struct error error;
 	char summary[256];
 
+	profile_init(&profile);
 	prepare_self();
 
 	struct recording *recording = recording_create(options, &profile, &error);
@@ -189,18 +237,19 @@ static int record_command(struct recording_options options, struct outputs *outp
 
 int command_record(int argc, char **argv)
 {
-	CLEANUP(outputs_deinit) struct outputs outputs = { 0 };
-	struct recording_options options = { 0 };
+	CLEANUP(request_deinit) struct request request = { 0 };
+	struct resolver_options *resolving = &request.options.resolving;
 	struct error error;
-	int status;
 
-	parse(argc, argv, &options, &outputs);
-	if (!outputs_open(&outputs, user_behind_sudo(), &error))
-		status = report_failure(&error);
-	else if (optind < argc)
-		status = record_command(options, &outputs, argv + optind);
-	else
-		status = record(&options, &outputs);
-	array_free(&options.pids);
-	return status;
+	parse(argc, argv, &request);
+	if (!outputs_open(&request.outputs, user_behind_sudo(), &error))
+		return report_failure(&error);
+	resolving->with_history = outputs_have(&request.outputs, FORMAT_USES_HISTORY);
+	resolving->with_versions = outputs_have(&request.outputs, FORMAT_USES_VERSIONS);
+	if (resolving->symbol && !resolving->with_versions)
+		usage_error(
+			"--symbol chooses what to annotate; add -f annotate, or an HTML output");
+	if (optind < argc)
+		return record_command(request.options, &request.outputs, argv + optind);
+	return record(&request.options, &request.outputs);
 }

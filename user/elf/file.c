@@ -52,6 +52,15 @@ static void read_segments(struct elf_file *file, Elf *elf, size_t count)
 	}
 }
 
+bool elf_format_build_id(const uint8_t *bytes, size_t size, char out[ELF_BUILD_ID_SIZE])
+{
+	if (size < 2 || size > ELF_BUILD_ID_SIZE / 2)
+		return false;
+	for (size_t i = 0; i < size; i++)
+		snprintf(out + 2 * i, 3, "%02x", bytes[i]);
+	return true;
+}
+
 static void read_build_id(struct elf_file *file, Elf_Data *data)
 {
 	size_t name, value;
@@ -60,12 +69,9 @@ static void read_build_id(struct elf_file *file, Elf_Data *data)
 	for (size_t at = 0; data && (at = gelf_getnote(data, at, &note, &name, &value));) {
 		const uint8_t *bytes = data->d_buf;
 
-		if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != sizeof(ELF_NOTE_GNU) ||
-		    memcmp(bytes + name, ELF_NOTE_GNU, note.n_namesz) != 0 || note.n_descsz < 2 ||
-		    note.n_descsz > sizeof(file->build_id) / 2)
-			continue;
-		for (size_t i = 0; i < note.n_descsz; i++)
-			snprintf(file->build_id + 2 * i, 3, "%02x", bytes[value + i]);
+		if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof(ELF_NOTE_GNU) &&
+		    !memcmp(bytes + name, ELF_NOTE_GNU, note.n_namesz))
+			elf_format_build_id(bytes + value, note.n_descsz, file->build_id);
 	}
 }
 
@@ -105,6 +111,8 @@ static void read_section(struct elf_file *file, Elf *elf, Elf_Scn *section, size
 			(struct elf_extent){ header.sh_offset, header.sh_size, header.sh_addr };
 	else if (!strcmp(name, ".debug_frame") || !strcmp(name, ".zdebug_frame"))
 		file->debug_frame = number;
+	else if (!strcmp(name, ".debug_info") || !strcmp(name, ".zdebug_info"))
+		file->has_dwarf = true;
 	else if (header.sh_size > 4 * KIB)
 		return;
 	else if (header.sh_type == SHT_NOTE)
@@ -184,21 +192,59 @@ struct elf_extent elf_file_from_offset(const struct elf_file *file, uint64_t off
 	return find_segment(file, offset, true);
 }
 
-static bool decompress(Elf_Scn *section, const GElf_Shdr *header, const Elf_Data *data)
+/* The size that the section claims to have once decompressed. */
+static uint64_t full_size(Elf_Scn *section, const GElf_Shdr *header, const Elf_Data *data,
+			  bool *is_legacy)
 {
 	struct cursor legacy = cursor_over(data->d_buf, data->d_size);
+	const uint8_t *magic = cursor_take(&legacy, 4);
 	GElf_Chdr compression;
 
+	*is_legacy = false;
 	if (header->sh_flags & SHF_COMPRESSED)
-		return gelf_getchdr(section, &compression) &&
-		       compression.ch_size <= ELF_SECTION_MAX && elf_compress(section, 0, 0) >= 0;
+		return gelf_getchdr(section, &compression) ? compression.ch_size : UINT64_MAX;
+	*is_legacy = magic && !memcmp(magic, "ZLIB", 4);
+	return *is_legacy ? be64toh(cursor_u64(&legacy)) : data->d_size;
+}
 
-	const uint8_t *magic = cursor_take(&legacy, 4);
+static bool decompress(Elf_Scn *section, const GElf_Shdr *header, const Elf_Data *data)
+{
+	bool is_legacy;
 
-	if (!magic || memcmp(magic, "ZLIB", 4) != 0)
-		return true;
-	return be64toh(cursor_u64(&legacy)) <= ELF_SECTION_MAX &&
-	       elf_compress_gnu(section, 0, 0) >= 0;
+	if (full_size(section, header, data, &is_legacy) > ELF_SECTION_MAX)
+		return false;
+	if (header->sh_flags & SHF_COMPRESSED)
+		return elf_compress(section, 0, 0) >= 0;
+	return !is_legacy || elf_compress_gnu(section, 0, 0) >= 0;
+}
+
+uint64_t elf_debug_size(Elf *elf)
+{
+	uint64_t total = 0;
+	size_t names;
+	GElf_Shdr header;
+	bool is_legacy;
+
+	if (elf_getshdrstrndx(elf, &names))
+		return UINT64_MAX;
+	for (Elf_Scn *section = NULL;
+	     total <= ELF_DWARF_MAX && (section = elf_nextscn(elf, section));) {
+		const char *name = gelf_getshdr(section, &header)
+					   ? elf_strptr(elf, names, header.sh_name)
+					   : NULL;
+
+		if (!name || !strstr(name, "debug") || header.sh_type == SHT_NOBITS ||
+		    !header.sh_size)
+			continue;
+
+		const Elf_Data *data = elf_section_data(elf, elf_ndxscn(section), &header);
+		uint64_t size = data ? full_size(section, &header, data, &is_legacy) : UINT64_MAX;
+
+		if (size > ELF_SECTION_MAX)
+			return UINT64_MAX;
+		total += MAX(size, header.sh_size);
+	}
+	return total;
 }
 
 void *elf_file_load_section(const struct elf_file *file, size_t number, size_t *size)

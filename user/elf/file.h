@@ -14,6 +14,8 @@
 #include "base/macros.h"
 
 #define ELF_SECTION_MAX (512 * MIB)
+#define ELF_DWARF_MAX (1024 * MIB)
+#define ELF_BUILD_ID_SIZE (2 * 64 + 1)
 
 struct elf_extent {
 	uint64_t offset;
@@ -31,7 +33,8 @@ struct elf_file {
 	size_t symtab; /* section numbers; 0 if absent */
 	size_t dynsym;
 	size_t debug_frame;
-	char build_id[2 * 64 + 1]; /* in hex; empty if absent */
+	bool has_dwarf;
+	char build_id[ELF_BUILD_ID_SIZE]; /* in hex; empty if absent */
 	char *debuglink;
 	uint32_t debuglink_crc;
 };
@@ -59,3 +62,9 @@ static inline void elf_file_end(Elf **elf)
 
 /* A section's data, unless it is over the limit. */
 Elf_Data *elf_section_data(Elf *elf, size_t number, GElf_Shdr *header);
+
+/* The memory that the debug sections would take. It stops counting once past the limits. */
+uint64_t elf_debug_size(Elf *elf);
+
+/* Writes it in hexadecimal, unless its size is absurd. */
+bool elf_format_build_id(const uint8_t *bytes, size_t size, char out[ELF_BUILD_ID_SIZE]);

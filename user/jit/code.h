@@ -20,6 +20,7 @@ struct jit_code {
 	uint32_t index;	       /* low bits of code_index */
 	uint32_t unwind_back;  /* bytes back to its UNWINDING_INFO; 0 if it has none */
 	uint32_t anchor_back;  /* bytes back to the first LOAD after that record */
+	uint32_t lines_back;   /* bytes back to its DEBUG_INFO; 0 if it has none */
 	bool has_bytes;
 	char name[]; /* empty if unknown */
 };

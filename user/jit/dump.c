@@ -7,6 +7,7 @@
 /* Chunks read in one poll, so that one huge dump holds nothing else up. */
 #define POLL_CHUNKS 32
 #define DAMAGE_REPORTS 3
+#define MAX_WAITING_LINES (256 * KIB)
 #define LATE (10 * MILLISECOND)
 
 struct jit_dump *jit_dump_create(int fd, const char *path, struct timeline *timeline,
@@ -23,6 +24,7 @@ struct jit_dump *jit_dump_create(int fd, const char *path, struct timeline *time
 void jit_dump_destroy(struct jit_dump *dump)
 {
 	jit_reader_deinit(&dump->reader);
+	idmap_deinit(&dump->lines);
 	free(dump);
 }
 
@@ -87,8 +89,27 @@ static void attach_unwind_info(struct jit_dump *dump, const struct timeline *tim
 	code->anchor_back = (uint32_t)(code->offset - dump->anchor_offset);
 }
 
+/* Lines are matched by address, since JITLink writes those of many functions before any LOAD. */
+static void put_lines(struct jit_dump *dump, const struct jit_record *record)
+{
+	if (dump->lines.count >= MAX_WAITING_LINES)
+		idmap_deinit(&dump->lines);
+	idmap_set(&dump->lines, record->debug_info.code_addr,
+		  (void *)(dump->base + record->offset));
+}
+
+/* Returns how far back the LOAD's lines are, or 0. */
+static uint32_t take_lines(struct jit_dump *dump, const struct jit_record *record)
+{
+	uint64_t offset = (uintptr_t)idmap_get(&dump->lines, record->load.code_addr);
+	uint64_t back = dump->base + record->offset - offset;
+
+	idmap_remove(&dump->lines, record->load.code_addr);
+	return offset && back <= UINT32_MAX ? (uint32_t)back : 0;
+}
+
 static void apply_load(struct jit_dump *dump, struct timeline *timeline,
-		       const struct jit_record *record, struct moment moment)
+		       const struct jit_record *record, struct moment moment, uint32_t lines_back)
 {
 	const struct jitdump_load *load = &record->load;
 	struct jit_code *code =
@@ -98,8 +119,11 @@ static void apply_load(struct jit_dump *dump, struct timeline *timeline,
 	code->offset = dump->base + record->offset;
 	code->index = (uint32_t)load->code_index;
 	code->has_bytes = cursor_left(&record->rest) >= load->code_size && !dump->reader.swapped;
+	code->lines_back = lines_back;
 	attach_unwind_info(dump, timeline, code);
 	jit_code_add_between(timeline, code, moment.earliest, moment.time);
+	if (dump->writer && dump->writer->on_code)
+		dump->writer->on_code(dump->writer, code, moment.time);
 }
 
 struct move_search {
@@ -137,6 +161,7 @@ static void apply_move(struct timeline *timeline, const struct jitdump_move *mov
 		code->index = old->index;
 		code->unwind_back = old->unwind_back;
 		code->anchor_back = old->anchor_back;
+		code->lines_back = old->lines_back;
 		code->has_bytes = old->has_bytes && old->size >= code->size;
 	}
 	if (old && old == jit_code_of(timeline_find_past(timeline, from, time)))
@@ -148,6 +173,7 @@ static void note_gap(struct jit_dump *dump)
 {
 	dump->gaps[dump->gap_count++ % ARRAY_SIZE(dump->gaps)] = dump->newest;
 	dump->unwind_offset = 0;
+	idmap_deinit(&dump->lines);
 }
 
 static void apply_record(struct jit_dump *dump, const struct jit_record *record, uint64_t now)
@@ -162,10 +188,13 @@ static void apply_record(struct jit_dump *dump, const struct jit_record *record,
 		dump->unwind_offset = has_rules ? dump->base + record->offset : 0;
 		dump->anchor_offset = 0;
 	}
+	if (record->prefix.id == JITDUMP_DEBUG_INFO)
+		put_lines(dump, record);
 	if (!is_load && record->prefix.id != JITDUMP_MOVE)
 		return;
 
 	struct moment moment = date_record(dump, record->prefix.timestamp, now);
+	uint32_t lines_back = is_load ? take_lines(dump, record) : 0;
 	uint64_t address = is_load ? record->load.code_addr : record->move.new_code_addr;
 	uint64_t size = is_load ? record->load.code_size : record->move.code_size;
 	struct timeline *timeline = timeline_for(dump, record->load.pid, address, moment.time);
@@ -180,7 +209,7 @@ static void apply_record(struct jit_dump *dump, const struct jit_record *record,
 		if (!dump->anchor_offset)
 			dump->unwind_offset = 0;
 	} else if (is_load) {
-		apply_load(dump, timeline, record, moment);
+		apply_load(dump, timeline, record, moment, lines_back);
 	} else {
 		apply_move(timeline, &record->move, moment.time);
 	}
@@ -285,58 +314,4 @@ void jit_dump_finish(const struct jit_dump *dump)
 	if (dump->damage_reports > DAMAGE_REPORTS)
 		log_line("%s: skipped %" PRIu64 " bytes in all, in %u places", dump->reader.path,
 			 dump->skipped_bytes, dump->damage_reports);
-}
-
-static bool reread(const struct jit_dump *dump, uint64_t offset, void *out, size_t size)
-{
-	return offset >= dump->base &&
-	       tail_reread(&dump->reader.tail, offset - dump->base, out, size);
-}
-
-bool jit_dump_read_code(const struct jit_code *code, uint64_t offset, void *out, size_t size)
-{
-	size_t lead = sizeof(struct jitdump_prefix) + sizeof(struct jitdump_load) +
-		      strlen(code->name) + 1;
-
-	return code->has_bytes && code->offset >= code->dump->base && offset + size <= code->size &&
-	       reread(code->dump, code->offset + lead + offset, out, size);
-}
-
-static bool reread_load(const struct jit_dump *dump, uint64_t offset, struct jitdump_load *load)
-{
-	return reread(dump, offset + sizeof(struct jitdump_prefix), load, sizeof(*load));
-}
-
-bool jit_dump_read_unwind_info(const struct jit_code *code, struct jit_unwind_info *info)
-{
-	const struct jit_dump *dump = code->dump;
-	uint64_t offset = code->offset - code->unwind_back;
-	struct jitdump_load load, anchor;
-	struct jitdump_prefix prefix;
-	struct jit_record record;
-
-	/* The file may have changed since it was read, so everything is checked again. */
-	if (!code->unwind_back || !reread(dump, offset, &prefix, sizeof(prefix)) ||
-	    prefix.id != JITDUMP_UNWINDING_INFO || prefix.total_size > JIT_RECORD_MAX ||
-	    !reread_load(dump, code->offset, &load) || (uint32_t)load.code_index != code->index ||
-	    !reread_load(dump, code->offset - code->anchor_back, &anchor))
-		return false;
-
-	void *memory = alloc_bytes(prefix.total_size);
-
-	if (!reread(dump, offset, memory, prefix.total_size) ||
-	    jit_record_decode(cursor_over(memory, prefix.total_size), &record) != JIT_WHOLE ||
-	    record.prefix.id != JITDUMP_UNWINDING_INFO) {
-		free(memory);
-		return false;
-	}
-	*info = (struct jit_unwind_info){
-		.memory = memory,
-		.data = cursor_over(record.rest.at, record.unwinding_info.unwind_data_size),
-		.header_size = record.unwinding_info.eh_frame_hdr_size,
-		.load_address = load.code_addr,
-		.anchor_address = anchor.code_addr,
-		.anchor_size = anchor.code_size,
-	};
-	return true;
 }

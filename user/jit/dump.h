@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "base/idmap.h"
 #include "jit/code.h"
 #include "jit/reader.h"
 #include "jit/timebase.h"
@@ -19,6 +20,7 @@ struct jit_dump {
 	uint64_t base;		/* stream offset of the file's first byte; grows on truncation */
 	uint64_t unwind_offset; /* of the last UNWINDING_INFO with rules; 0 if none applies */
 	uint64_t anchor_offset; /* of the first LOAD after it */
+	struct idmap lines; /* by address, the offsets of DEBUG_INFO records that await a LOAD */
 
 	uint64_t polled;	 /* when the end of the file was last reached */
 	uint64_t newest;	 /* time of the newest record */
@@ -60,18 +62,3 @@ bool jit_dump_has_gap(const struct jit_dump *dump, uint64_t from, uint64_t to);
 
 /* Logs losses that have not been logged yet. */
 void jit_dump_finish(const struct jit_dump *dump);
-
-/* Reads the machine code that was logged for `code`, from `offset` bytes into it. */
-bool jit_dump_read_code(const struct jit_code *code, uint64_t offset, void *out, size_t size);
-
-struct jit_unwind_info {
-	void *memory; /* the caller frees it */
-	struct cursor data;
-	uint64_t header_size;
-	uint64_t load_address; /* where the code was first loaded */
-	/* The first function after the record, from which relative addresses are counted. */
-	uint64_t anchor_address;
-	uint64_t anchor_size;
-};
-
-bool jit_dump_read_unwind_info(const struct jit_code *code, struct jit_unwind_info *info);

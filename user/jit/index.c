@@ -29,11 +29,11 @@ struct jit_dump *jit_index_add_dump(struct jit_index *index, int fd, const char 
 	return *array_add(&index->dumps) = jit_dump_create(fd, path, &index->dumped, writer);
 }
 
-void jit_index_set_map(struct jit_index *index, int fd, const char *path, const struct clock *clock)
+void jit_index_set_map(struct jit_index *index, int fd, const char *path, struct jit_writer *writer)
 {
 	struct jit_map *old = index->map;
 
-	index->map = jit_map_create(fd, path, &index->mapped, clock);
+	index->map = jit_map_create(fd, path, &index->mapped, writer);
 	if (old) {
 		index->map->polled = old->polled;
 		index->map->good_lines = old->good_lines;

@@ -30,7 +30,7 @@ void jit_index_deinit(struct jit_index *index);
 struct jit_dump *jit_index_add_dump(struct jit_index *index, int fd, const char *path,
 				    struct jit_writer *writer);
 void jit_index_set_map(struct jit_index *index, int fd, const char *path,
-		       const struct clock *clock);
+		       struct jit_writer *writer);
 
 /* Reads a whole jitdump or perf map that belongs to no live process. */
 bool jit_index_load(struct jit_index *index, const char *path, struct error *error);

@@ -14,14 +14,14 @@
 #define STILL (250 * MILLISECOND)
 
 struct jit_map *jit_map_create(int fd, const char *path, struct timeline *timeline,
-			       const struct clock *clock)
+			       struct jit_writer *writer)
 {
 	struct jit_map *map = alloc_one(struct jit_map);
 
 	tail_init(&map->tail, fd);
 	map->path = alloc_string(path);
 	map->timeline = timeline;
-	map->clock = clock;
+	map->writer = writer;
 	return map;
 }
 
@@ -64,8 +64,11 @@ static void add_code(struct jit_map *map, struct jit_code *code)
 	} else if (old && old == old_at_end && jit_code_equal(old, code)) {
 		/* The JVM writes its whole map again each time. */
 		free(code);
-	} else if (jit_code_add_between(map->timeline, code, map->polled, seen)) {
-		map->replaced = seen;
+	} else {
+		if (jit_code_add_between(map->timeline, code, map->polled, seen))
+			map->replaced = seen;
+		if (map->writer && map->writer->on_code)
+			map->writer->on_code(map->writer, code, seen);
 	}
 }
 
@@ -75,7 +78,7 @@ static void apply_line(struct jit_map *map, const uint8_t *bytes, size_t length)
 		length--;
 
 	AUTO_FREE char *line = alloc_printf("%.*s", (int)length, bytes);
-	const char *text = text_after(line, "\xef\xbb\xbf");
+	const char *text = text_after(line, TEXT_BOM);
 	uint64_t address, size;
 
 	text = text ? text : line;
@@ -94,7 +97,7 @@ static const uint8_t *find_line_end(const struct jit_map *map, struct cursor win
 {
 	const uint8_t *newline = memchr(window.at, '\n', cursor_left(&window));
 
-	if (newline || map->clock || !cursor_left(&window))
+	if (newline || map->writer || !cursor_left(&window))
 		return newline;
 	/* A last CR may be the first half of a CRLF. */
 	return memchr(window.at, '\r', cursor_left(&window) - 1);
@@ -131,7 +134,7 @@ static void apply_ending(struct jit_map *map, uint64_t now)
 	struct cursor window = tail_window(&map->tail);
 	bool cut_by_buffering = map->tail.end % (4 * KIB) == 0;
 
-	if (map->took_ending || (map->clock && (cut_by_buffering || now < map->grew + STILL)))
+	if (map->took_ending || (map->writer && (cut_by_buffering || now < map->grew + STILL)))
 		return;
 	map->took_ending = true;
 	apply_line(map, window.at, cursor_left(&window));
@@ -139,7 +142,7 @@ static void apply_ending(struct jit_map *map, uint64_t now)
 
 static uint64_t current_time(const struct jit_map *map)
 {
-	return map->clock ? clock_now(map->clock) : 0;
+	return map->writer ? clock_now(map->writer->clock) : 0;
 }
 
 void jit_map_poll(struct jit_map *map)

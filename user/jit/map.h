@@ -6,15 +6,14 @@
  */
 #pragma once
 
-#include "base/clock.h"
-#include "jit/code.h"
 #include "jit/tail.h"
+#include "jit/writer.h"
 
 struct jit_map {
 	struct tail tail;
 	char *path;
 	struct timeline *timeline;
-	const struct clock *clock; /* NULL for a file on its own */
+	struct jit_writer *writer; /* NULL for a file on its own */
 
 	uint64_t polled;   /* when the end of the file was last reached */
 	uint64_t grew;	   /* when bytes last came */
@@ -32,7 +31,7 @@ struct jit_map {
 
 /* Takes over `fd`. */
 struct jit_map *jit_map_create(int fd, const char *path, struct timeline *timeline,
-			       const struct clock *clock);
+			       struct jit_writer *writer);
 void jit_map_destroy(struct jit_map *map);
 
 /* Applies new lines, leaving a backlog if there are very many. */

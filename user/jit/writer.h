@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "jit/timeline.h"
+#include "jit/code.h"
 
 struct jit_writer {
 	const struct clock *clock;
@@ -14,4 +14,6 @@ struct jit_writer {
 	/* Where code belongs that another process, `pid`, logged in this one's dump; or NULL. */
 	struct timeline *(*route)(struct jit_writer *writer, uint32_t pid, uint64_t address,
 				  uint64_t time);
+	/* Told of each function once it is in a timeline. Optional, like `route`. */
+	void (*on_code)(struct jit_writer *writer, const struct jit_code *code, uint64_t time);
 };

@@ -26,7 +26,7 @@ void escape_json(FILE *out, const char *text)
 		const char *start = text;
 		uint32_t character = text_next(&text);
 
-		if (text_is_control(character) || character == TEXT_REPLACEMENT)
+		if (text_is_control(character) || character == TEXT_REPLACEMENT || character == '<')
 			fprintf(out, "\\u%04x", character);
 		else if (character == '"' || character == '\\')
 			fprintf(out, "\\%c", *start);

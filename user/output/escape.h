@@ -6,5 +6,5 @@
 /* Writes at most `limit` characters, for element content or an attribute in double quotes. */
 void escape_xml(FILE *out, const char *text, size_t limit);
 
-/* Writes a JSON string, with its quotes. */
+/* Writes a JSON string, with its quotes. It is safe inside an HTML script element. */
 void escape_json(FILE *out, const char *text);

@@ -6,6 +6,7 @@
 
 /* Different frames can have the same label, and their stacks must then share a line. */
 struct labels {
+	const struct profile *profile;
 	struct intern texts;
 	uint32_t *by_frame;
 };
@@ -19,11 +20,13 @@ static const char *suffix_for(enum frame_kind kind)
 
 static void make_labels(struct labels *labels, const struct profile *profile)
 {
-	*labels = (struct labels){ 0 };
-	labels->by_frame = alloc_zeroed(profile_frame_count(profile), sizeof(uint32_t));
-	for (uint32_t id = 0; id < profile_frame_count(profile); id++) {
-		AUTO_FREE char *label = alloc_printf("%s%s", profile_frame_name(profile, id),
-						     suffix_for(profile_frame(profile, id)->kind));
+	uint32_t count = intern_count(&profile->frames);
+
+	*labels = (struct labels){ profile, .by_frame = alloc_zeroed(count, sizeof(uint32_t)) };
+	for (uint32_t id = 0; id < count; id++) {
+		const struct frame *frame = profile_frame(profile, id);
+		AUTO_FREE char *label = alloc_printf("%s%s", profile_box_label(profile, frame->box),
+						     suffix_for(frame->kind));
 
 		for (char *at = label; (at = strchr(at, ';'));)
 			*at = ':';
@@ -44,11 +47,13 @@ static int byte_after(const char *at, bool is_leaf)
 }
 
 /* Orders two stacks as strcmp() would order their lines, without building the lines. */
-static int compare_lines(const void *left, const void *right, void *labels)
+static int compare_lines(const void *left, const void *right, void *context)
 {
+	const struct labels *labels = context;
 	const struct stack *a = left, *b = right;
 
-	for (size_t i = stack_shared_depth(a, b); i < a->depth && i < b->depth; i++) {
+	for (size_t i = stack_shared_depth(labels->profile, a, b); i < a->depth && i < b->depth;
+	     i++) {
 		const char *x = label_at(labels, a, i), *y = label_at(labels, b, i);
 
 		if (x == y)

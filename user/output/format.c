@@ -3,7 +3,10 @@
 #include "base/macros.h"
 #include "base/text.h"
 
-static const struct format *const formats[] = { &format_folded, &format_svg, &format_top };
+static const struct format *const formats[] = {
+	&format_html,	    &format_svg, &format_folded,   &format_pprof,
+	&format_speedscope, &format_top, &format_annotate,
+};
 
 const struct format *format_by_name(const char *name)
 {

@@ -5,14 +5,29 @@
 
 #include "profile/profile.h"
 
+enum format_flag {
+	FORMAT_IS_BINARY = 1 << 0,
+	FORMAT_COMPARES = 1 << 1, /* it can show a profile against a base */
+	/* These cost a recording something, so it gathers them only for a format that wants them.
+	 */
+	FORMAT_USES_HISTORY = 1 << 2,
+	FORMAT_USES_VERSIONS = 1 << 3,
+	FORMAT_NEEDS_VERSIONS = 1 << 4,
+};
+
 struct format {
 	const char *name;
 	const char *extensions[3]; /* ends with NULL */
 	/* Errors are left in the stream. */
 	void (*write)(FILE *out, const struct profile *profile);
+	unsigned flags;
 };
 
+extern const struct format format_annotate;
 extern const struct format format_folded;
+extern const struct format format_html;
+extern const struct format format_pprof;
+extern const struct format format_speedscope;
 extern const struct format format_svg;
 extern const struct format format_top;
 
@@ -20,5 +35,5 @@ extern const struct format format_top;
 const struct format *format_by_name(const char *name);
 const struct format *format_by_extension(const char *path);
 
-/* For messages: "folded (.folded, .txt), svg (.svg), top". The caller frees it. */
+/* For messages: "svg (.svg), folded (.folded, .txt), top". The caller frees it. */
 char *format_list(void);

@@ -22,7 +22,7 @@ EMBED(svg_script, "user/output/svg.js");
 
 struct canvas {
 	FILE *out;
-	uint64_t samples;
+	const struct profile *profile;
 	unsigned height;
 };
 
@@ -47,6 +47,15 @@ static void write_colour(FILE *out, enum frame_kind kind, const char *name)
 	putc('"', out);
 }
 
+/* `growth` is from -1, for blue, through grey to 1, for red. */
+static void write_change_colour(FILE *out, double growth)
+{
+	double more = MAX(growth, 0), less = MAX(-growth, 0);
+
+	fprintf(out, " fill=\"#%02x%02x%02x\"", (unsigned)(225 + 20 * more - 120 * less),
+		(unsigned)(225 - 110 * more - 60 * less), (unsigned)(225 - 120 * more + 20 * less));
+}
+
 static void write_label(FILE *out, const char *name, double width)
 {
 	size_t room = (size_t)(MAX(width - 6, 0) / CHARACTER_WIDTH), length = 0;
@@ -64,7 +73,10 @@ static void write_label(FILE *out, const char *name, double width)
 static void write_box(const struct canvas *canvas, const char *name, enum frame_kind kind,
 		      struct tree_node node)
 {
-	double scale = (double)(WIDTH - 2 * MARGIN) / (double)canvas->samples;
+	const struct profile *profile = canvas->profile;
+	double now = percent(node.samples, profile->samples);
+	double before = percent(node.base_samples, profile->base_samples);
+	double scale = (double)(WIDTH - 2 * MARGIN) / (double)profile->samples;
 	double x = MARGIN + (double)node.before * scale, width = (double)node.samples * scale;
 	unsigned y = canvas->height - FOOTER - (node.depth + 1) * ROW;
 	FILE *out = canvas->out;
@@ -72,18 +84,40 @@ static void write_box(const struct canvas *canvas, const char *name, enum frame_
 	fprintf(out, "<g data-box=\"%" PRIu64 " %" PRIu64 " %u\"><title>", node.before,
 		node.samples, node.depth);
 	escape_xml(out, name, SIZE_MAX);
-	fprintf(out, " (%s, %" PRIu64 " sample%s, %.2f%%)</title>", frame_kind_name(kind),
-		node.samples, node.samples == 1 ? "" : "s", percent(node.samples, canvas->samples));
+	fprintf(out, " (%s, %" PRIu64 " sample%s, %.2f%%", frame_kind_name(kind), node.samples,
+		node.samples == 1 ? "" : "s", now);
+	if (profile->base_samples)
+		fprintf(out, ", was %.2f%%", before);
+	fputs(")</title>", out);
 	fprintf(out, "<rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%u\"", x, y, width,
 		ROW - 1);
-	write_colour(out, kind, name);
+	if (profile->base_samples)
+		write_change_colour(out, (now - before) / MAX(now, before));
+	else
+		write_colour(out, kind, name);
 	fprintf(out, "/><text x=\"%.2f\" y=\"%u\">", x + 3, y + 12);
 	write_label(out, name, width);
 	fputs("</text></g>\n", out);
 }
 
-static void write_header(const struct canvas *canvas, const struct profile *profile)
+static void write_legend(FILE *out, bool compares)
 {
+	static const char *const changes[] = { "shrank", "same", "grew" };
+
+	for (unsigned i = 0, x = MARGIN; i < ARRAY_SIZE(changes); i++, x += 90) {
+		fprintf(out, "<rect x=\"%u\" y=\"42\" width=\"12\" height=\"12\"", x);
+		if (compares)
+			write_change_colour(out, i - 1.0);
+		else
+			write_colour(out, FRAME_NATIVE + i, "legend");
+		fprintf(out, "/><text x=\"%u\" y=\"52\">%s</text>\n", x + 17,
+			compares ? changes[i] : frame_kind_name(FRAME_NATIVE + i));
+	}
+}
+
+static void write_header(const struct canvas *canvas)
+{
+	const struct profile *profile = canvas->profile;
 	FILE *out = canvas->out;
 	char summary[256];
 
@@ -100,13 +134,7 @@ static void write_header(const struct canvas *canvas, const struct profile *prof
 		WIDTH, canvas->height, MARGIN);
 	profile_describe(profile, summary, sizeof(summary));
 	fprintf(out, "<text x=\"100\" y=\"24\" fill=\"#555\">%s</text>\n", summary);
-
-	for (unsigned kind = FRAME_NATIVE, x = MARGIN; kind <= FRAME_KERNEL; kind++, x += 90) {
-		fprintf(out, "<rect x=\"%u\" y=\"42\" width=\"12\" height=\"12\"", x);
-		write_colour(out, kind, "legend");
-		fprintf(out, "/><text x=\"%u\" y=\"52\">%s</text>\n", x + 17,
-			frame_kind_name(kind));
-	}
+	write_legend(out, profile->base_samples);
 	fprintf(out,
 		"<text id=\"reset\" class=\"button hidden\" x=\"300\" y=\"52\">Reset zoom</text>\n"
 		"<text id=\"matched\" x=\"%u\" y=\"52\" text-anchor=\"end\"/>\n"
@@ -117,12 +145,12 @@ static void write_header(const struct canvas *canvas, const struct profile *prof
 
 static bool is_visible(const struct tree_node *node, const struct profile *profile)
 {
-	return node->samples >= profile->samples / THINNEST;
+	return node->samples && node->samples >= profile->samples / THINNEST;
 }
 
 static void write_svg(FILE *out, const struct profile *profile)
 {
-	struct canvas canvas = { out, profile->samples, 0 };
+	struct canvas canvas = { out, profile, 0 };
 	unsigned rows = 2;
 	struct tree tree;
 
@@ -131,13 +159,14 @@ static void write_svg(FILE *out, const struct profile *profile)
 		if (is_visible(&tree.nodes.items[i], profile))
 			rows = MAX(rows, tree.nodes.items[i].depth + 2);
 	canvas.height = HEADER + rows * ROW + FOOTER;
-	write_header(&canvas, profile);
+	write_header(&canvas);
 
 	fprintf(out, "<g id=\"boxes\" data-layout=\"%u %u %.2f\">\n", MARGIN, WIDTH - 2 * MARGIN,
 		CHARACTER_WIDTH);
 	if (profile->samples)
 		write_box(&canvas, "all", FRAME_PROCESS,
-			  (struct tree_node){ .samples = profile->samples });
+			  (struct tree_node){ .samples = profile->samples,
+					      .base_samples = profile->base_samples });
 	else
 		fprintf(out, "<text x=\"%u\" y=\"%u\">No samples: the target used no CPU.</text>\n",
 			MARGIN, HEADER + ROW);
@@ -146,11 +175,11 @@ static void write_svg(FILE *out, const struct profile *profile)
 
 		node.depth++;
 		if (is_visible(&node, profile))
-			write_box(&canvas, profile_frame_name(profile, node.frame),
-				  profile_frame(profile, node.frame)->kind, node);
+			write_box(&canvas, profile_box_label(profile, node.box),
+				  profile_box(profile, node.box)->kind, node);
 	}
 	fprintf(out, "</g>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", svg_script);
 	tree_deinit(&tree);
 }
 
-const struct format format_svg = { "svg", { ".svg" }, write_svg };
+const struct format format_svg = { "svg", { ".svg" }, write_svg, FORMAT_COMPARES };

@@ -10,7 +10,7 @@
 #include "base/file.h"
 #include "base/text.h"
 
-int proc_resolve(const struct proc *proc, const char *path, int flags)
+int resolve_within(int root, const char *path, int flags)
 {
 	struct open_how how = {
 		.flags = (uint64_t)(O_PATH | O_CLOEXEC | flags),
@@ -20,7 +20,7 @@ int proc_resolve(const struct proc *proc, const char *path, int flags)
 
 	/* EAGAIN: a rename or a mount raced with a "..". */
 	do
-		fd = (int)syscall(SYS_openat2, proc->root, path, &how, sizeof(how));
+		fd = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
 	while (fd < 0 && errno == EAGAIN && ++tries < 4);
 	return fd;
 }

@@ -11,7 +11,12 @@
 #include "proc/maps.h"
 
 /* An O_PATH descriptor for `path`. `flags` may add O_NOFOLLOW or O_DIRECTORY. */
-int proc_resolve(const struct proc *proc, const char *path, int flags);
+int resolve_within(int root, const char *path, int flags);
+
+static inline int proc_resolve(const struct proc *proc, const char *path, int flags)
+{
+	return resolve_within(proc->root, path, flags);
+}
 
 /* Opens for reading what proc_resolve() found, if its kind and its owner are right. */
 int proc_open_resolved(struct proc *proc, int handle, const char *path, struct error *error);

@@ -14,8 +14,7 @@
 #define PF_FORKNOEXEC 0x40
 #define PF_KTHREAD 0x200000
 
-/* The number at `index` on a line of /proc/PID/status, or its last if there are fewer. */
-static uint64_t status_field(const char *status, const char *key, unsigned index, int base)
+uint64_t proc_status_field(const char *status, const char *key, unsigned index, int base)
 {
 	const char *at = strstr(status, key);
 	uint64_t value = 0;
@@ -31,18 +30,18 @@ static uint64_t status_field(const char *status, const char *key, unsigned index
 
 static bool read_status(struct proc *proc)
 {
-	char status[16384];
+	char status[PROC_STATUS_SIZE];
 
 	if (!file_read_text(proc->directory, "status", status, sizeof(status)) ||
 	    strstr(status, "\nState:\tZ") || strstr(status, "\nState:\tX"))
 		return false;
 	proc->is_stopped = strcasestr(status, "\nState:\tT");
-	proc->group = (pid_t)status_field(status, "\nTgid:", 0, 10);
-	proc->parent = (pid_t)status_field(status, "\nPPid:", 0, 10);
-	proc->uid = (uid_t)status_field(status, "\nUid:", 1, 10);
-	proc->gid = (gid_t)status_field(status, "\nGid:", 1, 10);
-	proc->inner_pid = (pid_t)status_field(status, "\nNStgid:", UINT8_MAX, 10);
-	proc->caught_signals = status_field(status, "\nSigCgt:", 0, 16);
+	proc->group = (pid_t)proc_status_field(status, "\nTgid:", 0, 10);
+	proc->parent = (pid_t)proc_status_field(status, "\nPPid:", 0, 10);
+	proc->uid = (uid_t)proc_status_field(status, "\nUid:", 1, 10);
+	proc->gid = (gid_t)proc_status_field(status, "\nGid:", 1, 10);
+	proc->inner_pid = (pid_t)proc_status_field(status, "\nNStgid:", UINT8_MAX, 10);
+	proc->caught_signals = proc_status_field(status, "\nSigCgt:", 0, 16);
 	if (!proc->inner_pid)
 		proc->inner_pid = proc->group;
 	return true;

@@ -57,3 +57,8 @@ bool proc_has_thread(const struct proc *proc, const char *name);
 
 /* The file name of its executable. */
 bool proc_program_name(const struct proc *proc, char *out, size_t size);
+
+#define PROC_STATUS_SIZE 16384
+
+/* The number at `index` on a line of /proc/PID/status, or its last if there are fewer. */
+uint64_t proc_status_field(const char *status, const char *key, unsigned index, int base);

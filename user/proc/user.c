@@ -4,6 +4,7 @@
 #include <grp.h>
 #include <pwd.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 struct user user_behind_sudo(void)
@@ -41,4 +42,33 @@ void user_restore(const struct user *saved)
 	if (seteuid(saved->uid) || setegid(saved->gid))
 		abort();
 	errno = cause;
+}
+
+struct capabilities {
+	struct __user_cap_header_struct header;
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
+};
+
+static struct capabilities read_capabilities(void)
+{
+	struct capabilities ours = { .header.version = _LINUX_CAPABILITY_VERSION_3 };
+
+	syscall(SYS_capget, &ours.header, ours.sets);
+	return ours;
+}
+
+uint64_t user_capabilities(void)
+{
+	struct capabilities ours = read_capabilities();
+
+	return ours.sets[0].effective | (uint64_t)ours.sets[1].effective << 32;
+}
+
+bool user_set_capabilities(uint64_t effective)
+{
+	struct capabilities ours = read_capabilities();
+
+	ours.sets[0].effective = (uint32_t)effective;
+	ours.sets[1].effective = (uint32_t)(effective >> 32);
+	return !syscall(SYS_capset, &ours.header, ours.sets);
 }

@@ -1,7 +1,9 @@
 /* Acting as someone other than root. */
 #pragma once
 
+#include <linux/capability.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 /* In both members, -1 stands for whoever we are now. */
@@ -19,3 +21,7 @@ bool user_become(struct user user);
 /* Changes the effective ids until user_restore() is given `*saved`. */
 bool user_borrow(struct user user, struct user *saved);
 void user_restore(const struct user *saved);
+
+/* Our effective ones, a bit for each. Any that we started with can be set again. */
+uint64_t user_capabilities(void);
+bool user_set_capabilities(uint64_t effective);

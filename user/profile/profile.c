@@ -5,6 +5,13 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "profile/history.h"
+#include "profile/versions.h"
+
+struct stack_counts {
+	uint64_t samples;
+	uint64_t base_samples;
+};
 
 const char *frame_kind_name(enum frame_kind kind)
 {
@@ -20,25 +27,65 @@ const char *frame_kind_name(enum frame_kind kind)
 	return names[kind];
 }
 
+void profile_init(struct profile *profile)
+{
+	*profile = (struct profile){ 0 };
+	profile_add_name(profile, "");
+}
+
 void profile_deinit(struct profile *profile)
 {
 	intern_deinit(&profile->names);
 	intern_deinit(&profile->frames);
+	intern_deinit(&profile->boxes);
 	intern_deinit(&profile->stacks);
 	array_free(&profile->counts);
+	history_destroy(profile->history);
+	versions_destroy(profile->versions);
 }
 
-uint32_t profile_add_frame(struct profile *profile, enum frame_kind kind, const char *name,
-			   bool is_unnamed)
+uint32_t profile_add_name(struct profile *profile, const char *text)
 {
-	AUTO_FREE char *clean = text_clean(name);
-	bool is_blank = !clean[strspn(clean, " ")];
-	struct frame frame = {
-		.name = intern_add_string(&profile->names, is_blank ? "[unknown]" : clean),
-		.kind = kind,
-		.is_unnamed = is_unnamed || is_blank,
-	};
+	if (!text)
+		return 0;
 
+	AUTO_FREE char *clean = text_is_plain(text) ? NULL : text_clean(text);
+
+	return intern_add_string(&profile->names, clean ? clean : text);
+}
+
+static uint32_t add_box(struct profile *profile, const struct frame *frame)
+{
+	struct box box = { frame->function, frame->function, frame->kind };
+
+	if (frame->number && frame_kind_is_code(frame->kind)) {
+		AUTO_FREE char *label = alloc_printf(
+			"%s (%s:%u)", profile_name(profile, frame->function),
+			text_basename(profile_name(profile, frame->file)), frame->number);
+
+		box.label = profile_add_name(profile, label);
+	}
+	return intern_add(&profile->boxes, &box, sizeof(box));
+}
+
+uint32_t profile_add_frame(struct profile *profile, const struct frame_source *source)
+{
+	struct frame frame = {
+		.function = profile_add_name(profile, source->function),
+		.file = profile_add_name(profile, source->file),
+		.number = source->number,
+		.module = profile_add_name(profile, source->module),
+		.build_id = profile_add_name(profile, source->build_id),
+		.kind = source->kind,
+		.is_unnamed = source->is_unnamed,
+	};
+	const char *function = profile_name(profile, frame.function);
+
+	if (!function[strspn(function, " ")]) {
+		frame.function = profile_add_name(profile, "[unknown]");
+		frame.is_unnamed = true;
+	}
+	frame.box = add_box(profile, &frame);
 	return intern_add(&profile->frames, &frame, sizeof(frame));
 }
 
@@ -47,28 +94,57 @@ void profile_add_stack(struct profile *profile, struct stack stack)
 	uint32_t id = intern_add(&profile->stacks, stack.frames, stack.depth * sizeof(uint32_t));
 
 	if (id == profile->counts.count)
-		*array_add(&profile->counts) = 0;
-	profile->counts.items[id] += stack.samples;
+		*array_add(&profile->counts) = (struct stack_counts){ 0 };
+	profile->counts.items[id].samples += stack.samples;
+	profile->counts.items[id].base_samples += stack.base_samples;
 	profile->samples += stack.samples;
+	profile->base_samples += stack.base_samples;
+
+	bool is_truncated = false;
 
 	for (size_t i = 0; i < stack.depth; i++) {
 		const struct frame *frame = profile_frame(profile, stack.frames[i]);
 
-		if (frame->kind == FRAME_TRUNCATED)
-			profile->truncated_samples += stack.samples;
-		if (!frame_is_code(frame))
+		is_truncated |= frame->kind == FRAME_TRUNCATED;
+		if (!frame_kind_is_code(frame->kind))
 			continue;
 		profile->code_frames += stack.samples;
 		if (frame->is_unnamed)
 			profile->unnamed_frames += stack.samples;
 	}
+	if (is_truncated)
+		profile->truncated_samples += stack.samples;
 }
 
 struct stack profile_stack(const struct profile *profile, uint32_t id)
 {
+	const struct stack_counts *counts = &profile->counts.items[id];
+
 	return (struct stack){ intern_data(&profile->stacks, id),
 			       intern_size(&profile->stacks, id) / sizeof(uint32_t),
-			       profile->counts.items[id] };
+			       counts->samples, counts->base_samples };
+}
+
+size_t stack_shared_depth(const struct profile *profile, const struct stack *a,
+			  const struct stack *b)
+{
+	size_t depth = 0;
+
+	while (depth < a->depth && depth < b->depth &&
+	       (a->frames[depth] == b->frames[depth] ||
+		stack_box(profile, a, depth) == stack_box(profile, b, depth)))
+		depth++;
+	return depth;
+}
+
+void stack_reverse(uint32_t *frames, size_t depth)
+{
+	for (size_t low = 0; low < depth / 2; low++) {
+		uint32_t swapped = frames[low];
+
+		frames[low] = frames[depth - 1 - low];
+		frames[depth - 1 - low] = swapped;
+	}
 }
 
 struct stack *profile_sort_stacks(const struct profile *profile,
@@ -85,10 +161,22 @@ struct stack *profile_sort_stacks(const struct profile *profile,
 
 void profile_describe(const struct profile *profile, char *out, size_t size)
 {
+	char duration[48] = "", rate[64] = "", base[48] = "";
+
+	if (profile->duration)
+		snprintf(duration, sizeof(duration), " in %.1f s",
+			 (double)profile->duration / SECOND);
+	/* What does not give its rate, as folded stacks do not, does not give its losses either. */
+	if (profile->period || profile->dropped)
+		snprintf(rate, sizeof(rate), ", %" PRIu64 " dropped", profile->dropped);
+	if (profile->period)
+		snprintf(rate, sizeof(rate), " at %.0f Hz, %" PRIu64 " dropped",
+			 (double)SECOND / (double)profile->period, profile->dropped);
+	if (profile->base_samples)
+		snprintf(base, sizeof(base), "; the base has %" PRIu64, profile->base_samples);
 	snprintf(out, size,
-		 "%" PRIu64 " samples in %.1f s at %u Hz, %" PRIu64
-		 " dropped, %.1f%% of frames unnamed, %.1f%% of stacks whole",
-		 profile->samples, (double)profile->duration / SECOND, profile->frequency,
-		 profile->dropped, percent(profile->unnamed_frames, profile->code_frames),
-		 percent(profile->samples - profile->truncated_samples, profile->samples));
+		 "%" PRIu64 " samples%s%s, %.1f%% of frames unnamed, %.1f%% of stacks whole%s",
+		 profile->samples, duration, rate,
+		 percent(profile->unnamed_frames, profile->code_frames),
+		 percent(profile->samples - profile->truncated_samples, profile->samples), base);
 }

@@ -1,8 +1,12 @@
 /*
  * A profile: how many samples had each stack.
  *
- * Frames and stacks are interned and known by number. A stack lists frames from the root, and
- * starts with its process. Names are valid UTF-8 with no control characters.
+ * Names, frames and stacks are interned and known by number. A stack lists frames from the root,
+ * and one that we recorded starts with its process. Names are valid UTF-8 with no control
+ * characters, and name 0 is empty.
+ *
+ * Frames that look alike, such as those of two processes of one name, share a box. The formats
+ * that people read go by boxes.
  */
 #pragma once
 
@@ -19,48 +23,78 @@ enum frame_kind {
 	FRAME_KERNEL,
 };
 
+#define TRUNCATED_NAME "[truncated]"
+
 const char *frame_kind_name(enum frame_kind kind);
 
+/* What a frame is made from. The texts may be any bytes, or NULL. */
+struct frame_source {
+	enum frame_kind kind;
+	const char *function;
+	bool is_unnamed; /* `function` only says where the code was */
+	const char *file;
+	uint32_t number; /* the line; of a process, its pid */
+	const char *module;
+	const char *build_id;
+};
+
 struct frame {
-	uint32_t name;
+	uint32_t function;
+	uint32_t file;
+	uint32_t number;
+	uint32_t module;
+	uint32_t build_id;
+	uint32_t box;
 	uint16_t kind;
-	uint16_t is_unnamed; /* the name only says where the code was */
+	uint16_t is_unnamed;
+};
+
+struct box {
+	uint32_t label;
+	uint32_t function;
+	uint32_t kind;
 };
 
 struct stack {
 	const uint32_t *frames;
 	size_t depth;
 	uint64_t samples;
+	uint64_t base_samples; /* in the profile that this one is compared with */
 };
 
-/* A zeroed one is empty. */
 struct profile {
 	struct intern names;
 	struct intern frames;
+	struct intern boxes;
 	struct intern stacks;
-	ARRAY(uint64_t) counts;
+	ARRAY(struct stack_counts) counts;
 
 	uint64_t samples;
+	uint64_t base_samples;
 	uint64_t truncated_samples;
 	uint64_t code_frames; /* over all samples */
 	uint64_t unnamed_frames;
 
-	/* Set by whoever records. */
-	uint64_t dropped;
+	/* Set by whoever records or reads. Zero stands for unknown. */
+	uint32_t subject; /* a name: what was profiled */
+	uint64_t started; /* nanoseconds since 1970 */
 	uint64_t duration;
-	unsigned frequency;
+	uint64_t period; /* nanoseconds for each sample */
+	uint64_t dropped;
+	struct jit_history *history; /* tiers and compilations; see history.h */
+	struct versions *versions;   /* compiled code; see versions.h */
 };
 
+void profile_init(struct profile *profile);
 void profile_deinit(struct profile *profile);
 
-/* `name` may be any bytes. */
-uint32_t profile_add_frame(struct profile *profile, enum frame_kind kind, const char *name,
-			   bool is_unnamed);
+uint32_t profile_add_name(struct profile *profile, const char *text);
+uint32_t profile_add_frame(struct profile *profile, const struct frame_source *source);
 void profile_add_stack(struct profile *profile, struct stack stack);
 
-static inline uint32_t profile_frame_count(const struct profile *profile)
+static inline const char *profile_name(const struct profile *profile, uint32_t id)
 {
-	return intern_count(&profile->frames);
+	return intern_data(&profile->names, id);
 }
 
 static inline const struct frame *profile_frame(const struct profile *profile, uint32_t id)
@@ -68,14 +102,19 @@ static inline const struct frame *profile_frame(const struct profile *profile, u
 	return intern_data(&profile->frames, id);
 }
 
-static inline const char *profile_frame_name(const struct profile *profile, uint32_t id)
+static inline const struct box *profile_box(const struct profile *profile, uint32_t id)
 {
-	return intern_data(&profile->names, profile_frame(profile, id)->name);
+	return intern_data(&profile->boxes, id);
 }
 
-static inline bool frame_is_code(const struct frame *frame)
+static inline const char *profile_box_label(const struct profile *profile, uint32_t id)
 {
-	return frame->kind >= FRAME_NATIVE;
+	return profile_name(profile, profile_box(profile, id)->label);
+}
+
+static inline bool frame_kind_is_code(enum frame_kind kind)
+{
+	return kind >= FRAME_NATIVE;
 }
 
 static inline uint32_t profile_stack_count(const struct profile *profile)
@@ -85,14 +124,18 @@ static inline uint32_t profile_stack_count(const struct profile *profile)
 
 struct stack profile_stack(const struct profile *profile, uint32_t id);
 
-static inline size_t stack_shared_depth(const struct stack *a, const struct stack *b)
+static inline uint32_t stack_box(const struct profile *profile, const struct stack *stack,
+				 size_t depth)
 {
-	size_t depth = 0;
-
-	while (depth < a->depth && depth < b->depth && a->frames[depth] == b->frames[depth])
-		depth++;
-	return depth;
+	return profile_frame(profile, stack->frames[depth])->box;
 }
+
+/* How many boxes two stacks have in common, from the root. */
+size_t stack_shared_depth(const struct profile *profile, const struct stack *a,
+			  const struct stack *b);
+
+/* Stacks are walked from the leaf, and kept from the root. */
+void stack_reverse(uint32_t *frames, size_t depth);
 
 /* Every stack, in the order of `compare`, which gets two `struct stack *`. The caller frees it. */
 struct stack *profile_sort_stacks(const struct profile *profile,
@@ -105,4 +148,10 @@ void profile_describe(const struct profile *profile, char *out, size_t size);
 static inline double percent(uint64_t part, uint64_t whole)
 {
 	return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
+/* In percentage points, so that the totals of the two profiles do not matter. */
+static inline double profile_change(const struct profile *profile, uint64_t samples, uint64_t base)
+{
+	return percent(samples, profile->samples) - percent(base, profile->base_samples);
 }

@@ -6,13 +6,13 @@
 static int compare_stacks(const void *left, const void *right, void *profile)
 {
 	const struct stack *a = left, *b = right;
-	size_t shared = stack_shared_depth(a, b);
+	size_t shared = stack_shared_depth(profile, a, b);
 
 	if (shared == a->depth || shared == b->depth)
 		return COMPARE(a->depth, b->depth);
 
-	uint32_t x = a->frames[shared], y = b->frames[shared];
-	int order = strcmp(profile_frame_name(profile, x), profile_frame_name(profile, y));
+	uint32_t x = stack_box(profile, a, shared), y = stack_box(profile, b, shared);
+	int order = strcmp(profile_box_label(profile, x), profile_box_label(profile, y));
 
 	return order ? order : COMPARE(x, y);
 }
@@ -30,16 +30,25 @@ void tree_init(struct tree *tree, const struct profile *profile)
 	for (size_t i = 0; i < profile_stack_count(profile); i++) {
 		const struct stack *stack = &stacks[i];
 
-		path.count = i ? stack_shared_depth(stack - 1, stack) : 0;
+		path.count = i ? stack_shared_depth(profile, stack - 1, stack) : 0;
 		while (path.count < stack->depth) {
 			uint32_t depth = (uint32_t)path.count;
 
 			*array_add(&path) = tree->nodes.count;
 			*array_add(&tree->nodes) =
-				(struct tree_node){ stack->frames[depth], depth, before, 0 };
+				(struct tree_node){ stack_box(profile, stack, depth), depth,
+						    before };
 		}
-		for (size_t depth = 0; depth < path.count; depth++)
-			tree->nodes.items[path.items[depth]].samples += stack->samples;
+		for (size_t depth = 0; depth < path.count; depth++) {
+			struct tree_node *node = &tree->nodes.items[path.items[depth]];
+
+			node->samples += stack->samples;
+			node->base_samples += stack->base_samples;
+			if (depth + 1 == path.count) {
+				node->self += stack->samples;
+				node->base_self += stack->base_samples;
+			}
+		}
 		before += stack->samples;
 	}
 	array_free(&path);

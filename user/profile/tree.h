@@ -4,10 +4,13 @@
 #include "profile/profile.h"
 
 struct tree_node {
-	uint32_t frame;
+	uint32_t box;
 	uint32_t depth;	  /* 0 for a process */
 	uint64_t before;  /* samples in the stacks that sort before it */
 	uint64_t samples; /* its own and its descendants' */
+	uint64_t base_samples;
+	uint64_t self;
+	uint64_t base_self;
 };
 
 /* Each node is followed by its descendants. Siblings are in order of name. */

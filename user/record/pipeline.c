@@ -16,6 +16,7 @@ bool pipeline_init(struct pipeline *pipeline, const struct sampler_options *samp
 	clock_init(&pipeline->clock);
 	tracker_init(&pipeline->tracker, &pipeline->clock);
 	resolver_init(&pipeline->resolver, resolving, profile);
+	pipeline->tracker.listener = &pipeline->resolver.listener;
 	return true;
 }
 

@@ -2,8 +2,12 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <sys/utsname.h>
 
+#include "base/cleanup.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "record/janitor.h"
 #include "record/stop.h"
 #include "record/switchboard.h"
@@ -52,6 +56,31 @@ static bool attach(struct recording *recording, pid_t pid, struct error *error)
 	       (options->launch && error->code == ENOENT);
 }
 
+/* Such as "node (pid 7) on web1". Profiles get passed around, so arguments that may be secret stay
+ * out. */
+static void describe_subject(struct recording *recording)
+{
+	struct launch *launch = recording->options->launch;
+	pid_t pid = recording->targets.items[0];
+	struct process *process = tracker_find(&recording->pipeline.tracker, pid, UINT64_MAX);
+	char program[NAME_MAX + 1] = "process", others[48] = "";
+	struct utsname system;
+
+	uname(&system);
+	if (launch)
+		snprintf(program, sizeof(program), "%s",
+			 text_basename(launch->plan.arguments.items[0]));
+	else
+		proc_program_name(&process->proc, program, sizeof(program));
+	if (recording->targets.count > 1)
+		snprintf(others, sizeof(others), " and %zu more", recording->targets.count - 1);
+
+	AUTO_FREE char *subject =
+		alloc_printf("%s (pid %d)%s on %s", program, pid, others, system.nodename);
+
+	recording->profile->subject = profile_add_name(recording->profile, subject);
+}
+
 static bool start(struct recording *recording, struct error *error)
 {
 	struct pipeline *pipeline = &recording->pipeline;
@@ -62,11 +91,13 @@ static bool start(struct recording *recording, struct error *error)
 	for (size_t i = 0; i < recording->targets.count; i++)
 		if (!attach(recording, recording->targets.items[i], error))
 			return false;
+	describe_subject(recording);
 	pipeline_catch_up(pipeline);
 	switchboard_poll(&recording->switchboard, pipeline_now(pipeline));
 	pipeline_catch_up(pipeline);
 
-	recording->started = pipeline_now(pipeline);
+	recording->started = pipeline->resolver.started = pipeline_now(pipeline);
+	recording->profile->started = clock_wall();
 	for (size_t i = 0; i < recording->targets.count; i++)
 		if (!sampler_add_target(pipeline->sampler, recording->targets.items[i], error))
 			return false;
@@ -155,7 +186,7 @@ struct recording *recording_create(const struct recording_options *options, stru
 
 	recording->options = options;
 	recording->profile = profile;
-	profile->frequency = options->sampling.frequency;
+	profile->period = SECOND / options->sampling.frequency;
 	stop_init(&recording->stop, options->launch ? options->launch->pid : 0);
 	switchboard_init(&recording->switchboard, options->may_enable);
 	janitor_init(&recording->janitor, options->launch);
@@ -175,6 +206,7 @@ void recording_run(struct recording *recording)
 	sample_until_stopped(recording);
 	pipeline_finish(&recording->pipeline);
 	switchboard_close(&recording->switchboard);
+	resolver_finish(&recording->pipeline.resolver);
 	report_losses(recording);
 }
 

@@ -13,9 +13,11 @@ static bool tidy(const char *raw, struct name *name)
 	const char *function = text_after(raw, "py::");
 	const char *colon = function ? strchr(function, ':') : NULL;
 
-	if (colon)
-		name_set_with_path(name, slice_between(function, colon), slice_of(colon + 1));
-	return colon;
+	if (!colon)
+		return false;
+	name_set_with_path(name, slice_between(function, colon), slice_of(colon + 1));
+	name->traits = CODE_UNCOMPILED | CODE_STAND_IN;
+	return true;
 }
 
 static void prepare_launch(struct launch_plan *plan)

@@ -58,12 +58,14 @@ static bool tidy(const char *raw, struct name *name)
 	const char *space =
 		colons && close > colons ? last_outside_brackets(raw, colons, ' ') : NULL;
 
-	if (!space)
+	if (!space || space == raw || space[-1] != ']')
 		return false;
 	name->function = alloc_bytes((size_t)(close - space) + 1);
 	copy_signature(name->function, space + 1, close + 1);
 	if (close[1] == '[')
 		name->tier = slice_between(close + 2, close + 2 + strcspn(close + 2, "]"));
+	if (text_after(close + 1, "[PreJIT]"))
+		name->traits = CODE_UNCOMPILED;
 	return true;
 }
 
@@ -82,6 +84,7 @@ const struct runtime runtime_dotnet = {
 	.files = { "libcoreclr.so" },
 	.is_present = dotnet_is_present,
 	.tidy = tidy,
+	.has_distinct_names = true,
 	.prepare_launch = prepare_launch,
 	.late_switch = &dotnet_switch,
 };

@@ -47,10 +47,3 @@ void name_set_with_path(struct name *name, struct slice function, struct slice p
 	name->function = alloc_printf("%.*s%s%s", function.length, function.start,
 				      path.length ? " " : "", shorten(whole));
 }
-
-char *name_format(const struct name *name, enum name_style style)
-{
-	if (style != NAMES_WITH_TIERS || !name->tier.length)
-		return alloc_string(name->function);
-	return alloc_printf("%s [%.*s]", name->function, name->tier.length, name->tier.start);
-}

@@ -22,15 +22,21 @@ static inline struct slice slice_between(const char *start, const char *end)
 
 struct slice slice_of(const char *text);
 
+/* What the form of a name gives away about the record that it came in. */
+enum code_trait {
+	CODE_UNCOMPILED = 1 << 0,    /* its record does not stand for a compilation */
+	CODE_STAND_IN = 1 << 1,	     /* a trampoline, there only to put the name on the stack */
+	CODE_SHIFTED_LINES = 1 << 2, /* their addresses allow for the ELF header that perf adds */
+	CODE_FALSE_LINES = 1 << 3,   /* they are by bytecode offset */
+};
+
 struct name {
 	char *function;
 	struct slice tier; /* empty if the runtime does not say */
+	unsigned traits;
 };
 
 void name_deinit(struct name *name);
 
 /* Sets the function to "FUNCTION FILE", with only as much of the path as tells files apart. */
 void name_set_with_path(struct name *name, struct slice function, struct slice path);
-
-/* The caller frees the result. */
-char *name_format(const struct name *name, enum name_style style);

@@ -24,6 +24,8 @@ static bool tidy(const char *raw, struct name *name)
 		return false;
 	name_set_with_path(name, slice_between(function, at), slice_between(at + 1, line));
 	name->tier = slice_of(yjit ? "yjit" : "zjit");
+	/* YJIT logs each block, which says nothing of how often the method was compiled. */
+	name->traits = yjit ? CODE_UNCOMPILED : 0;
 	return true;
 }
 

@@ -45,16 +45,31 @@ runtime_set runtime_detect_process(struct proc *proc)
 	return found;
 }
 
-char *runtime_tidy(runtime_set present, const char *raw, enum name_style style)
+static struct name take_apart(runtime_set present, const char *raw)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(runtimes) && style != NAMES_RAW; i++) {
-		CLEANUP(name_deinit) struct name name = { 0 };
+	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++) {
+		struct name name = { 0 };
 
 		if ((runtimes[i]->has_distinct_names || (present & 1u << i)) && runtimes[i]->tidy &&
 		    runtimes[i]->tidy(raw, &name))
-			return name_format(&name, style);
+			return name;
 	}
-	return alloc_string(raw);
+	return (struct name){ alloc_string(raw) };
+}
+
+struct name runtime_tidy(runtime_set present, const char *raw, enum name_style style)
+{
+	struct name name = take_apart(present, raw);
+
+	if (style == NAMES_TIDY || (style == NAMES_WITH_TIERS && !name.tier.length))
+		return name;
+
+	AUTO_FREE char *bare = name.function;
+
+	name.function = style == NAMES_RAW ? alloc_string(raw)
+					   : alloc_printf("%s [%.*s]", bare, name.tier.length,
+							  name.tier.start);
+	return name;
 }
 
 static void put_word(FILE *out, const char *word)

@@ -1,9 +1,8 @@
 /*
  * What jitprof knows about each runtime, one file for each.
  *
- * It needs `name`, `files`, `prepare_launch`, and either `late_switch` or `restart_with`.
- * To add a runtime, fill one in and list it in
- * runtime.c.
+ * It needs `name`, `files`, `prepare_launch`, and either `late_switch` or `restart_with`. To add
+ * a runtime, fill one in and list it in runtime.c.
  */
 #pragma once
 
@@ -68,8 +67,8 @@ const struct runtime *runtime_next(runtime_set *set);
 runtime_set runtime_detect_file(const char *path);
 runtime_set runtime_detect_process(struct proc *proc);
 
-/* Returns the name to show for `raw`, which the caller frees. */
-char *runtime_tidy(runtime_set present, const char *raw, enum name_style style);
+/* Takes `raw` apart. The function gets the name to show; the tier may point into `raw`. */
+struct name runtime_tidy(runtime_set present, const char *raw, enum name_style style);
 
 /* For a process that does not describe its code: how to restart it. The caller frees it. */
 char *runtime_restart_advice(const struct runtime *runtime, const struct proc *proc);

@@ -19,17 +19,27 @@ static const char *after_kind(const char *raw)
 }
 
 /* Steps over a marker such as "*", "+'" or, for on-stack replacement, "o*". */
-static struct slice read_tier(const char **text)
+static void read_tier(const char **text, struct name *name)
 {
-	static const char markers[] = "~^+*";
-	static const char *const tiers[] = { "interpreted", "baseline", "maglev", "turbofan" };
+	static const struct {
+		char marker;
+		const char *tier;
+		unsigned traits;
+	} tiers[] = {
+		{ '~', "interpreted", CODE_UNCOMPILED | CODE_STAND_IN | CODE_FALSE_LINES },
+		{ '^', "baseline", CODE_FALSE_LINES },
+		{ '+', "maglev" },
+		{ '*', "turbofan" },
+	};
 	const char *at = *text + (**text == 'o');
-	const char *marker = *at ? strchr(markers, *at) : NULL;
 
-	if (!marker)
-		return (struct slice){ 0 };
-	*text = at + 1 + (at[1] == '\'');
-	return slice_of(tiers[marker - markers]);
+	for (size_t i = 0; i < ARRAY_SIZE(tiers); i++) {
+		if (*at == tiers[i].marker) {
+			*text = at + 1 + (at[1] == '\'');
+			name->tier = slice_of(tiers[i].tier);
+			name->traits |= tiers[i].traits;
+		}
+	}
 }
 
 /* Where a last ":NUMBER" starts, or NULL. */
@@ -74,9 +84,10 @@ bool v8_tidy(const char *raw, struct name *name)
 
 	if (!text)
 		return false;
+	name->traits = CODE_SHIFTED_LINES;
 	if (tidy_wasm(text, name))
 		return true;
-	name->tier = read_tier(&text);
+	read_tier(&text, name);
 
 	const char *separator = find_separator(text), *end = strchr(text, '\0');
 	const char *column = separator ? before_number(separator, end) : NULL;

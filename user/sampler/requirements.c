@@ -1,13 +1,12 @@
 #include "sampler/requirements.h"
 
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "proc/user.h"
 
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
 
@@ -35,11 +34,7 @@ bool require_btf(struct error *error)
 
 static bool has_capability(unsigned capability)
 {
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
-
-	syscall(SYS_capget, &header, sets);
-	return sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
+	return user_capabilities() >> capability & 1;
 }
 
 bool require_privileges(struct error *error)

@@ -156,7 +156,7 @@ static void follow_map(struct jit_files *files, int fd, const char *path, const 
 {
 	bool is_first = !files->index.map;
 
-	jit_index_set_map(&files->index, fd, path, files->writer.clock);
+	jit_index_set_map(&files->index, fd, path, &files->writer);
 	if (is_first)
 		files->index.map->polled = files->map_absent_at;
 	if (file_is_same(status, &files->stale_map.status))

@@ -1,5 +1,7 @@
 #include "symbolize/machine_code.h"
 
+#include "jit/details.h"
+
 static bool may_be_in_memory(const struct place *place)
 {
 	if (!place->is_jit)
@@ -16,19 +18,36 @@ static bool is_zero(const uint8_t *bytes, size_t size)
 	return !bytes[0] && !memcmp(bytes, bytes + 1, size - 1);
 }
 
-/* `address` is near `place`, and within the same JIT function if that is one. */
-static size_t read_near(const struct place *place, uint64_t address, uint8_t *out, size_t size)
-{
-	const struct jit_code *code = place->code;
+/* In these, `address` is near `place`, and within the same JIT function if that is one. */
 
-	if (code && jit_dump_read_code(code, address - code->address, out, size) &&
-	    !is_zero(out, size))
-		return size;
+static size_t read_unlogged(const struct place *place, uint64_t address, uint8_t *out, size_t size)
+{
 	if (place->module)
 		return module_read(place->module,
 				   place->module_address + (address - place->address), out, size);
 	return may_be_in_memory(place) ? proc_read_memory(&place->process->proc, address, out, size)
 				       : 0;
+}
+
+static size_t read_near(const struct place *place, uint64_t address, uint8_t *out, size_t size)
+{
+	const struct jit_code *code = place->code;
+
+	if (code && jit_read_code(code, address - code->address, out, size) && !is_zero(out, size))
+		return size;
+	return read_unlogged(place, address, out, size);
+}
+
+enum code_origin machine_code_copy(const struct place *place, uint8_t *out)
+{
+	const struct jit_code *code = place->code;
+	bool is_logged = jit_read_code(code, 0, out, code->size);
+
+	if (is_logged && !is_zero(out, code->size))
+		return CODE_FROM_DUMP;
+	if (read_unlogged(place, code->address, out, code->size) == code->size)
+		return CODE_FROM_PROCESS;
+	return is_logged ? CODE_BLANK : CODE_ABSENT;
 }
 
 struct function {

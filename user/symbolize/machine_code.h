@@ -1,5 +1,5 @@
 /*
- * What the machine code at a place says about unwinding.
+ * The machine code at a place, and what it says about unwinding.
  *
  * The bytes must be those of the sample's time. They come from the dump or the ELF file, and from
  * the process's memory only where nothing else is known to have been at that address.
@@ -21,3 +21,13 @@ enum cfi_inference machine_code_infer(const struct place *place, bool is_return,
 
 /* Whether `place` is the last byte of a call. */
 enum answer machine_code_ends_call(const struct place *place);
+
+enum code_origin {
+	CODE_FROM_DUMP,
+	CODE_FROM_PROCESS,
+	CODE_BLANK, /* the dump has zeros */
+	CODE_ABSENT,
+};
+
+/* Copies all of the JIT function at `place`. */
+enum code_origin machine_code_copy(const struct place *place, uint8_t *out);

@@ -107,6 +107,7 @@ void module_release(struct module *module)
 	cfi_table_deinit(&module->debug_frame);
 	free(module->debug_frame_bytes);
 	elf_symbols_deinit(&module->symbols);
+	elf_lines_destroy(module->lines);
 	elf_file_close(module->debug_file);
 	elf_file_close(module->file);
 	free(module->path);
@@ -129,7 +130,7 @@ static int open_debug_candidate(const char *path, void *proc)
 	AUTO_CLOSE int handle = proc_resolve(proc, path, 0);
 	struct error ignored;
 
-	if (handle < 0 && text_after(path, "/usr/lib/debug/.build-id/"))
+	if (handle < 0 && text_after(path, "/usr/lib/debug/.") && !strstr(path, ".."))
 		handle = open(path, O_PATH | O_CLOEXEC);
 	return proc_open_resolved(proc, handle, path, &ignored);
 }
@@ -162,6 +163,26 @@ char *module_function_name(struct module *module, struct proc *proc, uint64_t ad
 	AUTO_FREE char *name = symbol ? elf_symbols_name(&module->symbols, symbol) : NULL;
 
 	return name ? demangle(name) : NULL;
+}
+
+size_t module_find_lines(struct module *module, struct proc *proc, uint64_t address,
+			 struct elf_line out[ELF_INLINES_MAX])
+{
+	if (!module->loaded_lines) {
+		const struct elf_file *file =
+			module->file->has_dwarf ? module->file : debug_file_of(module, proc);
+
+		module->loaded_lines = true;
+		if (file && file->has_dwarf &&
+		    !(module->lines =
+			      elf_lines_create(file, module->path, open_debug_candidate, proc)))
+			log_line("%s gets no lines: its DWARF is unreadable, is over the limit of "
+				 "%zu MiB, or "
+				 "lacks its supplementary file",
+				 module->path, ELF_DWARF_MAX / MIB);
+	}
+	out[0] = (struct elf_line){ 0 };
+	return module->lines ? elf_lines_find(module->lines, address, out) : 1;
 }
 
 static void load_debug_frame(struct module *module, struct proc *proc)

@@ -8,6 +8,7 @@
 
 #include "base/idmap.h"
 #include "cfi/table.h"
+#include "elf/lines.h"
 #include "elf/symbols.h"
 #include "proc/proc.h"
 
@@ -29,8 +30,10 @@ struct module {
 	struct cfi_table eh_frame;
 	struct cfi_table debug_frame;
 	void *debug_frame_bytes;
+	struct elf_lines *lines;
 	bool sought_debug_file;
 	bool loaded_symbols;
+	bool loaded_lines;
 	bool loaded_debug_frame;
 	bool said_modified;
 };
@@ -51,6 +54,10 @@ const struct elf_symbol *module_find_function(struct module *module, struct proc
 					      uint64_t address);
 bool module_find_rule(struct module *module, struct proc *proc, uint64_t address,
 		      struct cfi_rule *rule);
+
+/* As elf_lines_find(). */
+size_t module_find_lines(struct module *module, struct proc *proc, uint64_t address,
+			 struct elf_line out[ELF_INLINES_MAX]);
 
 /* The rule that holds in most of the named function: after its prologue. */
 bool module_find_body_rule(struct module *module, const char *function, struct cfi_rule *rule);

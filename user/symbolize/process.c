@@ -30,6 +30,14 @@ static struct timeline *route(struct jit_writer *writer, uint32_t pid, uint64_t 
 	return process ? &process->jit.index.dumped : NULL;
 }
 
+static void on_code(struct jit_writer *writer, const struct jit_code *code, uint64_t time)
+{
+	const struct process *process = CONTAINER_OF(writer, struct process, jit.writer);
+
+	if (process->listener)
+		process->listener->on_code(process->listener, process, code, time);
+}
+
 struct process *process_create(const struct proc *proc, const struct clock *clock, uint64_t serial,
 			       uint64_t born)
 {
@@ -50,6 +58,7 @@ struct process *process_create(const struct proc *proc, const struct clock *cloc
 		.started = clock_convert(clock, CLOCK_BOOTTIME, started),
 		.executed = born,
 		.route = route,
+		.on_code = on_code,
 	};
 	process->jit.map_absent_at = born;
 	return process;

@@ -12,6 +12,14 @@
 
 #define PROCESS_RUNNING UINT64_MAX
 
+struct process;
+
+/* Told of each JIT function that a process describes. */
+struct code_listener {
+	void (*on_code)(struct code_listener *listener, const struct process *process,
+			const struct jit_code *code, uint64_t time);
+};
+
 struct process {
 	unsigned references;
 	uint64_t serial; /* never reused */
@@ -21,6 +29,7 @@ struct process {
 	runtime_set runtimes;
 	struct cfi_rule *jit_rule; /* what its runtime says of all its JIT frames; or NULL */
 	struct switch_target target;
+	struct code_listener *listener; /* optional */
 
 	uint64_t born;		  /* 0 if that was before we came */
 	uint64_t ended;		  /* or PROCESS_RUNNING */

@@ -3,18 +3,25 @@
 
 #include "proc/kallsyms.h"
 #include "sampler/sample.h"
-#include "symbolize/site.h"
+#include "symbolize/annotator.h"
 
 struct resolver_options {
 	unsigned max_depth;
 	bool by_thread;
 	enum name_style name_style;
+	bool with_lines;
+	bool with_history;
+	bool with_versions;
+	const regex_t *symbol; /* the functions whose versions are wanted; or NULL */
 };
 
 struct resolver {
+	struct code_listener listener; /* for the tracker */
+	uint64_t started;	       /* code from before this was not compiled while we watched */
 	struct resolver_options options;
 	struct profile *profile;
 	struct site_cache sites;
+	struct annotator annotator;
 	struct kallsyms kallsyms;
 	bool loaded_kallsyms;
 	uint32_t *frames;
@@ -25,3 +32,6 @@ void resolver_init(struct resolver *resolver, const struct resolver_options *opt
 void resolver_deinit(struct resolver *resolver);
 
 void resolver_add(struct resolver *resolver, const struct sample *sample, struct process *process);
+
+/* Completes the profile. Nothing may be added afterwards. */
+void resolver_finish(struct resolver *resolver);

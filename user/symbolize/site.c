@@ -9,18 +9,21 @@
 #define UNDESCRIBED_LIFE (50 * MILLISECOND)
 
 enum fact {
-	FACT_FRAME = 1 << 0,
+	FACT_FRAMES = 1 << 0,
 	FACT_JIT_RULE = 1 << 1,
 	FACT_FILE_RULE = 1 << 2,
 	FACT_INFERRED_RULE = 1 << 3,
 	FACT_FOLLOWS_CALL = 1 << 4,
+	FACT_NAME = 1 << 5,
 };
 
 struct site_facts {
 	const struct cfi_rule *jit_rule;
 	const struct cfi_rule *file_rule;
 	const struct cfi_rule *inferred_rule;
-	uint32_t frame;
+	const uint32_t *frames;
+	struct place_name name;
+	uint8_t frame_count;
 	uint8_t known;
 	uint8_t trust;
 	uint8_t follows_call;
@@ -37,6 +40,7 @@ void site_cache_deinit(struct site_cache *cache)
 {
 	intern_deinit(&cache->keys);
 	intern_deinit(&cache->rules);
+	intern_deinit(&cache->frame_lists);
 	array_free(&cache->facts);
 }
 
@@ -88,31 +92,28 @@ static bool must_learn(const struct site *site, enum fact fact)
 	return !is_known;
 }
 
-static uint32_t make_frame(const struct site *site)
+struct place_name site_name(const struct site *site)
 {
-	const struct place *place = &site->place;
-	struct profile *profile = site->cache->profile;
-	AUTO_FREE char *name = NULL;
-
-	if (place->code) {
-		name = runtime_tidy(place->describer->runtimes, place->code->name,
-				    site->cache->name_style);
-		return profile_add_frame(profile, FRAME_JIT, name, false);
-	}
-	if (place->module)
-		name = module_function_name(place->module, &place->process->proc,
-					    place->module_address);
-	if (name)
-		return profile_add_frame(profile, FRAME_NATIVE, name, false);
-	return profile_add_frame(profile, FRAME_NATIVE,
-				 place->mapping ? place->mapping->label : "[unknown]", true);
+	if (must_learn(site, FACT_NAME))
+		facts_of(site)->name = naming_name(&site->cache->naming, &site->place);
+	return facts_of(site)->name;
 }
 
-uint32_t site_frame(const struct site *site)
+const uint32_t *site_frames(const struct site *site, size_t *count)
 {
-	if (must_learn(site, FACT_FRAME))
-		facts_of(site)->frame = make_frame(site);
-	return facts_of(site)->frame;
+	struct site_facts *facts = facts_of(site);
+
+	if (must_learn(site, FACT_FRAMES)) {
+		struct intern *lists = &site->cache->frame_lists;
+		uint32_t frames[PLACE_FRAMES_MAX];
+
+		facts->frame_count = (uint8_t)naming_frames(&site->cache->naming, &site->place,
+							    site_name(site), frames);
+		facts->frames = intern_data(
+			lists, intern_add(lists, frames, facts->frame_count * sizeof(*frames)));
+	}
+	*count = facts->frame_count;
+	return facts->frames;
 }
 
 static const struct cfi_rule *keep(const struct site *site, const struct cfi_rule *rule)
@@ -126,7 +127,7 @@ static bool find_jit_rule(const struct jit_code *code, uint64_t address, struct 
 {
 	struct jit_unwind_info info;
 
-	if (!code || !jit_dump_read_unwind_info(code, &info))
+	if (!code || !jit_read_unwind_info(code, &info))
 		return false;
 
 	struct cfi_bare bare = { info.data, info.header_size, info.anchor_address,

@@ -8,16 +8,16 @@
 #pragma once
 
 #include "base/intern.h"
-#include "profile/profile.h"
 #include "symbolize/machine_code.h"
+#include "symbolize/naming.h"
 
-/* Zero it, then set the first two members. */
+/* Zero it, then set the first member. */
 struct site_cache {
-	struct profile *profile; /* gets the frames */
-	enum name_style name_style;
+	struct naming naming;
 	struct intern keys;
 	ARRAY(struct site_facts) facts;
 	struct intern rules;
+	struct intern frame_lists;
 };
 
 /* Valid while one sample is being resolved. */
@@ -28,6 +28,7 @@ struct site {
 	uint32_t id;
 };
 
+/* It can be used again afterwards. */
 void site_cache_deinit(struct site_cache *cache);
 
 /* Empties the cache if it has grown too large. No site may be in use. */
@@ -37,7 +38,10 @@ void site_cache_trim(struct site_cache *cache);
 bool site_find(struct site *site, struct site_cache *cache, struct process *process, uint64_t pc,
 	       bool is_return, uint64_t time);
 
-uint32_t site_frame(const struct site *site);
+struct place_name site_name(const struct site *site);
+
+/* The innermost first. */
+const uint32_t *site_frames(const struct site *site, size_t *count);
 
 /* These return NULL if there is no such rule. */
 const struct cfi_rule *site_jit_rule(const struct site *site);

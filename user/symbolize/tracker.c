@@ -54,6 +54,7 @@ static struct process *add(struct tracker *tracker, const struct proc *proc, uin
 {
 	struct process *process = process_create(proc, tracker->clock, ++tracker->serials, born);
 
+	process->listener = tracker->listener;
 	process->previous = idmap_get(&tracker->newest, (uint64_t)proc->pid);
 	idmap_set(&tracker->newest, (uint64_t)proc->pid, process);
 	return *array_add(&tracker->processes) = process;

@@ -21,7 +21,8 @@ struct tracker_observer {
 
 struct tracker {
 	const struct clock *clock;
-	struct tracker_observer *observer; /* optional */
+	struct tracker_observer *observer; /* these two are optional */
+	struct code_listener *listener;
 	struct module_cache modules;
 	struct idmap newest; /* by pid */
 	ARRAY(struct process *) processes;

@@ -196,11 +196,10 @@ static enum outcome step(struct walk *walk)
 	return outcome != STEPPED && looks_like_root(walk) ? AT_ROOT : outcome;
 }
 
-struct unwind_result unwind(const struct sample *sample, struct process *process,
-			    struct site_cache *sites, uint32_t *frames, size_t max_depth)
+bool unwind(const struct sample *sample, struct process *process, struct site_cache *sites,
+	    unwind_visitor *visitor, void *context)
 {
 	struct walk walk = { .sample = sample, .frame.registers.known = REGISTERS_ALL };
-	struct unwind_result result = { 0 };
 	enum outcome outcome = STEPPED;
 
 	memcpy(walk.frame.registers.value, sample->registers, sizeof(sample->registers));
@@ -209,10 +208,7 @@ struct unwind_result unwind(const struct sample *sample, struct process *process
 	walk.visited[0].low = walk.visited[0].high = sample->registers[REG_SP];
 	site_find(&walk.frame.site, sites, process, sample->registers[REG_PC], false, sample->time);
 
-	while (outcome == STEPPED && result.depth < max_depth) {
-		frames[result.depth++] = site_frame(&walk.frame.site);
+	while (outcome == STEPPED && visitor(&walk.frame.site, context))
 		outcome = sample->flags & SAMPLE_IS_32_BIT ? REJECTED : step(&walk);
-	}
-	result.is_whole = outcome == AT_ROOT;
-	return result;
+	return outcome == AT_ROOT;
 }

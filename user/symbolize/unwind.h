@@ -9,11 +9,9 @@
 #include "sampler/sample.h"
 #include "symbolize/site.h"
 
-struct unwind_result {
-	size_t depth;
-	bool is_whole;
-};
+/* Returns whether to go on. */
+typedef bool unwind_visitor(const struct site *site, void *context);
 
-/* Stores at most `max_depth` frames, the leaf first. The sample must have user registers. */
-struct unwind_result unwind(const struct sample *sample, struct process *process,
-			    struct site_cache *sites, uint32_t *frames, size_t max_depth);
+/* Visits each frame from the leaf. Returns whether the stack was whole. Needs user registers. */
+bool unwind(const struct sample *sample, struct process *process, struct site_cache *sites,
+	    unwind_visitor *visitor, void *context);

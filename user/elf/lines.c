@@ -1,0 +1,225 @@
+#include "elf/lines.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <elfutils/libdwelf.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/text.h"
+
+#define DEEPEST_SCOPE 128
+/* Corrupt DWARF can make a walk of its tree take for ever. */
+#define MAX_STEPS (4u << 20)
+
+struct dwarf_file {
+	Elf *elf;
+	Dwarf *dwarf;
+};
+
+struct unit_range {
+	uint64_t start;
+	uint64_t end;
+	Dwarf_Off unit;
+};
+
+struct elf_lines {
+	struct dwarf_file main;
+	struct dwarf_file supplement;
+	struct elf_file *supplement_file;
+	ARRAY(struct unit_range) ranges;
+};
+
+static bool open_dwarf(struct dwarf_file *opened, const struct elf_file *file)
+{
+	opened->elf = elf_file_begin(file);
+	if (opened->elf && elf_debug_size(opened->elf) <= ELF_DWARF_MAX)
+		opened->dwarf = dwarf_begin_elf(opened->elf, DWARF_C_READ, NULL);
+	return opened->dwarf;
+}
+
+static void close_dwarf(struct dwarf_file *opened)
+{
+	dwarf_end(opened->dwarf);
+	elf_end(opened->elf);
+}
+
+/* Left to itself, libdw would open whatever path the file names, as root and in our own root. */
+static bool open_supplement(struct elf_lines *lines, const char *path, elf_opener *opener,
+			    void *context)
+{
+	const char *name;
+	const void *id;
+	ssize_t size = dwelf_dwarf_gnu_debugaltlink(lines->main.dwarf, &name, &id);
+	char hex[ELF_BUILD_ID_SIZE];
+
+	if (!size)
+		return true;
+	if (size < 0 || !elf_format_build_id(id, (size_t)size, hex))
+		return false;
+
+	AUTO_FREE char *place = alloc_printf(
+		"%.*s%s", *name == '/' ? 0 : (int)(text_basename(path) - path), path, name);
+
+	lines->supplement_file = elf_file_open(opener(place, context));
+	if (!lines->supplement_file || strcmp(lines->supplement_file->build_id, hex) != 0 ||
+	    !open_dwarf(&lines->supplement, lines->supplement_file) ||
+	    dwelf_dwarf_gnu_debugaltlink(lines->supplement.dwarf, &name, &id))
+		return false;
+	dwarf_setalt(lines->main.dwarf, lines->supplement.dwarf);
+	return true;
+}
+
+static int compare_ranges(const void *a, const void *b)
+{
+	return COMPARE(((const struct unit_range *)a)->start,
+		       ((const struct unit_range *)b)->start);
+}
+
+/* libdw's own index needs .debug_aranges, which clang leaves out. */
+static void index_units(struct elf_lines *lines)
+{
+	Dwarf *dwarf = lines->main.dwarf;
+	size_t header, steps = 0;
+	Dwarf_Addr base, start, end;
+	Dwarf_Die unit;
+
+	for (Dwarf_Off at = 0, next; !dwarf_nextcu(dwarf, at, &next, &header, NULL, NULL, NULL);
+	     at = next) {
+		if (!dwarf_offdie(dwarf, at + header, &unit))
+			break;
+		/* The linker moves discarded functions to address 0. */
+		for (ptrdiff_t i = 0;
+		     steps++ < MAX_STEPS && (i = dwarf_ranges(&unit, i, &base, &start, &end)) > 0;)
+			if (start && start < end)
+				*array_add(&lines->ranges) =
+					(struct unit_range){ start, end, at + header };
+	}
+	array_sort(&lines->ranges, compare_ranges);
+}
+
+struct elf_lines *elf_lines_create(const struct elf_file *file, const char *path,
+				   elf_opener *opener, void *context)
+{
+	struct elf_lines *lines = alloc_one(struct elf_lines);
+
+	if (open_dwarf(&lines->main, file) && open_supplement(lines, path, opener, context))
+		index_units(lines);
+	if (lines->ranges.count)
+		return lines;
+	elf_lines_destroy(lines);
+	return NULL;
+}
+
+void elf_lines_destroy(struct elf_lines *lines)
+{
+	if (!lines)
+		return;
+	close_dwarf(&lines->main);
+	close_dwarf(&lines->supplement);
+	elf_file_close(lines->supplement_file);
+	array_free(&lines->ranges);
+	free(lines);
+}
+
+static int match_range(const void *key, const void *item)
+{
+	const struct unit_range *range = item;
+	uint64_t address = *(const uint64_t *)key;
+
+	return address < range->start ? -1 : address >= range->end;
+}
+
+struct search {
+	uint64_t address;
+	size_t steps;
+	size_t count;
+	Dwarf_Die calls[ELF_INLINES_MAX - 1]; /* the outermost first */
+};
+
+/* Returns whether some scope under `parent` holds the address. */
+static bool descend(struct search *search, Dwarf_Die *parent, unsigned depth)
+{
+	Dwarf_Die die;
+
+	if (depth > DEEPEST_SCOPE || dwarf_child(parent, &die))
+		return false;
+	do {
+		int tag = dwarf_tag(&die);
+
+		if (dwarf_haspc(&die, search->address) > 0) {
+			if (tag == DW_TAG_inlined_subroutine &&
+			    search->count++ < ARRAY_SIZE(search->calls))
+				search->calls[search->count - 1] = die;
+			descend(search, &die, depth + 1);
+			return true;
+		}
+		if ((tag == DW_TAG_namespace || tag == DW_TAG_module ||
+		     tag == DW_TAG_structure_type) &&
+		    descend(search, &die, depth + 1))
+			return true;
+	} while (search->steps++ < MAX_STEPS && !dwarf_siblingof(&die, &die));
+	return false;
+}
+
+static Dwarf_Word number_of(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word value;
+
+	return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) ? 0 : value;
+}
+
+static const char *symbol_of(Dwarf_Die *call)
+{
+	Dwarf_Attribute attribute;
+	const char *symbol =
+		dwarf_formstring(dwarf_attr_integrate(call, DW_AT_linkage_name, &attribute));
+
+	/* In C it is only an alias, and harder to read than the name. */
+	if (!symbol || !(text_after(symbol, "_Z") || text_after(symbol, "_R")))
+		symbol = dwarf_diename(call);
+	return symbol ? symbol : "";
+}
+
+static struct elf_line line_at(Dwarf_Die *unit, uint64_t address)
+{
+	Dwarf_Line *line = dwarf_getsrc_die(unit, address);
+	int number;
+
+	if (!line || dwarf_lineno(line, &number))
+		return (struct elf_line){ 0 };
+	return (struct elf_line){ NULL, dwarf_linesrc(line, NULL, NULL), (uint32_t)number };
+}
+
+size_t elf_lines_find(struct elf_lines *lines, uint64_t address,
+		      struct elf_line out[ELF_INLINES_MAX])
+{
+	const struct unit_range *range = bsearch(&address, lines->ranges.items, lines->ranges.count,
+						 sizeof(*range), match_range);
+	struct search search = { address };
+	Dwarf_Files *files = NULL;
+	Dwarf_Die unit;
+
+	out[0] = (struct elf_line){ 0 };
+	if (!range || !dwarf_offdie(lines->main.dwarf, range->unit, &unit))
+		return 1;
+	descend(&search, &unit, 0);
+	dwarf_getsrcfiles(&unit, &files, NULL);
+
+	size_t count = MIN(search.count, ARRAY_SIZE(search.calls));
+
+	/* Otherwise the line is in a function that we have left out. */
+	if (count == search.count)
+		out[0] = line_at(&unit, address);
+	for (size_t i = 0; i < count; i++) {
+		Dwarf_Die *call = &search.calls[count - 1 - i];
+
+		out[i].inlined = symbol_of(call);
+		out[i + 1] = (struct elf_line){
+			.file = dwarf_filesrc(files, number_of(call, DW_AT_call_file), NULL, NULL),
+			.number = (uint32_t)number_of(call, DW_AT_call_line),
+		};
+	}
+	return count + 1;
+}

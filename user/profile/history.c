@@ -1,0 +1,126 @@
+#include "profile/history.h"
+
+#include <stdio.h>
+
+#include "base/cleanup.h"
+#include "base/idmap.h"
+#include "base/log.h"
+#include "base/macros.h"
+#include "base/text.h"
+
+#define MAX_TIERS 8
+#define MAX_NAME_BYTES (8 * MIB)
+
+struct tier_count {
+	uint32_t name;
+	uint64_t samples;
+};
+
+struct function_history {
+	uint64_t samples;
+	struct tier_count tiers[MAX_TIERS]; /* the most samples first */
+};
+
+struct jit_history {
+	struct idmap by_name;
+	ARRAY(struct function_history *) functions;
+	struct intern compiled;
+	ARRAY(uint64_t) compilations; /* for each of `compiled` */
+	bool said_full;
+};
+
+struct jit_history *history_create(void)
+{
+	return alloc_one(struct jit_history);
+}
+
+void history_destroy(struct jit_history *history)
+{
+	if (!history)
+		return;
+	for (size_t i = 0; i < history->functions.count; i++)
+		free(history->functions.items[i]);
+	array_free(&history->functions);
+	idmap_deinit(&history->by_name);
+	intern_deinit(&history->compiled);
+	array_free(&history->compilations);
+	free(history);
+}
+
+static struct function_history *obtain(struct jit_history *history, uint32_t name)
+{
+	struct function_history *function = idmap_get(&history->by_name, name);
+
+	if (!function) {
+		function = *array_add(&history->functions) = alloc_one(struct function_history);
+		idmap_set(&history->by_name, name, function);
+	}
+	return function;
+}
+
+void history_add_sample(struct profile *profile, uint32_t name, uint32_t tier)
+{
+	struct function_history *function = obtain(profile->history, name);
+	struct tier_count *tiers = function->tiers;
+	size_t i = 0;
+
+	function->samples++;
+	while (i < MAX_TIERS && tiers[i].samples && tiers[i].name != tier)
+		i++;
+	if (i == MAX_TIERS)
+		return;
+
+	struct tier_count counted = { tier, tiers[i].samples + 1 };
+
+	for (; i > 0 && tiers[i - 1].samples < counted.samples; i--)
+		tiers[i] = tiers[i - 1];
+	tiers[i] = counted;
+}
+
+void history_add_compilation(struct profile *profile, const char *function)
+{
+	struct jit_history *history = profile->history;
+	AUTO_FREE char *name = text_clean(function);
+	size_t length = strlen(name);
+
+	/* A function that is already in the profile is worth its room. */
+	if (history->compiled.bytes > MAX_NAME_BYTES &&
+	    intern_find(&history->compiled, name, length) == INTERN_NONE &&
+	    intern_find(&profile->names, name, length) == INTERN_NONE) {
+		log_once(
+			&history->said_full,
+			"very many functions were compiled; from here on, compilations are counted "
+			"only once a function has been sampled");
+		return;
+	}
+
+	uint32_t id = intern_add(&history->compiled, name, length);
+
+	if (id == history->compilations.count)
+		*array_add(&history->compilations) = 0;
+	history->compilations.items[id]++;
+}
+
+uint64_t history_compilations(const struct profile *profile, uint32_t function)
+{
+	const struct jit_history *history = profile->history;
+	const char *name = profile_name(profile, function);
+	uint32_t id = history ? intern_find(&history->compiled, name, strlen(name)) : INTERN_NONE;
+
+	return id == INTERN_NONE ? 0 : history->compilations.items[id];
+}
+
+void history_describe_tiers(const struct profile *profile, uint32_t name, char *out, size_t size)
+{
+	const struct function_history *function =
+		profile->history ? idmap_get(&profile->history->by_name, name) : NULL;
+	size_t length = 0;
+
+	out[0] = '\0';
+	for (size_t i = 0; function && i < MAX_TIERS && function->tiers[i].samples && length < size;
+	     i++)
+		length +=
+			(size_t)snprintf(out + length, size - length, "%s%s %.0f%%", i ? ", " : "",
+					 profile_name(profile, function->tiers[i].name),
+					 percent(function->tiers[i].samples, function->samples));
+}

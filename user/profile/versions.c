@@ -1,0 +1,92 @@
+#include "profile/versions.h"
+
+#include "base/cleanup.h"
+#include "base/macros.h"
+
+#define HOT_PERCENT 0.5
+
+void version_destroy(struct version *version)
+{
+	free(version->bytes);
+	array_free(&version->hits);
+	array_free(&version->lines);
+	array_free(&version->targets);
+	free(version);
+}
+
+void versions_destroy(struct versions *versions)
+{
+	if (!versions)
+		return;
+	for (size_t i = 0; i < versions->all.count; i++)
+		version_destroy(versions->all.items[i]);
+	array_free(&versions->all);
+	free(versions);
+}
+
+static struct version_hit *hit_at(struct version *version, uint32_t offset)
+{
+	size_t low = 0, high = version->hits.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (version->hits.items[middle].offset == offset)
+			return &version->hits.items[middle];
+		if (version->hits.items[middle].offset < offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	(void)array_add(&version->hits);
+
+	struct version_hit *hit = &version->hits.items[low];
+
+	memmove(hit + 1, hit, (version->hits.count - 1 - low) * sizeof(*hit));
+	*hit = (struct version_hit){ offset, CALLEE_NONE };
+	return hit;
+}
+
+void version_count(struct version *version, uint32_t offset, uint32_t callee)
+{
+	struct version_hit *hit = hit_at(version, offset);
+
+	if (callee == CALLEE_NONE) {
+		hit->self++;
+		version->self++;
+		return;
+	}
+	hit->callee = !hit->in_calls || hit->callee == callee ? callee : 0;
+	hit->in_calls++;
+	version->in_calls++;
+}
+
+static int compare_versions(const void *left, const void *right, void *context)
+{
+	const struct version *a = *(struct version *const *)left,
+			     *b = *(struct version *const *)right;
+	const uint64_t *self_by_name = context;
+
+	if (self_by_name[a->function] != self_by_name[b->function])
+		return COMPARE(self_by_name[b->function], self_by_name[a->function]);
+	if (a->function != b->function)
+		return COMPARE(a->function, b->function);
+	return a->self != b->self ? COMPARE(b->self, a->self) : COMPARE(b->in_calls, a->in_calls);
+}
+
+void versions_rank(struct versions *versions, const struct profile *profile)
+{
+	AUTO_FREE uint64_t *self_by_name =
+		alloc_zeroed(intern_count(&profile->names), sizeof(uint64_t));
+	struct version **all = array_reserve(&versions->all, 1);
+
+	for (size_t i = 0; i < versions->all.count; i++)
+		self_by_name[all[i]->function] += all[i]->self;
+	qsort_r(all, versions->all.count, sizeof(*all), compare_versions, self_by_name);
+	for (size_t i = 0; i < versions->all.count; i++) {
+		all[i]->rank =
+			i ? all[i - 1]->rank + (all[i]->function != all[i - 1]->function) : 0;
+		all[i]->is_hot =
+			percent(self_by_name[all[i]->function], profile->samples) >= HOT_PERCENT;
+	}
+}
