@@ -4,7 +4,7 @@ WORK := $(BUILD)/workloads
 WORK_FLAGS := -std=gnu11 -D_GNU_SOURCE -O2 -Iuser $(WARNINGS) -Wno-unused-parameter \
 	-fomit-frame-pointer -fno-stack-clash-protection
 WORKLOADS := $(addprefix $(WORK)/,testjit native native-debug-frame native-frame-pointer \
-	first.so second.so spin32 with-pid)
+	first.so second.so spin32 with-pid inlined)
 
 $(WORKLOADS): tests/workloads/control.h | $(WORK)
 $(WORK):
@@ -18,8 +18,9 @@ $(filter $(WORK)/native%,$(WORKLOADS)): tests/workloads/native.c
 	$(CC) $(WORK_FLAGS) -o $@ tests/workloads/native.c -pthread -ldl
 $(WORK)/%.so: tests/workloads/plugin.c
 	$(CC) $(WORK_FLAGS) -shared -fPIC -DNAME=$*_work -o $@ $<
-$(WORK)/with-pid: tests/workloads/with-pid.c
-	$(CC) $(WORK_FLAGS) -o $@ tests/workloads/with-pid.c
+$(WORK)/inlined: WORK_FLAGS += -g -gz
+$(WORK)/with-pid $(WORK)/inlined: $(WORK)/%: tests/workloads/%.c
+	$(CC) $(WORK_FLAGS) -o $@ $<
 $(WORK)/spin32: tests/workloads/spin32.S
 	$(CC) -m32 -nostdlib -static -o $@ tests/workloads/spin32.S
 

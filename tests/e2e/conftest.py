@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Lab, lack
+from harness import Lab, lack, module, program
 
 
 @pytest.fixture
@@ -24,3 +24,18 @@ def lab(folder):
     lab = Lab(folder)
     yield lab
     lab.close()
+
+
+@pytest.fixture
+def browser(folder):
+    webdriver = module("selenium.webdriver")
+    service = module("selenium.webdriver.chrome.service").Service(program("chromedriver"))
+    options = webdriver.ChromeOptions()
+    options.binary_location = program("chromium")
+    flags = ("headless disable-gpu disable-quic no-first-run disable-background-networking "
+             "disable-component-update disable-sync window-size=1200,900").split()
+    for flag in flags + ["no-sandbox"] * (os.geteuid() == 0) + [f"user-data-dir={folder}/browser"]:
+        options.add_argument("--" + flag)
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    with webdriver.Chrome(service=service, options=options) as driver:
+        yield driver

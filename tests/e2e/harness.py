@@ -1,6 +1,7 @@
 """Starting workloads and jitprof, and reading what comes out."""
 
 import contextlib
+import importlib
 import os
 import re
 import select
@@ -20,6 +21,9 @@ RUNTIMES = Path(os.environ.get("JITPROF_RUNTIMES", ROOT / "build/runtimes"))
 NOBODY = 65534
 # Only a hang takes this long.
 PATIENCE = 120
+# An argument for the test JIT, and what it makes of the first generation's name.
+HOSTILE = os.fsdecode(b"suffix=;<script>alert(1)</script><!--\"'&]]>\n\xff\x1b")
+CLEAN = "gen_1;<script>alert(1)</script><!--\"'&]]> \ufffd "
 
 
 def lack(what):
@@ -43,6 +47,19 @@ def optional_runtime(path):
     if not (RUNTIMES / path).exists():
         pytest.skip(f"optional: run tests/install-runtimes --optional to get {path}")
     return RUNTIMES / path
+
+
+def module(name):
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        lack(f"the Python module {name}")
+
+
+def go(*arguments, folder):
+    return subprocess.run([program("go"), *map(str, arguments)], cwd=folder, check=True, text=True,
+                          stdout=subprocess.PIPE,
+                          env={"GOCACHE": folder / "cache", "GOPATH": folder, "HOME": folder}).stdout
 
 
 def run(*arguments, **options):
@@ -232,6 +249,18 @@ class Lab:
                 stream.close()
             for path in files_in_tmp(process.pid):
                 path.unlink(missing_ok=True)
+
+
+def line_of(source, text):
+    """The number of the one line of a workload that holds the text."""
+    lines = (SOURCES / source).read_text().split("\n")
+    [number] = [n for n, line in enumerate(lines, 1) if text in line]
+    return number
+
+
+def annotate(lab, workload, milliseconds, *arguments, **options):
+    lab.profile(workload, milliseconds, "-o", "listing", "-f", "annotate", *arguments, **options)
+    return (lab.folder / "listing").read_text()
 
 
 class Score:

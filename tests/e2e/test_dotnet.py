@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -9,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (SOURCES, files_in_tmp, in_container, only_child, open_files, optional_runtime,
-                     runtime)
+from harness import (SOURCES, annotate, files_in_tmp, in_container, only_child, open_files,
+                     optional_runtime, runtime)
 
 HOT = r"^;dotnet;hot/\d+;"
 CHAIN = r";P\.Work\(\)_\[j\];P\.Middle\(\)_\[j\];P\.Leaf\(int32\)_\[j\];"
@@ -128,3 +129,13 @@ def test_in_a_container(lab, command):
 def test_launch(lab, command):
     profile = lab.launch(*command, options=["--threads"], feed="700\n")
     assert profile.stdout == "ready\ndone\n" and profile.share(CHAIN, among=HOT) >= 0.9
+
+
+def test_the_annotation_shows_the_loops_instructions(lab, command):
+    hottest = annotate(lab, lab.start(*command), 700).split("\n== ")[0]
+    assert hottest.startswith("== P.Leaf(int32)\n")
+    root = re.search(r"([0-9a-f]+)  v?sqrtsd ", hottest)
+    jumps = re.findall(r"([0-9a-f]+)  j\w+ 0x([0-9a-f]+)", hottest[root.end():])
+    end, start = next((at, to) for at, to in jumps if to <= root[1])
+    shares = re.findall(r"^ *([\d.]+)% +([0-9a-f]+)  ", hottest, re.M)
+    assert sum(float(share) for share, at in shares if start <= at <= end) >= 90

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from harness import SOURCES, files_in_tmp, only_child, program, runtime
+from harness import SOURCES, files_in_tmp, go, only_child, program, runtime
 
 PYTHON_CHAIN = r";_start;.*;serve hot.py_\[j\];.*;middle hot.py_\[j\];.*;leaf hot.py_\[j\];"
 PHP_JIT = ["-dopcache.enable_cli=1", "-dopcache.jit=tracing", "-dopcache.jit_buffer_size=32M",
@@ -72,8 +72,7 @@ def test_erlang_processes_have_stacks_of_their_own(lab):
 
 @pytest.mark.parametrize("flags", ["", "-w"], ids=["debug_frame", "frame_pointer"])
 def test_goroutines_have_stacks_of_their_own(lab, flags):
-    subprocess.run([program("go"), "build", f"-ldflags={flags}", SOURCES / "hot.go"], check=True,
-                   cwd=lab.folder, env={"GOCACHE": lab.folder / "cache", "GOPATH": lab.folder})
+    go("build", f"-ldflags={flags}", SOURCES / "hot.go", folder=lab.folder)
     profile = lab.profile(lab.start(lab.folder / "hot"), 1000)
     chain = r"^;hot;runtime\.goexit[^;]*;main\.work;main\.middle;main\.leaf;"
     assert profile.share(chain, among=r"main\.leaf") >= 0.995

@@ -1,20 +1,17 @@
 """The flame graph, with hostile names in it, as a file and in a browser."""
 
-import os
 from xml.etree import ElementTree
 
 import pytest
 
-from harness import BUILT, lack, program
+from harness import BUILT, CLEAN, HOSTILE
 
-HOSTILE = b";<script>alert(1)</script>\"'&]]>\n\xff\x1b"
-CLEAN = "gen_1;<script>alert(1)</script>\"'&]]> \ufffd "
 SVG = "{http://www.w3.org/2000/svg}"
 
 
 def record(lab, name):
     """The first generation lasts, and a second process gives the graph something to zoom from."""
-    jit = lab.start(BUILT / "testjit", "suffix=" + os.fsdecode(HOSTILE), "late",
+    jit = lab.start(BUILT / "testjit", HOSTILE, "late",
                     "microseconds=300000")
     native = lab.start(BUILT / "native", "in_kernel")
     recording = lab.attach(f"{jit.pid},{native.pid}", "-o", name, "-o", "-")
@@ -42,24 +39,6 @@ def test_colours_show_the_kind_and_are_stable(lab):
         colour = bytes.fromhex(first[name][1].get("fill")[1:])
         assert colour.index(max(colour)) == strongest
         assert first[name][1].get("fill") == second[name][1].get("fill")
-
-
-@pytest.fixture
-def browser(folder):
-    try:
-        from selenium import webdriver
-        from selenium.webdriver.chrome.service import Service
-    except ImportError:
-        lack("the Python module selenium")
-    options = webdriver.ChromeOptions()
-    options.binary_location = program("chromium")
-    flags = ("headless disable-gpu disable-quic no-first-run disable-background-networking "
-             "disable-component-update disable-sync window-size=1200,900").split()
-    for flag in flags + ["no-sandbox"] * (os.geteuid() == 0) + [f"user-data-dir={folder}/browser"]:
-        options.add_argument("--" + flag)
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(service=Service(program("chromedriver")), options=options) as driver:
-        yield driver
 
 
 @pytest.mark.optimised

@@ -39,7 +39,9 @@ const char *folded_read_line(const struct input *input, char *line)
 
 	if (!*end || end == line || !isblank((unsigned char)end[-1]))
 		return "it does not end with a space and a whole number of samples";
-	end[-1] = '\0';
+	while (end > line && isblank((unsigned char)end[-1]))
+		*--end = '\0';
+	line += strspn(line, " \t");
 	for (const char *at = line; (at = strchr(at, ';')); at++)
 		depth++;
 	if (depth > INPUT_DEPTH_MAX)

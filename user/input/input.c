@@ -16,7 +16,6 @@ struct source {
 	const struct input *input;
 	gzFile file;
 	ARRAY(char) bytes; /* read, and not yet used */
-	uint64_t total;
 	bool ended;
 	uint64_t line_number;
 	uint64_t good_lines;
@@ -47,7 +46,7 @@ void input_classify(struct frame_source *frame)
 		frame->is_unnamed = name[0] == '[' && text_ends_with(name, "]");
 }
 
-static bool fill(struct source *source, bool is_limited, struct error *error)
+static bool fill(struct source *source, struct error *error)
 {
 	const char *path = source->input->path;
 	char *room = array_reserve(&source->bytes, source->bytes.count + CHUNK_SIZE + 1);
@@ -60,13 +59,7 @@ static bool fill(struct source *source, bool is_limited, struct error *error)
 		return error_fail(error, "%s is cut short or corrupt, as gzip; copy it again",
 				  path);
 	source->bytes.count += (size_t)got;
-	source->total += (size_t)got;
 	source->ended = got == 0;
-	if (source->total > INPUT_MAX && (is_limited || !gzdirect(source->file)))
-		return error_fail(error,
-				  "%s holds more than the limit of %zu MiB; split it, or if it "
-				  "is folded stacks, decompress it",
-				  path, INPUT_MAX / MIB);
 	return true;
 }
 
@@ -124,7 +117,7 @@ static bool read_folded(struct source *source, struct error *error)
 					  "%s: line %" PRIu64 " is over the limit of %zu MiB; "
 					  "give a pprof or folded file",
 					  path, source->line_number + 1, LONGEST_LINE / MIB);
-		if (!fill(source, false, error))
+		if (!fill(source, error))
 			return false;
 	}
 	if (source->bad_lines && !source->good_lines)
@@ -147,16 +140,26 @@ static bool is_binary(const struct source *source)
 
 static bool read_source(struct source *source, struct error *error)
 {
-	if (!fill(source, false, error))
+	if (!fill(source, error))
 		return false;
-	if (source->total >= 2 && (!memcmp(source->bytes.items, "\xff\xfe", 2) ||
-				   !memcmp(source->bytes.items, "\xfe\xff", 2)))
+	if (source->bytes.count >= 2 && (!memcmp(source->bytes.items, "\xff\xfe", 2) ||
+					 !memcmp(source->bytes.items, "\xfe\xff", 2)))
 		return error_fail(error, "%s is in UTF-16; save it as UTF-8", source->input->path);
-	if (!is_binary(source))
-		return read_folded(source, error);
-	while (!source->ended)
-		if (!fill(source, true, error))
+
+	bool is_pprof = is_binary(source);
+
+	/* A bomb is found soonest if nothing is parsed before its end. */
+	while (!source->ended && (is_pprof || !gzdirect(source->file))) {
+		if (!fill(source, error))
 			return false;
+		if (source->bytes.count > INPUT_MAX)
+			return error_fail(error,
+					  "%s holds more than the limit of %zu MiB; split it, or "
+					  "if it is folded stacks, decompress it",
+					  source->input->path, INPUT_MAX / MIB);
+	}
+	if (!is_pprof)
+		return read_folded(source, error);
 	return pprof_read(source->input, cursor_over(source->bytes.items, source->bytes.count),
 			  error);
 }

@@ -1,8 +1,13 @@
 #include "jit/details.h"
 
+#include <limits.h>
+
 /* Where perf puts the code in the ELF file that it makes for each function. */
 #define LINE_SHIFT 0x40
 #define LLVM_FOLDER "/llvm-IR-jit-"
+/* What malloc keeps at the start of a freed block. */
+#define FREED_BYTES 16
+#define ELLIPSIS "…"
 
 static bool reread(const struct jit_dump *dump, uint64_t offset, void *out, size_t size)
 {
@@ -89,6 +94,66 @@ static bool looks_shifted(const struct jit_record *record, const struct jitdump_
 	return overruns;
 }
 
+/* The length of the entry's file name, going by where the next entry, or the padding, starts. */
+static size_t measure_file(struct cursor rest, uint64_t start, uint64_t size, bool is_last)
+{
+	size_t length = cursor_left(&rest);
+	uint64_t next;
+
+	while (is_last && length && !rest.at[length - 1])
+		length--;
+	for (size_t i = 0; !is_last && i < PATH_MAX && i + 1 + sizeof(next) <= length; i++) {
+		memcpy(&next, rest.at + i + 1, sizeof(next));
+		if (!rest.at[i] && next - start <= size)
+			return i;
+	}
+	return length;
+}
+
+/*
+ * The V8 of Node 24 frees a file's name before it writes it, so the first bytes are junk, with
+ * NULs. The function's own name has the path of its file. Of another file, only the end can be
+ * saved.
+ */
+static const char *mend_file(char *file, size_t length, const char *function)
+{
+	size_t junk = MIN(length, FREED_BYTES);
+
+	for (const char *path = function; (path = strchr(path, ' '));) {
+		path++;
+		if (strnlen(path, length) == length && path[length] == ':' &&
+		    !memcmp(path + junk, file + junk, length - junk))
+			return memcpy(file, path, length);
+	}
+	if (!memchr(file + junk, '/', length - junk))
+		return NULL;
+	return memcpy(file + junk - strlen(ELLIPSIS), ELLIPSIS, strlen(ELLIPSIS));
+}
+
+/* As jit_line_next(), for a writer that may have that fault. A lost name takes its line with it. */
+static bool next_mended(struct jit_line_iterator *entries, const struct jit_code *code,
+			uint64_t start, bool is_last)
+{
+	struct cursor rest = entries->bytes;
+
+	if (!jit_line_next(entries))
+		return false;
+	cursor_take(&rest, sizeof(entries->entry));
+
+	char *file = (char *)rest.at;
+	size_t length = measure_file(rest, start, code->size, is_last);
+
+	if (length <= strlen(file) || length >= MIN(cursor_left(&rest), PATH_MAX))
+		return true;
+	entries->bytes.at = rest.at + length + 1;
+	entries->file = mend_file(file, length, code->name);
+	if (!entries->file) {
+		entries->file = "";
+		entries->entry.line = 0;
+	}
+	return true;
+}
+
 /* Of two at one offset, the later holds. */
 static void add_line(struct jit_lines *lines, struct jit_line line)
 {
@@ -103,7 +168,7 @@ static int compare_lines(const void *a, const void *b)
 	return COMPARE(((const struct jit_line *)a)->offset, ((const struct jit_line *)b)->offset);
 }
 
-struct jit_lines jit_read_lines(const struct jit_code *code, bool is_shifted)
+struct jit_lines jit_read_lines(const struct jit_code *code, bool is_v8)
 {
 	struct jitdump_load load;
 	struct jit_record record;
@@ -112,12 +177,18 @@ struct jit_lines jit_read_lines(const struct jit_code *code, bool is_shifted)
 
 	if (!lines.memory)
 		return lines;
-	is_shifted |= strstr(code->dump->reader.path, LLVM_FOLDER) || looks_shifted(&record, &load);
 
+	bool is_shifted = is_v8 || strstr(code->dump->reader.path, LLVM_FOLDER) ||
+			  looks_shifted(&record, &load);
 	struct jit_line_iterator entries = { .bytes = record.rest };
 	uint64_t start = load.code_addr + (is_shifted ? LINE_SHIFT : 0);
+	uint64_t count = record.debug_info.nr_entry;
 
-	for (uint64_t i = 0; i < record.debug_info.nr_entry && jit_line_next(&entries); i++) {
+	for (uint64_t i = 0; i < count; i++) {
+		if (is_v8 ? !next_mended(&entries, code, start, i + 1 == count)
+			  : !jit_line_next(&entries))
+			break;
+
 		/* Erlang's first entry lies before its function. */
 		uint64_t offset = MAX(entries.entry.code_addr, start) - start;
 

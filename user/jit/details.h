@@ -39,8 +39,8 @@ struct jit_lines {
 	void *memory;
 };
 
-/* `is_shifted`: the writer is known to add 0x40 to addresses. Some others give themselves away. */
-struct jit_lines jit_read_lines(const struct jit_code *code, bool is_shifted);
+/* V8 and LLVM add 0x40 to addresses. LLVM gives itself away, but the caller must know V8. */
+struct jit_lines jit_read_lines(const struct jit_code *code, bool is_v8);
 void jit_lines_deinit(struct jit_lines *lines);
 
 /* Returns NULL if no line covers `offset`. */

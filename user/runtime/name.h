@@ -24,10 +24,10 @@ struct slice slice_of(const char *text);
 
 /* What the form of a name gives away about the record that it came in. */
 enum code_trait {
-	CODE_UNCOMPILED = 1 << 0,    /* its record does not stand for a compilation */
-	CODE_STAND_IN = 1 << 1,	     /* a trampoline, there only to put the name on the stack */
-	CODE_SHIFTED_LINES = 1 << 2, /* their addresses allow for the ELF header that perf adds */
-	CODE_FALSE_LINES = 1 << 3,   /* they are by bytecode offset */
+	CODE_UNCOMPILED = 1 << 0,  /* its record does not stand for a compilation */
+	CODE_STAND_IN = 1 << 1,	   /* a trampoline, there only to put the name on the stack */
+	CODE_V8_LINES = 1 << 2,	   /* they need mending */
+	CODE_FALSE_LINES = 1 << 3, /* they are by bytecode offset */
 };
 
 struct name {

@@ -6,6 +6,17 @@
 #include "base/macros.h"
 #include "base/text.h"
 
+static const struct tier {
+	char marker;
+	const char *name;
+	unsigned traits;
+} tiers[] = {
+	{ '~', "interpreted", CODE_UNCOMPILED | CODE_STAND_IN | CODE_FALSE_LINES },
+	{ '^', "baseline", CODE_FALSE_LINES },
+	{ '+', "maglev" },
+	{ '*', "turbofan" },
+};
+
 static const char *after_kind(const char *raw)
 {
 	/* All but the first are from before V8 10. */
@@ -19,27 +30,17 @@ static const char *after_kind(const char *raw)
 }
 
 /* Steps over a marker such as "*", "+'" or, for on-stack replacement, "o*". */
-static void read_tier(const char **text, struct name *name)
+static const struct tier *read_tier(const char **text)
 {
-	static const struct {
-		char marker;
-		const char *tier;
-		unsigned traits;
-	} tiers[] = {
-		{ '~', "interpreted", CODE_UNCOMPILED | CODE_STAND_IN | CODE_FALSE_LINES },
-		{ '^', "baseline", CODE_FALSE_LINES },
-		{ '+', "maglev" },
-		{ '*', "turbofan" },
-	};
 	const char *at = *text + (**text == 'o');
 
 	for (size_t i = 0; i < ARRAY_SIZE(tiers); i++) {
 		if (*at == tiers[i].marker) {
 			*text = at + 1 + (at[1] == '\'');
-			name->tier = slice_of(tiers[i].tier);
-			name->traits |= tiers[i].traits;
+			return &tiers[i];
 		}
 	}
+	return NULL;
 }
 
 /* Where a last ":NUMBER" starts, or NULL. */
@@ -82,19 +83,30 @@ bool v8_tidy(const char *raw, struct name *name)
 {
 	const char *text = after_kind(raw);
 
+	if (text_after(raw, "Builtin:") || text_after(raw, "BytecodeHandler:")) {
+		*name = (struct name){ alloc_string(raw), .traits = CODE_UNCOMPILED };
+		return true;
+	}
 	if (!text)
 		return false;
-	name->traits = CODE_SHIFTED_LINES;
+	name->traits = CODE_V8_LINES;
 	if (tidy_wasm(text, name))
 		return true;
-	read_tier(&text, name);
 
+	const struct tier *tier = read_tier(&text);
 	const char *separator = find_separator(text), *end = strchr(text, '\0');
 	const char *column = separator ? before_number(separator, end) : NULL;
 	struct slice function = slice_between(text, separator ? separator : end);
 
 	if (column && before_number(separator, column))
 		end = column;
+	/* Bytecode that V8 has given up on optimising has no marker. */
+	if (!tier && column)
+		tier = &tiers[0];
+	if (tier) {
+		name->tier = slice_of(tier->name);
+		name->traits |= tier->traits;
+	}
 	name_set_with_path(name, function.length ? function : slice_of("(anonymous)"),
 			   slice_between(separator ? separator + 1 : end, end));
 	return true;

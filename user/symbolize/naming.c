@@ -24,7 +24,7 @@ struct jit_lines naming_lines(const struct jit_code *code, unsigned traits)
 {
 	if (traits & CODE_FALSE_LINES)
 		return (struct jit_lines){ 0 };
-	return jit_read_lines(code, traits & CODE_SHIFTED_LINES);
+	return jit_read_lines(code, traits & CODE_V8_LINES);
 }
 
 static uint32_t jit_frame(const struct naming *naming, const struct place *place,

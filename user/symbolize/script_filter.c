@@ -115,6 +115,9 @@ static bool may_be_jit(const struct perf_frame *frame, bool is_in_chain)
 {
 	const char *file = frame->file;
 
+	/* The kernel's, or junk from a walk that went astray. */
+	if (frame->address >> 56)
+		return false;
 	if (pid_in_map_name(file) || text_after(file, "([unknown]") ||
 	    text_after(file, "(//anon") || text_after(file, "([anon") ||
 	    text_after(file, "(/memfd:") || text_after(file, "(/dev/zero"))
@@ -190,6 +193,8 @@ static void filter_line(struct script_filter *filter, char *line, char *end, FIL
 	*stop = '\0';
 	if (text_after(line, TEXT_BOM))
 		line += fwrite_unlocked(line, 1, strlen(TEXT_BOM), out);
+	/* With --header, perf says which clock it used. */
+	filter->has_other_clock |= text_after(line, "# event : ") && !strstr(line, " clockid = 1");
 	line += name_frame(filter, line, out);
 	*stop = saved;
 	fwrite_unlocked(line, 1, (size_t)(end - line), out);
@@ -263,6 +268,9 @@ void script_filter_report(const struct script_filter *filter)
 			 "perf script --ns");
 		return;
 	}
+	if (filter->has_other_clock)
+		log_line("the recording is not on CLOCK_MONOTONIC, so reused addresses may get "
+			 "wrong names; record with perf record -k 1");
 	for (size_t i = 0; i < filter->processes.count; i++) {
 		const struct logged_process *process = filter->processes.items[i];
 
@@ -270,7 +278,8 @@ void script_filter_report(const struct script_filter *filter)
 			log_line("%s is for pid %u, which has no JIT frame here; if perf knew it "
 				 "by another, give PID=%s",
 				 process->path, process->pid, process->path);
-		check_clock(process);
+		if (!filter->has_other_clock)
+			check_clock(process);
 	}
 	log_line("named %" PRIu64 " frames in %" PRIu64 " samples; %" PRIu64
 		 " that may be JIT code stay as they were",

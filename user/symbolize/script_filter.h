@@ -20,6 +20,7 @@ struct script_filter {
 
 	struct perf_header sample; /* the latest */
 	unsigned depth;		   /* of the next frame in its call chain */
+	bool has_other_clock;
 	uint64_t samples;
 	uint64_t named_frames;
 	uint64_t unnamed_frames;

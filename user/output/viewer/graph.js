@@ -4,6 +4,7 @@
 
 const ROW = 18;
 const THINNEST = 0.4;
+const HEADROOM = 8;
 
 /** Hue and saturation. @type {Record<string, [number, number]>} */
 const HUES = { jit: [135, 50], native: [30, 85], kernel: [213, 70], truncated: [350, 70] };
@@ -51,7 +52,7 @@ class Graph {
 		let node = this.root;
 		for (let next; (next = this.stacks.childrenOf(node)[0]) && next.samples * 5 > stacks.total;)
 			node = next;
-		this.reveal(inverted ? 0 : node.depth + 2);
+		this.reveal(inverted ? 0 : node.depth + HEADROOM);
 		this.draw();
 	}
 

@@ -10,7 +10,8 @@ function element(id) {
 /** @param {string} text @returns {(label: string) => boolean} */
 function labelMatcher(text) {
 	try {
-		const pattern = new RegExp(text);
+		// Case matters only once the user types a capital.
+		const pattern = new RegExp(text, /(^|[^\\])[A-Z]/.test(text) ? '' : 'i');
 		return (label) => pattern.test(label);
 	} catch (error) {
 		// Function names are full of brackets and stars.
