@@ -33,7 +33,8 @@ struct sample_link {
 /* Followed by the kernel frames (leaf first), each segment's bytes, and the links. */
 struct sample {
 	__u64 time;
-	__u32 pid; /* in jitprof's namespace */
+	__u64 cgroup; /* its id, in the unified hierarchy */
+	__u32 pid;    /* in jitprof's namespace */
 	__u32 tid;
 	char process_name[16];
 	char thread_name[16];
@@ -47,7 +48,14 @@ struct sample {
 	__u8 data[];
 };
 
+enum sampler_scope {
+	SCOPE_TARGETS,
+	SCOPE_ALL,
+	SCOPE_CGROUP,
+};
+
 struct sampler_settings {
+	__u32 scope;
 	__u32 pid_namespace; /* its inode; 0 for the initial one */
 	__u32 stack_bytes;
 	__u32 max_links;

@@ -25,7 +25,7 @@
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 const volatile struct sampler_settings settings = { 0 };
-bool stopped = false;
+bool running = false;
 __u64 dropped = 0;
 __u64 unfollowed = 0;
 
@@ -45,6 +45,21 @@ struct {
 	__type(key, __u32);
 	__type(value, __u8);
 } targets SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u32);
+} subtree SEC(".maps");
+
+/* Without targets: the processes that have lately been sampled. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 4096);
+	__type(key, __u32);
+	__type(value, __u8);
+} seen SEC(".maps");
 
 struct chain {
 	__u64 next;
@@ -256,12 +271,31 @@ static __always_inline void capture_user(struct sample *sample, struct task_stru
 		capture_stack(sample, task);
 }
 
+/* The idle task, and whatever is outside our namespace, has no pid. */
+static __always_inline bool is_in_scope(__u32 pid)
+{
+	if (settings.scope == SCOPE_TARGETS)
+		return bpf_map_lookup_elem(&targets, &pid);
+	return pid &&
+	       (settings.scope == SCOPE_ALL || bpf_current_task_under_cgroup(&subtree, 0) == 1);
+}
+
+/* The reader should look at a process that it does not know before that can exit. */
+static __always_inline bool is_newcomer(__u32 pid)
+{
+	__u8 present = 1;
+
+	return settings.scope != SCOPE_TARGETS && !bpf_map_lookup_elem(&seen, &pid) &&
+	       !bpf_map_update_elem(&seen, &pid, &present, BPF_ANY);
+}
+
 static __always_inline void submit(struct sample *sample)
 {
 	__u64 size = sample->data_size, held = bpf_ringbuf_query(&samples, BPF_RB_AVAIL_DATA);
 	/* Waking the reader costs the target an interrupt, so do it once, on crossing the mark. */
-	bool wake = held < settings.wake_bytes &&
-		    held + sizeof(*sample) + size + 8 >= settings.wake_bytes;
+	bool wake = is_newcomer(sample->pid) ||
+		    (held < settings.wake_bytes &&
+		     held + sizeof(*sample) + size + 8 >= settings.wake_bytes);
 
 	barrier_var(size);
 	if (size > settings.data_capacity + SAMPLE_PAGE ||
@@ -276,7 +310,7 @@ int take_sample(struct bpf_perf_event_data *context)
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 pid = process_id(task);
 
-	if (stopped || !bpf_map_lookup_elem(&targets, &pid))
+	if (!running || !is_in_scope(pid))
 		return 0;
 
 	struct sample *sample = current_sample();
@@ -286,6 +320,7 @@ int take_sample(struct bpf_perf_event_data *context)
 		return 0;
 	__builtin_memset(sample, 0, sizeof(*sample));
 	sample->time = bpf_ktime_get_ns();
+	sample->cgroup = bpf_get_current_cgroup_id();
 	sample->pid = pid;
 	sample->tid = thread_id(task);
 	BPF_CORE_READ_STR_INTO(&sample->process_name, task, group_leader, comm);

@@ -57,9 +57,9 @@ def module(name):
 
 
 def go(*arguments, folder):
+    env = {"GOCACHE": folder / "cache", "GOPATH": folder, "HOME": folder}
     return subprocess.run([program("go"), *map(str, arguments)], cwd=folder, check=True, text=True,
-                          stdout=subprocess.PIPE,
-                          env={"GOCACHE": folder / "cache", "GOPATH": folder, "HOME": folder}).stdout
+                          stdout=subprocess.PIPE, env=env).stdout
 
 
 def run(*arguments, **options):
@@ -184,6 +184,7 @@ class Recording:
 
     def __init__(self, process):
         self.process = process
+        self.pid = process.pid
         self.messages = read_until(process.stderr.fileno(), "jitprof: sampling ")
 
     def expect(self, text):
@@ -197,7 +198,7 @@ class Recording:
         return Profile(out.decode(), self.messages)
 
     def stop(self, number=signal.SIGINT, status=0):
-        self.process.send_signal(number)
+        os.kill(self.pid, number)
         return self.wait(status)
 
 
@@ -241,7 +242,8 @@ class Lab:
         return profile
 
     def close(self):
-        for process in self.processes:
+        while self.processes:
+            process = self.processes.pop()
             if process.poll() is None:
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
@@ -284,3 +286,34 @@ class Score:
     def check(self, right=0.995, wrong=0.001):
         print(vars(self))
         assert self.right >= right * self.total and self.wrong <= wrong * self.total, vars(self)
+
+
+class Machine:
+    """A PID namespace, so that -a samples nothing but what a test has started."""
+
+    def __init__(self, lab):
+        self.lab = lab
+        holder = lab.start("unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "sh", "-c",
+                           "echo ready; sleep infinity")
+        self.enter = ["nsenter", "--pid", "--mount", f"--wd={lab.folder}", "--target",
+                      only_child(holder.pid)]
+
+    def start(self, *command, **options):
+        return self.lab.start(*self.enter, *command, **options)
+
+    def shell(self, script):
+        assert self.lab.spawn(*self.enter, "sh", "-c", script).wait(PATIENCE) == 0
+
+    def record(self, *arguments, wrapper=(), **options):
+        recording = Recording(self.lab.spawn(*self.enter, *wrapper, JITPROF, *arguments,
+                                             stderr=subprocess.PIPE, **options))
+        recording.pid = only_child(recording.process.pid)
+        return recording
+
+
+def anonymous_memory(pid):
+    return 1024 * int(re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+
+
+def summary_samples(messages):
+    return int(re.search(r"jitprof: (\d+) samples in ", messages)[1])

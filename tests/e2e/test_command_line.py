@@ -30,6 +30,12 @@ def native(lab):
     ("-p 1 -o out.xyz", "cannot tell the format"), ("-p 1 --max-stack 1K", "for --max-stack"),
     ("-p 1 --max-depth 0", "for --max-depth"), ("-p 1 --bogus", "unknown option --bogus"),
     ("-p 1,2 --jitdump d", "one process"), ("bogus", "unknown subcommand"),
+    ("-p 1 -- true", "cannot go together"), ("-p 1 --keep 1h", "add --out-dir"),
+    ("-p 1 --interval 0", "for --interval"), ("-p 1 --out-dir d --max-size 5X", "for --max-size"),
+    ("-p 1 --out-dir d --keep 1h30", "for --keep"), ("-p 1 --label a-b=c", "for --label"),
+    ("-p 1 --label pid=3", "reserved"), ("-p 1 --interval 1 -f svg", "cannot follow"),
+    ("-p 1 --symbol (", "bad pattern"), ("-p 1 --symbol a", "what to annotate"),
+    ("report f --from yesterday", "for --from"), ("report f --from now --to -1h", "not before"),
     ("dump", "takes one FILE"), ("lookup f zz", "bad address"), ("lookup f 10 -", "for TIME_NS"),
 ])
 def test_wrong_usage(arguments, cause):

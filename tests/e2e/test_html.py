@@ -34,10 +34,10 @@ class Page:
     def click(self, across, depth, inverted=False):
         """Returns the name of the box that is that share of the way across."""
         size = self.part("canvas").size
-        y = (depth + 0.5) * ROW - size["height"] / 2
+        x, y = (across - 0.5) * size["width"], (depth + 0.5) * ROW - size["height"] / 2
         actions = module("selenium.webdriver").ActionChains(self.browser)
-        actions.move_to_element_with_offset(self.part("canvas"), int((across - 0.5) * size["width"]),
-                                            int(y if inverted else -y)).click().perform()
+        actions.move_to_element_with_offset(self.part("canvas"), int(x), int(y if inverted else -y))
+        actions.click().perform()
         return self.text("status").rsplit(": ", 1)[0]
 
     def search(self, text):
@@ -58,10 +58,11 @@ def test_a_recording_with_hostile_names(lab, browser):
     jit = lab.start(BUILT / "testjit", HOSTILE, "late", "microseconds=300000")
     profile = lab.profile(jit, 400, "-o", "out.html", "-o", "-")
     page = Page(browser, lab.folder / "out.html")
-    assert page.text("subject").startswith(f"testjit (pid {jit.pid})")
+    assert page.text("subject").startswith(f"testjit, process {jit.pid} on ")
     assert re.match(rf"20\d\d-.* UTC · {profile.total} samples .* 0 dropped", page.text("summary"))
 
-    for query, pattern in (("^(enter|MARKER)_", ";enter_"), ("alert(1", "alert"), ("GEN_|gen_1;", "gen_1:")):
+    for query, pattern in (("^(enter|MARKER)_", ";enter_"), ("alert(1", "alert"),
+                           ("GEN_|gen_1;", "gen_1:")):
         assert page.search(query) == pytest.approx(100 * profile.share(pattern), abs=0.01)
     assert [row[2:5] for row in page.rows()] == [[CLEAN, "jit", "1×"]]
     browser.find_element("css selector", "#functions tbody tr").click()

@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from harness import (BUILT, NOBODY, SOURCES, annotate, as_nobody, line_of, optional_runtime, program,
-                     runtime)
+from harness import (BUILT, NOBODY, SOURCES, annotate, as_nobody, line_of, optional_runtime,
+                     program, runtime)
 
 
 @pytest.fixture(params=["system", "24"])

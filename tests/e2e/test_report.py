@@ -144,7 +144,7 @@ def test_a_difference_is_normalised_for_totals(folder):
     for name, sign in (("parse", 1), ("run", -1), ("main", 0)):
         red, _, blue = bytes.fromhex(re.search(rf"<title>{name} .*?fill=.#(\w+)", graph)[1])
         assert (red > blue) - (red < blue) == sign
-    assert_refused(report(folder, "now", "--diff", "empty", "-f", "top", empty=""), 1, "base has no")
+    assert_refused(report(folder, "now", "--diff", "none", "-f", "top", none=""), 1, "base has no")
 
 
 @pytest.mark.parametrize("arguments, cause", [

@@ -64,7 +64,8 @@ def test_each_process_gets_its_own_names(folder, dump):
 
 @pytest.mark.parametrize("time", ["1.0", "900.0"])
 def test_another_clock_gets_a_warning(dump, time):
-    assert "perf record -k 1" in run("resolve", dump, input=CHAIN.format(time=time, leaf=1000)).stderr
+    result = run("resolve", dump, input=CHAIN.format(time=time, leaf=1000))
+    assert "perf record -k 1" in result.stderr
 
 
 def test_it_streams(lab, dump):
@@ -85,7 +86,7 @@ def record_with_perf(lab, milliseconds, *flags):
     subprocess.run([program("perf"), "record", "-qN", "-e", "cpu-clock", "-F997", *flags,
                     "-o", "perf.data", BUILT / "testjit"], input=f"{milliseconds}\n", **options)
     script = subprocess.run(["perf", "script", "--ns", "--header", "-i", "perf.data"],
-                           , **options).stdout
+                            **options).stdout
     return run("resolve", *lab.folder.glob("jit-*.dump"), input=script)
 
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/alloc.h"
 
@@ -27,6 +28,12 @@ static inline void *array_grow(void *items, size_t *capacity, size_t wanted, siz
 /* Appends an uninitialised item and returns its address. */
 #define array_add(array) \
 	(array_reserve(array, (array)->count + 1), &(array)->items[(array)->count++])
+
+/* Takes out `number` items from `index` on, and keeps the rest in order. */
+#define array_remove(array, index, number)                                      \
+	((array)->count -= (number),                                            \
+	 memmove((array)->items + (index), (array)->items + (index) + (number), \
+		 ((array)->count - (index)) * sizeof(*(array)->items)))
 
 #define array_sort(array, compare)                                                                \
 	((array)->count ? qsort((array)->items, (array)->count, sizeof(*(array)->items), compare) \

@@ -81,6 +81,18 @@ size_t file_read_some(int fd, uint64_t offset, void *out, size_t size)
 	return done;
 }
 
+bool file_write(int fd, const void *data, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t put = write(fd, (const char *)data + done, size - done);
+
+		if (put < 0 && errno != EINTR)
+			return false;
+		done += put > 0 ? (size_t)put : 0;
+	}
+	return true;
+}
+
 DIR *file_list(int directory, const char *path)
 {
 	int fd = openat(directory, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);

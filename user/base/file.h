@@ -28,6 +28,8 @@ static inline bool file_read(int fd, uint64_t offset, void *out, size_t size)
 	return file_read_some(fd, offset, out, size) == size;
 }
 
+bool file_write(int fd, const void *data, size_t size);
+
 /* Reads the start of a small file, such as one in /proc, as a string. */
 bool file_read_text(int directory, const char *path, char *out, size_t size);
 

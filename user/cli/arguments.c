@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/calendar.h"
 #include "base/clock.h"
 #include "base/embed.h"
 #include "base/log.h"
@@ -76,7 +77,9 @@ static uint64_t size_unit(const char *suffix)
 {
 	static const char *const names[][3] = { { "", "B", "" },
 						{ "K", "KB", "KiB" },
-						{ "M", "MB", "MiB" } };
+						{ "M", "MB", "MiB" },
+						{ "G", "GB", "GiB" },
+						{ "T", "TB", "TiB" } };
 
 	for (size_t power = 0; power < ARRAY_SIZE(names); power++)
 		for (size_t i = 0; i < ARRAY_SIZE(*names); i++)
@@ -87,26 +90,55 @@ static uint64_t size_unit(const char *suffix)
 
 uint64_t parse_size(const char *what, const char *text, uint64_t low, uint64_t high)
 {
+	char range[64], *end;
 	uint64_t value;
-	char *end;
 
+	if (high == UINT64_MAX)
+		snprintf(range, sizeof(range), "of %" PRIu64 "K or more, such as 500M or 2G",
+			 low / KIB);
+	else
+		snprintf(range, sizeof(range), "from %" PRIu64 "K to %" PRIu64 "M", low / KIB,
+			 high / MIB);
 	if (!read_digits(text, &value, &end) ||
 	    __builtin_mul_overflow(value, size_unit(end), &value) || value < low || value > high)
-		usage_error("bad value '%s' for %s; give a size from %" PRIu64 "K to %" PRIu64 "M",
-			    text, what, low / KIB, high / MIB);
+		usage_error("bad value '%s' for %s; give a size %s", text, what, range);
 	return value;
 }
 
-uint64_t parse_seconds(const char *what, const char *text)
+uint64_t parse_duration(const char *what, const char *text)
 {
-	char *end;
-	double seconds = strtod(text, &end);
+	uint64_t span;
 
-	if ((*end && strcmp(end, "s") != 0) || !(seconds >= 0.001 && seconds <= 1e9))
+	if (!calendar_read_span(text, &span) || span < MILLISECOND)
 		usage_error("bad value '%s' for %s; give a positive number of seconds, such as 30 "
-			    "or 0.5",
+			    "or 0.5, or a span such as 15m, 2h or 7d",
 			    text, what);
-	return (uint64_t)(seconds * SECOND);
+	return span;
+}
+
+uint64_t parse_time(const char *what, const char *text, uint64_t now)
+{
+	uint64_t time;
+
+	if (!calendar_read_time(text, now, &time))
+		usage_error("bad value '%s' for %s; give a time such as 2026-03-01T03:10:00Z, "
+			    "03:10, -15m, or Unix seconds",
+			    text, what);
+	return time;
+}
+
+struct label_text parse_label(char *text)
+{
+	size_t length =
+		strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
+
+	if (!length || isdigit((unsigned char)*text) || text[length] != '=' || !text[length + 1] ||
+	    strlen(text) > LABEL_VALUE_MAX)
+		usage_error("bad value '%s' for --label; give KEY=VALUE, of up to %d bytes, with "
+			    "letters, digits and _ in the key",
+			    text, LABEL_VALUE_MAX);
+	text[length] = '\0';
+	return (struct label_text){ text, text + length + 1 };
 }
 
 int report_failure(const struct error *error)

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "profile/profile.h"
 
 /* Says what is wrong and exits with EXIT_USAGE. */
 __attribute__((noreturn, format(printf, 1, 2))) void usage_error(const char *format, ...);
@@ -15,7 +16,9 @@ int next_option(int argc, char **argv, const char *letters, const struct option 
 /* These exit on a bad value. `what` names the option or argument. */
 uint64_t parse_integer(const char *what, const char *text, uint64_t low, uint64_t high);
 uint64_t parse_size(const char *what, const char *text, uint64_t low, uint64_t high);
-uint64_t parse_seconds(const char *what, const char *text); /* gives nanoseconds */
+uint64_t parse_duration(const char *what, const char *text); /* these two give nanoseconds */
+uint64_t parse_time(const char *what, const char *text, uint64_t now);
+struct label_text parse_label(char *text);
 
 __attribute__((noreturn)) void print_help(void);
 

@@ -209,6 +209,7 @@ static void check_process(struct checkup *checkup, pid_t pid)
 
 	uint64_t deadline = pipeline_now(pipeline) + TRIAL_TIME;
 
+	sampler_start(pipeline->sampler);
 	while (pipeline->hold.received < TRIAL_SAMPLES && pipeline_now(pipeline) < deadline)
 		pipeline_run(pipeline, -1, deadline);
 	pipeline_finish(pipeline);

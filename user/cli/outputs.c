@@ -48,8 +48,9 @@ static bool add(struct outputs *outputs, const char *path, const struct format *
 
 	if (outputs->compares && !(format->flags & FORMAT_COMPARES))
 		usage_error("%s cannot show a difference; choose html, svg or top", format->name);
-	if (outputs->is_from_files && (format->flags & FORMAT_NEEDS_VERSIONS))
-		usage_error("stored profiles hold no machine code; give -f %s when you record",
+	if (outputs->has_no_code && (format->flags & FORMAT_NEEDS_VERSIONS))
+		usage_error("windows and stored profiles hold no machine code; give -f %s to a "
+			    "plain recording",
 			    format->name);
 	if ((format->flags & FORMAT_IS_BINARY) && !strcmp(path, "-") && isatty(STDOUT_FILENO))
 		usage_error("%s is not for a terminal; write it with -o FILE%s", format->name,
@@ -102,6 +103,20 @@ bool outputs_open(struct outputs *outputs, struct user owner, struct error *erro
 
 	return (outputs->is_stdout_taken || add(outputs, "-", &format_top, owner, error)) &&
 	       add(outputs, path, format, owner, error);
+}
+
+struct destination *outputs_open_stream(struct outputs *outputs, struct error *error)
+{
+	const struct format *format = outputs->format;
+
+	if (!format)
+		format = isatty(STDOUT_FILENO) ? &format_top : &format_folded;
+	if (format != &format_top && format != &format_folded)
+		usage_error("windows in %s cannot follow one another; use --out-dir, or -o for the "
+			    "whole run",
+			    format->name);
+	return add(outputs, "-", format, user_behind_sudo(), error) ? outputs->destinations.items
+								    : NULL;
 }
 
 bool outputs_have(const struct outputs *outputs, enum format_flag flag)

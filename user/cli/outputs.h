@@ -9,6 +9,7 @@ struct outputs {
 	const struct format *format; /* from -f */
 	bool is_stdout_taken;	     /* by a launched command */
 	bool is_from_files;	     /* the profile is read, not recorded */
+	bool has_no_code;
 	bool compares;
 	ARRAY(struct destination) destinations;
 };
@@ -18,6 +19,8 @@ void outputs_deinit(struct outputs *outputs);
 /* These exit on wrong usage. */
 void outputs_set_format(struct outputs *outputs, const char *name);
 bool outputs_open(struct outputs *outputs, struct user owner, struct error *error);
+/* Standard output, for one profile after another. */
+struct destination *outputs_open_stream(struct outputs *outputs, struct error *error);
 
 /* Whether any open destination's format has the flag. */
 bool outputs_have(const struct outputs *outputs, enum format_flag flag);

@@ -1,10 +1,11 @@
 #include "input/input.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
+#include <sys/mman.h>
 #include <zlib.h>
 
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
 
@@ -27,12 +28,10 @@ bool input_add_stack(const struct input *input, const uint32_t *frames, size_t d
 {
 	struct profile *profile = input->profile;
 
-	if (samples > INPUT_SAMPLES_MAX - profile->samples - profile->base_samples)
+	if (samples > INPUT_SAMPLES_MAX - profile->samples)
 		return false;
 	if (samples)
-		profile_add_stack(profile,
-				  (struct stack){ frames, depth, input->is_base ? 0 : samples,
-						  input->is_base ? samples : 0 });
+		profile_add_stack(profile, (struct stack){ frames, depth, samples });
 	return true;
 }
 
@@ -146,7 +145,7 @@ static bool read_source(struct source *source, struct error *error)
 					 !memcmp(source->bytes.items, "\xfe\xff", 2)))
 		return error_fail(error, "%s is in UTF-16; save it as UTF-8", source->input->path);
 
-	bool is_pprof = is_binary(source);
+	bool is_pprof = source->input->must_be_pprof || is_binary(source);
 
 	/* A bomb is found soonest if nothing is parsed before its end. */
 	while (!source->ended && (is_pprof || !gzdirect(source->file))) {
@@ -164,18 +163,26 @@ static bool read_source(struct source *source, struct error *error)
 			  error);
 }
 
-bool input_read(const struct input *input, struct error *error)
+bool input_read(const struct input *input, int fd, struct error *error)
 {
-	int fd = strcmp(input->path, "-") ? open(input->path, O_RDONLY | O_CLOEXEC)
-					  : dup(STDIN_FILENO);
-	struct source source = { input, fd < 0 ? NULL : gzdopen(fd, "rb") };
+	struct source source = { input, gzdopen(fd, "rb") };
 
 	if (!source.file)
-		return error_fail(error, "cannot open %s: %m; check the path", input->path);
+		alloc_fail();
 
 	bool succeeded = read_source(&source, error);
 
 	gzclose(source.file);
 	array_free(&source.bytes);
 	return succeeded;
+}
+
+bool input_read_bytes(const struct input *input, struct cursor bytes, struct error *error)
+{
+	AUTO_CLOSE int fd = memfd_create("input", MFD_CLOEXEC);
+
+	if (fd < 0 || !file_write(fd, bytes.at, cursor_left(&bytes)) || lseek(fd, 0, SEEK_SET))
+		return error_fail(error, "cannot hold %s in memory: %m; raise the limits",
+				  input->path);
+	return input_read(input, take_fd(&fd), error);
 }

@@ -1,4 +1,4 @@
-/* Reading a stored profile, ours or another tool's, into one that may already hold others. */
+/* Reading a stored profile, ours or another tool's, into an empty one. */
 #pragma once
 
 #include "base/cursor.h"
@@ -13,13 +13,14 @@
 
 struct input {
 	struct profile *profile;
-	const char *path; /* "-" for standard input */
-	bool is_base;	  /* of a comparison */
+	const char *path; /* for messages */
+	bool must_be_pprof;
 	bool keeps_lines; /* even if another tool wrote them */
 };
 
-/* Tells the format by the content. */
-bool input_read(const struct input *input, struct error *error);
+/* Tells the format by the content. Takes over `fd`. */
+bool input_read(const struct input *input, int fd, struct error *error);
+bool input_read_bytes(const struct input *input, struct cursor bytes, struct error *error);
 
 /* For the formats' readers. */
 

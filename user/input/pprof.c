@@ -113,27 +113,10 @@ static void read_comment(struct reader *reader, const char *comment)
 	const char *dropped = text_after(comment, PPROF_DROPPED_COMMENT);
 
 	reader->is_ours |= subject != NULL;
-	if (subject && !profile->subject && !reader->input->is_base)
+	if (subject)
 		profile->subject = profile_add_name(profile, subject);
-	if (dropped && !reader->input->is_base)
-		profile->dropped += strtoull(dropped, NULL, 10);
-}
-
-static void merge_times(const struct reader *reader, uint64_t period)
-{
-	struct profile *profile = reader->input->profile;
-	uint64_t started = reader->scalars[PROFILE_TIME];
-
-	if (reader->input->is_base)
-		return;
-	if (started && (!profile->started || started < profile->started))
-		profile->started = started;
-	profile->duration += reader->scalars[PROFILE_DURATION];
-	if (profile->period && period && period != profile->period)
-		log_line("%s was sampled at another rate than the files before it, yet each sample "
-			 "counts the same",
-			 reader->input->path);
-	profile->period = profile->samples && period != profile->period ? 0 : period;
+	if (dropped)
+		profile->dropped = strtoull(dropped, NULL, 10);
 }
 
 /* Counts of samples are preferred, then the default kind of value, then the last. */
@@ -173,7 +156,9 @@ static void read_header(struct reader *reader, struct cursor bytes)
 	if (best < 2)
 		log_line("%s has no counts of samples; showing its %s as if they were",
 			 reader->input->path, chosen);
-	merge_times(reader, best == 2 ? period : 0);
+	reader->input->profile->period = best == 2 ? period : 0;
+	reader->input->profile->started = reader->scalars[PROFILE_TIME];
+	reader->input->profile->duration = reader->scalars[PROFILE_DURATION];
 }
 
 static struct frame_source describe_mapping(struct reader *reader, uint64_t id)
@@ -253,6 +238,9 @@ static void add_location(struct reader *reader, struct part *location)
 static void add_owners(struct reader *reader, struct cursor sample)
 {
 	struct frame_source process = { FRAME_PROCESS }, thread = { FRAME_THREAD };
+	struct profile *profile = reader->input->profile;
+	struct label labels[LABELS_MAX];
+	size_t count = 0;
 
 	for (struct proto_field field; next_field(reader, &sample, &field);) {
 		if (field.number != SAMPLE_LABEL)
@@ -261,13 +249,19 @@ static void add_owners(struct reader *reader, struct cursor sample)
 
 		const char *key = string_at(reader, label[LABEL_KEY]);
 
-		if (!strcmp(key, PPROF_PROCESS_LABEL))
+		if (!strcmp(key, LABEL_COMM))
 			process.function = string_at(reader, label[LABEL_STRING]);
-		else if (!strcmp(key, PPROF_PID_LABEL))
+		else if (!strcmp(key, LABEL_PID))
 			process.number = (uint32_t)label[LABEL_NUMBER];
-		else if (!strcmp(key, PPROF_THREAD_LABEL) && reader->is_ours)
+		else if (!strcmp(key, LABEL_THREAD) && reader->is_ours)
 			thread.function = string_at(reader, label[LABEL_STRING]);
+		else if (label[LABEL_STRING] && count < LABELS_MAX)
+			labels[count++] = (struct label){
+				profile_add_name(profile, key),
+				profile_add_name(profile, string_at(reader, label[LABEL_STRING]))
+			};
 	}
+	process.labels = profile_add_labels(profile, labels, count);
 	if (thread.function)
 		add_frame(reader, thread);
 	if (process.function)

@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+/* A node, a jit_code and what malloc() adds. */
+#define RANGE_BYTES 128
+
 struct jit_code *jit_code_create(uint64_t address, uint32_t size, const char *name)
 {
 	size_t length = strlen(name) + 1;
@@ -18,9 +21,15 @@ static void destroy(struct timeline_item *item)
 	free(CONTAINER_OF(item, struct jit_code, item));
 }
 
+static size_t weigh(const struct timeline_item *item)
+{
+	return RANGE_BYTES + strlen(CONTAINER_OF(item, const struct jit_code, item)->name);
+}
+
 void jit_code_timeline_init(struct timeline *timeline)
 {
 	timeline_init(timeline, destroy);
+	timeline->weigh = weigh;
 }
 
 void jit_code_add(struct timeline *timeline, struct jit_code *code, uint64_t since)
@@ -54,6 +63,23 @@ bool jit_code_add_between(struct timeline *timeline, struct jit_code *code, uint
 	}
 	jit_code_add(timeline, code, present_at);
 	return hull.end != 0;
+}
+
+bool jit_code_refuse(struct timeline *timeline, size_t max_bytes, uint64_t address, uint32_t size,
+		     uint64_t since)
+{
+	if (timeline->weight < max_bytes)
+		return false;
+
+	const struct jit_code *old = jit_code_of(timeline_find_past(timeline, address, UINT64_MAX));
+
+	if (old && old->name[0] && timeline->weight < 2 * max_bytes) {
+		struct jit_code *unknown = jit_code_create(address, size, "");
+
+		unknown->offset = UINT64_MAX;
+		jit_code_add(timeline, unknown, since);
+	}
+	return true;
 }
 
 bool jit_code_equal(const struct jit_code *a, const struct jit_code *b)

@@ -8,8 +8,8 @@
 #include "base/macros.h"
 #include "jit/timeline.h"
 
-/* Of one process. Far above any runtime's, and about 600 MB with names of usual length. */
-#define JIT_RANGES_MAX (4u << 20)
+/* The memory for one process's code: some four million functions with names of usual length. */
+#define JIT_BYTES_MAX (640 * MIB)
 
 struct jit_code {
 	struct timeline_item item;
@@ -44,6 +44,13 @@ void jit_code_add(struct timeline *timeline, struct jit_code *code, uint64_t sin
  */
 bool jit_code_add_between(struct timeline *timeline, struct jit_code *code, uint64_t absent_at,
 			  uint64_t present_at);
+
+/*
+ * Whether the timeline is too full to take more. If so, code that was to come at these addresses
+ * still ends the name of what was there.
+ */
+bool jit_code_refuse(struct timeline *timeline, size_t max_bytes, uint64_t address, uint32_t size,
+		     uint64_t since);
 
 /* Whether two descriptions are of the same code. */
 bool jit_code_equal(const struct jit_code *a, const struct jit_code *b);

@@ -194,6 +194,7 @@ static void apply_record(struct jit_dump *dump, const struct jit_record *record,
 		return;
 
 	struct moment moment = date_record(dump, record->prefix.timestamp, now);
+	size_t max_bytes = jit_writer_max_bytes(dump->writer);
 	uint32_t lines_back = is_load ? take_lines(dump, record) : 0;
 	uint64_t address = is_load ? record->load.code_addr : record->move.new_code_addr;
 	uint64_t size = is_load ? record->load.code_size : record->move.code_size;
@@ -201,9 +202,12 @@ static void apply_record(struct jit_dump *dump, const struct jit_record *record,
 
 	dump->newest = MAX(dump->newest, moment.time);
 	dump->complete_until = MAX(dump->complete_until, moment.time);
-	if (timeline && timeline->count >= JIT_RANGES_MAX) {
-		log_once(&dump->said_full, "%s: over the limit of %u functions; ignoring the rest",
-			 dump->reader.path, JIT_RANGES_MAX);
+	if (timeline && size &&
+	    jit_code_refuse(timeline, max_bytes, address, (uint32_t)size, moment.time)) {
+		log_once(&dump->said_full,
+			 "%s: its functions take more than the limit of %zu MiB; further ones get "
+			 "no names",
+			 dump->reader.path, max_bytes / MIB);
 		note_gap(dump);
 	} else if (!timeline || !size || (dump->writer && moment.time < dump->writer->executed)) {
 		if (!dump->anchor_offset)

@@ -55,14 +55,17 @@ static void add_code(struct jit_map *map, struct jit_code *code)
 	const struct jit_code *old_at_end = jit_code_of(
 		timeline_find_past(map->timeline, code->address + code->size - 1, UINT64_MAX));
 	uint64_t seen = map->polled ? map->grew : 0;
+	size_t max_bytes = jit_writer_max_bytes(map->writer);
 
 	code->offset = map->good_lines++;
-	if (map->timeline->count >= JIT_RANGES_MAX) {
-		log_once(&map->said_full, "%s: over the limit of %u functions; ignoring the rest",
-			 map->path, JIT_RANGES_MAX);
-		free(code);
-	} else if (old && old == old_at_end && jit_code_equal(old, code)) {
+	if (old && old == old_at_end && jit_code_equal(old, code)) {
 		/* The JVM writes its whole map again each time. */
+		free(code);
+	} else if (jit_code_refuse(map->timeline, max_bytes, code->address, code->size, seen)) {
+		log_once(&map->said_full,
+			 "%s: its functions take more than the limit of %zu MiB; further ones get "
+			 "no names",
+			 map->path, max_bytes / MIB);
 		free(code);
 	} else {
 		if (jit_code_add_between(map->timeline, code, map->polled, seen))

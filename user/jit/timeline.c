@@ -160,15 +160,20 @@ static void insert(struct timeline *timeline, const struct timeline_range *range
 		.reused = range->reused,
 	};
 	summarise(timeline, node_at(timeline, index));
-	if (range->item)
+	if (range->item) {
 		range->item->references++;
+		timeline->weight += timeline->weigh ? timeline->weigh(range->item) : 0;
+	}
 	timeline->root = link_node(timeline, timeline->root, range, index);
 	timeline->count++;
 }
 
-static void release(const struct timeline *timeline, struct timeline_item *item)
+static void release(struct timeline *timeline, struct timeline_item *item)
 {
-	if (item && --item->references == 0)
+	if (!item)
+		return;
+	timeline->weight -= timeline->weigh ? timeline->weigh(item) : 0;
+	if (--item->references == 0)
 		timeline->destroy(item);
 }
 

@@ -33,7 +33,9 @@ struct timeline_range {
 
 struct timeline {
 	void (*destroy)(struct timeline_item *item);
-	ARRAY(struct timeline_node) nodes; /* node 0 stands for "none" */
+	size_t (*weigh)(const struct timeline_item *item); /* optional; set it while empty */
+	size_t weight;					   /* summed over the ranges */
+	ARRAY(struct timeline_node) nodes;		   /* node 0 stands for "none" */
 	uint32_t root;
 	uint32_t free_list;
 	uint32_t next_order;

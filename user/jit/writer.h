@@ -10,6 +10,7 @@ struct jit_writer {
 	uint32_t pid;	      /* as it sees itself */
 	uint64_t started;     /* no record of its own can be older */
 	uint64_t executed;    /* older records describe the program that it was before exec() */
+	size_t max_bytes;     /* for its code; 0 for JIT_BYTES_MAX */
 
 	/* Where code belongs that another process, `pid`, logged in this one's dump; or NULL. */
 	struct timeline *(*route)(struct jit_writer *writer, uint32_t pid, uint64_t address,
@@ -17,3 +18,9 @@ struct jit_writer {
 	/* Told of each function once it is in a timeline. Optional, like `route`. */
 	void (*on_code)(struct jit_writer *writer, const struct jit_code *code, uint64_t time);
 };
+
+/* `writer` may be NULL. */
+static inline size_t jit_writer_max_bytes(const struct jit_writer *writer)
+{
+	return writer && writer->max_bytes ? writer->max_bytes : JIT_BYTES_MAX;
+}

@@ -12,12 +12,12 @@
 
 static bool cannot_write(const struct destination *destination, struct error *error)
 {
-	const char *cure = "choose another place with -o";
+	const char *cure = "choose another place";
 
 	if (errno == ENOENT)
-		cure = "create the directory, or choose another place with -o";
+		cure = "create the directory, or choose another place";
 	else if (errno == ENOSPC || errno == EDQUOT)
-		cure = "free some space, or choose another place with -o";
+		cure = "free some space, or choose another place";
 	return error_fail(error, "cannot write %s: %m; %s",
 			  strcmp(destination->path, "-") ? destination->path : "standard output",
 			  cure);
@@ -99,7 +99,7 @@ void destination_close(struct destination *destination)
 }
 
 /* Takes over `fd`. */
-static bool write_stream(int fd, const struct format *format, const struct profile *profile)
+static bool write_stream(int fd, destination_writer *writer, const void *content)
 {
 	char buffer[64 * 1024];
 	FILE *out = fdopen(fd, "w");
@@ -109,14 +109,15 @@ static bool write_stream(int fd, const struct format *format, const struct profi
 		return false;
 	}
 	setvbuf(out, buffer, _IOFBF, sizeof(buffer));
-	format->write(out, profile);
+	writer(out, content);
 
 	bool failed = ferror(out);
 
 	return !fclose(out) && !failed;
 }
 
-static bool replace_file(const struct destination *destination, const struct profile *profile)
+static bool replace_file(const struct destination *destination, destination_writer *writer,
+			 const void *content)
 {
 	char name[TEMPORARY_NAME_SIZE];
 	int directory = destination->directory, fd = create_temporary(destination, name);
@@ -125,7 +126,7 @@ static bool replace_file(const struct destination *destination, const struct pro
 		return false;
 	/* A file system that has no owners is no reason to lose the profile. */
 	(void)!fchown(fd, destination->owner.uid, destination->owner.gid);
-	if (write_stream(fd, destination->format, profile) &&
+	if (write_stream(fd, writer, content) &&
 	    !renameat(directory, name, directory, text_basename(destination->path)))
 		return true;
 
@@ -136,12 +137,32 @@ static bool replace_file(const struct destination *destination, const struct pro
 	return false;
 }
 
+bool destination_write_with(struct destination *destination, destination_writer *writer,
+			    const void *content, struct error *error)
+{
+	if (destination->direct < 0)
+		return replace_file(destination, writer, content) ||
+		       cannot_write(destination, error);
+	/* A reader that has seen enough, such as head(1), is no failure. */
+	return write_stream(fcntl(destination->direct, F_DUPFD_CLOEXEC, 0), writer, content) ||
+	       errno == EPIPE || cannot_write(destination, error);
+}
+
+struct formatted {
+	const struct format *format;
+	const struct profile *profile;
+};
+
+static void write_formatted(FILE *out, const void *content)
+{
+	const struct formatted *formatted = content;
+
+	formatted->format->write(out, formatted->profile);
+}
+
 bool destination_write(struct destination *destination, const struct profile *profile,
 		       struct error *error)
 {
-	if (destination->direct < 0)
-		return replace_file(destination, profile) || cannot_write(destination, error);
-	/* A reader that has seen enough, such as head(1), is no failure. */
-	return write_stream(take_fd(&destination->direct), destination->format, profile) ||
-	       errno == EPIPE || cannot_write(destination, error);
+	return destination_write_with(destination, write_formatted,
+				      &(struct formatted){ destination->format, profile }, error);
 }

@@ -24,3 +24,9 @@ void destination_close(struct destination *destination);
 
 bool destination_write(struct destination *destination, const struct profile *profile,
 		       struct error *error);
+
+/* For what is no profile, and needs no format. Errors are left in the stream. */
+typedef void destination_writer(FILE *out, const void *content);
+
+bool destination_write_with(struct destination *destination, destination_writer *writer,
+			    const void *content, struct error *error);

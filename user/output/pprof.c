@@ -1,11 +1,14 @@
-/* pprof's profile.proto, in gzip. */
+#include "output/pprof.h"
+
 #include <inttypes.h>
 #include <zlib.h>
 
 #include "base/cleanup.h"
 #include "base/macros.h"
 #include "output/format.h"
-#include "profile/protobuf.h"
+
+/* Higher levels take several times as long, for a few percent. */
+#define COMPRESSION 3
 
 struct writer {
 	const struct profile *profile;
@@ -103,11 +106,15 @@ static void put_sample(struct writer *writer, struct stack stack)
 
 	for (; root < stack.depth && is_label(profile_frame(profile, stack.frames[root])); root++) {
 		const struct frame *frame = profile_frame(profile, stack.frames[root]);
+		size_t count;
+		const struct label *labels = profile_labels(profile, frame->labels, &count);
 
-		put_label(writer,
-			  frame->kind == FRAME_PROCESS ? PPROF_PROCESS_LABEL : PPROF_THREAD_LABEL,
+		put_label(writer, frame->kind == FRAME_PROCESS ? LABEL_COMM : LABEL_THREAD,
 			  LABEL_STRING, name(writer, frame->function));
-		put_label(writer, PPROF_PID_LABEL, LABEL_NUMBER, frame->number);
+		put_label(writer, LABEL_PID, LABEL_NUMBER, frame->number);
+		for (size_t i = 0; i < count; i++)
+			put_label(writer, profile_name(profile, labels[i].key), LABEL_STRING,
+				  name(writer, labels[i].value));
 	}
 	for (size_t i = stack.depth; i-- > root;)
 		proto_put_varint(&writer->inner, stack.frames[i] + 1);
@@ -140,25 +147,25 @@ static void put_header(struct writer *writer)
 	proto_put_number(&writer->out, PROFILE_COMMENT, text(writer, dropped));
 }
 
-static void write_gzip(FILE *out, uint8_t *data, size_t size)
+struct proto_buffer pprof_compress(struct proto_buffer plain)
 {
-	z_stream stream = { .next_in = data, .avail_in = (uInt)size };
+	z_stream stream = { .next_in = plain.bytes.items, .avail_in = (uInt)plain.bytes.count };
 	const int gzip_window = 16 + MAX_WBITS;
-	uint8_t chunk[32 * KIB];
+	struct proto_buffer packed = { 0 };
 
-	if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, gzip_window, 8,
-			 Z_DEFAULT_STRATEGY) != Z_OK)
+	if (deflateInit2(&stream, COMPRESSION, Z_DEFLATED, gzip_window, 8, Z_DEFAULT_STRATEGY) !=
+	    Z_OK)
 		alloc_fail();
-	for (int status = Z_OK; status == Z_OK;) {
-		stream.next_out = chunk;
-		stream.avail_out = sizeof(chunk);
-		status = deflate(&stream, Z_FINISH);
-		fwrite(chunk, 1, sizeof(chunk) - stream.avail_out, out);
-	}
+	stream.avail_out = (uInt)deflateBound(&stream, stream.avail_in);
+	stream.next_out = array_reserve(&packed.bytes, stream.avail_out);
+	deflate(&stream, Z_FINISH);
+	packed.bytes.count = stream.total_out;
 	deflateEnd(&stream);
+	proto_buffer_deinit(&plain);
+	return packed;
 }
 
-static void write_pprof(FILE *out, const struct profile *profile)
+struct proto_buffer pprof_encode(const struct profile *profile)
 {
 	struct writer writer = { profile };
 
@@ -170,14 +177,20 @@ static void write_pprof(FILE *out, const struct profile *profile)
 	for (uint32_t id = 0; id < intern_count(&writer.strings); id++)
 		proto_put_bytes(&writer.out, PROFILE_STRING, intern_data(&writer.strings, id),
 				intern_size(&writer.strings, id));
-	write_gzip(out, writer.out.bytes.items, writer.out.bytes.count);
-
-	proto_buffer_deinit(&writer.out);
 	proto_buffer_deinit(&writer.message);
 	proto_buffer_deinit(&writer.inner);
 	intern_deinit(&writer.strings);
 	intern_deinit(&writer.mappings);
 	intern_deinit(&writer.functions);
+	return writer.out;
+}
+
+static void write_pprof(FILE *out, const struct profile *profile)
+{
+	CLEANUP(proto_buffer_deinit)
+	struct proto_buffer packed = pprof_compress(pprof_encode(profile));
+
+	fwrite(packed.bytes.items, 1, packed.bytes.count, out);
 }
 
 const struct format format_pprof = {

@@ -1,7 +1,6 @@
 #include "proc/rights.h"
 
 #include <fcntl.h>
-#include <grp.h>
 #include <string.h>
 
 #include "base/cleanup.h"
@@ -75,11 +74,11 @@ int rights_open(const struct rights *rights, const char *path)
 	AUTO_FREE gid_t *groups = alloc_zeroed((size_t)MAX(count, 0), sizeof(*groups));
 
 	if (rights->root < 0 || getgroups(count, groups) < 0 ||
-	    setgroups(rights->groups.count, rights->groups.items))
+	    !user_set_groups(rights->groups.items, rights->groups.count))
 		return -1;
 
 	int fd = open_as_user(rights, path);
 
-	setgroups((size_t)count, groups);
+	user_set_groups(groups, (size_t)count);
 	return fd;
 }

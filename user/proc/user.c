@@ -27,11 +27,16 @@ bool user_become(struct user user)
 	       !setresgid(user.gid, user.gid, user.gid) && !setresuid(user.uid, user.uid, user.uid);
 }
 
+/* The C library's functions would change every thread. */
+static bool set_ids(long call, unsigned effective)
+{
+	return !syscall(call, -1, effective, -1);
+}
+
 bool user_borrow(struct user user, struct user *saved)
 {
 	*saved = (struct user){ geteuid(), getegid() };
-	return !setresgid((gid_t)-1, user.gid, (gid_t)-1) &&
-	       !setresuid((uid_t)-1, user.uid, (uid_t)-1);
+	return set_ids(SYS_setresgid, user.gid) && set_ids(SYS_setresuid, user.uid);
 }
 
 void user_restore(const struct user *saved)
@@ -39,9 +44,14 @@ void user_restore(const struct user *saved)
 	int cause = errno;
 
 	/* Our real ids are unchanged, so this cannot be refused. */
-	if (seteuid(saved->uid) || setegid(saved->gid))
+	if (!set_ids(SYS_setresuid, saved->uid) || !set_ids(SYS_setresgid, saved->gid))
 		abort();
 	errno = cause;
+}
+
+bool user_set_groups(const gid_t *groups, size_t count)
+{
+	return !syscall(SYS_setgroups, count, groups);
 }
 
 struct capabilities {

@@ -31,6 +31,7 @@ void profile_init(struct profile *profile)
 {
 	*profile = (struct profile){ 0 };
 	profile_add_name(profile, "");
+	profile_add_labels(profile, &(struct label){ 0 }, 0);
 }
 
 void profile_deinit(struct profile *profile)
@@ -38,6 +39,7 @@ void profile_deinit(struct profile *profile)
 	intern_deinit(&profile->names);
 	intern_deinit(&profile->frames);
 	intern_deinit(&profile->boxes);
+	intern_deinit(&profile->label_sets);
 	intern_deinit(&profile->stacks);
 	array_free(&profile->counts);
 	history_destroy(profile->history);
@@ -52,6 +54,24 @@ uint32_t profile_add_name(struct profile *profile, const char *text)
 	AUTO_FREE char *clean = text_is_plain(text) ? NULL : text_clean(text);
 
 	return intern_add_string(&profile->names, clean ? clean : text);
+}
+
+uint32_t profile_add_labels(struct profile *profile, const struct label *labels, size_t count)
+{
+	return intern_add(&profile->label_sets, labels, count * sizeof(*labels));
+}
+
+const char *profile_label(const struct profile *profile, const struct frame *frame, const char *key)
+{
+	size_t count;
+	const struct label *labels = profile_labels(profile, frame->labels, &count);
+
+	if (frame->kind == FRAME_PROCESS && !strcmp(key, LABEL_COMM))
+		return profile_name(profile, frame->function);
+	for (size_t i = 0; i < count; i++)
+		if (!strcmp(profile_name(profile, labels[i].key), key))
+			return profile_name(profile, labels[i].value);
+	return NULL;
 }
 
 static uint32_t add_box(struct profile *profile, const struct frame *frame)
@@ -76,6 +96,7 @@ uint32_t profile_add_frame(struct profile *profile, const struct frame_source *s
 		.number = source->number,
 		.module = profile_add_name(profile, source->module),
 		.build_id = profile_add_name(profile, source->build_id),
+		.labels = source->labels,
 		.kind = source->kind,
 		.is_unnamed = source->is_unnamed,
 	};

@@ -25,6 +25,24 @@ enum frame_kind {
 
 #define TRUNCATED_NAME "[truncated]"
 
+/* The labels that we give samples. The first three stand for frames. */
+#define LABEL_COMM "comm"
+#define LABEL_PID "pid"
+#define LABEL_THREAD "thread"
+#define LABEL_SERVICE "service_name"
+#define LABEL_RUNTIME "runtime"
+#define LABEL_CGROUP "cgroup"
+#define LABEL_CONTAINER "container_id"
+#define LABELS_MAX 32
+/* Even once it has been cleaned, this is within what Pyroscope takes. */
+#define LABEL_VALUE_MAX 640
+
+/* A label as the user gives it. */
+struct label_text {
+	const char *key;
+	const char *value;
+};
+
 const char *frame_kind_name(enum frame_kind kind);
 
 /* What a frame is made from. The texts may be any bytes, or NULL. */
@@ -36,6 +54,13 @@ struct frame_source {
 	uint32_t number; /* the line; of a process, its pid */
 	const char *module;
 	const char *build_id;
+	uint32_t labels; /* of a process: from profile_add_labels() */
+};
+
+/* Both are names. */
+struct label {
+	uint32_t key;
+	uint32_t value;
 };
 
 struct frame {
@@ -44,6 +69,7 @@ struct frame {
 	uint32_t number;
 	uint32_t module;
 	uint32_t build_id;
+	uint32_t labels;
 	uint32_t box;
 	uint16_t kind;
 	uint16_t is_unnamed;
@@ -66,6 +92,7 @@ struct profile {
 	struct intern names;
 	struct intern frames;
 	struct intern boxes;
+	struct intern label_sets; /* set 0 is empty */
 	struct intern stacks;
 	ARRAY(struct stack_counts) counts;
 
@@ -89,6 +116,7 @@ void profile_init(struct profile *profile);
 void profile_deinit(struct profile *profile);
 
 uint32_t profile_add_name(struct profile *profile, const char *text);
+uint32_t profile_add_labels(struct profile *profile, const struct label *labels, size_t count);
 uint32_t profile_add_frame(struct profile *profile, const struct frame_source *source);
 void profile_add_stack(struct profile *profile, struct stack stack);
 
@@ -96,6 +124,17 @@ static inline const char *profile_name(const struct profile *profile, uint32_t i
 {
 	return intern_data(&profile->names, id);
 }
+
+static inline const struct label *profile_labels(const struct profile *profile, uint32_t id,
+						 size_t *count)
+{
+	*count = intern_size(&profile->label_sets, id) / sizeof(struct label);
+	return intern_data(&profile->label_sets, id);
+}
+
+/* The value of one of a process's labels, `comm` among them; or NULL. */
+const char *profile_label(const struct profile *profile, const struct frame *frame,
+			  const char *key);
 
 static inline const struct frame *profile_frame(const struct profile *profile, uint32_t id)
 {

@@ -12,6 +12,13 @@ void proto_buffer_deinit(struct proto_buffer *buffer)
 	array_free(&buffer->bytes);
 }
 
+struct proto_buffer proto_buffer_copy(struct cursor bytes)
+{
+	size_t size = cursor_left(&bytes);
+
+	return (struct proto_buffer){ { alloc_copy(bytes.at, size), size, size } };
+}
+
 void proto_put_varint(struct proto_buffer *buffer, uint64_t value)
 {
 	for (; value > 0x7f; value >>= 7)

@@ -57,9 +57,6 @@ enum {
 /* How we put into pprof what it has no field for. */
 #define PPROF_JIT_MAPPING "[jit]"
 #define PPROF_KERNEL_MAPPING "[kernel.kallsyms]"
-#define PPROF_PROCESS_LABEL "comm"
-#define PPROF_PID_LABEL "pid"
-#define PPROF_THREAD_LABEL "thread"
 #define PPROF_SUBJECT_COMMENT "jitprof: "
 #define PPROF_DROPPED_COMMENT "dropped samples: "
 
@@ -69,6 +66,13 @@ struct proto_buffer {
 };
 
 void proto_buffer_deinit(struct proto_buffer *buffer);
+struct proto_buffer proto_buffer_copy(struct cursor bytes);
+
+static inline struct cursor proto_buffer_bytes(const struct proto_buffer *buffer)
+{
+	return cursor_over(buffer->bytes.items, buffer->bytes.count);
+}
+
 void proto_put_varint(struct proto_buffer *buffer, uint64_t value);
 
 /* Leaves out a zero, which is the default. */

@@ -56,6 +56,7 @@ void hold_assign(struct hold *hold, struct tracker *tracker)
 
 		held->process = tracker_find(tracker, (pid_t)sample->pid, sample->time);
 		held->process->waiting++;
+		held->process->sampled = sample->time;
 	}
 	hold->unassigned = NULL;
 }
@@ -65,24 +66,31 @@ bool hold_is_full(const struct hold *hold)
 	return hold->bytes > MAX_BYTES;
 }
 
-static bool may_leave(const struct held_sample *held, uint64_t now, bool hurry)
+static bool may_leave(const struct held_sample *held, uint64_t now, enum hold_urgency urgency)
 {
 	uint64_t time = sample_of(held)->time;
 	enum jit_readiness readiness = process_readiness(held->process, time);
 
 	if (readiness == JIT_LAGGING && now >= time + LONGEST_WAIT)
 		jit_files_give_up(&held->process->jit, time);
-	if (hurry && readiness != JIT_LAGGING)
+	if (urgency == HOLD_NOW || (urgency == HOLD_HURRY && readiness != JIT_LAGGING))
 		return true;
 	return now >= time + (readiness == JIT_READY ? SHORTEST_WAIT : LONGEST_WAIT);
 }
 
-void hold_release(struct hold *hold, struct resolver *resolver, uint64_t now, bool hurry)
+uint64_t hold_next_time(const struct hold *hold)
+{
+	return hold->first ? sample_of(hold->first)->time : UINT64_MAX;
+}
+
+void hold_release(struct hold *hold, struct resolver *resolver, uint64_t until, uint64_t now,
+		  enum hold_urgency urgency)
 {
 	/* Once full, make enough room that the next sample does not fill it again. */
 	size_t limit = hold_is_full(hold) ? MAX_BYTES / 4 * 3 : MAX_BYTES;
 
-	while (hold->first && (may_leave(hold->first, now, hurry) || hold->bytes > limit)) {
+	while (hold_next_time(hold) < until &&
+	       (may_leave(hold->first, now, urgency) || hold->bytes > limit)) {
 		if (!hold->first->process->is_launcher)
 			resolver_add(resolver, sample_of(hold->first), hold->first->process);
 		drop_first(hold);
@@ -91,5 +99,5 @@ void hold_release(struct hold *hold, struct resolver *resolver, uint64_t now, bo
 
 uint64_t hold_horizon(const struct hold *hold, uint64_t now)
 {
-	return clock_before(hold->first ? sample_of(hold->first)->time : now, DISORDER);
+	return clock_before(MIN(hold_next_time(hold), now), DISORDER);
 }

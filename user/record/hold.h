@@ -28,11 +28,19 @@ void hold_assign(struct hold *hold, struct tracker *tracker);
 
 bool hold_is_full(const struct hold *hold);
 
-/*
- * Resolves the samples that need wait no longer, given files polled at `now`. When `hurry` is
- * set, only evidence of missing records holds one back.
+enum hold_urgency {
+	HOLD_PATIENT,
+	HOLD_HURRY, /* only evidence of missing records holds a sample back */
+	HOLD_NOW,
+};
+
+/* Resolves the samples from before `until` that need wait no longer, given files polled by `now`.
  */
-void hold_release(struct hold *hold, struct resolver *resolver, uint64_t now, bool hurry);
+void hold_release(struct hold *hold, struct resolver *resolver, uint64_t until, uint64_t now,
+		  enum hold_urgency urgency);
+
+/* The time of the next sample to leave; UINT64_MAX if there is none. */
+uint64_t hold_next_time(const struct hold *hold);
 
 /* No sample, held or still to come, is older than this. */
 uint64_t hold_horizon(const struct hold *hold, uint64_t now);

@@ -2,7 +2,6 @@
 
 #include <poll.h>
 
-#define TICK (50 * MILLISECOND)
 #define QUIET_SPELL (5 * MILLISECOND)
 #define LONGEST_CATCH_UP (3 * SECOND)
 
@@ -10,11 +9,13 @@ bool pipeline_init(struct pipeline *pipeline, const struct sampler_options *samp
 		   const struct resolver_options *resolving, struct profile *profile,
 		   struct error *error)
 {
-	*pipeline = (struct pipeline){ .sampler = sampler_create(sampling, error) };
+	*pipeline =
+		(struct pipeline){ .sampler = sampler_create(sampling, error), .gate = UINT64_MAX };
 	if (!pipeline->sampler)
 		return false;
 	clock_init(&pipeline->clock);
-	tracker_init(&pipeline->tracker, &pipeline->clock);
+	tracker_init(&pipeline->tracker, &pipeline->clock,
+		     sampling->scope == SCOPE_TARGETS ? &pace_for_targets : &pace_for_scope);
 	resolver_init(&pipeline->resolver, resolving, profile);
 	pipeline->tracker.listener = &pipeline->resolver.listener;
 	return true;
@@ -53,10 +54,12 @@ static uint64_t collect(struct pipeline *pipeline)
 	return now;
 }
 
-static void tick(struct pipeline *pipeline, uint64_t now, bool hurry)
+static void tick(struct pipeline *pipeline, uint64_t now, enum hold_urgency urgency)
 {
-	pipeline->next_tick = now + tracker_poll(&pipeline->tracker, now, TICK);
-	hold_release(&pipeline->hold, &pipeline->resolver, now, hurry);
+	bool force = urgency != HOLD_PATIENT || hold_is_full(&pipeline->hold);
+
+	pipeline->next_tick = now + tracker_poll(&pipeline->tracker, now, force);
+	hold_release(&pipeline->hold, &pipeline->resolver, pipeline->gate, now, urgency);
 	tracker_advance(&pipeline->tracker, hold_horizon(&pipeline->hold, now));
 }
 
@@ -68,7 +71,7 @@ void pipeline_catch_up(struct pipeline *pipeline)
 	tracker_advance(&pipeline->tracker, hold_horizon(&pipeline->hold, now));
 	do {
 		now = collect(pipeline);
-		tick(pipeline, now, false);
+		tick(pipeline, now, HOLD_PATIENT);
 	} while (pipeline->next_tick == now && now < deadline);
 }
 
@@ -101,22 +104,30 @@ void pipeline_run(struct pipeline *pipeline, int fd, uint64_t deadline)
 
 	uint64_t now = collect(pipeline);
 
-	if (for_events && !pipeline->had_own_event)
+	if (for_events && !pipeline->had_own_event && !pipeline->tracker.pace->is_wide)
 		pipeline->quiet_until = now + QUIET_SPELL;
 	if (now >= pipeline->next_tick || hold_is_full(&pipeline->hold))
-		tick(pipeline, now, false);
+		tick(pipeline, now, HOLD_PATIENT);
+}
+
+void pipeline_drain(struct pipeline *pipeline, uint64_t deadline)
+{
+	bool for_events;
+
+	for (;;) {
+		uint64_t now = collect(pipeline);
+
+		tick(pipeline, now, now < deadline ? HOLD_HURRY : HOLD_NOW);
+		if (hold_next_time(&pipeline->hold) >= pipeline->gate)
+			return;
+		sleep_until(pipeline, -1, pipeline_now(pipeline) + QUIET_SPELL, &for_events);
+	}
 }
 
 void pipeline_finish(struct pipeline *pipeline)
 {
-	bool for_events;
-
 	sampler_stop(pipeline->sampler);
 	tracker_search(&pipeline->tracker);
-	for (;;) {
-		tick(pipeline, collect(pipeline), true);
-		if (!pipeline->hold.first)
-			return;
-		sleep_until(pipeline, -1, pipeline_now(pipeline) + QUIET_SPELL, &for_events);
-	}
+	pipeline->gate = UINT64_MAX;
+	pipeline_drain(pipeline, UINT64_MAX);
 }

@@ -12,6 +12,7 @@ struct pipeline {
 	struct resolver resolver;
 	uint64_t next_tick;   /* when pipeline_run() has work, whatever the kernel says */
 	uint64_t quiet_until; /* other processes' events have been waking us for nothing */
+	uint64_t gate;	      /* samples from this time on are held, for the next profile */
 	bool had_own_event;
 };
 
@@ -31,6 +32,12 @@ void pipeline_catch_up(struct pipeline *pipeline);
 
 /* Sleeps until there is work, until `fd` is readable, or until `deadline`; then does the work. */
 void pipeline_run(struct pipeline *pipeline, int fd, uint64_t deadline);
+
+/*
+ * Resolves every sample from before the gate, which must be in the past. Waits until `deadline`
+ * for records that are known to be missing.
+ */
+void pipeline_drain(struct pipeline *pipeline, uint64_t deadline);
 
 /* Stops sampling, and resolves every sample that was taken. */
 void pipeline_finish(struct pipeline *pipeline);

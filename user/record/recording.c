@@ -18,6 +18,7 @@ struct recording {
 	const struct recording_options *options;
 	struct profile *profile;
 	struct pipeline pipeline;
+	struct windows windows;
 	struct stop stop;
 	struct switchboard switchboard; /* for pids */
 	struct janitor janitor;		/* for a launch */
@@ -56,27 +57,43 @@ static bool attach(struct recording *recording, pid_t pid, struct error *error)
 	       (options->launch && error->code == ENOENT);
 }
 
-/* Such as "node (pid 7) on web1". Profiles get passed around, so arguments that may be secret stay
- * out. */
-static void describe_subject(struct recording *recording)
+static bool is_wide(const struct recording *recording)
 {
-	struct launch *launch = recording->options->launch;
-	pid_t pid = recording->targets.items[0];
-	struct process *process = tracker_find(&recording->pipeline.tracker, pid, UINT64_MAX);
-	char program[NAME_MAX + 1] = "process", others[48] = "";
+	return recording->options->sampling.scope != SCOPE_TARGETS;
+}
+
+/* The caller frees it. */
+static char *describe_scope(const struct recording *recording)
+{
+	const struct sampler_options *sampling = &recording->options->sampling;
+
+	if (sampling->scope == SCOPE_ALL)
+		return alloc_string("all processes");
+	if (sampling->scope == SCOPE_CGROUP)
+		return alloc_printf("cgroup %s", sampling->cgroup);
+	if (recording->targets.count > 1)
+		return alloc_printf("%zu processes", recording->targets.count);
+	return alloc_printf("process %d", recording->targets.items[0]);
+}
+
+/* Such as "node, process 7 on web1". Profiles get passed around, and arguments can be secret. */
+static void set_subject(struct recording *recording)
+{
+	const struct launch *launch = recording->options->launch;
+	const struct tracker *tracker = &recording->pipeline.tracker;
+	AUTO_FREE char *scope = describe_scope(recording);
+	char program[NAME_MAX + 1] = "";
 	struct utsname system;
 
 	uname(&system);
 	if (launch)
 		snprintf(program, sizeof(program), "%s",
 			 text_basename(launch->plan.arguments.items[0]));
-	else
-		proc_program_name(&process->proc, program, sizeof(program));
-	if (recording->targets.count > 1)
-		snprintf(others, sizeof(others), " and %zu more", recording->targets.count - 1);
+	else if (recording->targets.count == 1)
+		proc_program_name(&tracker->processes.items[0]->proc, program, sizeof(program));
 
 	AUTO_FREE char *subject =
-		alloc_printf("%s (pid %d)%s on %s", program, pid, others, system.nodename);
+		alloc_printf("%s%s%s on %s", program, *program ? ", " : "", scope, system.nodename);
 
 	recording->profile->subject = profile_add_name(recording->profile, subject);
 }
@@ -91,7 +108,7 @@ static bool start(struct recording *recording, struct error *error)
 	for (size_t i = 0; i < recording->targets.count; i++)
 		if (!attach(recording, recording->targets.items[i], error))
 			return false;
-	describe_subject(recording);
+	set_subject(recording);
 	pipeline_catch_up(pipeline);
 	switchboard_poll(&recording->switchboard, pipeline_now(pipeline));
 	pipeline_catch_up(pipeline);
@@ -101,18 +118,18 @@ static bool start(struct recording *recording, struct error *error)
 	for (size_t i = 0; i < recording->targets.count; i++)
 		if (!sampler_add_target(pipeline->sampler, recording->targets.items[i], error))
 			return false;
+	if (recording->options->interval)
+		windows_start(&recording->windows, pipeline, recording->started);
+	sampler_start(pipeline->sampler);
 	return !launch || launch_release(launch, error);
 }
 
 static void announce(const struct recording *recording)
 {
 	const struct recording_options *options = recording->options;
-	char who[64], until[64] = "until Ctrl-C";
+	AUTO_FREE char *who = describe_scope(recording);
+	char until[64] = "until Ctrl-C";
 
-	if (recording->targets.count == 1)
-		snprintf(who, sizeof(who), "process %d", recording->targets.items[0]);
-	else
-		snprintf(who, sizeof(who), "%zu processes", recording->targets.count);
 	if (options->duration)
 		snprintf(until, sizeof(until), "for %g s", (double)options->duration / SECOND);
 	log_line("sampling %s at %u Hz %s", who, options->sampling.frequency, until);
@@ -120,7 +137,7 @@ static void announce(const struct recording *recording)
 
 static void show_status(const struct recording *recording, uint64_t now)
 {
-	const struct profile *profile = recording->profile;
+	const struct profile *profile = recording->pipeline.resolver.profile;
 
 	log_status("%.0f s, %" PRIu64 " samples, %" PRIu64 " dropped, %.1f%% of frames unnamed",
 		   (double)(now - recording->started) / SECOND, recording->pipeline.hold.received,
@@ -139,13 +156,16 @@ static void sample_until_stopped(struct recording *recording)
 			show_status(recording, now);
 			next_status = now + STATUS_INTERVAL;
 		}
-		pipeline_run(&recording->pipeline, recording->stop.epoll, deadline);
+		pipeline_run(&recording->pipeline, recording->stop.epoll,
+			     MIN(deadline, recording->pipeline.gate));
 		now = pipeline_now(&recording->pipeline);
+		windows_advance(&recording->windows, &recording->pipeline, MIN(now, deadline));
 		switchboard_poll(&recording->switchboard, now);
 	}
 	if (!recording->options->launch)
 		log_clear_status();
-	recording->profile->duration = now - recording->started;
+	now = MIN(pipeline_now(&recording->pipeline), recording->pipeline.gate);
+	recording->profile->duration = MIN(now, deadline) - recording->started;
 }
 
 static void report_losses(const struct recording *recording)
@@ -175,6 +195,7 @@ static void release(struct recording *recording)
 	switchboard_deinit(&recording->switchboard);
 	janitor_deinit(&recording->janitor);
 	stop_deinit(&recording->stop);
+	profile_deinit(&recording->windows.open);
 	array_free(&recording->targets);
 	free(recording);
 }
@@ -188,11 +209,15 @@ struct recording *recording_create(const struct recording_options *options, stru
 	recording->profile = profile;
 	profile->period = SECOND / options->sampling.frequency;
 	stop_init(&recording->stop, options->launch ? options->launch->pid : 0);
-	switchboard_init(&recording->switchboard, options->may_enable);
+	switchboard_init(&recording->switchboard, options->may_enable, is_wide(recording));
+	recording->windows =
+		(struct windows){ options->interval, options->courier, .total = profile,
+				  .keeps_stacks = options->keeps_stacks };
+	profile_init(&recording->windows.open);
 	janitor_init(&recording->janitor, options->launch);
 	if (find_targets(recording, error) &&
-	    pipeline_init(&recording->pipeline, &options->sampling, &options->resolving, profile,
-			  error) &&
+	    pipeline_init(&recording->pipeline, &options->sampling, &options->resolving,
+			  options->interval ? &recording->windows.open : profile, error) &&
 	    start(recording, error))
 		return recording;
 	release(recording);
@@ -205,6 +230,9 @@ void recording_run(struct recording *recording)
 		announce(recording);
 	sample_until_stopped(recording);
 	pipeline_finish(&recording->pipeline);
+	if (recording->options->interval)
+		windows_close(&recording->windows, &recording->pipeline,
+			      recording->started + recording->profile->duration);
 	switchboard_close(&recording->switchboard);
 	resolver_finish(&recording->pipeline.resolver);
 	report_losses(recording);

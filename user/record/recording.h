@@ -2,16 +2,20 @@
 #pragma once
 
 #include "record/launch.h"
-#include "record/pipeline.h"
+#include "record/windows.h"
 
 struct recording_options {
 	struct sampler_options sampling;
 	struct resolver_options resolving;
 	ARRAY(pid_t) pids;
-	struct launch *launch; /* in place of pids */
+	struct launch *launch; /* in place of pids; with a scope there are neither */
 	const char *jitdump;
 	uint64_t duration; /* 0 for no limit */
 	bool may_enable;
+
+	uint64_t interval; /* 0 for no windows */
+	struct courier *courier;
+	bool keeps_stacks; /* of all the windows, in the profile */
 };
 
 /* Starts sampling. Nothing can fail after this. */

@@ -85,5 +85,5 @@ bool stop_is_due(struct stop *stop)
 		else
 			stop->running--;
 	}
-	return stop->signalled || !stop->running;
+	return stop->signalled || (stop->pidfds.count && !stop->running);
 }

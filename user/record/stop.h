@@ -1,4 +1,4 @@
-/* What ends a recording early: a signal, or the exit of every target. */
+/* What ends a recording early: a signal, or the exit of every target, if there are any. */
 #pragma once
 
 #include <signal.h>

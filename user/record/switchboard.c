@@ -61,15 +61,16 @@ static void on_release(struct tracker_observer *observer, struct process *proces
 	board->lines.count = kept;
 }
 
-void switchboard_init(struct switchboard *board, bool may_enable)
+void switchboard_init(struct switchboard *board, bool may_enable, bool is_wide)
 {
-	*board = (struct switchboard){ { on_runtime, on_release }, may_enable };
+	*board = (struct switchboard){ { on_runtime, on_release }, may_enable, is_wide };
 }
 
 void switchboard_deinit(struct switchboard *board)
 {
 	switchboard_close(board);
 	array_free(&board->lines);
+	idmap_deinit(&board->advised);
 }
 
 void switchboard_close(struct switchboard *board)
@@ -115,7 +116,8 @@ static bool switch_on(struct line *line, uint64_t age)
 
 static bool advise(struct switchboard *board, const struct line *line, uint64_t age)
 {
-	if (jit_files_any(&line->process->jit) || board->advised == line->runtime)
+	if (jit_files_any(&line->process->jit) ||
+	    idmap_get(&board->advised, (uintptr_t)line->runtime))
 		return true;
 	if (age < DUMP_GRACE)
 		return false;
@@ -126,7 +128,7 @@ static bool advise(struct switchboard *board, const struct line *line, uint64_t 
 	AUTO_FREE char *advice = runtime_restart_advice(line->runtime, &line->process->proc);
 
 	log_line("process %d: %s", line->process->proc.pid, advice);
-	board->advised = line->runtime;
+	idmap_set(&board->advised, (uintptr_t)line->runtime, board);
 	return true;
 }
 
@@ -137,7 +139,8 @@ void switchboard_poll(struct switchboard *board, uint64_t now)
 		const struct jit_writer *writer = &line->process->jit.writer;
 		uint64_t age = clock_before(now, MAX(writer->started, writer->executed));
 
-		if (now < line->next_try || line->process->ended != PROCESS_RUNNING)
+		if (now < line->next_try || line->process->ended != PROCESS_RUNNING ||
+		    (board->is_wide && !line->process->sampled))
 			continue;
 		if (line->runtime->late_switch ? !board->may_enable || switch_on(line, age)
 					       : advise(board, line, age))

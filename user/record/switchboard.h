@@ -9,11 +9,12 @@
 struct switchboard {
 	struct tracker_observer observer;
 	bool may_enable;
+	bool is_wide; /* then a process that has not been sampled may be outside the scope */
 	ARRAY(struct line) lines;
-	const struct runtime *advised; /* the last, so that a pool of workers gets one message */
+	struct idmap advised; /* runtimes, so that a pool of workers gets one message */
 };
 
-void switchboard_init(struct switchboard *board, bool may_enable);
+void switchboard_init(struct switchboard *board, bool may_enable, bool is_wide);
 void switchboard_deinit(struct switchboard *board);
 
 /* Deals with the runtimes that are ready. A process's files must have been polled once. */

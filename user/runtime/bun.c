@@ -32,6 +32,7 @@ static void prepare_launch(struct launch_plan *plan)
 
 const struct runtime runtime_bun = {
 	.name = "Bun",
+	.id = "bun",
 	.files = { "bun" },
 	.tidy = tidy,
 	.has_distinct_names = true,

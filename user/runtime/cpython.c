@@ -34,6 +34,7 @@ static void prepare_launch(struct launch_plan *plan)
 
 const struct runtime runtime_cpython = {
 	.name = "CPython",
+	.id = "python",
 	.files = { "python3*", "libpython3*", "python" },
 	.tidy = tidy,
 	.has_distinct_names = true,

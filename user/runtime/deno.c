@@ -22,6 +22,7 @@ static void prepare_launch(struct launch_plan *plan)
 
 const struct runtime runtime_deno = {
 	.name = "Deno",
+	.id = "deno",
 	.files = { "deno" },
 	.tidy = v8_tidy,
 	.prepare_launch = prepare_launch,

@@ -81,6 +81,7 @@ static void prepare_launch(struct launch_plan *plan)
 
 const struct runtime runtime_dotnet = {
 	.name = ".NET",
+	.id = "dotnet",
 	.files = { "libcoreclr.so" },
 	.is_present = dotnet_is_present,
 	.tidy = tidy,

@@ -73,6 +73,7 @@ static void prepare_launch(struct launch_plan *plan)
 
 const struct runtime runtime_erlang = {
 	.name = "Erlang",
+	.id = "erlang",
 	.files = { "beam.smp", "beam.*.smp" },
 	.tidy = tidy,
 	.prepare_launch = prepare_launch,

@@ -68,6 +68,7 @@ static void prepare_launch(struct launch_plan *plan)
 
 const struct runtime runtime_hotspot = {
 	.name = "HotSpot",
+	.id = "jvm",
 	.files = { "libjvm.so" },
 	.tidy = tidy,
 	.prepare_launch = prepare_launch,

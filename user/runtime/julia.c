@@ -30,6 +30,7 @@ static void prepare_launch(struct launch_plan *plan)
 
 const struct runtime runtime_julia = {
 	.name = "Julia",
+	.id = "julia",
 	.files = { "libjulia.so*" },
 	.tidy = tidy,
 	.prepare_launch = prepare_launch,

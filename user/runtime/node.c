@@ -48,6 +48,7 @@ static void prepare_launch(struct launch_plan *plan)
 
 const struct runtime runtime_node = {
 	.name = "Node",
+	.id = "node",
 	.files = { "node", "nodejs", "libnode.so*" },
 	.tidy = v8_tidy,
 	.has_distinct_names = true,

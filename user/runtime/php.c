@@ -66,6 +66,7 @@ static void prepare_launch(struct launch_plan *plan)
 
 const struct runtime runtime_php = {
 	.name = "PHP",
+	.id = "php",
 	.files = { "php", "php[-0-9]*", "libphp*.so" },
 	.tidy = tidy,
 	.has_distinct_names = true,

@@ -74,6 +74,7 @@ static void prepare_launch(struct launch_plan *plan)
 
 const struct runtime runtime_ruby = {
 	.name = "Ruby",
+	.id = "ruby",
 	.files = { "ruby", "ruby[0-9]*", "libruby*.so*" },
 	.tidy = tidy,
 	.has_distinct_names = true,

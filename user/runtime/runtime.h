@@ -1,8 +1,8 @@
 /*
  * What jitprof knows about each runtime, one file for each.
  *
- * It needs `name`, `files`, `prepare_launch`, and either `late_switch` or `restart_with`. To add
- * a runtime, fill one in and list it in runtime.c.
+ * It needs `name`, `id`, `files`, `prepare_launch`, and either `late_switch` or `restart_with`. To
+ * add a runtime, fill one in and list it in runtime.c.
  */
 #pragma once
 
@@ -21,6 +21,7 @@ struct leftover {
 
 struct runtime {
 	const char *name;
+	const char *id; /* its label in profiles */
 	/* Patterns for the names of the program or library that it lives in. */
 	const char *files[4];
 	/* For a runtime that is linked into a program of any name. */

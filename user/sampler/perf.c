@@ -18,7 +18,7 @@ static size_t mapping_size(void)
 	return BUFFER_SIZE + (size_t)getpagesize();
 }
 
-static int open_event(unsigned cpu, unsigned frequency)
+static int open_event(unsigned cpu, unsigned frequency, bool is_prompt)
 {
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
@@ -38,15 +38,16 @@ static int open_event(unsigned cpu, unsigned frequency)
 		.clockid = CLOCK_MONOTONIC,
 		/* A short-lived process's files are easiest to open while it lives. */
 		.watermark = 1,
-		.wakeup_watermark = 1,
+		.wakeup_watermark = is_prompt ? 1 : BUFFER_SIZE / 4,
 	};
 
 	return (int)syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-static bool add_cpu(struct perf *perf, unsigned cpu, unsigned frequency, int program)
+static bool add_cpu(struct perf *perf, unsigned cpu, unsigned frequency, bool is_prompt,
+		    int program)
 {
-	AUTO_CLOSE int fd = open_event(cpu, frequency);
+	AUTO_CLOSE int fd = open_event(cpu, frequency, is_prompt);
 
 	if (fd < 0)
 		return errno == ENODEV; /* offline */
@@ -65,12 +66,12 @@ static bool add_cpu(struct perf *perf, unsigned cpu, unsigned frequency, int pro
 	       !ioctl(added->fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
-bool perf_init(struct perf *perf, unsigned cpu_count, unsigned frequency, int program,
-	       struct error *error)
+bool perf_init(struct perf *perf, unsigned cpu_count, unsigned frequency, bool is_prompt,
+	       int program, struct error *error)
 {
 	*perf = (struct perf){ .epoll = epoll_create1(EPOLL_CLOEXEC) };
 	for (unsigned cpu = 0; cpu < cpu_count; cpu++) {
-		if (add_cpu(perf, cpu, frequency, program))
+		if (add_cpu(perf, cpu, frequency, is_prompt, program))
 			continue;
 		error_set(error, "cannot open the CPU clock event on CPU %u: %m; %s", cpu,
 			  errno == EACCES || errno == EPERM
@@ -113,6 +114,10 @@ static void parse_record(struct perf *perf, const struct perf_event_header *head
 	struct event event = { .pid = (pid_t)cursor_u32(&body) };
 
 	event.parent = (pid_t)cursor_u32(&body);
+	/* A process outside our namespace has no pid. */
+	if (event.pid <= 0 && header->type != PERF_RECORD_LOST &&
+	    header->type != PERF_RECORD_THROTTLE)
+		return;
 	memcpy(&event.time, body.end - sizeof(event.time), sizeof(event.time));
 	switch (header->type) {
 	case PERF_RECORD_MMAP2:

@@ -21,8 +21,9 @@ struct perf {
 	uint64_t throttles;
 };
 
-bool perf_init(struct perf *perf, unsigned cpu_count, unsigned frequency, int program,
-	       struct error *error);
+/* `is_prompt`: every record makes `epoll` readable, and not only a buffer that is filling up. */
+bool perf_init(struct perf *perf, unsigned cpu_count, unsigned frequency, bool is_prompt,
+	       int program, struct error *error);
 void perf_deinit(struct perf *perf);
 
 /* Hands over, in order of time, the events up to `until`, which must be in the past. */

@@ -3,7 +3,9 @@
 #include <bpf/libbpf.h>
 #include <sys/stat.h>
 
+#include "base/cleanup.h"
 #include "base/macros.h"
+#include "proc/cgroup.h"
 #include "sampler/perf.h"
 #include "sampler/requirements.h"
 
@@ -49,6 +51,7 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 {
 	struct sampler_bpf *bpf = sampler->bpf;
 	struct sampler_settings settings = {
+		.scope = options->scope,
 		.pid_namespace = own_pid_namespace(),
 		.stack_bytes = options->stack_bytes,
 		.max_links = options->max_depth,
@@ -63,6 +66,10 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 	bpf->rodata->settings = settings;
 
 	bpf_map__set_max_entries(bpf->maps.samples, (uint32_t)sampler->ring_size);
+	bpf_map__set_max_entries(
+		options->scope == SCOPE_TARGETS ? bpf->maps.seen : bpf->maps.targets, 1);
+	bpf_program__set_autoload(bpf->progs.follow_fork, options->scope == SCOPE_TARGETS);
+	bpf_program__set_autoload(bpf->progs.forget_exited, options->scope == SCOPE_TARGETS);
 	bpf_map__set_max_entries(bpf->maps.scratch, cpus);
 	bpf_map__set_value_size(bpf->maps.scratch,
 				sizeof(struct sample) + settings.data_capacity + SAMPLE_PAGE);
@@ -81,6 +88,19 @@ static int deliver(void *context, void *data, size_t size)
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list args)
 {
 	return level == LIBBPF_WARN ? vfprintf(stderr, format, args) : 0;
+}
+
+static bool set_cgroup(struct sampler *sampler, const char *path, struct error *error)
+{
+	AUTO_CLOSE int fd = cgroup_open(path, error);
+	uint32_t index = 0;
+
+	if (fd < 0)
+		return false;
+	if (bpf_map__update_elem(sampler->bpf->maps.subtree, &index, sizeof(index), &fd, sizeof(fd),
+				 BPF_ANY))
+		return error_fail(error, "cannot filter by cgroup %s: %m; use -a or -p", path);
+	return true;
 }
 
 static bool start(struct sampler *sampler, const struct sampler_options *options,
@@ -103,7 +123,10 @@ static bool start(struct sampler *sampler, const struct sampler_options *options
 		ring_buffer__new(bpf_map__fd(sampler->bpf->maps.samples), deliver, sampler, NULL);
 	if (!sampler->ring)
 		return error_fail(error, "cannot map the ring buffer: %m; lower -F or --max-stack");
+	if (options->scope == SCOPE_CGROUP && !set_cgroup(sampler, options->cgroup, error))
+		return false;
 	return perf_init(&sampler->perf, (unsigned)cpus, options->frequency,
+			 options->scope == SCOPE_TARGETS,
 			 bpf_program__fd(sampler->bpf->progs.take_sample), error);
 }
 
@@ -143,9 +166,14 @@ bool sampler_add_target(struct sampler *sampler, pid_t pid, struct error *error)
 	return true;
 }
 
+void sampler_start(struct sampler *sampler)
+{
+	sampler->bpf->bss->running = true;
+}
+
 void sampler_stop(struct sampler *sampler)
 {
-	sampler->bpf->bss->stopped = true;
+	sampler->bpf->bss->running = false;
 }
 
 int sampler_samples_fd(const struct sampler *sampler)

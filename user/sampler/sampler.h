@@ -1,8 +1,8 @@
 /*
  * The kernel's side of profiling: the BPF program, its ring of samples, and process events.
  *
- * Events flow from creation on. Samples flow only for the processes that have been added, and
- * for the children that those fork afterwards.
+ * Events flow from creation on. Samples flow once it is started: for a scope, or else for the
+ * processes that have been added and the children that those fork afterwards.
  */
 #pragma once
 
@@ -18,6 +18,8 @@ struct sampler_options {
 	unsigned frequency;
 	unsigned stack_bytes;
 	unsigned max_depth;
+	enum sampler_scope scope;
+	const char *cgroup; /* the path, for SCOPE_CGROUP */
 };
 
 struct sampler_losses {
@@ -33,10 +35,14 @@ struct sampler *sampler_create(const struct sampler_options *options, struct err
 void sampler_destroy(struct sampler *sampler);
 
 bool sampler_add_target(struct sampler *sampler, pid_t pid, struct error *error);
+void sampler_start(struct sampler *sampler);
 /* Events go on. */
 void sampler_stop(struct sampler *sampler);
 
-/* Readable when the ring is filling up, and when there are events. */
+/*
+ * The first is readable when the ring is filling up, or has the first sample of a process in the
+ * scope. The second is when there are events; with a scope, only when there are many.
+ */
 int sampler_samples_fd(const struct sampler *sampler);
 int sampler_events_fd(const struct sampler *sampler);
 

@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "proc/files.h"
 
-#define SEARCH_INTERVAL (400 * MILLISECOND)
 /* A process can have a million descriptors. Searching takes at most one part in this of a CPU. */
 #define SEARCH_COST 500
 #define MAX_OPEN_DUMPS 16
@@ -140,7 +139,8 @@ static void search_for_dumps(struct jit_files *files)
 
 	uint64_t now = clock_now(files->writer.clock);
 
-	files->next_search = now + MAX(SEARCH_INTERVAL, MIN(now - start, SECOND) * SEARCH_COST);
+	files->next_search =
+		now + MAX(files->search_interval, MIN(now - start, SECOND) * SEARCH_COST);
 }
 
 bool jit_files_predates(const struct jit_files *files, const struct stat *status)

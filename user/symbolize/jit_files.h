@@ -20,6 +20,7 @@ struct jit_files {
 	const char *named_dump;		   /* from the user */
 	bool takes_any_dump;		   /* even one named for another pid */
 
+	uint64_t search_interval;
 	uint64_t next_search;
 	int map_fd; /* the process's, just seen, for a map that may be deleted or not in /tmp */
 	uint64_t map_absent_at;
@@ -28,7 +29,7 @@ struct jit_files {
 	bool said_dump;
 };
 
-/* The caller then fills in `writer`. */
+/* The caller then fills in `writer` and `search_interval`. */
 void jit_files_init(struct jit_files *files, struct proc *proc, const struct timeline *space);
 void jit_files_deinit(struct jit_files *files);
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -12,10 +13,58 @@
 #include "proc/files.h"
 
 #define VDSO_KEY 0
+#define UNUSED_LIFE (5 * SECOND)
+#define MAX_UNUSED 64
+
+static void destroy(struct module *module)
+{
+	if (idmap_get(&module->cache->by_file, module->key) == module)
+		idmap_remove(&module->cache->by_file, module->key);
+	cfi_table_deinit(&module->eh_frame);
+	cfi_table_deinit(&module->debug_frame);
+	free(module->debug_frame_bytes);
+	elf_symbols_deinit(&module->symbols);
+	elf_lines_destroy(module->lines);
+	elf_file_close(module->debug_file);
+	elf_file_close(module->file);
+	free(module->path);
+	free(module);
+}
+
+void module_cache_advance(struct module_cache *cache, uint64_t now)
+{
+	size_t kept = 0;
+
+	cache->now = now;
+	for (size_t i = 0; i < cache->unused.count; i++) {
+		struct module *module = cache->unused.items[i];
+
+		if (cache->unused.count - i > MAX_UNUSED || module->released + UNUSED_LIFE < now)
+			destroy(module);
+		else
+			cache->unused.items[kept++] = module;
+	}
+	cache->unused.count = kept;
+}
 
 void module_cache_deinit(struct module_cache *cache)
 {
+	module_cache_advance(cache, UINT64_MAX);
+	array_free(&cache->unused);
 	idmap_deinit(&cache->by_file);
+}
+
+static struct module *acquire(struct module *module)
+{
+	struct module_cache *cache = module->cache;
+	size_t i = 0;
+
+	if (module->references++)
+		return module;
+	while (cache->unused.items[i] != module)
+		i++;
+	array_remove(&cache->unused, i, 1);
+	return module;
 }
 
 static uint64_t key_of(const struct stat *status)
@@ -83,35 +132,22 @@ struct module *module_open(struct module_cache *cache, int fd, const char *path)
 	if (!module || !file_is_same(&module->file->status, &status) ||
 	    !file_is_unchanged(&module->file->status, &status))
 		return create(cache, key_of(&status), take_fd(&owned), path);
-	module->references++;
-	return module;
+	return acquire(module);
 }
 
 struct module *module_open_vdso(struct module_cache *cache)
 {
 	struct module *module = idmap_get(&cache->by_file, VDSO_KEY);
 
-	if (!module)
-		return create(cache, VDSO_KEY, vdso_open(), "[vdso]");
-	module->references++;
-	return module;
+	return module ? acquire(module) : create(cache, VDSO_KEY, vdso_open(), "[vdso]");
 }
 
 void module_release(struct module *module)
 {
 	if (!module || --module->references)
 		return;
-	if (idmap_get(&module->cache->by_file, module->key) == module)
-		idmap_remove(&module->cache->by_file, module->key);
-	cfi_table_deinit(&module->eh_frame);
-	cfi_table_deinit(&module->debug_frame);
-	free(module->debug_frame_bytes);
-	elf_symbols_deinit(&module->symbols);
-	elf_lines_destroy(module->lines);
-	elf_file_close(module->debug_file);
-	elf_file_close(module->file);
-	free(module->path);
-	free(module);
+	module->released = module->cache->now;
+	*array_add(&module->cache->unused) = module;
 }
 
 static bool is_intact(struct module *module)

@@ -1,8 +1,9 @@
 /*
  * An executable or library that some process has mapped.
  *
- * A module is shared by every process that maps the same file, and lives while any does. Its
- * symbols and unwind tables are loaded when a sample first needs them.
+ * A module is shared by every process that maps the same file, and lives while any does, and a
+ * little longer for the next short-lived one. Its symbols and unwind tables are loaded when a
+ * sample first needs them.
  */
 #pragma once
 
@@ -16,11 +17,14 @@
 struct module_cache {
 	struct idmap by_file;
 	uint64_t serials;
+	ARRAY(struct module *) unused; /* the longest unused first */
+	uint64_t now;
 };
 
 struct module {
 	unsigned references;
-	uint64_t serial; /* never reused */
+	uint64_t released; /* when it last became unused */
+	uint64_t serial;   /* never reused */
 	struct module_cache *cache;
 	uint64_t key; /* in the cache */
 	char *path;
@@ -40,6 +44,9 @@ struct module {
 
 /* Every module must have been released. */
 void module_cache_deinit(struct module_cache *cache);
+
+/* Evicts those that have been unused for a while. */
+void module_cache_advance(struct module_cache *cache, uint64_t now);
 
 /* These return a new reference, or NULL if the file is not ELF. The first takes over `fd`. */
 struct module *module_open(struct module_cache *cache, int fd, const char *path);

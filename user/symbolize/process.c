@@ -91,6 +91,7 @@ void process_release(struct process *process)
 	timeline_deinit(&process->space);
 	array_free(&process->children);
 	free(process->jit_rule);
+	free(process->labels.cgroup);
 	proc_close(&process->proc);
 	free(process);
 }

@@ -12,6 +12,16 @@
 
 #define PROCESS_RUNNING UINT64_MAX
 
+/* What the labeller last made of a process, and from what. */
+struct process_labels {
+	uint32_t frame;
+	char *cgroup; /* or NULL */
+	uint64_t serial;
+	uint64_t cgroup_id;
+	runtime_set runtimes;
+	char name[16];
+};
+
 struct process;
 
 /* Told of each JIT function that a process describes. */
@@ -41,7 +51,11 @@ struct process {
 
 	size_t waiting; /* samples */
 	uint64_t polled;
-	uint64_t checked; /* for being alive */
+	uint64_t paid_until; /* its files have used up their share of our time until then */
+	uint64_t next_check; /* for being alive */
+	uint64_t taken_up;
+	uint64_t sampled; /* last; or 0 */
+	struct process_labels labels;
 	bool lost_thread; /* so it may be gone altogether */
 	bool is_launcher; /* our own fork, about to exec the command */
 	bool said_32_bit;

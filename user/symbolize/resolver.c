@@ -7,6 +7,8 @@
 
 /* The process, the thread and the mark of a cut. */
 #define ROOT_FRAMES 3
+/* Modules and BPF programs come and go. */
+#define KALLSYMS_LIFE (3600 * SECOND)
 
 /* One sample's frames, from the leaf, as they are found. */
 struct trace {
@@ -45,6 +47,7 @@ void resolver_init(struct resolver *resolver, const struct resolver_options *opt
 		.profile = profile,
 		.sites.naming = { profile, options->name_style, options->with_lines },
 		.annotator = { profile, options->symbol },
+		.labeller = { profile, options->labels, options->label_count, 1 },
 		.frames = alloc_zeroed(SAMPLE_KERNEL_FRAMES + options->max_depth +
 					       PLACE_FRAMES_MAX + ROOT_FRAMES,
 				       sizeof(*resolver->frames)),
@@ -63,13 +66,14 @@ void resolver_deinit(struct resolver *resolver)
 	free(resolver->frames);
 }
 
-static void load_kallsyms(struct resolver *resolver)
+static void load_kallsyms(struct resolver *resolver, uint64_t now)
 {
 	struct error error;
 
-	resolver->loaded_kallsyms = true;
+	resolver->kallsyms_expiry = now + KALLSYMS_LIFE;
+	kallsyms_deinit(&resolver->kallsyms);
 	if (!kallsyms_load_running(&resolver->kallsyms, &error))
-		log_line("%s", error.message);
+		log_once(&resolver->said_kallsyms, "%s", error.message);
 }
 
 static void add_frame(struct trace *trace, struct frame_source frame)
@@ -82,8 +86,8 @@ static void add_kernel_frames(struct trace *trace, const struct sample *sample)
 {
 	struct resolver *resolver = trace->resolver;
 
-	if (sample->kernel_frames && !resolver->loaded_kallsyms)
-		load_kallsyms(resolver);
+	if (sample->kernel_frames && sample->time > resolver->kallsyms_expiry)
+		load_kallsyms(resolver, sample->time);
 	for (uint32_t i = 0; i < sample->kernel_frames; i++) {
 		uint64_t address = sample_kernel_frames(sample)[i] - (i > 0);
 
@@ -152,10 +156,15 @@ void resolver_add(struct resolver *resolver, const struct sample *sample, struct
 		snprintf(name, sizeof(name), "%.15s/%u", sample->thread_name, sample->tid);
 		add_frame(&trace, (struct frame_source){ FRAME_THREAD, name });
 	}
-	snprintf(name, sizeof(name), "%.15s", sample->process_name);
-	add_frame(&trace, (struct frame_source){ FRAME_PROCESS, name, .number = sample->pid });
+	resolver->frames[trace.depth++] = labeller_frame(&resolver->labeller, process, sample);
 	stack_reverse(resolver->frames, trace.depth);
 	profile_add_stack(resolver->profile, (struct stack){ resolver->frames, trace.depth, 1 });
+}
+
+void resolver_restart(struct resolver *resolver)
+{
+	site_cache_deinit(&resolver->sites);
+	resolver->labeller.serial++;
 }
 
 void resolver_finish(struct resolver *resolver)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "proc/kallsyms.h"
-#include "sampler/sample.h"
 #include "symbolize/annotator.h"
+#include "symbolize/labeller.h"
 
 struct resolver_options {
 	unsigned max_depth;
@@ -13,6 +13,8 @@ struct resolver_options {
 	bool with_history;
 	bool with_versions;
 	const regex_t *symbol; /* the functions whose versions are wanted; or NULL */
+	const struct label_text *labels;
+	size_t label_count;
 };
 
 struct resolver {
@@ -22,8 +24,10 @@ struct resolver {
 	struct profile *profile;
 	struct site_cache sites;
 	struct annotator annotator;
+	struct labeller labeller;
 	struct kallsyms kallsyms;
-	bool loaded_kallsyms;
+	uint64_t kallsyms_expiry;
+	bool said_kallsyms;
 	uint32_t *frames;
 };
 
@@ -32,6 +36,9 @@ void resolver_init(struct resolver *resolver, const struct resolver_options *opt
 void resolver_deinit(struct resolver *resolver);
 
 void resolver_add(struct resolver *resolver, const struct sample *sample, struct process *process);
+
+/* Call this after emptying the profile, which must have no history and no versions. */
+void resolver_restart(struct resolver *resolver);
 
 /* Completes the profile. Nothing may be added afterwards. */
 void resolver_finish(struct resolver *resolver);

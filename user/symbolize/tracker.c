@@ -1,16 +1,16 @@
 #include "symbolize/tracker.h"
 
+#include <unistd.h>
+
 #include "base/log.h"
 
-/* For a process that is not being sampled. */
-#define IDLE_POLL SECOND
-/* A perf map has no times, so while it reuses addresses, only looking often can date its lines. */
-#define QUICK_POLL (2 * MILLISECOND)
-#define QUICK_POLL_SPELL SECOND
+/* A process's start time is as coarse as the kernel's tick. */
+#define START_SLACK (20 * MILLISECOND)
+#define MAX_ANCESTORS 8
 
-void tracker_init(struct tracker *tracker, const struct clock *clock)
+void tracker_init(struct tracker *tracker, const struct clock *clock, const struct pace *pace)
 {
-	*tracker = (struct tracker){ .clock = clock };
+	*tracker = (struct tracker){ clock, pace };
 }
 
 static void retire(struct tracker *tracker, struct process *process)
@@ -41,6 +41,7 @@ void tracker_deinit(struct tracker *tracker)
 	array_free(&tracker->processes);
 	idmap_deinit(&tracker->newest);
 	module_cache_deinit(&tracker->modules);
+	ledger_deinit(&tracker->ledger);
 }
 
 static struct process *find_running(const struct tracker *tracker, pid_t pid)
@@ -55,6 +56,10 @@ static struct process *add(struct tracker *tracker, const struct proc *proc, uin
 	struct process *process = process_create(proc, tracker->clock, ++tracker->serials, born);
 
 	process->listener = tracker->listener;
+	process->taken_up = clock_now(tracker->clock);
+	process->next_check = process->taken_up + tracker->pace->idle_check;
+	process->jit.search_interval = tracker->pace->search;
+	process->jit.writer.max_bytes = tracker->pace->max_bytes;
 	process->previous = idmap_get(&tracker->newest, (uint64_t)proc->pid);
 	idmap_set(&tracker->newest, (uint64_t)proc->pid, process);
 	return *array_add(&tracker->processes) = process;
@@ -164,7 +169,7 @@ struct process *tracker_expect_exec(struct tracker *tracker, pid_t pid, struct e
 
 /* Starts a process that may already be gone, in which case it is taken to resemble `relative`. */
 static struct process *add_successor(struct tracker *tracker, const struct event *event,
-				     const struct process *relative)
+				     const struct proc *relative)
 {
 	struct process *old = find_running(tracker, event->pid);
 	struct error error;
@@ -172,7 +177,7 @@ static struct process *add_successor(struct tracker *tracker, const struct event
 	bool is_alive = proc_open(&proc, event->pid, &error);
 
 	if (!is_alive)
-		proc_assume(&proc, event->pid, &relative->proc);
+		proc_assume(&proc, event->pid, relative);
 	if (old)
 		process_end(old, event->time);
 
@@ -182,13 +187,36 @@ static struct process *add_successor(struct tracker *tracker, const struct event
 	return process;
 }
 
-static void apply_fork(struct tracker *tracker, const struct event *event, struct process *parent)
+static struct process *apply_fork(struct tracker *tracker, const struct event *event,
+				  struct process *parent)
 {
-	struct process *child = add_successor(tracker, event, parent);
+	struct process *child = add_successor(tracker, event, &parent->proc);
 
 	timeline_copy(&child->space, &parent->space, event->time);
 	process_inherit(child, parent, event->time);
 	add_runtimes(tracker, child, parent->runtimes, NULL);
+	return child;
+}
+
+/* Returns false if that settles it: what is born will be taken up if it is sampled. */
+static bool apply_to_scope(struct tracker *tracker, const struct event *event,
+			   const struct process *source)
+{
+	struct process *old = find_running(tracker, event->pid);
+
+	/* A history with holes would give wrong names. */
+	if (event->kind == EVENT_LOST)
+		ledger_deinit(&tracker->ledger);
+	else
+		ledger_add(&tracker->ledger, event);
+	/* JIT code is inherited as of the fork, and that moment must be kept now. */
+	if (!event_is_birth(event) ||
+	    (event->kind == EVENT_FORK && source && jit_files_any(&source->jit)))
+		return true;
+	if (old &&
+	    (event->kind == EVENT_EXEC || old->jit.writer.started + START_SLACK < event->time))
+		process_end(old, event->time);
+	return false;
 }
 
 bool tracker_apply(struct tracker *tracker, const struct event *event)
@@ -197,7 +225,7 @@ bool tracker_apply(struct tracker *tracker, const struct event *event)
 		find_running(tracker, event->kind == EVENT_FORK ? event->parent : event->pid);
 
 	tracker->lost_events |= event->kind == EVENT_LOST;
-	if (!process)
+	if ((tracker->pace->is_wide && !apply_to_scope(tracker, event, process)) || !process)
 		return false;
 	switch (event->kind) {
 	case EVENT_MAP:
@@ -209,7 +237,8 @@ bool tracker_apply(struct tracker *tracker, const struct event *event)
 			apply_fork(tracker, event, process);
 		break;
 	case EVENT_EXEC:
-		jit_files_supersede(&add_successor(tracker, event, process)->jit, &process->jit);
+		jit_files_supersede(&add_successor(tracker, event, &process->proc)->jit,
+				    &process->jit);
 		break;
 	case EVENT_EXIT:
 		process->lost_thread = true;
@@ -220,34 +249,104 @@ bool tracker_apply(struct tracker *tracker, const struct event *event)
 	return true;
 }
 
-struct process *tracker_find(struct tracker *tracker, pid_t pid, uint64_t time)
+static struct process *add_unknown(struct tracker *tracker, pid_t pid)
+{
+	struct proc proc = { .pid = pid, .leader = -1, .directory = -1, .root = -1, .memory = -1 };
+	struct process *process = add(tracker, &proc, 0);
+
+	process->lost_thread = true;
+	return process;
+}
+
+/* The nearest of the process and its ancestors that is alive, and so has much the same root. */
+static bool open_relative(const struct tracker *tracker, const struct event *birth,
+			  struct proc *relative)
+{
+	struct error error;
+
+	for (int i = 0; birth && i < MAX_ANCESTORS; i++) {
+		pid_t pid = birth->kind == EVENT_FORK ? birth->parent : birth->pid;
+
+		if (proc_open(relative, pid, &error))
+			return true;
+		birth = ledger_birth(&tracker->ledger, pid, birth->time - 1);
+	}
+	return proc_open(relative, getpid(), &error);
+}
+
+static struct process *find(struct tracker *tracker, pid_t pid, uint64_t time, unsigned depth);
+
+static struct process *recall_birth(struct tracker *tracker, const struct event *birth,
+				    unsigned depth)
+{
+	struct proc relative;
+
+	if (birth->kind == EVENT_FORK && birth->parent > 0 && depth < MAX_ANCESTORS)
+		return apply_fork(tracker, birth,
+				  find(tracker, birth->parent, birth->time, depth + 1));
+	if (!open_relative(tracker, birth, &relative))
+		return add_unknown(tracker, birth->pid);
+
+	struct process *process = add_successor(tracker, birth, &relative);
+
+	proc_close(&relative);
+	return process;
+}
+
+static const struct event *next_birth(const struct ledger *ledger, pid_t pid, uint64_t time)
+{
+	const struct event *event = NULL;
+
+	do
+		event = ledger_next(ledger, pid, time, event);
+	while (event && !event_is_birth(event));
+	return event;
+}
+
+/* Returns NULL if nothing can be learnt. /proc is no use once another program has the pid. */
+static struct process *take_up(struct tracker *tracker, pid_t pid, uint64_t time, unsigned depth)
+{
+	const struct ledger *ledger = &tracker->ledger;
+	const struct event *birth = ledger_birth(ledger, pid, time),
+			   *end = next_birth(ledger, pid, time);
+	struct process *process = NULL;
+	struct error error;
+
+	if (!end && (!birth || birth->kind == EVENT_FORK))
+		process = tracker_attach(tracker, pid, &error);
+	if (process || (!birth && !end))
+		return process;
+	process = birth ? recall_birth(tracker, birth, depth) : add_unknown(tracker, pid);
+	for (const struct event *event = birth;
+	     birth && (event = ledger_next(ledger, pid, 0, event)) != end;) {
+		if (event->kind == EVENT_MAP)
+			apply_mapping(tracker, process, &event->mapping, event->time);
+		process->lost_thread |= event->kind == EVENT_EXIT;
+	}
+	if (end)
+		process_end(process, end->time);
+	return process;
+}
+
+static struct process *find(struct tracker *tracker, pid_t pid, uint64_t time, unsigned depth)
 {
 	struct process *process = idmap_get(&tracker->newest, (uint64_t)pid);
-	struct error error;
 
 	while (process && process->born > time && process->previous)
 		process = process->previous;
 	if (process && time <= process->ended)
 		return process;
 
-	struct process *attached = tracker_attach(tracker, pid, &error);
+	struct process *taken = take_up(tracker, pid, time, depth);
 
-	if (attached || process)
-		return attached ? attached : process;
-
-	struct proc proc = { .pid = pid, .leader = -1, .directory = -1, .root = -1, .memory = -1 };
-
-	process = add(tracker, &proc, 0);
-	process->lost_thread = true;
-	return process;
+	if (taken || process)
+		return taken ? taken : process;
+	return add_unknown(tracker, pid);
 }
 
-static void check_alive(struct process *process, uint64_t now)
+struct process *tracker_find(struct tracker *tracker, pid_t pid, uint64_t time)
 {
-	process->lost_thread = false;
-	process->checked = now;
-	if (process->ended == PROCESS_RUNNING && !proc_refresh(&process->proc))
-		process_end(process, now);
+	return find(tracker, pid, time, 0);
 }
 
 static void recover_from_loss(struct tracker *tracker, uint64_t now)
@@ -260,39 +359,18 @@ static void recover_from_loss(struct tracker *tracker, uint64_t now)
 		read_mappings(tracker, tracker->processes.items[i], now);
 }
 
-static uint64_t wanted_interval(const struct process *process, uint64_t now, uint64_t usual)
+uint64_t tracker_poll(struct tracker *tracker, uint64_t now, bool force)
 {
-	const struct jit_index *index = &process->jit.index;
-	bool relies_on_map =
-		index->map && (!index->dumps.count ||
-			       jit_files_readiness(&process->jit, now - usual) == JIT_LAGGING);
-
-	if (jit_files_have_backlog(&process->jit))
-		return 0;
-	if (relies_on_map && index->map->replaced && now < index->map->replaced + QUICK_POLL_SPELL)
-		return QUICK_POLL;
-	return usual;
-}
-
-uint64_t tracker_poll(struct tracker *tracker, uint64_t now, uint64_t usual_interval)
-{
-	uint64_t interval = usual_interval;
+	uint64_t interval = tracker->pace->tick;
 
 	if (tracker->lost_events)
 		recover_from_loss(tracker, now);
 	for (size_t i = 0; i < tracker->processes.count; i++) {
 		struct process *process = tracker->processes.items[i];
-		bool is_overdue = now >= process->polled + IDLE_POLL;
-
-		if (process->lost_thread || now >= process->checked + IDLE_POLL)
-			check_alive(process, now);
-		if (process->waiting || is_overdue || jit_files_have_backlog(&process->jit))
-			process_poll(process, now);
-		tracker->saw_jit_files |= jit_files_any(&process->jit);
-
-		uint64_t wanted = wanted_interval(process, now, usual_interval);
+		uint64_t wanted = pace_serve(tracker->pace, process, now, force);
 
 		interval = MIN(interval, wanted);
+		tracker->saw_jit_files |= jit_files_any(&process->jit);
 	}
 	return interval;
 }
@@ -300,8 +378,10 @@ uint64_t tracker_poll(struct tracker *tracker, uint64_t now, uint64_t usual_inte
 void tracker_search(struct tracker *tracker)
 {
 	for (size_t i = 0; i < tracker->processes.count; i++) {
-		tracker->processes.items[i]->lost_thread = true;
-		tracker->processes.items[i]->jit.next_search = 0;
+		struct process *process = tracker->processes.items[i];
+
+		process->lost_thread |= process->waiting;
+		process->jit.next_search = 0;
 	}
 }
 
@@ -311,13 +391,16 @@ void tracker_advance(struct tracker *tracker, uint64_t horizon)
 
 	for (size_t i = 0; i < tracker->processes.count; i++) {
 		struct process *process = tracker->processes.items[i];
+		bool is_over = process->ended < horizon ||
+			       pace_is_dormant(tracker->pace, process, horizon);
 
 		process_advance(process, horizon);
 		/* Its children may still be logging in its dump. */
-		if (process->ended < horizon && !process->waiting && !process->children.count)
+		if (is_over && !process->waiting && !process->children.count)
 			retire(tracker, process);
 		else
 			tracker->processes.items[kept++] = process;
 	}
 	tracker->processes.count = kept;
+	module_cache_advance(&tracker->modules, horizon);
 }

@@ -2,12 +2,12 @@
  * The processes under observation, kept up to date by the kernel's events.
  *
  * One pid can stand for several of them in turn, so they too are found by time. One that has
- * ended is kept until no sample can need it.
+ * ended is kept until no sample can need it. In a wide scope, one is taken up at its first sample.
  */
 #pragma once
 
-#include "sampler/event.h"
-#include "symbolize/process.h"
+#include "symbolize/ledger.h"
+#include "symbolize/pace.h"
 
 struct tracker_observer {
 	/* Called at once, so that even a short-lived process is still there to be read. */
@@ -21,6 +21,8 @@ struct tracker_observer {
 
 struct tracker {
 	const struct clock *clock;
+	const struct pace *pace;
+	struct ledger ledger;		   /* in a wide scope */
 	struct tracker_observer *observer; /* these two are optional */
 	struct code_listener *listener;
 	struct module_cache modules;
@@ -32,7 +34,7 @@ struct tracker {
 	bool saw_jit_files;
 };
 
-void tracker_init(struct tracker *tracker, const struct clock *clock);
+void tracker_init(struct tracker *tracker, const struct clock *clock, const struct pace *pace);
 void tracker_deinit(struct tracker *tracker);
 
 /* Starts on a process that is already running. Events must be flowing before this. */
@@ -47,8 +49,8 @@ bool tracker_apply(struct tracker *tracker, const struct event *event);
 /* Never fails: a process whose fork we missed is taken up here. */
 struct process *tracker_find(struct tracker *tracker, pid_t pid, uint64_t time);
 
-/* Reads new JIT records and notices exits. Returns how soon it should be called again. */
-uint64_t tracker_poll(struct tracker *tracker, uint64_t now, uint64_t usual_interval);
+/* As pace_serve(), for every process. */
+uint64_t tracker_poll(struct tracker *tracker, uint64_t now, bool force);
 
 /* Makes the next poll look for exits and for new dumps, however lately it has. */
 void tracker_search(struct tracker *tracker);

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #define PUT(out, ...) put(out, (const uint8_t[]){ __VA_ARGS__ }, sizeof((uint8_t[]){ __VA_ARGS__ }))
-#define SPIN_ROUNDS 20000
 
 void put(struct bytes *out, const void *data, size_t size)
 {
@@ -29,19 +28,19 @@ static void set_cfa(struct function *function, size_t *described, uint32_t offse
 	*described = function->code.size;
 }
 
-static void emit_body(struct bytes *code, void (*callee)(void))
+static void emit_body(struct bytes *code, uint32_t rounds, void (*callee)(void))
 {
 	PUT(code, 0xff, 0xcf, 0x7e, 7, 0xe8); /* dec edi; jle leaf; call self */
 	put32(code, -(code->size + 4));
 	PUT(code, 0xeb, 21, 0xb9); /* jmp out; leaf: mov ecx, rounds */
-	put32(code, SPIN_ROUNDS);
+	put32(code, rounds);
 	PUT(code, 0xff, 0xc9, 0x75, 0xfc, 0x48, 0xb8); /* dec ecx; jnz; mov rax, callee */
 	put64(code, (uintptr_t)callee);
 	PUT(code, 0xff, 0xd0); /* call rax; out: */
 }
 
 void emit_function(struct function *function, enum style style, uint32_t frame_size,
-		   void (*callee)(void))
+		   uint32_t rounds, void (*callee)(void))
 {
 	struct bytes *code = &function->code;
 	size_t described = 0;
@@ -60,7 +59,7 @@ void emit_function(struct function *function, enum style style, uint32_t frame_s
 	put32(code, frame_size);
 	set_cfa(function, &described, 16 + frame_size);
 
-	emit_body(code, callee);
+	emit_body(code, rounds, callee);
 
 	if (style == STYLE_OPAQUE) {
 		PUT(code, 0xba); /* mov edx, size; add rsp, rdx */

@@ -27,7 +27,7 @@ struct function {
  * It can be moved. `frame_size` is a multiple of 16.
  */
 void emit_function(struct function *function, enum style style, uint32_t frame_size,
-		   void (*callee)(void));
+		   uint32_t rounds, void (*callee)(void));
 
 enum layout {
 	LAYOUT_NONE,

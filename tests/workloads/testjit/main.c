@@ -15,13 +15,18 @@
 #define SIXTEEN(X) \
 	X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15)
 
+#define SLOT_SIZE 1024
+
 typedef void generated(int depth);
+
+/* Of the generated loop. Markers take no arguments, so this cannot be one. */
+static unsigned rounds = 20000;
 
 /* Each differs from the others, so that the compiler cannot merge them. */
 #define DEFINE(n)                                                \
 	static OPAQUE void marker_##n(void)                      \
 	{                                                        \
-		spin(40000 + (n));                               \
+		spin(2 * rounds + (n));                          \
 	}                                                        \
 	static OPAQUE void enter_##n(generated *code, int depth) \
 	{                                                        \
@@ -43,6 +48,7 @@ struct jit {
 	enum layout layout;
 	uint64_t period; /* of a generation, in nanoseconds */
 	int depth;
+	unsigned addresses; /* that generations take turns at */
 	const char *suffix; /* of names */
 	bool moves;
 	bool is_late;	/* opens its files only at the first request */
@@ -102,6 +108,10 @@ static void parse(struct jit *jit, const char *argument)
 		jit->period = strtoull(value, NULL, 10) * 1000;
 	else if ((value = value_of(argument, "depth")))
 		jit->depth = (int)strtol(value, NULL, 10);
+	else if ((value = value_of(argument, "addresses")))
+		jit->addresses = (unsigned)strtoul(value, NULL, 10);
+	else if ((value = value_of(argument, "rounds")))
+		rounds = (unsigned)strtoul(value, NULL, 10);
 	else if ((value = value_of(argument, "suffix")))
 		jit->suffix = value;
 	else
@@ -119,7 +129,8 @@ static void compile(struct jit *jit, uint8_t *place)
 
 	if (jit->mishap && n % 100 == 0)
 		jit->mishap(&jit->log);
-	emit_function(&jit->function, jit->style, 16 * (1 + n % 7), witnesses[n % 16].marker);
+	emit_function(&jit->function, jit->style, 16 * (1 + n % 7), rounds,
+		      witnesses[n % 16].marker);
 	memcpy(place, jit->function.code.data, jit->function.code.size);
 	if (jit->layout != LAYOUT_NONE)
 		log_unwinding_info(&jit->log, &data,
@@ -141,7 +152,9 @@ static OPAQUE void run_for(const struct jit *jit, uint8_t *place, uint64_t span)
 
 static OPAQUE void run_generation(struct jit *jit)
 {
-	uint8_t *first = jit->memory + 256, *second = jit->memory + 512;
+	/* One address's occupants must not all have the same witnesses. */
+	size_t slot = (jit->generation + jit->generation / jit->addresses) % jit->addresses;
+	uint8_t *first = jit->memory + SLOT_SIZE * slot + 256, *second = first + 256;
 
 	compile(jit, first);
 	run_for(jit, first, jit->moves ? jit->period / 2 : jit->period);
@@ -173,12 +186,15 @@ static OPAQUE void hand_over_to_child(struct jit *jit)
 
 int main(int argc, char **argv)
 {
-	struct jit jit = { .log.map = -1, .period = 2000000, .depth = 1, .suffix = "" };
+	struct jit jit = {
+		.log.map = -1, .period = 2000000, .depth = 1, .addresses = 1, .suffix = ""
+	};
 
 	for (int i = 1; i < argc; i++)
 		parse(&jit, argv[i]);
-	jit.memory = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
-			  (jit.is_shared ? MAP_SHARED : MAP_PRIVATE) | MAP_ANONYMOUS, -1, 0);
+	jit.memory =
+		mmap(NULL, (size_t)SLOT_SIZE * jit.addresses, PROT_READ | PROT_WRITE | PROT_EXEC,
+		     (jit.is_shared ? MAP_SHARED : MAP_PRIVATE) | MAP_ANONYMOUS, -1, 0);
 	while (jit.is_late && !jit.control.requests && keep_going(&jit.control))
 		spin(100000);
 	log_open(&jit.log);

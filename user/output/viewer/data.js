@@ -93,7 +93,7 @@ class Stacks {
 		return matched;
 	}
 
-	/** In percentage points. @param {number} samples @param {number} base @returns {number} */
+	/** @param {number} samples @param {number} base @returns {number} in percentage points */
 	change(samples, base) {
 		return 100 * (samples / this.total - base / this.baseTotal);
 	}

@@ -6,7 +6,7 @@ const ROW = 18;
 const THINNEST = 0.4;
 const HEADROOM = 8;
 
-/** Hue and saturation. @type {Record<string, [number, number]>} */
+/** @type {Record<string, [number, number]>} hue and saturation */
 const HUES = { jit: [135, 50], native: [30, 85], kernel: [213, 70], truncated: [350, 70] };
 
 /** The same for a name in every graph.
@@ -39,7 +39,7 @@ class Graph {
 		this.inverted = false;
 		this.dark = false;
 		/** @type {boolean[] | null} */ this.matches = null;
-		/** By depth, what is wide enough to draw. @type {TreeNode[][]} */ this.rows = [];
+		/** @type {TreeNode[][]} by depth, what is wide enough to draw */ this.rows = [];
 	}
 
 	/** @param {Stacks} stacks @param {boolean} inverted @returns {void} */

@@ -1,0 +1,87 @@
+"""Reads and writes pprof, independently of jitprof."""
+
+import gzip
+from collections import defaultdict
+
+
+def read_varint(data, at):
+    value = shift = 0
+    while data[at] & 0x80:
+        value |= (data[at] & 0x7f) << shift
+        at, shift = at + 1, shift + 7
+    return value | data[at] << shift, at + 1
+
+
+def fields(data):
+    found, at = defaultdict(list), 0
+    while at < len(data):
+        key, at = read_varint(data, at)
+        value, at = read_varint(data, at)
+        assert key & 7 in (0, 2)
+        if key & 7:
+            value, at = data[at:at + value], at + value
+        found[key >> 3].append(value)
+    assert at == len(data)
+    return found
+
+
+def scalars(data):
+    return defaultdict(int, {number: values[0] for number, values in fields(data).items()})
+
+
+def packed(data):
+    at = 0
+    while at < len(data):
+        value, at = read_varint(data, at)
+        yield value
+
+
+class Pprof:
+    """Checks every reference and every string as it reads. `samples` are (labels, names, count)."""
+
+    def __init__(self, data):
+        plain = gzip.decompress(data)
+        top = fields(plain)
+        strings = [string.decode() for string in top[6]]
+        assert strings[0] == ""
+        functions = {f[1]: strings[f[2]] for f in map(scalars, top[5])}
+        locations = {at[1]: functions[scalars(at[4])[1]] for at in map(scalars, top[4])}
+        self.size, self.start, self.end = len(plain), top[9][0], top[9][0] + top[10][0]
+        self.period = top[12][0]
+        self.samples = []
+        for sample in map(fields, top[2]):
+            labels = {strings[label[1]]: strings[label[2]] or label[3]
+                      for label in map(scalars, sample[3])}
+            count, cpu = packed(sample[2][0])
+            assert len(labels) == len(sample[3]) and cpu == count * self.period
+            self.samples.append((labels, [locations[i] for i in packed(sample[1][0])], count))
+        self.total = sum(count for _, _, count in self.samples)
+
+
+def varint(value):
+    return bytes([value]) if value < 0x80 else bytes([value & 0x7f | 0x80]) + varint(value >> 7)
+
+
+def message(*pairs):
+    return b"".join(varint(number << 3 | 2) + varint(len(value)) + value
+                    if isinstance(value, bytes) else varint(number << 3) + varint(value)
+                    for number, value in pairs)
+
+
+def make_pprof(start, duration, samples):
+    """`samples` are (labels, function, count)."""
+    strings = {"": 0}
+
+    def text(string):
+        return strings.setdefault(string, len(strings))
+
+    cpu = message((1, text("cpu")), (2, text("nanoseconds")))
+    parts = [(1, message((1, text("samples")), (2, text("count")))), (1, cpu), (11, cpu),
+             (12, 1000), (9, start), (10, duration)]
+    for number, (labels, function, count) in enumerate(samples, 1):
+        tags = [(3, message((1, text(key)), (2, text(value)))) for key, value in labels.items()]
+        values = varint(count) + varint(count * 1000)
+        parts += [(5, message((1, number), (2, text(function)))),
+                  (4, message((1, number), (4, message((1, number))))),
+                  (2, message((1, varint(number)), (2, values), *tags))]
+    return gzip.compress(message(*parts, *((6, string.encode()) for string in strings)), 1)

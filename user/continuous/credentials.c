@@ -1,0 +1,120 @@
+#include "continuous/credentials.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/file.h"
+#include "base/macros.h"
+#include "base/text.h"
+
+#define PREFIX "JITPROF_PUSH_"
+#define BLANKS " \t"
+
+static const char *const names[] = {
+	PREFIX "USER", PREFIX "PASSWORD", PREFIX "TOKEN", PREFIX "TENANT", PREFIX "CA_FILE",
+};
+
+static void set(struct credentials *credentials, size_t index, const char *value)
+{
+	free(credentials->values[index]);
+	credentials->values[index] = value && *value ? alloc_string(value) : NULL;
+}
+
+static char *trim(char *text)
+{
+	char *end = strchr(text += strspn(text, BLANKS), '\0');
+
+	while (end > text && strchr(BLANKS, end[-1]))
+		*--end = '\0';
+	if (end - text < 2 || !strchr("\"'", *text) || end[-1] != *text)
+		return text;
+	end[-1] = '\0';
+	return text + 1;
+}
+
+/* NAME=VALUE, as systemd and the shell read it. Others' variables may share the file. */
+static bool read_line(struct credentials *credentials, char *line)
+{
+	const char *name = trim(strsep(&line, "="));
+
+	if (*name == '#' || (!*name && !line))
+		return true;
+	name = text_after(name, "export ") ? text_after(name, "export ") : name;
+	for (size_t i = 0; line && i < ARRAY_SIZE(names); i++) {
+		if (!strcmp(name, names[i])) {
+			set(credentials, i, trim(line));
+			return true;
+		}
+	}
+	return line && !text_after(name, PREFIX);
+}
+
+static bool read_file(struct credentials *credentials, const char *path, struct error *error)
+{
+	char text[64 * KIB], *rest = text;
+
+	if (!file_read_text(AT_FDCWD, path, text, sizeof(text)))
+		return error_fail(error, "cannot read %s: %m; check the path", path);
+	rest += text_after(text, TEXT_BOM) ? strlen(TEXT_BOM) : 0;
+	for (unsigned number = 1; rest; number++) {
+		bool is_crlf = text_after(rest + strcspn(rest, "\r\n"), "\r\n");
+
+		if (!read_line(credentials, strsep(&rest, "\r\n")))
+			return error_fail(error,
+					  "%s: line %u is not understood; write NAME=VALUE in "
+					  "UTF-8, with " PREFIX
+					  "USER, _PASSWORD, _TOKEN, _TENANT or _CA_FILE",
+					  path, number);
+		if (is_crlf)
+			rest++;
+	}
+	return true;
+}
+
+bool credentials_load(struct credentials *credentials, const char *path, struct error *error)
+{
+	char **values = credentials->values;
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		set(credentials, i, getenv(names[i]));
+		unsetenv(names[i]);
+	}
+	if (path && !read_file(credentials, path, error))
+		return false;
+	for (size_t i = CREDENTIAL_TOKEN; i <= CREDENTIAL_TENANT; i++)
+		if (values[i] && !text_is_plain(values[i]))
+			return error_fail(error,
+					  "%s cannot go in a header; give it in printable ASCII",
+					  names[i]);
+	if (values[CREDENTIAL_TOKEN] && values[CREDENTIAL_USER])
+		return error_fail(error, "both a user and a token are set; keep one of them");
+	if (values[CREDENTIAL_PASSWORD] && !values[CREDENTIAL_USER])
+		return error_fail(error, "a password is set with no user; set %s",
+				  names[CREDENTIAL_USER]);
+	if (values[CREDENTIAL_CA_FILE] && access(values[CREDENTIAL_CA_FILE], R_OK))
+		return error_fail(error, "cannot read %s: %m; check %s", values[CREDENTIAL_CA_FILE],
+				  names[CREDENTIAL_CA_FILE]);
+	return true;
+}
+
+void credentials_deinit(struct credentials *credentials)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		set(credentials, i, NULL);
+}
+
+void credentials_redact(const struct credentials *credentials, char *text)
+{
+	for (char *at = text; (at = strcasestr(at, "Basic "));) {
+		at += strlen("Basic ");
+		memset(at, '*', strcspn(at, " \"'\r\n"));
+	}
+	for (size_t i = 0; i <= CREDENTIAL_TENANT; i++) {
+		const char *secret = credentials->values[i];
+
+		for (char *at = text; secret && (at = strstr(at, secret)); at += strlen(secret))
+			memset(at, '*', strlen(secret));
+	}
+}

@@ -1,0 +1,33 @@
+/* Posting to a Pyroscope server through libcurl. One thread at a time may use an endpoint. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/cursor.h"
+#include "continuous/credentials.h"
+
+enum post_verdict {
+	POST_ACCEPTED,
+	POST_REFUSED,
+	POST_TRY_AGAIN,
+};
+
+struct post_result {
+	enum post_verdict verdict;
+	uint64_t retry_after; /* nanoseconds, if the server said */
+	char why[512];	      /* holds no secret */
+};
+
+struct post {
+	const char *name; /* SERVICE{KEY=VALUE,...} */
+	uint64_t from;	  /* nanoseconds since 1970 */
+	uint64_t until;
+	struct cursor body;
+};
+
+/* `credentials` and `abandon` must outlive it. A post gives up soon after `*abandon` is set. */
+struct endpoint *endpoint_create(const char *url, const struct credentials *credentials,
+				 const atomic_bool *abandon, struct error *error);
+void endpoint_destroy(struct endpoint *endpoint);
+
+struct post_result endpoint_post(struct endpoint *endpoint, const struct post *post);

@@ -1,0 +1,26 @@
+/* Sending windows to Pyroscope, in order, from a thread of its own. Any thread may call these. */
+#pragma once
+
+#include "base/cursor.h"
+#include "continuous/credentials.h"
+
+struct push_counts {
+	uint64_t accepted; /* these three are of requests */
+	uint64_t refused;
+	uint64_t failed;  /* and to be tried again */
+	uint64_t dropped; /* these two are of windows */
+	uint64_t waiting;
+};
+
+/* `directory` is the archive's, or -1. It and `credentials` must outlive the pusher. */
+struct pusher *pusher_create(const char *url, const struct credentials *credentials, int directory,
+			     struct error *error);
+void pusher_destroy(struct pusher *pusher);
+
+/* Call this before storing the window, so that it cannot be on disk without its mark. */
+void pusher_add(struct pusher *pusher, uint64_t start, struct cursor window);
+
+/* Gives what is waiting a few seconds more, and says what is left. */
+void pusher_finish(struct pusher *pusher);
+
+struct push_counts pusher_counts(struct pusher *pusher);

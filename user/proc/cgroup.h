@@ -1,0 +1,16 @@
+/* Control groups: finding them, and what their paths say. Texts that are returned are the caller's.
+ */
+#pragma once
+
+#include "proc/proc.h"
+
+/* Opens a cgroup v2 directory. `path` is the directory's, or is as /proc/PID/cgroup shows it. */
+int cgroup_open(const char *path, struct error *error);
+
+/* These give a path as /proc/PID/cgroup would show it, or NULL. */
+char *cgroup_of_process(const struct proc *proc);
+char *cgroup_by_id(uint64_t id);
+
+/* These return NULL if the path names no such thing. */
+char *cgroup_container_id(const char *path);
+char *cgroup_service(const char *path); /* a systemd service, less its instance and its suffix */
