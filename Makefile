@@ -71,3 +71,4 @@ clean:
 
 -include $(OBJECTS:.o=.d)
 -include tests/tests.mk
+-include tests/bench/bench.mk

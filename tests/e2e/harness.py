@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import json
 import os
 import re
 import select
@@ -60,6 +61,18 @@ def go(*arguments, folder):
     env = {"GOCACHE": folder / "cache", "GOPATH": folder, "HOME": folder}
     return subprocess.run([program("go"), *map(str, arguments)], cwd=folder, check=True, text=True,
                           stdout=subprocess.PIPE, env=env).stdout
+
+
+def compile_dotnet(dotnet, version, folder):
+    """The compiler alone, since `dotnet build` would want the network."""
+    references = dotnet.parent.glob("packs/Microsoft.NETCore.App.Ref/*/ref/*/*.dll")
+    subprocess.run([dotnet, next(dotnet.parent.glob("sdk/*/Roslyn/bincore/csc.dll")), "-nologo",
+                    "-optimize", *(f"-r:{path}" for path in references), "-out:Hot.dll",
+                    SOURCES / "Hot.cs"], cwd=folder, check=True,
+                   env={**os.environ, "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"})
+    (folder / "Hot.runtimeconfig.json").write_text(json.dumps({"runtimeOptions": {
+        "framework": {"name": "Microsoft.NETCore.App", "version": f"{version}.0.0"},
+        "configProperties": {"System.Globalization.Invariant": True}}}))
 
 
 def run(*arguments, **options):
@@ -268,7 +281,7 @@ def annotate(lab, workload, milliseconds, *arguments, **options):
 class Score:
     """How the test JIT's samples were named, judged by who called each generation."""
 
-    def __init__(self, profile):
+    def __init__(self, profile, least=500):
         self.right = self.wrong = self.unnamed = 0
         for frames, count in profile.stacks:
             line = ";".join(frames)
@@ -281,7 +294,7 @@ class Score:
             elif generations or re.search(r"marker_|\[unknown\]", line):
                 self.unnamed += count
         self.total = self.right + self.wrong + self.unnamed
-        assert self.total >= 500, profile
+        assert self.total >= least, profile
 
     def check(self, right=0.995, wrong=0.001):
         print(vars(self))

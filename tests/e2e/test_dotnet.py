@@ -1,16 +1,14 @@
 """.NET, running with no flags."""
 
-import json
 import os
 import re
 import shutil
 import signal
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import (SOURCES, annotate, files_in_tmp, in_container, only_child, open_files,
+from harness import (annotate, compile_dotnet, files_in_tmp, in_container, only_child, open_files,
                      optional_runtime, runtime)
 
 HOT = r"^;dotnet;hot/\d+;"
@@ -19,18 +17,10 @@ CHAIN = r";P\.Work\(\)_\[j\];P\.Middle\(\)_\[j\];P\.Leaf\(int32\)_\[j\];"
 
 @pytest.fixture(scope="session", params=[8, 9, 10])
 def compiled(request, tmp_path_factory):
-    """The compiler alone, since `dotnet build` would want the network."""
     find = optional_runtime if request.param == 9 else runtime
     dotnet = find(f"dotnet-sdk{request.param}/lib/dotnet/dotnet")
     folder = tmp_path_factory.mktemp("dotnet")
-    references = dotnet.parent.glob("packs/Microsoft.NETCore.App.Ref/*/ref/*/*.dll")
-    subprocess.run([dotnet, next(dotnet.parent.glob("sdk/*/Roslyn/bincore/csc.dll")), "-nologo",
-                    "-optimize", *(f"-r:{path}" for path in references), "-out:Hot.dll",
-                    SOURCES / "Hot.cs"], cwd=folder, check=True,
-                   env={**os.environ, "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"})
-    (folder / "Hot.runtimeconfig.json").write_text(json.dumps({"runtimeOptions": {
-        "framework": {"name": "Microsoft.NETCore.App", "version": f"{request.param}.0.0"},
-        "configProperties": {"System.Globalization.Invariant": True}}}))
+    compile_dotnet(dotnet, request.param, folder)
     return dotnet, folder
 
 

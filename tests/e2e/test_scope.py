@@ -120,7 +120,7 @@ def test_a_hostile_dump_starves_nobody(lab, machine, kind):
         dump.write(Dump().data)
         for i in range(4000):
             records = Dump().load(1, 16 * i + 16, 8, b"x" * 60000).data[40:]
-            dump.write(records if kind == "long names" else b"\1" * 60000)
+            dump.write(records if kind == "long names" else b"\xfe" * 60000)
     machine.start("sh", "-c", f"mv hostile jit-$$.dump; exec {BUILT}/native plain 3<jit-$$.dump")
     jit = machine.start(shutil.copy(TESTJIT, lab.folder / "honest"))
     recording = machine.record("-a", "-F", 499)

@@ -94,8 +94,9 @@ def test_sigkill_tears_nothing_and_loses_only_the_open_window(lab, native):
 def test_a_full_disk_is_logged_once_and_loses_nothing(lab, native):
     (lab.folder / "disk").mkdir()
     mount = 'mount -t tmpfs -o size=1m none disk && head -c 1M /dev/zero >disk/fill && exec "$@"'
-    recording = lab.attach(native.pid, "--interval", 0.05, "--out-dir", "disk/out", "--metrics-file",
-                           "metrics", wrapper=["unshare", "-m", "sh", "-c", mount, "sh"])
+    recording = lab.attach(native.pid, "--interval", 0.05, "--out-dir", "disk/out",
+                           "--metrics-file", "metrics",
+                           wrapper=["unshare", "-m", "sh", "-c", mount, "sh"])
     disk = os.open(f"/proc/{recording.pid}/cwd/disk", os.O_PATH)
     await_more(lab.folder / "metrics", "store_waiting_windows", 5)
     os.unlink("fill", dir_fd=disk)

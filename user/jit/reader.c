@@ -58,6 +58,23 @@ static enum jit_verdict probe(const struct jit_reader *reader, size_t skip)
 	return verdict == JIT_WHOLE && !jit_record_is_convincing(&record) ? JIT_MALFORMED : verdict;
 }
 
+/* The first place from `skip` on, short of `limit`, that a glance at its id and size cannot rule
+ * out. */
+static size_t next_candidate(const struct jit_reader *reader, size_t skip, size_t limit)
+{
+	const struct cursor window = window_from(reader, 0);
+
+	for (; skip < limit && skip + sizeof(struct jitdump_prefix) <= cursor_left(&window);
+	     skip++) {
+		struct cursor bytes = { window.at + skip, window.end, window.swapped };
+
+		if (cursor_u32(&bytes) <= JITDUMP_UNWINDING_INFO &&
+		    cursor_u32(&bytes) - 1 < JIT_RECORD_MAX)
+			break;
+	}
+	return skip;
+}
+
 static void start_search(struct jit_reader *reader, enum jit_verdict cause, uint32_t claimed_size)
 {
 	if (reader->searching)
@@ -73,7 +90,7 @@ static enum jit_read search(struct jit_reader *reader)
 	enum jit_verdict verdict;
 
 	while ((verdict = probe(reader, 0)) == JIT_MALFORMED)
-		tail_consume(&reader->tail, 1);
+		tail_consume(&reader->tail, next_candidate(reader, 1, SIZE_MAX));
 	if (verdict == JIT_INCOMPLETE) {
 		tail_skip_hole(&reader->tail);
 		reader->damage.size = reader->tail.end - reader->damage.offset;
@@ -87,7 +104,7 @@ static enum jit_read search(struct jit_reader *reader)
 /* If a convincing record starts between two places in the window, gives up what precedes it. */
 static bool skip_to_inner_record(struct jit_reader *reader, size_t from, size_t to)
 {
-	for (size_t skip = from; skip < to; skip++) {
+	for (size_t skip = from; (skip = next_candidate(reader, skip, to)) < to; skip++) {
 		if (probe(reader, skip) == JIT_WHOLE) {
 			start_search(reader, JIT_MALFORMED, 0);
 			tail_consume(&reader->tail, skip);
