@@ -17,7 +17,7 @@ BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iuser -Ibpf -isystem $(BUILD) $(WARNINGS
 	-DAGENT_LIBRARY='"$(AGENT)"'
 HARDENING := -fstack-protector-strong -fstack-clash-protection
 BPF_FLAGS := -target bpf -O2 -g -Wall -Wextra -Werror -Wno-unused-parameter -Ivmlinux/$(ARCH)
-LDLIBS := -lbpf -lelf -ldw -liberty -lcapstone -lcurl -lz -lm -pthread
+LDLIBS := -lbpf -lelf -ldw -liberty -lcapstone -lz -lm -pthread
 
 AGENT_SOURCES := $(wildcard user/agent/*.c)
 SOURCES := $(filter-out $(AGENT_SOURCES),$(wildcard user/*/*.c))

@@ -2,8 +2,9 @@
 /*
  * On each tick of the CPU clock, sends the running thread's registers and stacks to user space.
  *
- * A sample is put together in a per-CPU buffer and enters the ring at its exact size. The loops
- * are in global functions, which the verifier checks once and not once for each caller.
+ * A usual stack is copied straight into the ring, in one read. Any other is put together, piece by
+ * piece, in a per-CPU buffer. The loops are in global functions, which the verifier checks once and
+ * not once for each caller.
  */
 #include "vmlinux.h"
 
@@ -28,6 +29,7 @@ const volatile struct sampler_settings settings = { 0 };
 bool running = false;
 __u64 dropped = 0;
 __u64 unfollowed = 0;
+char kernel_name[512] = "";
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -235,10 +237,12 @@ static __always_inline void capture_stack(struct sample *sample, struct task_str
 {
 	__u64 sp = sample->registers[ARCH_SP];
 
-	if (sp - task->sas_ss_sp < task->sas_ss_size)
+	if (sp - task->sas_ss_sp < task->sas_ss_size) {
 		capture_signal_stack(sp, task->sas_ss_sp + task->sas_ss_size, &sp);
+		sample->stack_base = sp ? find_stack_base(task, sp) : 0;
+	}
 
-	__u64 base = sample->stack_base = sp ? find_stack_base(task, sp) : 0;
+	__u64 base = sample->stack_base;
 
 	if (base && base <= sp + settings.stack_bytes) {
 		copy_segment(1, sp, base, true);
@@ -253,8 +257,9 @@ static __always_inline void capture_stack(struct sample *sample, struct task_str
 	follow_frame_pointers(sample->registers[ARCH_FP]);
 }
 
-static __always_inline void capture_user(struct sample *sample, struct task_struct *task,
-					 bool in_kernel)
+/* Returns whether there is a stack to go with them. */
+static __always_inline bool capture_registers(struct sample *sample, struct task_struct *task,
+					      bool in_kernel)
 {
 	struct pt_regs regs;
 
@@ -262,13 +267,16 @@ static __always_inline void capture_user(struct sample *sample, struct task_stru
 	if (!task->mm ||
 	    bpf_probe_read_kernel(&regs, sizeof(regs), (void *)bpf_task_pt_regs(task)) ||
 	    !regs.ip || (in_kernel && arch_is_in_exec(&regs)))
-		return;
+		return false;
 	sample->flags |= SAMPLE_HAS_USER;
 	arch_copy_registers(sample->registers, &regs);
-	if (arch_is_32_bit(&regs))
+	if (arch_is_32_bit(&regs)) {
 		sample->flags |= SAMPLE_IS_32_BIT;
-	else
-		capture_stack(sample, task);
+		return false;
+	}
+	if (regs.sp - task->sas_ss_sp >= task->sas_ss_size)
+		sample->stack_base = find_stack_base(task, regs.sp);
+	return true;
 }
 
 /* The idle task, and whatever is outside our namespace, has no pid. */
@@ -289,19 +297,75 @@ static __always_inline bool is_newcomer(__u32 pid)
 	       !bpf_map_update_elem(&seen, &pid, &present, BPF_ANY);
 }
 
+/* Waking the reader costs the target an interrupt, so do it once, on crossing the mark. */
+static __always_inline __u64 wake_flag(__u32 pid, __u64 size)
+{
+	__u64 held = bpf_ringbuf_query(&samples, BPF_RB_AVAIL_DATA);
+	bool crosses = held < settings.wake_bytes && held + size + 8 >= settings.wake_bytes;
+
+	return is_newcomer(pid) || crosses ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+}
+
 static __always_inline void submit(struct sample *sample)
 {
-	__u64 size = sample->data_size, held = bpf_ringbuf_query(&samples, BPF_RB_AVAIL_DATA);
-	/* Waking the reader costs the target an interrupt, so do it once, on crossing the mark. */
-	bool wake = is_newcomer(sample->pid) ||
-		    (held < settings.wake_bytes &&
-		     held + sizeof(*sample) + size + 8 >= settings.wake_bytes);
+	__u64 size = sample->data_size;
 
 	barrier_var(size);
 	if (size > settings.data_capacity + SAMPLE_PAGE ||
 	    bpf_ringbuf_output(&samples, sample, sizeof(*sample) + size,
-			       wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
+			       wake_flag(sample->pid, sizeof(*sample) + size)))
 		__sync_fetch_and_add(&dropped, 1);
+}
+
+/* `room` is a constant, as a reservation needs, and `size` is within it. */
+static __always_inline bool submit_in_class(const struct sample *sample, __u64 start, __u64 size,
+					    __u64 room)
+{
+	const __u64 longest_head = sizeof(*sample) + SAMPLE_KERNEL_FRAMES * 8;
+	__u64 head = sizeof(*sample) + sample->data_size,
+	      flag = wake_flag(sample->pid, longest_head + room);
+	struct sample *out = bpf_ringbuf_reserve(&samples, longest_head + room, 0);
+
+	if (!out)
+		return false;
+	barrier_var(head);
+	barrier_var(size);
+	if (head > longest_head || size > room ||
+	    bpf_probe_read_user((void *)out + head, size, (void *)start)) {
+		bpf_ringbuf_discard(out, flag);
+		return false;
+	}
+	bpf_probe_read_kernel(out, head, sample);
+	out->segments[1] = (struct sample_segment){ start, size };
+	out->data_size += size;
+	bpf_ringbuf_submit(out, flag);
+	return true;
+}
+
+/* Fails unless the whole stack is small, is all in memory, and has room in the ring. */
+__noinline int submit_directly(void)
+{
+	const struct sample *sample = current_sample();
+
+	if (!sample || !sample->stack_base)
+		return false;
+
+	__u64 start = (sample->registers[ARCH_SP] - ARCH_RED_ZONE) & ~7ULL;
+	__u64 size = (sample->stack_base & ~7ULL) - start;
+
+	if (size > settings.stack_bytes)
+		return false;
+#define TRY_CLASS(kilobytes)          \
+	if (size <= (kilobytes)*1024) \
+	return submit_in_class(sample, start, size, (kilobytes)*1024)
+	TRY_CLASS(3);
+	TRY_CLASS(6);
+	TRY_CLASS(10);
+	TRY_CLASS(16);
+	TRY_CLASS(24);
+	TRY_CLASS(40);
+	TRY_CLASS(64);
+	return false;
 }
 
 SEC("perf_event")
@@ -332,7 +396,11 @@ int take_sample(struct bpf_perf_event_data *context)
 		sample->data_size = size > 0 ? size : 0;
 		sample->kernel_frames = sample->data_size / 8;
 	}
-	capture_user(sample, task, in_kernel);
+	if (capture_registers(sample, task, in_kernel)) {
+		if (submit_directly())
+			return 0;
+		capture_stack(sample, task);
+	}
 	submit(sample);
 	return 0;
 }
@@ -364,4 +432,16 @@ int forget_exited(struct bpf_raw_tracepoint_args *context)
 	if (!BPF_CORE_READ(task, signal, live.counter))
 		bpf_map_delete_elem(&targets, &pid);
 	return 0;
+}
+
+/* Never attached: user space runs it. Reading all of /proc/kallsyms costs more than a whole
+ * profile. */
+SEC("raw_tp")
+int name_kernel_address(struct bpf_raw_tracepoint_args *context)
+{
+	static const char format[] = "%ps";
+	__u64 address = context->args[0];
+
+	return bpf_snprintf(kernel_name, sizeof(kernel_name), format, &address, sizeof(address)) <=
+	       0;
 }

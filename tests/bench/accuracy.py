@@ -29,7 +29,7 @@ def measure(name, start, score, inject=True, for_perf=None):
             workload.work(500)
             tool = Perf(lab, workload.pid, unwinding) if unwinding else Jitprof(lab, workload.pid)
             workload.work(2000)
-            profile = tool.stop() or fold(tool.script(inject))
+            profile = tool.stop() or fold(tool.script("--no-inline", inject=inject))
             whole = profile.count(ROOTS) / profile.total if unwinding else profile.whole()
             results.append((*score(profile), whole, unwinding))
     best = max(results[1:], key=lambda result: result[0] + result[2])

@@ -2,7 +2,7 @@
 
 import os
 import re
-import subprocess
+import signal
 import time
 from collections import Counter
 from statistics import mean, median, stdev
@@ -33,7 +33,7 @@ def compiler():
             time.sleep(10)
             perf.stop()
             node.process.kill()
-            perf.script(stdout=subprocess.DEVNULL)
+            perf.script()
             theirs.append(perf.cost)
 
     def both(field):
@@ -43,30 +43,30 @@ def compiler():
         a, b = both(field)
         judged(f"TypeScript compiler: {work}", f"{a:.3f} s", f"{b:.1f} s", f"{b / a:.0f}x less",
                f"{least}x", b / a >= least)
-    for work, field, most in (("peak RSS", "memory", 64), ("files written", "written", 0)):
+    for work, field, most in (("peak RSS", "memory", 64), ("files written while sampling", "written", 0)):
         a, b = (size / 1e6 for size in both(field))
         judged(f"TypeScript compiler: {work}", f"{a:.0f} MB", f"{b:.0f} MB", "", f"{most} MB", a <= most)
 
 
 def read_dump(lab, name):
-    costs = [Cost() for _ in range(5)]
+    costs = [Cost(lab) for _ in range(5)]
     for cost in costs:
-        assert "function_0000000" in cost.run(lab, JITPROF, "lookup", name, "7e0000000000")
+        assert "function_0000000" in cost.run(JITPROF, "lookup", name, "7e0000000000")
     return sorted(costs, key=lambda cost: cost.cpu)[2]
 
 
 def dumps():
     with fresh_lab() as lab:
-        perf, inject = ["perf", "--buildid-dir", lab.folder / "cache"], Cost()
-        Cost().run(lab, *perf, "record", "-qk1", "-e", "cpu-clock", "-o", "perf.data",
+        perf, inject = ["perf", "--buildid-dir", lab.folder / "cache"], Cost(lab)
+        Cost(lab).run(*perf, "record", "-qk1", "-e", "cpu-clock", "-o", "perf.data",
                    PROGRAMS / "big-dump", 100000)
         small = read_dump(lab, next(lab.folder.glob("jit-*.dump")))
-        inject.run(lab, *perf, "inject", "--jit", "-i", "perf.data", "-o", "jit.data")
+        inject.run(*perf, "inject", "--jit", "-i", "perf.data", "-o", "jit.data")
         assert len(list(lab.folder.glob("jitted-*.so"))) == 100000
         judged("A dump of 100,000 functions", f"{small.wall:.3f} s", f"{inject.wall:.0f} s",
                f"{inject.wall / small.wall:.0f}x faster", "200x", inject.wall >= 200 * small.wall)
         for order in ([], ["scattered"]):
-            big = read_dump(lab, Cost().run(lab, PROGRAMS / "big-dump", 1000000, *order).strip())
+            big = read_dump(lab, Cost(lab).run(PROGRAMS / "big-dump", 1000000, *order).strip())
             judged(" ".join(["A dump of 1,000,000", *order, "functions"]),
                    f"{big.cpu:.2f} s, {big.memory / 1e6:.0f} MB", "",
                    f"{big.cpu / small.cpu:.1f}x the CPU of 100,000", "1 s, 160 MB",
@@ -103,8 +103,8 @@ def sample_cost():
                 else:
                     sampler = lab.start(PROGRAMS / "peer", PROGRAMS / "peer.bpf.o", name, frequency, gaps.pid)
                 lengths[name] += sampling_gaps(watch(gaps, 1000)[1], frequency)
-                sampler.process.kill()
-                sampler.process.wait()
+                os.killpg(sampler.process.pid, signal.SIGKILL)
+                sampler.process.stdout.read()
         base, peer, ours = map(median, lengths.values())
         judged(f"In the thread: {size} KB of stack at {frequency} Hz", f"{ours - base:.1f} µs",
                f"{peer - base:.1f} µs", f"beyond {base:.1f} µs for the interrupt", "no more", ours <= peer)

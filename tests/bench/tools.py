@@ -10,7 +10,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from harness import JITPROF, ROOT, Lab, Profile, read_until
+from harness import JITPROF, ROOT, Lab, Profile, only_child, read_until
 
 PROGRAMS = ROOT / "build/bench"
 
@@ -29,35 +29,40 @@ def fresh_lab():
 class Cost:
     """Summed over the processes that it has waited for."""
 
-    def __init__(self):
-        self.cpu = self.wall = self.memory = self.written = 0
+    def __init__(self, lab):
+        self.lab = lab
+        self.cpu = self.wall = self.memory = 0
+
+    def spawn(self, *command, **options):
+        """A child of ours would count our own memory as its peak, so GNU time stands between."""
+        return self.lab.spawn("/usr/bin/time", "-qo", "peak", "-f", "%M", *command, **options)
 
     def wait(self, process, started):
         """Returns the rest of its stdout."""
-        output = process.stdout.read() if process.stdout else b""
+        output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        assert process.returncode in (0, -signal.SIGINT), process.args
         self.wall += time.monotonic() - started
+        process.returncode = os.waitstatus_to_exitcode(status)
+        assert process.returncode in (0, 128 + signal.SIGINT), process.args
         self.cpu += usage.ru_utime + usage.ru_stime
-        self.memory = max(self.memory, usage.ru_maxrss * 1024)
-        self.written += usage.ru_oublock * 512
+        self.memory = max(self.memory, int((self.lab.folder / "peak").read_text()) * 1024)
         return output.decode(errors="replace")
 
-    def run(self, lab, *command, **options):
+    def run(self, *command, **options):
         started = time.monotonic()
-        return self.wait(lab.spawn(*command, **options), started)
+        return self.wait(self.spawn(*command, **options), started)
 
     def stop(self, process):
-        started = time.monotonic()
-        process.send_signal(signal.SIGINT)
+        pid, started = only_child(process.pid), time.monotonic()
+        self.written = int(re.search(r"write_bytes: (\d+)", Path(f"/proc/{pid}/io").read_text())[1])
+        os.kill(pid, signal.SIGINT)
         return self.wait(process, started)
 
 
 class Jitprof:
-    def __init__(self, lab, pid, *flags, frequency=997):
-        self.cost = Cost()
-        self.process = lab.spawn(JITPROF, "-F", frequency, "-p", pid, *flags, stderr=subprocess.PIPE)
+    def __init__(self, lab, pid, frequency=997):
+        self.cost = Cost(lab)
+        self.process = self.cost.spawn(JITPROF, "-F", frequency, "-p", pid, stderr=subprocess.PIPE)
         read_until(self.process.stderr.fileno(), "jitprof: sampling ")
 
     def stop(self):
@@ -67,13 +72,14 @@ class Jitprof:
 
 class Perf:
     def __init__(self, lab, pid, unwinding="fp", frequency=997):
-        self.lab, self.cost = lab, Cost()
+        self.cost = Cost(lab)
         self.perf = ["perf", "--buildid-dir", lab.folder / "cache"]
         # It answers on its control descriptor once it is recording.
         answer, answer_end = os.pipe()
-        self.process = lab.spawn(*self.perf, "record", "-qk1", "-e", "cpu-clock", "-F", frequency,
-                                 "--call-graph", unwinding, "-p", pid, "-o", "perf.data",
-                                 f"--control=fd:0,{answer_end}", pass_fds=[answer_end], stdout=None)
+        self.process = self.cost.spawn(
+            *self.perf, "record", "-qk1", "-e", "cpu-clock", "-F", frequency, "-p", pid,
+            "--call-graph", unwinding, "-o", "perf.data", f"--control=fd:0,{answer_end}",
+            pass_fds=[answer_end])
         os.close(answer_end)
         os.write(self.process.stdin.fileno(), b"ping\n")
         read_until(answer, "ack\n")
@@ -82,11 +88,11 @@ class Perf:
     def stop(self):
         self.cost.stop(self.process)
 
-    def script(self, inject=True, **options):
+    def script(self, *flags, inject=True):
         if inject:
-            self.cost.run(self.lab, *self.perf, "inject", "--jit", "-i", "perf.data", "-o", "jit.data")
-        return self.cost.run(self.lab, *self.perf, "script", "--no-inline", "-i",
-                             "jit.data" if inject else "perf.data", stderr=subprocess.DEVNULL, **options)
+            self.cost.run(*self.perf, "inject", "--jit", "-i", "perf.data", "-o", "jit.data")
+        return self.cost.run(*self.perf, "script", *flags, "-i",
+                             "jit.data" if inject else "perf.data", stderr=subprocess.DEVNULL)
 
 
 def fold(script):

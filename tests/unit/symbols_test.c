@@ -4,25 +4,7 @@
 #include "elf/demangle.h"
 #include "elf/symbols.h"
 #include "elf/vdso.h"
-#include "proc/kallsyms.h"
 #include "unit.h"
-
-TEST(kernel_symbols_have_ends)
-{
-	char text[] = "ffffffff81000100 T second\nffffffff81000000 t first\n"
-		      "ffffffff81000200 T _etext\nffffffff82000000 D data\n"
-		      "ffffffffc0000000 t driver\t[module]\n";
-	AUTO_FCLOSE FILE *stream = fmemopen(text, sizeof(text) - 1, "r");
-	struct kallsyms kallsyms = { 0 };
-
-	assert_true(kallsyms_load(&kallsyms, stream));
-	assert_string_equal(kallsyms_find(&kallsyms, 0xffffffff810000ff), "first");
-	assert_string_equal(kallsyms_find(&kallsyms, 0xffffffffc0000010), "driver");
-	assert_null(kallsyms_find(&kallsyms, 0xffffffff82000000));
-	assert_null(kallsyms_find(&kallsyms, 0xffffffffc1000000));
-	assert_null(kallsyms_find(&kallsyms, 1));
-	kallsyms_deinit(&kallsyms);
-}
 
 TEST(a_symbol_that_would_expand_without_end_stays_mangled)
 {
@@ -60,5 +42,5 @@ TEST(aliases_give_way_to_the_plainest_and_a_changed_file_gives_none)
 	elf_file_close(file);
 }
 
-RUN(T(kernel_symbols_have_ends), T(a_symbol_that_would_expand_without_end_stays_mangled),
+RUN(T(a_symbol_that_would_expand_without_end_stays_mangled),
     T(aliases_give_way_to_the_plainest_and_a_changed_file_gives_none))

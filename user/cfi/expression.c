@@ -67,8 +67,7 @@ static uint64_t dereference(struct machine *machine, unsigned size)
 {
 	uint64_t value;
 
-	if (!size || size > WORD_SIZE ||
-	    !machine->memory->read_word(machine->memory, pop(machine), &value))
+	if (!size || size > WORD_SIZE || !cfi_memory_read(machine->memory, pop(machine), &value))
 		return fail(machine);
 	return value & UINT64_MAX >> (64 - 8 * size);
 }

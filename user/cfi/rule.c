@@ -29,15 +29,15 @@ void cfi_rule_set(struct cfi_rule *rule, unsigned number, enum cfi_kind kind, in
 }
 
 /* `cfa` is NULL while the CFA itself is being found. */
-static bool locate(const struct cfi_rule *rule, const struct cfi_location *location,
-		   const struct registers *callee, struct cfi_memory *memory, const uint64_t *cfa,
-		   uint64_t *value)
+static inline bool locate(const struct cfi_rule *rule, const struct cfi_location *location,
+			  const struct registers *callee, struct cfi_memory *memory,
+			  const uint64_t *cfa, uint64_t *value)
 {
 	uint64_t offset = (uint64_t)(int64_t)location->offset;
 
 	switch (location->kind) {
 	case CFI_AT_OFFSET:
-		return cfa && memory->read_word(memory, *cfa + offset, value);
+		return cfa && cfi_memory_read(memory, *cfa + offset, value);
 	case CFI_IS_OFFSET:
 		*value = cfa ? *cfa + offset : 0;
 		return cfa;
@@ -46,15 +46,14 @@ static bool locate(const struct cfi_rule *rule, const struct cfi_location *locat
 		if (!registers_get(callee, location->base, value))
 			return false;
 		*value += offset;
-		return location->kind == CFI_IS_REGISTER ||
-		       memory->read_word(memory, *value, value);
+		return location->kind == CFI_IS_REGISTER || cfi_memory_read(memory, *value, value);
 	case CFI_AT_EXPRESSION:
 	case CFI_IS_EXPRESSION:
 		if (!cfi_evaluate(cursor_over(rule->expressions + offset, location->size), callee,
 				  memory, cfa, value))
 			return false;
 		return location->kind == CFI_IS_EXPRESSION ||
-		       memory->read_word(memory, *value, value);
+		       cfi_memory_read(memory, *value, value);
 	default:
 		return false;
 	}
@@ -79,7 +78,12 @@ bool cfi_rule_apply(const struct cfi_rule *rule, const struct registers *callee,
 
 		if (location->kind == CFI_SAME_VALUE)
 			caller->known |= callee->known & REGISTER_BIT(number);
-		else if (locate(rule, location, callee, memory, &cfa, &value))
+		else if (location->kind == CFI_AT_OFFSET /* nearly all are */
+				 ? cfi_memory_read(memory,
+						   cfa + (uint64_t)(int64_t)location->offset,
+						   &value)
+				 : location->kind != CFI_UNDEFINED &&
+					   locate(rule, location, callee, memory, &cfa, &value))
 			registers_set(caller, number, value);
 	}
 	return (caller->known & essential) == essential;

@@ -8,6 +8,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <string.h>
 
 #include "cfi/registers.h"
 
@@ -41,7 +42,19 @@ struct cfi_rule {
 /* The stack, or whatever else a rule may read. */
 struct cfi_memory {
 	bool (*read_word)(struct cfi_memory *memory, uint64_t address, uint64_t *value);
+	/* Optional: words from `address` on, for `reach` bytes, can be taken straight from here. */
+	const uint8_t *bytes;
+	uint64_t address;
+	uint64_t reach;
 };
+
+static inline bool cfi_memory_read(struct cfi_memory *memory, uint64_t address, uint64_t *value)
+{
+	if (address - memory->address >= memory->reach)
+		return memory->read_word(memory, address, value);
+	memcpy(value, memory->bytes + (address - memory->address), sizeof(*value));
+	return true;
+}
 
 /* Starts a rule for a frame entered by a call, whose CFA is `base` + `offset`. */
 void cfi_rule_init(struct cfi_rule *rule, unsigned base, int32_t offset);

@@ -61,7 +61,6 @@ static bool check_machine(struct checkup *checkup)
 	const struct sampler_options sampling = { TRIAL_FREQUENCY, SAMPLER_DEFAULT_STACK,
 						  SAMPLER_DEFAULT_DEPTH };
 	const struct resolver_options resolving = { .max_depth = SAMPLER_DEFAULT_DEPTH };
-	CLEANUP(kallsyms_deinit) struct kallsyms kallsyms = { 0 };
 	struct utsname system;
 	struct error error;
 
@@ -72,11 +71,6 @@ static bool check_machine(struct checkup *checkup)
 	require(checkup, "privileges", require_privileges, "enough to sample");
 	if (checkup->problems)
 		return false;
-
-	bool has_symbols = kallsyms_load_running(&kallsyms, &error);
-
-	report(checkup, has_symbols ? FINE : PROBLEM, "kernel", "%s",
-	       has_symbols ? "its functions have names" : error.message);
 
 	bool started =
 		pipeline_init(&checkup->pipeline, &sampling, &resolving, &checkup->profile, &error);

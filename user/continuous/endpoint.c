@@ -1,6 +1,5 @@
 #include "continuous/endpoint.h"
 
-#include <curl/curl.h>
 #include <inttypes.h>
 
 #include "base/alloc.h"
@@ -9,12 +8,14 @@
 #include "base/macros.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "continuous/libcurl.h"
 
 #define CONNECT_SECONDS 10L
 #define POST_SECONDS 30L
 #define LONGEST_RETRY_AFTER 1800
 
 struct endpoint {
+	struct libcurl lib;
 	const struct credentials *credentials;
 	CURL *curl;
 	struct curl_slist *headers;
@@ -42,16 +43,16 @@ static int should_abandon(void *abandon, curl_off_t a, curl_off_t b, curl_off_t 
 }
 
 /* The URL is never quoted, in case it holds a password. */
-static bool check_url(const char *url, struct error *error)
+static bool check_url(const struct libcurl *lib, const char *url, struct error *error)
 {
-	CURLU *parsed = curl_url();
+	CURLU *parsed = lib->url();
 	char *user = NULL;
 	bool is_sound = (text_after(url, "http://") || text_after(url, "https://")) &&
-			!strpbrk(url, "?#") && !curl_url_set(parsed, CURLUPART_URL, url, 0);
-	bool has_user = !curl_url_get(parsed, CURLUPART_USER, &user, 0);
+			!strpbrk(url, "?#") && !lib->url_set(parsed, CURLUPART_URL, url, 0);
+	bool has_user = !lib->url_get(parsed, CURLUPART_USER, &user, 0);
 
-	curl_free(user);
-	curl_url_cleanup(parsed);
+	lib->free(user);
+	lib->url_cleanup(parsed);
 	if (!is_sound)
 		return error_fail(
 			error,
@@ -65,40 +66,43 @@ static void add_header(struct endpoint *endpoint, const char *start, const char 
 {
 	AUTO_FREE char *header = value ? alloc_printf("%s%s", start, value) : NULL;
 
-	if (header && !(endpoint->headers = curl_slist_append(endpoint->headers, header)))
+	if (header && !(endpoint->headers = endpoint->lib.slist_append(endpoint->headers, header)))
 		alloc_fail();
 }
 
 static void configure(struct endpoint *endpoint, const atomic_bool *abandon)
 {
 	char *const *values = endpoint->credentials->values;
+	const struct libcurl *lib = &endpoint->lib;
 	CURL *curl = endpoint->curl;
 
 	add_header(endpoint, "Content-Type: ", "application/octet-stream");
 	add_header(endpoint, "Expect:", "");
 	add_header(endpoint, "Authorization: Bearer ", values[CREDENTIAL_TOKEN]);
 	add_header(endpoint, "X-Scope-OrgID: ", values[CREDENTIAL_TENANT]);
-	curl_easy_setopt(curl, CURLOPT_HTTPHEADER, endpoint->headers);
-	curl_easy_setopt(curl, CURLOPT_USERNAME, values[CREDENTIAL_USER]);
-	curl_easy_setopt(curl, CURLOPT_PASSWORD, values[CREDENTIAL_PASSWORD]);
+	lib->easy_setopt(curl, CURLOPT_HTTPHEADER, endpoint->headers);
+	lib->easy_setopt(curl, CURLOPT_USERNAME, values[CREDENTIAL_USER]);
+	lib->easy_setopt(curl, CURLOPT_PASSWORD, values[CREDENTIAL_PASSWORD]);
 	if (values[CREDENTIAL_CA_FILE])
-		curl_easy_setopt(curl, CURLOPT_CAINFO, values[CREDENTIAL_CA_FILE]);
-	curl_easy_setopt(curl, CURLOPT_USERAGENT, "jitprof/" VERSION);
-	curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-	curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
-	curl_easy_setopt(curl, CURLOPT_TIMEOUT, POST_SECONDS);
-	curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, endpoint->failure);
-	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, keep_reply);
-	curl_easy_setopt(curl, CURLOPT_WRITEDATA, endpoint);
-	curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, should_abandon);
-	curl_easy_setopt(curl, CURLOPT_XFERINFODATA, abandon);
-	curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+		lib->easy_setopt(curl, CURLOPT_CAINFO, values[CREDENTIAL_CA_FILE]);
+	lib->easy_setopt(curl, CURLOPT_USERAGENT, "jitprof/" VERSION);
+	lib->easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+	lib->easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
+	lib->easy_setopt(curl, CURLOPT_TIMEOUT, POST_SECONDS);
+	lib->easy_setopt(curl, CURLOPT_ERRORBUFFER, endpoint->failure);
+	lib->easy_setopt(curl, CURLOPT_WRITEFUNCTION, keep_reply);
+	lib->easy_setopt(curl, CURLOPT_WRITEDATA, endpoint);
+	lib->easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, should_abandon);
+	lib->easy_setopt(curl, CURLOPT_XFERINFODATA, abandon);
+	lib->easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
 }
 
 struct endpoint *endpoint_create(const char *url, const struct credentials *credentials,
 				 const atomic_bool *abandon, struct error *error)
 {
-	if (!check_url(url, error))
+	struct libcurl lib;
+
+	if (!libcurl_load(&lib, error) || !check_url(&lib, url, error))
 		return NULL;
 
 	struct endpoint *endpoint = alloc_one(struct endpoint);
@@ -108,8 +112,10 @@ struct endpoint *endpoint_create(const char *url, const struct credentials *cred
 		base[strlen(base) - 1] = '\0';
 	endpoint->url =
 		alloc_printf("%s%s", base, text_ends_with(base, "/ingest") ? "" : "/ingest");
+	endpoint->lib = lib;
 	endpoint->credentials = credentials;
-	if (curl_global_init(CURL_GLOBAL_DEFAULT) || !(endpoint->curl = curl_easy_init()))
+	if (endpoint->lib.global_init(CURL_GLOBAL_DEFAULT) ||
+	    !(endpoint->curl = endpoint->lib.easy_init()))
 		alloc_fail();
 	configure(endpoint, abandon);
 	return endpoint;
@@ -119,9 +125,9 @@ void endpoint_destroy(struct endpoint *endpoint)
 {
 	if (!endpoint)
 		return;
-	curl_easy_cleanup(endpoint->curl);
-	curl_slist_free_all(endpoint->headers);
-	curl_global_cleanup();
+	endpoint->lib.easy_cleanup(endpoint->curl);
+	endpoint->lib.slist_free_all(endpoint->headers);
+	endpoint->lib.global_cleanup();
 	free(endpoint->url);
 	free(endpoint);
 }
@@ -132,8 +138,8 @@ static struct post_result judge_reply(struct endpoint *endpoint)
 	curl_off_t seconds = 0;
 	long status = 0;
 
-	curl_easy_getinfo(endpoint->curl, CURLINFO_RESPONSE_CODE, &status);
-	curl_easy_getinfo(endpoint->curl, CURLINFO_RETRY_AFTER, &seconds);
+	endpoint->lib.easy_getinfo(endpoint->curl, CURLINFO_RESPONSE_CODE, &status);
+	endpoint->lib.easy_getinfo(endpoint->curl, CURLINFO_RETRY_AFTER, &seconds);
 	if (status / 100 == 2)
 		result.verdict = POST_ACCEPTED;
 	else if (status == 408 || status == 429 || status >= 500)
@@ -148,23 +154,24 @@ static struct post_result judge_reply(struct endpoint *endpoint)
 struct post_result endpoint_post(struct endpoint *endpoint, const struct post *post)
 {
 	struct post_result failed = { POST_TRY_AGAIN };
-	char *name = curl_easy_escape(endpoint->curl, post->name, 0);
+	char *name = endpoint->lib.easy_escape(endpoint->curl, post->name, 0);
 	uint64_t from = post->from / SECOND, until = MAX(post->until / SECOND, from + 1);
 	AUTO_FREE char *url = alloc_printf("%s?name=%s&from=%" PRIu64 "&until=%" PRIu64
 					   "&format=pprof&spyName=jitprof",
 					   endpoint->url, name, from, until);
 
-	curl_free(name);
-	curl_easy_setopt(endpoint->curl, CURLOPT_URL, url);
-	curl_easy_setopt(endpoint->curl, CURLOPT_POSTFIELDS, post->body.at);
-	curl_easy_setopt(endpoint->curl, CURLOPT_POSTFIELDSIZE, (long)cursor_left(&post->body));
+	endpoint->lib.free(name);
+	endpoint->lib.easy_setopt(endpoint->curl, CURLOPT_URL, url);
+	endpoint->lib.easy_setopt(endpoint->curl, CURLOPT_POSTFIELDS, post->body.at);
+	endpoint->lib.easy_setopt(endpoint->curl, CURLOPT_POSTFIELDSIZE,
+				  (long)cursor_left(&post->body));
 	endpoint->reply_size = 0;
 
-	CURLcode code = curl_easy_perform(endpoint->curl);
+	CURLcode code = endpoint->lib.easy_perform(endpoint->curl);
 
 	if (code == CURLE_OK)
 		return judge_reply(endpoint);
 	snprintf(failed.why, sizeof(failed.why), "%s",
-		 *endpoint->failure ? endpoint->failure : curl_easy_strerror(code));
+		 *endpoint->failure ? endpoint->failure : endpoint->lib.easy_strerror(code));
 	return failed;
 }

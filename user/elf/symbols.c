@@ -7,15 +7,37 @@
 
 /* How many neighbours may be aliases of a symbol, or lie within it. */
 #define NEIGHBOURS 16
+#define RADIX_BITS 9
+#define RADIX (1u << RADIX_BITS)
 #define USUAL_NAME 256
 #define LONGEST_NAME (16 * KIB)
 
-static int compare_symbols(const void *left, const void *right)
+/* By address, with a radix sort: for the 100,000 symbols of a runtime, qsort() takes far longer. */
+static void sort_symbols(struct elf_symbols *symbols)
 {
-	const struct elf_symbol *a = left, *b = right;
+	size_t count = symbols->sorted.count;
+	struct elf_symbol *from = symbols->sorted.items,
+			  *to = alloc_resize(NULL, count, sizeof(*to));
+	uint64_t differing = 0;
 
-	return a->address != b->address ? COMPARE(a->address, b->address)
-					: COMPARE(a->name, b->name);
+	for (size_t i = 1; i < count; i++)
+		differing |= from[i].address ^ from[0].address;
+	for (unsigned shift = 0; shift < 64 && differing >> shift; shift += RADIX_BITS) {
+		size_t places[RADIX + 1] = { 0 };
+		struct elf_symbol *sorted = to;
+
+		for (size_t i = 0; i < count; i++)
+			places[(from[i].address >> shift) % RADIX + 1]++;
+		for (size_t digit = 1; digit < RADIX; digit++)
+			places[digit] += places[digit - 1];
+		for (size_t i = 0; i < count; i++)
+			sorted[places[(from[i].address >> shift) % RADIX]++] = from[i];
+		to = from;
+		from = sorted;
+	}
+	free(to);
+	symbols->sorted.items = from;
+	symbols->sorted.capacity = count;
 }
 
 /* Assemblers leave sizes out. In .dynsym, though, the next symbol says nothing about the end. */
@@ -63,7 +85,7 @@ void elf_symbols_load(struct elf_symbols *symbols, const struct elf_file *file)
 	symbols->strings = (struct elf_extent){ strings.sh_offset, strings.sh_size, 0 };
 	for (int i = 0; gelf_getsym(data, i, &raw); i++)
 		add_symbol(symbols, elf, &raw, file->symtab != 0);
-	array_sort(&symbols->sorted, compare_symbols);
+	sort_symbols(symbols);
 }
 
 void elf_symbols_deinit(struct elf_symbols *symbols)
@@ -129,9 +151,12 @@ char *elf_symbols_name(const struct elf_symbols *symbols, const struct elf_symbo
 	while (alias > first && symbol - alias < NEIGHBOURS && alias[-1].address == symbol->address)
 		alias--;
 	for (; alias < end && alias->address == symbol->address; alias++) {
+		if (alias->size != symbol->size)
+			continue;
+
 		AUTO_FREE char *name = read_name(symbols, alias);
 
-		if (*name && alias->size == symbol->size && obscurity(alias, name) < lowest) {
+		if (*name && obscurity(alias, name) < lowest) {
 			lowest = obscurity(alias, name);
 			free(best);
 			best = alloc_string(name);

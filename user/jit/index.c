@@ -124,6 +124,15 @@ struct jit_match jit_index_find(const struct jit_index *index, uint64_t address,
 	return match;
 }
 
+bool jit_index_is_sure(const struct jit_index *index, uint64_t time)
+{
+	for (size_t i = 0; i < index->dumps.count; i++)
+		if (index->dumps.items[i]->gap_count ||
+		    jit_dump_is_behind(index->dumps.items[i], time))
+			return false;
+	return !index->map || !index->map->has_backlog;
+}
+
 void jit_index_advance(struct jit_index *index, uint64_t horizon)
 {
 	timeline_advance(&index->dumped, horizon);

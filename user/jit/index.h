@@ -37,6 +37,9 @@ bool jit_index_load(struct jit_index *index, const char *path, struct error *err
 
 struct jit_match jit_index_find(const struct jit_index *index, uint64_t address, uint64_t time);
 
+/* Whether no answer for `time` can be in doubt. */
+bool jit_index_is_sure(const struct jit_index *index, uint64_t time);
+
 void jit_index_advance(struct jit_index *index, uint64_t horizon);
 void jit_index_pin(struct jit_index *index, uint64_t time);
 void jit_index_unpin(struct jit_index *index, uint64_t time);

@@ -5,9 +5,9 @@
 #include "base/macros.h"
 
 /*
- * An AVL tree ordered by start address, then by age. Each node knows the highest end and the
- * earliest time beneath it, which lets a search skip whole subtrees. Links are indexes, and the
- * range is stored flat, so that a node fills one cache line.
+ * An AVL tree ordered by start address, then by age. Each node knows the highest end beneath it,
+ * which lets a search skip whole subtrees. So does knowing that a subtree's ranges all have one
+ * start, since they are then in order of time. Links are indexes, to keep nodes small.
  */
 struct timeline_node {
 	uint64_t start;
@@ -15,7 +15,6 @@ struct timeline_node {
 	uint64_t since;
 	struct timeline_item *item;
 	uint64_t highest_end;
-	uint64_t earliest;
 	uint32_t child[2];
 	uint32_t order;
 	uint8_t height;
@@ -46,7 +45,7 @@ static int compare_keys(const struct timeline_range *range, const struct timelin
 		return COMPARE(range->start, node->start);
 	if (range->since != node->since)
 		return COMPARE(range->since, node->since);
-	return COMPARE(range->order, node->order);
+	return COMPARE((int32_t)(range->order - node->order), 0);
 }
 
 static void summarise(struct timeline *timeline, struct timeline_node *node)
@@ -56,7 +55,6 @@ static void summarise(struct timeline *timeline, struct timeline_node *node)
 
 	node->height = 1 + MAX(left->height, right->height);
 	node->highest_end = MAX(node->end, MAX(left->highest_end, right->highest_end));
-	node->earliest = MIN(node->since, MIN(left->earliest, right->earliest));
 }
 
 /* Lifts the child on `side` above its parent. Like those below, returns the subtree's root. */
@@ -103,9 +101,13 @@ static uint32_t link_node(struct timeline *timeline, uint32_t index,
 
 	struct timeline_node *node = node_at(timeline, index);
 	bool side = compare_keys(range, node) > 0;
+	uint8_t height = node_at(timeline, node->child[side])->height;
 
+	node->highest_end = MAX(node->highest_end, range->end);
 	node->child[side] = link_node(timeline, node->child[side], range, fresh);
-	return rebalance(timeline, index);
+	/* Most of the path is unchanged, and looking at its other children would miss the cache. */
+	return node_at(timeline, node->child[side])->height == height ? index
+								      : rebalance(timeline, index);
 }
 
 static uint32_t unlink_first(struct timeline *timeline, uint32_t index, uint32_t *first)
@@ -180,7 +182,7 @@ static void release(struct timeline *timeline, struct timeline_item *item)
 void timeline_init(struct timeline *timeline, void (*destroy)(struct timeline_item *item))
 {
 	*timeline = (struct timeline){ .destroy = destroy };
-	*array_add(&timeline->nodes) = (struct timeline_node){ .earliest = UINT64_MAX };
+	*array_add(&timeline->nodes) = (struct timeline_node){ 0 };
 }
 
 void timeline_deinit(struct timeline *timeline)
@@ -200,19 +202,27 @@ struct query {
 	void *context;
 };
 
-static void walk(const struct timeline *timeline, uint32_t index, const struct query *query)
+/* Whether all to the right of the node began after `time`. None of them starts above `high`. */
+static bool rest_is_later(const struct timeline_node *node, uint64_t high, uint64_t time)
+{
+	return node->since > time && node->start == high;
+}
+
+static void walk(const struct timeline *timeline, uint32_t index, uint64_t high,
+		 const struct query *query)
 {
 	while (index) {
 		const struct timeline_node *node = node_at(timeline, index);
 
-		if (node->highest_end <= query->start || node->earliest > query->time)
+		if (node->highest_end <= query->start)
 			return;
-		if (node->start >= query->end) {
+		if (node->start >= query->end || rest_is_later(node, high, query->time)) {
+			high = node->start;
 			index = node->child[0];
 			continue;
 		}
 		if (node_at(timeline, node->child[0])->highest_end > query->start)
-			walk(timeline, node->child[0], query);
+			walk(timeline, node->child[0], node->start, query);
 		if (node->end > query->start && node->since <= query->time) {
 			struct timeline_range range = range_of(node);
 
@@ -225,24 +235,51 @@ static void walk(const struct timeline *timeline, uint32_t index, const struct q
 void timeline_visit(const struct timeline *timeline, uint64_t start, uint64_t end, uint64_t time,
 		    timeline_visitor *visitor, void *context)
 {
-	walk(timeline, timeline->root, &(struct query){ start, end, time, visitor, context });
+	walk(timeline, timeline->root, UINT64_MAX,
+	     &(struct query){ start, end, time, visitor, context });
 }
 
-static void keep_newest(const struct timeline_range *range, void *context)
-{
-	struct timeline_range *best = context;
+struct past_search {
+	uint64_t address;
+	uint64_t time;
+	uint64_t matched_start;
+	struct timeline_range best;
+};
 
-	if (!best->end || compare_age(range, best) > 0)
-		*best = *range;
+/*
+ * Goes from the right, so that at each start the newest match comes first and the older ones can be
+ * skipped. The ranges under `index` start from `low` to `high`.
+ */
+static void search_past(const struct timeline *timeline, uint32_t index, uint64_t low,
+			uint64_t high, struct past_search *search)
+{
+	while (index && search->matched_start != low) {
+		const struct timeline_node *node = node_at(timeline, index);
+
+		if (node->highest_end <= search->address)
+			return;
+		if (node->start <= search->address && !rest_is_later(node, high, search->time)) {
+			search_past(timeline, node->child[1], node->start, high, search);
+			if (node->end > search->address && node->since <= search->time) {
+				struct timeline_range range = range_of(node);
+
+				if (!search->best.end || compare_age(&range, &search->best) > 0)
+					search->best = range;
+				search->matched_start = node->start;
+			}
+		}
+		high = node->start;
+		index = node->child[0];
+	}
 }
 
 struct timeline_range timeline_find_past(const struct timeline *timeline, uint64_t address,
 					 uint64_t time)
 {
-	struct timeline_range best = { 0 };
+	struct past_search search = { address, time, UINT64_MAX };
 
-	timeline_visit(timeline, address, address + 1, time, keep_newest, &best);
-	return best;
+	search_past(timeline, timeline->root, 0, UINT64_MAX, &search);
+	return search.best;
 }
 
 struct later_search {
@@ -339,6 +376,8 @@ void timeline_add(struct timeline *timeline, uint64_t start, uint64_t end, uint6
 	};
 
 	insert(timeline, &range);
+	if (timeline->changes)
+		changes_note(timeline->changes, start, end, since);
 	if (range.reused && since <= timeline->horizon)
 		settle(timeline, &range);
 	else if (range.reused)

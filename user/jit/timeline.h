@@ -16,6 +16,7 @@
 #include <stdint.h>
 
 #include "base/array.h"
+#include "jit/changes.h"
 
 /* Embedded in whatever a timeline holds. One item can be in many ranges and many timelines. */
 struct timeline_item {
@@ -35,6 +36,7 @@ struct timeline {
 	void (*destroy)(struct timeline_item *item);
 	size_t (*weigh)(const struct timeline_item *item); /* optional; set it while empty */
 	size_t weight;					   /* summed over the ranges */
+	struct changes *changes;			   /* optional */
 	ARRAY(struct timeline_node) nodes;		   /* node 0 stands for "none" */
 	uint32_t root;
 	uint32_t free_list;

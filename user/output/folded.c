@@ -2,11 +2,11 @@
 #include <inttypes.h>
 
 #include "base/cleanup.h"
+#include "base/macros.h"
 #include "output/format.h"
 
 /* Different frames can have the same label, and their stacks must then share a line. */
 struct labels {
-	const struct profile *profile;
 	struct intern texts;
 	uint32_t *by_frame;
 };
@@ -22,7 +22,7 @@ static void make_labels(struct labels *labels, const struct profile *profile)
 {
 	uint32_t count = intern_count(&profile->frames);
 
-	*labels = (struct labels){ profile, .by_frame = alloc_zeroed(count, sizeof(uint32_t)) };
+	*labels = (struct labels){ .by_frame = alloc_zeroed(count, sizeof(uint32_t)) };
 	for (uint32_t id = 0; id < count; id++) {
 		const struct frame *frame = profile_frame(profile, id);
 		AUTO_FREE char *label = alloc_printf("%s%s", profile_box_label(profile, frame->box),
@@ -34,9 +34,16 @@ static void make_labels(struct labels *labels, const struct profile *profile)
 	}
 }
 
-static const char *label_at(const struct labels *labels, const struct stack *stack, size_t depth)
+static size_t shared_depth(const struct labels *labels, const struct stack *a,
+			   const struct stack *b)
 {
-	return intern_data(&labels->texts, labels->by_frame[stack->frames[depth]]);
+	size_t depth = 0, most = MIN(a->depth, b->depth);
+
+	while (depth < most &&
+	       (a->frames[depth] == b->frames[depth] ||
+		labels->by_frame[a->frames[depth]] == labels->by_frame[b->frames[depth]]))
+		depth++;
+	return depth;
 }
 
 static int byte_after(const char *at, bool is_leaf)
@@ -51,23 +58,49 @@ static int compare_lines(const void *left, const void *right, void *context)
 {
 	const struct labels *labels = context;
 	const struct stack *a = left, *b = right;
+	size_t depth = shared_depth(labels, a, b);
 
-	for (size_t i = stack_shared_depth(labels->profile, a, b); i < a->depth && i < b->depth;
-	     i++) {
-		const char *x = label_at(labels, a, i), *y = label_at(labels, b, i);
+	if (depth == a->depth || depth == b->depth)
+		return COMPARE(a->depth, b->depth);
 
-		if (x == y)
-			continue;
-		for (; *x && *x == *y; y++)
-			x++;
-		return byte_after(x, i + 1 == a->depth) - byte_after(y, i + 1 == b->depth);
+	const char *x = intern_data(&labels->texts, labels->by_frame[a->frames[depth]]);
+	const char *y = intern_data(&labels->texts, labels->by_frame[b->frames[depth]]);
+
+	for (; *x && *x == *y; y++)
+		x++;
+	return byte_after(x, depth + 1 == a->depth) - byte_after(y, depth + 1 == b->depth);
+}
+
+/* Most of a line is the same as the one before. */
+struct line {
+	ARRAY(char) text;
+	ARRAY(size_t) starts; /* of each label */
+};
+
+static void write_line(FILE *out, struct line *line, const struct labels *labels,
+		       const struct stack *stack, size_t kept)
+{
+	size_t *starts = array_reserve(&line->starts, stack->depth + 1);
+
+	starts[0] = 0;
+	for (size_t depth = kept; depth < stack->depth; depth++) {
+		uint32_t label = labels->by_frame[stack->frames[depth]];
+		size_t size = intern_size(&labels->texts, label);
+
+		starts[depth + 1] = starts[depth] + size + 1;
+		memcpy(array_reserve(&line->text, starts[depth + 1]) + starts[depth],
+		       intern_data(&labels->texts, label), size);
+		line->text.items[starts[depth] + size] = ';';
 	}
-	return (a->depth > b->depth) - (a->depth < b->depth);
+	fwrite_unlocked(line->text.items, 1, starts[stack->depth] - 1, out);
+	fprintf(out, " %" PRIu64 "\n", stack->samples);
 }
 
 static void write_folded(FILE *out, const struct profile *profile)
 {
 	size_t count = profile_stack_count(profile);
+	const struct stack *written = NULL;
+	struct line line = { 0 };
 	struct labels labels;
 
 	make_labels(&labels, profile);
@@ -81,12 +114,12 @@ static void write_folded(FILE *out, const struct profile *profile)
 			stacks[i + 1].samples += stack->samples;
 			continue;
 		}
-		for (size_t depth = 0; depth < stack->depth; depth++) {
-			fputs_unlocked(label_at(&labels, stack, depth), out);
-			putc_unlocked(depth + 1 < stack->depth ? ';' : ' ', out);
-		}
-		fprintf(out, "%" PRIu64 "\n", stack->samples);
+		write_line(out, &line, &labels, stack,
+			   written ? shared_depth(&labels, written, stack) : 0);
+		written = stack;
 	}
+	array_free(&line.text);
+	array_free(&line.starts);
 	intern_deinit(&labels.texts);
 	free(labels.by_frame);
 }

@@ -11,6 +11,9 @@
 struct stack_counts {
 	uint64_t samples;
 	uint64_t base_samples;
+	uint32_t code_frames;
+	uint32_t unnamed_frames;
+	bool is_truncated;
 };
 
 const char *frame_kind_name(enum frame_kind kind)
@@ -110,31 +113,36 @@ uint32_t profile_add_frame(struct profile *profile, const struct frame_source *s
 	return intern_add(&profile->frames, &frame, sizeof(frame));
 }
 
+static struct stack_counts survey(const struct profile *profile, const struct stack *stack)
+{
+	struct stack_counts counts = { 0 };
+
+	for (size_t i = 0; i < stack->depth; i++) {
+		const struct frame *frame = profile_frame(profile, stack->frames[i]);
+
+		counts.is_truncated |= frame->kind == FRAME_TRUNCATED;
+		counts.code_frames += frame_kind_is_code(frame->kind);
+		counts.unnamed_frames += frame_kind_is_code(frame->kind) && frame->is_unnamed;
+	}
+	return counts;
+}
+
 void profile_add_stack(struct profile *profile, struct stack stack)
 {
 	uint32_t id = intern_add(&profile->stacks, stack.frames, stack.depth * sizeof(uint32_t));
 
 	if (id == profile->counts.count)
-		*array_add(&profile->counts) = (struct stack_counts){ 0 };
-	profile->counts.items[id].samples += stack.samples;
-	profile->counts.items[id].base_samples += stack.base_samples;
+		*array_add(&profile->counts) = survey(profile, &stack);
+
+	struct stack_counts *counts = &profile->counts.items[id];
+
+	counts->samples += stack.samples;
+	counts->base_samples += stack.base_samples;
 	profile->samples += stack.samples;
 	profile->base_samples += stack.base_samples;
-
-	bool is_truncated = false;
-
-	for (size_t i = 0; i < stack.depth; i++) {
-		const struct frame *frame = profile_frame(profile, stack.frames[i]);
-
-		is_truncated |= frame->kind == FRAME_TRUNCATED;
-		if (!frame_kind_is_code(frame->kind))
-			continue;
-		profile->code_frames += stack.samples;
-		if (frame->is_unnamed)
-			profile->unnamed_frames += stack.samples;
-	}
-	if (is_truncated)
-		profile->truncated_samples += stack.samples;
+	profile->code_frames += stack.samples * counts->code_frames;
+	profile->unnamed_frames += stack.samples * counts->unnamed_frames;
+	profile->truncated_samples += stack.samples * counts->is_truncated;
 }
 
 struct stack profile_stack(const struct profile *profile, uint32_t id)

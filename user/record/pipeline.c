@@ -16,7 +16,7 @@ bool pipeline_init(struct pipeline *pipeline, const struct sampler_options *samp
 	clock_init(&pipeline->clock);
 	tracker_init(&pipeline->tracker, &pipeline->clock,
 		     sampling->scope == SCOPE_TARGETS ? &pace_for_targets : &pace_for_scope);
-	resolver_init(&pipeline->resolver, resolving, profile);
+	resolver_init(&pipeline->resolver, resolving, pipeline->sampler, profile);
 	pipeline->tracker.listener = &pipeline->resolver.listener;
 	return true;
 }

@@ -24,10 +24,11 @@ struct slice slice_of(const char *text);
 
 /* What the form of a name gives away about the record that it came in. */
 enum code_trait {
-	CODE_UNCOMPILED = 1 << 0,  /* its record does not stand for a compilation */
-	CODE_STAND_IN = 1 << 1,	   /* a trampoline, there only to put the name on the stack */
-	CODE_V8_LINES = 1 << 2,	   /* they need mending */
-	CODE_FALSE_LINES = 1 << 3, /* they are by bytecode offset */
+	CODE_UNCOMPILED = 1 << 0,	/* its record does not stand for a compilation */
+	CODE_STAND_IN = 1 << 1,		/* a trampoline, there only to put the name on the stack */
+	CODE_V8_LINES = 1 << 2,		/* they need mending */
+	CODE_FALSE_LINES = 1 << 3,	/* they are by bytecode offset */
+	CODE_CALLS_FROM_FRAME = 1 << 4, /* while it calls, the frame pointer leads out of it */
 };
 
 struct name {

@@ -12,9 +12,9 @@ static const struct tier {
 	unsigned traits;
 } tiers[] = {
 	{ '~', "interpreted", CODE_UNCOMPILED | CODE_STAND_IN | CODE_FALSE_LINES },
-	{ '^', "baseline", CODE_FALSE_LINES },
-	{ '+', "maglev" },
-	{ '*', "turbofan" },
+	{ '^', "baseline", CODE_FALSE_LINES | CODE_CALLS_FROM_FRAME },
+	{ '+', "maglev", CODE_CALLS_FROM_FRAME },
+	{ '*', "turbofan", CODE_CALLS_FROM_FRAME },
 };
 
 static const char *after_kind(const char *raw)

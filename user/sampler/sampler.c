@@ -1,10 +1,12 @@
 #include "sampler/sampler.h"
 
+#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/macros.h"
+#include "base/text.h"
 #include "proc/cgroup.h"
 #include "sampler/perf.h"
 #include "sampler/requirements.h"
@@ -198,6 +200,20 @@ void sampler_read_events(struct sampler *sampler, uint64_t until, event_handler 
 			 void *context)
 {
 	perf_read_events(&sampler->perf, until, handler, context);
+}
+
+const char *sampler_kernel_name(struct sampler *sampler, uint64_t address)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &address, .ctx_size_in = sizeof(address));
+	char *name = sampler->bpf->bss->kernel_name;
+
+	if (bpf_prog_test_run_opts(bpf_program__fd(sampler->bpf->progs.name_kernel_address),
+				   &run) ||
+	    run.retval || text_after(name, "0x"))
+		return NULL;
+	/* Its module follows. */
+	name[strcspn(name, " ")] = '\0';
+	return name;
 }
 
 struct sampler_losses sampler_losses(const struct sampler *sampler)

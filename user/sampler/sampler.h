@@ -52,4 +52,7 @@ void sampler_read_samples(struct sampler *sampler, sample_handler *handler, void
 void sampler_read_events(struct sampler *sampler, uint64_t until, event_handler *handler,
 			 void *context);
 
+/* The kernel function at an address, or NULL. Valid until the next call. */
+const char *sampler_kernel_name(struct sampler *sampler, uint64_t address);
+
 struct sampler_losses sampler_losses(const struct sampler *sampler);

@@ -89,28 +89,27 @@ static void name_targets(struct version *version, const struct site *site)
 		if (x86_target(&instruction, version->address + offset + instruction.length,
 			       &target) &&
 		    target - version->address >= version->size &&
-		    site_find(&callee, site->cache, site->place.process, target, false,
-			      site->place.time) &&
-		    site_name(&callee).function)
+		    site_find(&callee, site->cache, target, false) && site_name(&callee).function)
 			*array_add(&version->targets) =
 				(struct version_target){ offset, site_name(&callee).function };
 	}
 }
 
-static struct version *create_version(struct annotator *annotator, const struct site *site)
+static struct version *create_version(struct annotator *annotator, const struct site *site,
+				      const struct place *place)
 {
 	struct version *version = alloc_one(struct version);
 	struct place_name name = site_name(site);
 
 	version->function = name.function;
 	version->tier = name.tier;
-	version->address = site->place.code->address;
-	version->size = site->place.code->size;
+	version->address = place->code->address;
+	version->size = place->code->size;
 	version->is_chosen = annotator->symbol &&
 			     !regexec(annotator->symbol,
 				      profile_name(annotator->profile, name.function), 0, NULL, 0);
-	copy_code(version, &site->place, name.traits);
-	copy_lines(annotator, version, &site->place, name.traits);
+	copy_code(version, place, name.traits);
+	copy_lines(annotator, version, place, name.traits);
 	if (version->bytes)
 		name_targets(version, site);
 	return version;
@@ -165,9 +164,14 @@ static void drop_coldest(struct annotator *annotator)
 void annotator_add(struct annotator *annotator, const struct site *site, uint32_t callee)
 {
 	struct versions *versions = annotator->profile->versions;
-	const struct jit_code *code = site->place.code;
-	struct version_key key = { site->place.describer->serial, (uintptr_t)code->dump,
-				   code->offset, code->size };
+	struct place place = site_place(site);
+	const struct jit_code *code = place.code;
+
+	if (!code)
+		return;
+
+	struct version_key key = { place.describer->serial, (uintptr_t)code->dump, code->offset,
+				   code->size };
 
 	if (annotator->bytes > MAX_BYTES)
 		drop_coldest(annotator);
@@ -175,11 +179,10 @@ void annotator_add(struct annotator *annotator, const struct site *site, uint32_
 	uint32_t id = intern_add(&annotator->keys, &key, sizeof(key));
 
 	if (id == versions->all.count) {
-		*array_add(&versions->all) = create_version(annotator, site);
+		*array_add(&versions->all) = create_version(annotator, site, &place);
 		annotator->bytes += footprint(versions->all.items[id]);
 	}
-	version_count(versions->all.items[id], (uint32_t)(site->place.address - code->address),
-		      callee);
+	version_count(versions->all.items[id], (uint32_t)(site->address - code->address), callee);
 }
 
 void annotator_finish(struct annotator *annotator)

@@ -3,7 +3,20 @@
 #include "base/cleanup.h"
 #include "elf/demangle.h"
 
-struct place_name naming_name(const struct naming *naming, const struct place *place)
+#define NO_FRAME UINT32_MAX
+
+struct named_function {
+	struct place_name name;
+	uint32_t frame; /* without lines */
+};
+
+void naming_deinit(struct naming *naming)
+{
+	intern_deinit(&naming->keys);
+	array_free(&naming->functions);
+}
+
+static struct place_name make_name(const struct naming *naming, const struct place *place)
 {
 	CLEANUP(name_deinit) struct name name = { 0 };
 
@@ -18,6 +31,38 @@ struct place_name naming_name(const struct naming *naming, const struct place *p
 
 	return (struct place_name){ profile_add_name(naming->profile, name.function),
 				    profile_add_name(naming->profile, tier), name.traits };
+}
+
+/* Returns NULL if the place is in no known function. */
+static struct named_function *find_function(struct naming *naming, const struct place *place)
+{
+	uint64_t key[3] = { 0 };
+
+	if (place->code) {
+		key[0] = place->describer->serial;
+		key[1] = (uintptr_t)place->code->dump;
+		key[2] = place->code->offset;
+	} else if (place->module) {
+		key[1] = place->module->serial;
+		key[2] = (uintptr_t)module_find_function(place->module, &place->process->proc,
+							 place->module_address);
+	}
+	if (!place->code && !key[2])
+		return NULL;
+
+	uint32_t id = intern_add(&naming->keys, key, sizeof(key));
+
+	if (id == naming->functions.count)
+		*array_add(&naming->functions) =
+			(struct named_function){ make_name(naming, place), NO_FRAME };
+	return &naming->functions.items[id];
+}
+
+struct place_name naming_name(struct naming *naming, const struct place *place)
+{
+	const struct named_function *function = find_function(naming, place);
+
+	return function ? function->name : (struct place_name){ 0 };
 }
 
 struct jit_lines naming_lines(const struct jit_code *code, unsigned traits)
@@ -45,8 +90,8 @@ static uint32_t jit_frame(const struct naming *naming, const struct place *place
 	return profile_add_frame(naming->profile, &frame);
 }
 
-size_t naming_frames(const struct naming *naming, const struct place *place, struct place_name name,
-		     uint32_t out[PLACE_FRAMES_MAX])
+static size_t make_frames(const struct naming *naming, const struct place *place,
+			  struct place_name name, uint32_t out[PLACE_FRAMES_MAX])
 {
 	struct elf_line lines[ELF_INLINES_MAX] = { 0 };
 	struct module *module = place->module;
@@ -78,4 +123,20 @@ size_t naming_frames(const struct naming *naming, const struct place *place, str
 		out[i] = profile_add_frame(naming->profile, &frame);
 	}
 	return count;
+}
+
+size_t naming_frames(struct naming *naming, const struct place *place,
+		     uint32_t out[PLACE_FRAMES_MAX])
+{
+	struct named_function *function = find_function(naming, place);
+
+	if (!function || naming->with_lines)
+		return make_frames(naming, place,
+				   function ? function->name : (struct place_name){ 0 }, out);
+	if (function->frame == NO_FRAME) {
+		make_frames(naming, place, function->name, out);
+		function->frame = out[0];
+	}
+	out[0] = function->frame;
+	return 1;
 }

@@ -7,10 +7,13 @@
 
 #define PLACE_FRAMES_MAX ELF_INLINES_MAX
 
+/* Zero it, then set the first three members. */
 struct naming {
 	struct profile *profile;
 	enum name_style style;
 	bool with_lines;
+	struct intern keys; /* of functions, which have many places each */
+	ARRAY(struct named_function) functions;
 };
 
 struct place_name {
@@ -19,10 +22,13 @@ struct place_name {
 	uint32_t traits;
 };
 
-struct place_name naming_name(const struct naming *naming, const struct place *place);
+/* It can be used again afterwards. */
+void naming_deinit(struct naming *naming);
+
+struct place_name naming_name(struct naming *naming, const struct place *place);
 
 /* With lines, inlined calls make several. Stores the innermost first, and returns how many. */
-size_t naming_frames(const struct naming *naming, const struct place *place, struct place_name name,
+size_t naming_frames(struct naming *naming, const struct place *place,
 		     uint32_t out[PLACE_FRAMES_MAX]);
 
 /* The lines of JIT code, mended or withheld as its traits require. */

@@ -1,6 +1,8 @@
 #include "symbolize/pace.h"
 
-/* A perf map has no times, so while it reuses addresses, only looking often can date its lines. */
+/* A perf map has no times, so only looking often can date its lines. That matters once it reuses
+ * addresses. */
+#define CLOSE_POLL (50 * MILLISECOND)
 #define QUICK_POLL (2 * MILLISECOND)
 #define QUICK_POLL_SPELL SECOND
 /* A thread's exit is reported a moment before /proc shows it. */
@@ -11,7 +13,7 @@
 #define DORMANT (300 * SECOND)
 
 const struct pace pace_for_targets = {
-	50 * MILLISECOND, SECOND, SECOND, 400 * MILLISECOND, JIT_BYTES_MAX, false,
+	200 * MILLISECOND, SECOND, SECOND, 400 * MILLISECOND, JIT_BYTES_MAX, false,
 };
 
 const struct pace pace_for_scope = {
@@ -26,6 +28,12 @@ static void check_alive(const struct pace *pace, struct process *process, uint64
 		process_end(process, now);
 }
 
+/* What is written and then truncated between two polls is lost. */
+static bool is_unsteady(const struct jit_index *index)
+{
+	return index->dumps.count > 1 || (index->dumps.count && index->dumps.items[0]->gap_count);
+}
+
 static uint64_t wanted_interval(const struct pace *pace, const struct process *process,
 				uint64_t now)
 {
@@ -38,7 +46,8 @@ static uint64_t wanted_interval(const struct pace *pace, const struct process *p
 		return 0;
 	if (relies_on_map && index->map->replaced && now < index->map->replaced + QUICK_POLL_SPELL)
 		return QUICK_POLL;
-	return pace->tick;
+	/* Otherwise, large batches of samples find what they need still in the CPU's cache. */
+	return !pace->is_wide && (index->map || is_unsteady(index)) ? CLOSE_POLL : pace->tick;
 }
 
 static bool is_due(const struct pace *pace, const struct process *process, uint64_t now, bool force)

@@ -182,6 +182,12 @@ enum jit_readiness process_readiness(const struct process *process, uint64_t tim
 		       : readiness;
 }
 
+bool process_is_sure(const struct process *process, uint64_t time)
+{
+	return !process || (jit_index_is_sure(&process->jit.index, time) &&
+			    process_is_sure(process->parent, time));
+}
+
 void process_advance(struct process *process, uint64_t horizon)
 {
 	struct process *parent = process->parent;

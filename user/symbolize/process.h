@@ -99,6 +99,9 @@ void process_end(struct process *process, uint64_t time);
 
 enum jit_readiness process_readiness(const struct process *process, uint64_t time);
 
+/* Whether what is at each address at `time` can change only by a change in some timeline. */
+bool process_is_sure(const struct process *process, uint64_t time);
+
 /* Forgets what was superseded before `horizon`. */
 void process_advance(struct process *process, uint64_t horizon);
 

@@ -7,8 +7,6 @@
 
 /* The process, the thread and the mark of a cut. */
 #define ROOT_FRAMES 3
-/* Modules and BPF programs come and go. */
-#define KALLSYMS_LIFE (3600 * SECOND)
 
 /* One sample's frames, from the leaf, as they are found. */
 struct trace {
@@ -38,13 +36,14 @@ static void count_compilation(struct code_listener *listener, const struct proce
 }
 
 void resolver_init(struct resolver *resolver, const struct resolver_options *options,
-		   struct profile *profile)
+		   struct sampler *sampler, struct profile *profile)
 {
 	*resolver = (struct resolver){
 		.listener = { count_compilation },
 		.started = UINT64_MAX,
 		.options = *options,
 		.profile = profile,
+		.sampler = sampler,
 		.sites.naming = { profile, options->name_style, options->with_lines },
 		.annotator = { profile, options->symbol },
 		.labeller = { profile, options->labels, options->label_count, 1 },
@@ -62,18 +61,8 @@ void resolver_deinit(struct resolver *resolver)
 {
 	site_cache_deinit(&resolver->sites);
 	annotator_deinit(&resolver->annotator);
-	kallsyms_deinit(&resolver->kallsyms);
+	idmap_deinit(&resolver->kernel_frames);
 	free(resolver->frames);
-}
-
-static void load_kallsyms(struct resolver *resolver, uint64_t now)
-{
-	struct error error;
-
-	resolver->kallsyms_expiry = now + KALLSYMS_LIFE;
-	kallsyms_deinit(&resolver->kallsyms);
-	if (!kallsyms_load_running(&resolver->kallsyms, &error))
-		log_once(&resolver->said_kallsyms, "%s", error.message);
 }
 
 static void add_frame(struct trace *trace, struct frame_source frame)
@@ -86,14 +75,19 @@ static void add_kernel_frames(struct trace *trace, const struct sample *sample)
 {
 	struct resolver *resolver = trace->resolver;
 
-	if (sample->kernel_frames && sample->time > resolver->kallsyms_expiry)
-		load_kallsyms(resolver, sample->time);
 	for (uint32_t i = 0; i < sample->kernel_frames; i++) {
 		uint64_t address = sample_kernel_frames(sample)[i] - (i > 0);
+		uintptr_t known = (uintptr_t)idmap_get(&resolver->kernel_frames, address);
 
-		add_frame(trace,
-			  (struct frame_source){ FRAME_KERNEL,
-						 kallsyms_find(&resolver->kallsyms, address) });
+		if (!known) {
+			struct frame_source frame = {
+				FRAME_KERNEL, sampler_kernel_name(resolver->sampler, address)
+			};
+
+			known = profile_add_frame(resolver->profile, &frame) + 1;
+			idmap_set(&resolver->kernel_frames, address, (void *)known);
+		}
+		resolver->frames[trace->depth++] = (uint32_t)known - 1;
 	}
 }
 
@@ -106,7 +100,7 @@ static void study_site(struct trace *trace, const struct site *site)
 	if (resolver->options.with_history && name.tier && !trace->has_tier)
 		history_add_sample(resolver->profile, name.function, name.tier);
 	trace->has_tier |= name.tier;
-	if (resolver->options.with_versions && site->place.code)
+	if (resolver->options.with_versions && site->is_in_jit_code)
 		annotator_add(&resolver->annotator, site, trace->callee);
 	trace->callee = name.function;
 }
@@ -123,7 +117,8 @@ static bool add_site(const struct site *site, void *context)
 
 	for (size_t i = 0; i < count; i++)
 		trace->resolver->frames[trace->depth++] = frames[i];
-	study_site(trace, site);
+	if (trace->resolver->options.with_history || trace->resolver->options.with_versions)
+		study_site(trace, site);
 	return true;
 }
 
@@ -139,7 +134,6 @@ static void add_user_frames(struct trace *trace, const struct sample *sample,
 			 "process %d is 32-bit: you get its running functions and kernel frames, "
 			 "but no callers",
 			 process->proc.pid);
-	site_cache_trim(&resolver->sites);
 	trace->user_limit = trace->depth + resolver->options.max_depth;
 	if (!unwind(sample, process, &resolver->sites, add_site, trace))
 		add_frame(trace, (struct frame_source){ FRAME_TRUNCATED, TRUNCATED_NAME });
@@ -164,6 +158,7 @@ void resolver_add(struct resolver *resolver, const struct sample *sample, struct
 void resolver_restart(struct resolver *resolver)
 {
 	site_cache_deinit(&resolver->sites);
+	idmap_deinit(&resolver->kernel_frames);
 	resolver->labeller.serial++;
 }
 

@@ -1,7 +1,7 @@
 /* Turning samples into stacks of named frames, and counting them in a profile. */
 #pragma once
 
-#include "proc/kallsyms.h"
+#include "sampler/sampler.h"
 #include "symbolize/annotator.h"
 #include "symbolize/labeller.h"
 
@@ -25,14 +25,13 @@ struct resolver {
 	struct site_cache sites;
 	struct annotator annotator;
 	struct labeller labeller;
-	struct kallsyms kallsyms;
-	uint64_t kallsyms_expiry;
-	bool said_kallsyms;
+	struct sampler *sampler;    /* names the kernel's addresses */
+	struct idmap kernel_frames; /* by address, a frame plus one */
 	uint32_t *frames;
 };
 
 void resolver_init(struct resolver *resolver, const struct resolver_options *options,
-		   struct profile *profile);
+		   struct sampler *sampler, struct profile *profile);
 void resolver_deinit(struct resolver *resolver);
 
 void resolver_add(struct resolver *resolver, const struct sample *sample, struct process *process);

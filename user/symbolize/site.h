@@ -3,7 +3,8 @@
  *
  * Each fact is worked out when first asked for and then cached. The key is the code's identity
  * and not its address, so a reused address gets a new site, and processes that map the same file
- * share theirs.
+ * share theirs. A shortcut leads from a process and an address to its site, for as long as nothing
+ * near that address changes.
  */
 #pragma once
 
@@ -11,32 +12,45 @@
 #include "symbolize/machine_code.h"
 #include "symbolize/naming.h"
 
-/* Zero it, then set the first member. */
+/* Zero it, then set `naming`. */
 struct site_cache {
 	struct naming naming;
 	struct intern keys;
 	ARRAY(struct site_facts) facts;
 	struct intern rules;
 	struct intern frame_lists;
+	struct shortcut *shortcuts;
+	size_t shortcut_count;
+
+	/* The sample that is being resolved. */
+	struct process *process;
+	uint64_t time;
+	bool is_sure;
+	struct place place; /* the last that was looked up */
 };
 
 /* Valid while one sample is being resolved. */
 struct site {
 	struct site_cache *cache;
-	struct place place; /* for a return address, one byte back: the call may end its function */
-	bool is_return;
+	uint64_t address; /* for a return address, one byte back: the call may end its function */
 	uint32_t id;
+	bool is_return;
+	bool is_in_jit_code; /* that we are sure of */
+	bool is_in_module;
+	bool ends_jit_code; /* it is the last byte */
 };
 
 /* It can be used again afterwards. */
 void site_cache_deinit(struct site_cache *cache);
 
-/* Empties the cache if it has grown too large. No site may be in use. */
-void site_cache_trim(struct site_cache *cache);
+/* Starts on a sample. Empties the cache if it has grown too large. */
+void site_cache_begin(struct site_cache *cache, struct process *process, uint64_t time);
 
 /* Fails, and yet gives a site that can be named, if nothing executable is known at `pc`. */
-bool site_find(struct site *site, struct site_cache *cache, struct process *process, uint64_t pc,
-	       bool is_return, uint64_t time);
+bool site_find(struct site *site, struct site_cache *cache, uint64_t pc, bool is_return);
+
+/* Slow beside the rest, unless it is the site that was last found afresh. */
+struct place site_place(const struct site *site);
 
 struct place_name site_name(const struct site *site);
 

@@ -6,6 +6,8 @@
 
 /* The segment that starts at the thread's stack pointer. */
 #define MAIN_SEGMENT 1
+#define CACHE_LINE 64
+#define PREFETCH_BYTES (2 * KIB)
 
 static bool holds(const struct sample_segment *segment, uint64_t address, uint64_t size)
 {
@@ -52,6 +54,17 @@ void stack_copy_init(struct stack_copy *copy, const struct sample *sample)
 	*copy = (struct stack_copy){ .memory = { read_word }, .sample = sample };
 	for (unsigned i = 0; i < SAMPLE_SEGMENTS; i++)
 		copy->bytes[i] = sample_segment_bytes(sample, i);
+
+	const struct sample_segment *stack = &sample->segments[MAIN_SEGMENT];
+
+	if (stack->size < WORD_SIZE || (sample->flags & SAMPLE_HAS_HOLES))
+		return;
+	copy->memory.bytes = copy->bytes[MAIN_SEGMENT];
+	copy->memory.address = stack->address;
+	copy->memory.reach = stack->size - WORD_SIZE + 1;
+	/* The copy has been waiting for long enough to have left the cache. */
+	for (size_t at = 0; at < MIN(stack->size, PREFETCH_BYTES); at += CACHE_LINE)
+		__builtin_prefetch(copy->memory.bytes + at);
 }
 
 bool stack_copy_is_contiguous(const struct stack_copy *copy, uint64_t a, uint64_t b)

@@ -56,6 +56,8 @@ static struct process *add(struct tracker *tracker, const struct proc *proc, uin
 	struct process *process = process_create(proc, tracker->clock, ++tracker->serials, born);
 
 	process->listener = tracker->listener;
+	process->space.changes = process->jit.index.dumped.changes =
+		process->jit.index.mapped.changes = &tracker->changes;
 	process->taken_up = clock_now(tracker->clock);
 	process->next_check = process->taken_up + tracker->pace->idle_check;
 	process->jit.search_interval = tracker->pace->search;

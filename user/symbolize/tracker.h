@@ -25,6 +25,7 @@ struct tracker {
 	struct ledger ledger;		   /* in a wide scope */
 	struct tracker_observer *observer; /* these two are optional */
 	struct code_listener *listener;
+	struct changes changes;
 	struct module_cache modules;
 	struct idmap newest; /* by pid */
 	ARRAY(struct process *) processes;

@@ -61,10 +61,8 @@ static void record_progress(struct walk *walk, uint64_t sp)
 
 static bool find_site(const struct walk *walk, struct frame_state *frame, bool is_return)
 {
-	const struct site *callee = &walk->frame.site;
-
-	return site_find(&frame->site, callee->cache, callee->place.process,
-			 frame->registers.value[REG_PC], is_return, walk->sample->time);
+	return site_find(&frame->site, walk->frame.site.cache, frame->registers.value[REG_PC],
+			 is_return);
 }
 
 /*
@@ -81,8 +79,8 @@ static bool accept_planted(const struct walk *walk, struct frame_state *caller)
 
 	const struct cfi_rule *rule = site_file_rule(&planted.site);
 
-	if (!planted.site.place.code && !(rule && rule->is_signal_frame) &&
-	    (walk->sample->stack_base || !planted.site.place.module))
+	if (!planted.site.is_in_jit_code && !(rule && rule->is_signal_frame) &&
+	    (walk->sample->stack_base || !planted.site.is_in_module))
 		return false;
 	*caller = planted;
 	return true;
@@ -91,22 +89,22 @@ static bool accept_planted(const struct walk *walk, struct frame_state *caller)
 /* `is_guess`: the rule rests on an assumption, so the return address must prove itself. */
 static bool is_believable(const struct walk *walk, struct frame_state *caller, bool is_guess)
 {
-	const struct place *place = &caller->site.place;
+	const struct site *site = &caller->site;
 
 	if (!find_site(walk, caller, true))
 		return false;
 	if (is_guess)
 		return site_follows_call(&caller->site) == ANSWER_YES;
 	/* Inside a JIT function the name is the same either way, and its bytes may be fake. */
-	if (place->code && place->address + 1 < place->code->address + place->code->size)
+	if (site->is_in_jit_code && !site->ends_jit_code)
 		return true;
 	enum answer follows_call = site_follows_call(&caller->site);
 
 	if (follows_call == ANSWER_YES ||
-	    (follows_call == ANSWER_UNKNOWN && (place->code || place->module)))
+	    (follows_call == ANSWER_UNKNOWN && (site->is_in_jit_code || site->is_in_module)))
 		return true;
 	/* Only a file's bytes are sure enough to refuse a frame by. */
-	return accept_planted(walk, caller) || place->code || !place->module;
+	return accept_planted(walk, caller) || site->is_in_jit_code || !site->is_in_module;
 }
 
 /* Go's rules do not mention the frame pointer, though its functions do save it. */
@@ -118,17 +116,18 @@ static void restore_frame_pointer(struct walk *walk, const struct cfi_rule *rule
 	if (!registers_get(&walk->frame.registers, REG_FP, &fp) || fp != record)
 		return;
 	if (!(rule->specified & REGISTER_BIT(REG_FP)) &&
-	    walk->stack.memory.read_word(&walk->stack.memory, record, &fp))
+	    cfi_memory_read(&walk->stack.memory, record, &fp))
 		registers_set(&caller->registers, REG_FP, fp);
 	caller->ends_chain = registers_get(&caller->registers, REG_FP, &fp) && !fp;
 }
 
 static enum outcome try_rule(struct walk *walk, const struct cfi_rule *rule, bool is_guess)
 {
-	struct frame_state caller = { .is_planted = false };
+	struct frame_state caller;
 
 	if (!rule)
 		return REJECTED;
+	caller.is_planted = caller.ends_chain = false;
 	walk->stack.ran_out = false;
 	if (!cfi_rule_apply(rule, &walk->frame.registers, &walk->stack.memory, &caller.registers))
 		return walk->stack.ran_out ? RAN_OUT : REJECTED;
@@ -156,7 +155,7 @@ static bool looks_like_root(const struct walk *walk)
 
 	if (!walk->sample->stack_base)
 		return frame->ends_chain || frame->is_planted;
-	return is_near_base(walk, BASE_REACH) || (frame->ends_chain && frame->site.place.module &&
+	return is_near_base(walk, BASE_REACH) || (frame->ends_chain && frame->site.is_in_module &&
 						  is_near_base(walk, THREAD_BASE_REACH));
 }
 
@@ -172,7 +171,7 @@ static enum outcome step(struct walk *walk)
 {
 	const struct site *site = &walk->frame.site;
 	enum outcome outcome = try_rule(walk, site_jit_rule(site), false);
-	bool is_described = site->place.code || site->place.module;
+	bool is_described = site->is_in_jit_code || site->is_in_module;
 	const struct cfi_rule *rule;
 
 	if (outcome != REJECTED)
@@ -206,7 +205,8 @@ bool unwind(const struct sample *sample, struct process *process, struct site_ca
 	stack_copy_init(&walk.stack, sample);
 	cfi_rule_init_frame_pointer(&walk.frame_pointer_rule);
 	walk.visited[0].low = walk.visited[0].high = sample->registers[REG_SP];
-	site_find(&walk.frame.site, sites, process, sample->registers[REG_PC], false, sample->time);
+	site_cache_begin(sites, process, sample->time);
+	site_find(&walk.frame.site, sites, sample->registers[REG_PC], false);
 
 	while (outcome == STEPPED && visitor(&walk.frame.site, context))
 		outcome = sample->flags & SAMPLE_IS_32_BIT ? REJECTED : step(&walk);
