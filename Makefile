@@ -24,6 +24,10 @@ SOURCES := $(filter-out $(AGENT_SOURCES),$(wildcard user/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 SKELETON := $(BUILD)/sampler.skel.h
 
+IN_PARALLEL := --no-print-directory -j$(shell nproc)
+# So that `make` without sudo still works afterwards.
+GIVE_BACK := $(if $(SUDO_UID),chown -R $(SUDO_UID):$(SUDO_GID) $(BUILD),true)
+
 .PHONY: all clean
 .DELETE_ON_ERROR:
 
@@ -70,5 +74,4 @@ clean:
 	rm -rf $(BUILD)
 
 -include $(OBJECTS:.o=.d)
--include tests/tests.mk
--include tests/bench/bench.mk
+include packaging/install.mk tests/tests.mk tests/fuzz/fuzz.mk tests/bench/bench.mk

@@ -111,8 +111,11 @@ static __always_inline __u32 process_id(struct task_struct *task)
 	return thread_id(BPF_CORE_READ(task, group_leader));
 }
 
-/* One absent page fails a whole read, so this goes a page at a time. */
-__noinline int copy_segment(__u32 index, __u64 sp, __u64 end, bool past_holes)
+/*
+ * One absent page fails a whole read, so this goes a page at a time. `index` is wide because the
+ * verifier of Linux 6.1 loses the bounds of a narrow one when it is extended.
+ */
+__noinline int copy_segment(__u64 index, __u64 sp, __u64 end, bool past_holes)
 {
 	struct sample *sample = current_sample();
 	__u64 start = (sp - ARCH_RED_ZONE) & ~7ULL;

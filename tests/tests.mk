@@ -50,11 +50,8 @@ $(BUILD)/compare_cfi: tests/e2e/compare_cfi.c $(filter-out $(BUILD)/user/cli/%,$
 # Debian's, which sees Debian's modules whatever else is on PATH.
 PYTHON := /usr/bin/python3
 PYTEST := $(PYTHON) -B -m pytest -q -rs -p no:cacheprovider $(PYTEST_FLAGS)
-IN_PARALLEL := --no-print-directory -j$(shell nproc)
-# So that `make` without sudo still works afterwards.
-GIVE_BACK := $(if $(SUDO_UID),chown -R $(SUDO_UID):$(SUDO_GID) $(BUILD),true)
 
-.PHONY: demo test test-programs test-unit test-e2e test-sanitized lint
+.PHONY: demo test test-programs test-unit test-e2e test-sanitized test-vm test-builds lint
 
 demo:
 	packaging/install-packages build demo
@@ -76,6 +73,20 @@ test-e2e: test-programs
 
 test-sanitized: test-programs $(SAN)/jitprof
 	JITPROF=$(abspath $(SAN)/jitprof) $(PYTEST) -m 'not optimised' tests/e2e
+
+test-vm:
+	packaging/install-packages build vm
+	$(MAKE) $(IN_PARALLEL) all $(WORK)/testjit
+	tests/vm/make-image $(BUILD)/vm $(BUILD)/jitprof $(WORK)/testjit /usr/bin/setpriv
+	$(GIVE_BACK)
+	PYTHONPATH=tests/e2e $(PYTEST) tests/vm
+
+# The other compilers, and a machine with no JDK.
+test-builds: test-programs
+	packaging/install-packages builds
+	$(MAKE) $(IN_PARALLEL) BUILD=$(BUILD)/other CC=clang CLANG=clang-19 JDK= all
+	JITPROF=$(abspath $(BUILD)/other/jitprof) $(PYTEST) tests/e2e/without_jdk.py \
+		tests/e2e/test_native.py
 
 lint: $(SKELETON)
 	tests/lint "$(BPF_FLAGS)" $(BASE_FLAGS) $(JDK_FLAGS)

@@ -5,6 +5,7 @@ import importlib
 import json
 import os
 import re
+import resource
 import select
 import shutil
 import signal
@@ -330,3 +331,15 @@ def anonymous_memory(pid):
 
 def summary_samples(messages):
     return int(re.search(r"jitprof: (\d+) samples in ", messages)[1])
+
+
+def service_capabilities():
+    """Those of the systemd unit, as setpriv takes them."""
+    names = re.findall(r"^AmbientCapabilities=(.*)", (ROOT / "packaging/jitprof.service").read_text(), re.M)
+    return ",".join("+" + name[4:].lower() for name in " ".join(names).split())
+
+
+def capped():
+    """For preexec_fn. The sanitizers reserve terabytes of addresses, and so cannot run under it."""
+    resource.setrlimit(resource.RLIMIT_AS, (200 << 20, 200 << 20))
+    resource.setrlimit(resource.RLIMIT_CPU, (10, 10))

@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from harness import (BUILT, NOBODY, SOURCES, annotate, as_nobody, line_of, optional_runtime,
-                     program, runtime)
+from harness import (BUILT, NOBODY, SOURCES, annotate, as_nobody, capped, line_of,
+                     optional_runtime, program, runtime)
 
 
 @pytest.fixture(params=["system", "24"])
@@ -107,6 +107,7 @@ def fifo(path):
     os.mkfifo(path, 0o666)
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("guard", [readable, roots_alone, roots_group, behind_a_link, fifo])
 def test_source_is_read_with_the_targets_own_rights(lab, guard):
     source = lab.folder / "source.js"
@@ -115,7 +116,8 @@ def test_source_is_read_with_the_targets_own_rights(lab, guard):
     for name in ("sourced.js", "control.js"):
         shutil.copy(SOURCES / name, lab.folder)
     node = lab.start(*as_nobody(program("node"), "--perf-prof", "sourced.js", source))
-    listing = annotate(lab, node, 400, "--symbol", "borrowed", extra_groups=[0])
+    listing = annotate(lab, node, 400, "--symbol", "borrowed", extra_groups=[0],
+                       preexec_fn=capped)
     assert "source.js:2" in listing
     assert ("source.js:2  the   secret\n" in listing) == (guard is readable)
     assert ("secret" in listing) == (guard is readable)

@@ -1,6 +1,8 @@
+#include <stdio.h>
 #include <string.h>
 
 #include "base/macros.h"
+#include "base/version.h"
 #include "cli/arguments.h"
 #include "cli/command.h"
 
@@ -15,6 +17,10 @@ int main(int argc, char **argv)
 		{ "lookup", command_lookup },	{ "doctor", command_doctor },
 	};
 
+	if (argc == 2 && !strcmp(argv[1], "--version")) {
+		puts("jitprof " VERSION);
+		return finish_stdout();
+	}
 	if (argc < 2 || argv[1][0] == '-')
 		return command_record(argc, argv);
 	if (!strcmp(argv[1], "help"))

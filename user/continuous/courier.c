@@ -139,6 +139,7 @@ static void *run(void *context)
 {
 	struct courier *courier = context;
 
+	user_shed_admin();
 	worker_lock(&courier->worker);
 	while (courier->queue.count || !courier->is_finishing) {
 		if (!courier->queue.count) {

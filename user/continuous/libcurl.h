@@ -10,13 +10,15 @@
 
 #include "base/error.h"
 
-#define LIBCURL_FUNCTIONS(X)                                                                 \
-	X(global_init)                                                                       \
-	X(global_cleanup)                                                                    \
-	X(easy_init)                                                                         \
-	X(easy_cleanup) X(easy_setopt) X(easy_getinfo) X(easy_perform) X(easy_escape)        \
-		X(easy_strerror) X(slist_append) X(slist_free_all) X(free) X(url) X(url_set) \
-			X(url_get) X(url_cleanup)
+#define LIBCURL_FUNCTIONS(X)                                                                      \
+	X(global_init)                                                                            \
+	X(global_cleanup)                                                                         \
+	X(easy_init)                                                                              \
+	X(easy_cleanup)                                                                           \
+	X(easy_setopt)                                                                            \
+	X(easy_getinfo)                                                                           \
+	X(easy_perform) X(easy_escape) X(easy_strerror) X(slist_append) X(slist_free_all) X(free) \
+		X(url) X(url_set) X(url_get) X(url_cleanup)
 
 #define LIBCURL_MEMBER(name) __typeof__(curl_##name) *name;
 

@@ -11,6 +11,7 @@
 #include "continuous/outbox.h"
 #include "continuous/parcels.h"
 #include "input/input.h"
+#include "proc/user.h"
 
 #define FIRST_BACK_OFF (500 * MILLISECOND)
 #define LONGEST_BACK_OFF (60 * SECOND)
@@ -146,6 +147,7 @@ static void *run(void *context)
 {
 	struct pusher *pusher = context;
 
+	user_shed_admin();
 	worker_lock(&pusher->worker);
 	while (!pusher->abandon && (pusher->outbox.letters.count || !pusher->is_finishing)) {
 		if (!pusher->outbox.letters.count)

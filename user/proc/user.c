@@ -82,3 +82,17 @@ bool user_set_capabilities(uint64_t effective)
 	ours.sets[1].effective = (uint32_t)(effective >> 32);
 	return !syscall(SYS_capset, &ours.header, ours.sets);
 }
+
+void user_shed_admin(void)
+{
+	const uint64_t narrow =
+		1ULL << CAP_BPF | 1ULL << CAP_PERFMON | 1ULL << CAP_CHECKPOINT_RESTORE;
+	struct capabilities ours = read_capabilities();
+	struct __user_cap_data_struct *set = &ours.sets[CAP_TO_INDEX(CAP_SYS_ADMIN)];
+
+	if (!geteuid() || (user_capabilities() & narrow) != narrow)
+		return;
+	set->effective &= ~CAP_TO_MASK(CAP_SYS_ADMIN);
+	set->permitted &= ~CAP_TO_MASK(CAP_SYS_ADMIN);
+	syscall(SYS_capset, &ours.header, ours.sets);
+}

@@ -28,3 +28,6 @@ bool user_set_groups(const gid_t *groups, size_t count);
 /* Our effective ones, a bit for each. Any that we started with can be set again. */
 uint64_t user_capabilities(void);
 bool user_set_capabilities(uint64_t effective);
+
+/* Gives up CAP_SYS_ADMIN for good, if we are not root and have the narrow ones that replace it. */
+void user_shed_admin(void);

@@ -2,6 +2,8 @@
 
 #include <poll.h>
 
+#include "proc/user.h"
+
 #define QUIET_SPELL (5 * MILLISECOND)
 #define LONGEST_CATCH_UP (3 * SECOND)
 
@@ -13,6 +15,7 @@ bool pipeline_init(struct pipeline *pipeline, const struct sampler_options *samp
 		(struct pipeline){ .sampler = sampler_create(sampling, error), .gate = UINT64_MAX };
 	if (!pipeline->sampler)
 		return false;
+	user_shed_admin();
 	clock_init(&pipeline->clock);
 	tracker_init(&pipeline->tracker, &pipeline->clock,
 		     sampling->scope == SCOPE_TARGETS ? &pace_for_targets : &pace_for_scope);

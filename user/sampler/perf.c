@@ -75,7 +75,9 @@ bool perf_init(struct perf *perf, unsigned cpu_count, unsigned frequency, bool i
 			continue;
 		error_set(error, "cannot open the CPU clock event on CPU %u: %m; %s", cpu,
 			  errno == EACCES || errno == EPERM
-				  ? "run with sudo; in a container, allow perf_event_open"
+				  ? "run with sudo or CAP_SYS_ADMIN, or set "
+				    "kernel.perf_event_paranoid to 2; in a container, allow "
+				    "perf_event_open"
 				  : "use a kernel built with CONFIG_PERF_EVENTS");
 		return false;
 	}

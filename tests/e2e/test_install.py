@@ -1,0 +1,139 @@
+"""make install, the Debian package, and what they carry."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import (BUILT, ROOT, SOURCES, Machine, Profile, Recording, Score, as_nobody, program,
+                     run, service_capabilities)
+
+pytestmark = pytest.mark.optimised
+CAP_SYS_ADMIN = 21
+CARRIED = ["bin/jitprof", "man1/jitprof.1", "completions/jitprof", "_jitprof", "jitprof.service",
+           "etc/default/jitprof", "sysusers.d/jitprof.conf"]
+
+
+def output(*command, **options):
+    return subprocess.run(list(map(str, command)), check=True, text=True, stdout=subprocess.PIPE,
+                          stderr=subprocess.STDOUT, **options).stdout
+
+
+def make(*arguments):
+    return output("make", "-s", "-C", ROOT, *arguments)
+
+
+def files(folder):
+    return [str(path) for path in folder.rglob("*") if path.is_file()]
+
+
+def check_installed(lab, root, path):
+    """With the source tree out of sight."""
+    assert [name for name in CARRIED if not any(name in file for file in files(root))] == []
+    assert re.fullmatch(r"jitprof \d+\.\d+\.\d+\n", output(path, "--version"))
+    hidden = ["unshare", "--mount", "sh", "-c", f'mount -t tmpfs none {ROOT} && exec "$@"', "sh"]
+    for command, hot in ((["node", "--perf-prof", SOURCES / "sourced.js", "a.js"], "borrowed"),
+                         (["java", SOURCES / "Hot.java"], r"Hot\.middle")):
+        workload = lab.start(program(command[0]), *command[1:])
+        recording = Recording(lab.spawn(*hidden, path, "-F", 997, "-p", workload.pid, cwd="/",
+                                        stderr=subprocess.PIPE))
+        workload.work(700)
+        assert recording.stop().count(hot) > 50
+        workload.process.kill()
+
+
+def test_install_and_uninstall_honour_prefix_and_destdir(lab):
+    root = lab.folder / "root"
+    where = [f"DESTDIR={root}", "PREFIX=/opt/j"]
+    make("install", *where)
+    assert all(file.startswith(f"{root}/opt/j/") for file in files(root))
+    assert "ExecStart=/opt/j/bin/jitprof " in next(root.rglob("*.service")).read_text()
+    check_installed(lab, root, root / "opt/j/bin/jitprof")
+    make("uninstall", *where)
+    assert files(root) == []
+
+    make("install", *where)
+    (root / "opt/j/etc/default/jitprof").write_text("edited")
+    make("install", *where)
+    make("uninstall", *where)
+    assert [open(file).read() for file in files(root)] == ["edited"]
+
+
+def test_the_package(lab):
+    program("dpkg-shlibdeps")
+    make("deb")
+    package = max((ROOT / "build").glob("jitprof_*.deb"), key=lambda path: path.stat().st_mtime)
+    depends = output("dpkg-deb", "--field", package, "Depends")
+    assert all(name in depends for name in ("libbpf1", "libcapstone", "libcurl4", "libdw1", "zlib1g"))
+    output("dpkg-deb", "--extract", package, lab.folder / "root")
+    check_installed(lab, lab.folder / "root", lab.folder / "root/usr/bin/jitprof")
+
+
+def test_the_unit_and_the_manual_page_are_sound(folder):
+    make("install", f"PREFIX={folder}")
+    unit = folder / "lib/systemd/system/jitprof.service"
+    assert output(program("systemd-analyze"), "verify", "--man=no", unit) == ""
+    page = output(program("man"), "--warnings", "-l", folder / "share/man/man1/jitprof.1")
+    assert "warning:" not in page and "@" not in page and "EXIT STATUS" in page
+
+
+@pytest.mark.parametrize("name", ["packaging/jitprof.1", "packaging/jitprof.bash",
+                                  "packaging/jitprof.zsh", "user/cli/help.txt", "docs/usage.md"])
+def test_every_option_is_described(name):
+    code = "".join(path.read_text() for path in (ROOT / "user/cli").glob("*.c"))
+    options = set(re.findall(r'{ "([a-z-]+)", (?:no|required)_argument', code))
+    described = set(re.findall(r"--([a-z-]+)", (ROOT / name).read_text().replace("\\-", "-")))
+    assert len(options) > 25 and options - described == set()
+
+
+@pytest.mark.parametrize("line, expected", [("re", "record report resolve"), ("-f s", "svg speedscope"),
+                                            ("dump --j", "--json"), ("-a --out-", "--out-dir")])
+def test_completion_in_bash(line, expected):
+    script = (f". {ROOT}/packaging/jitprof.bash; COMP_WORDS=(jitprof {line}); "
+              f'COMP_CWORD={len(line.split())}; _jitprof; echo "${{COMPREPLY[*]}}"')
+    assert output("bash", "-c", script) == expected + "\n"
+
+
+def test_completion_in_zsh(lab):
+    shutil.copy(ROOT / "packaging/jitprof.zsh", lab.folder / "_jitprof")
+    script = """zmodload zsh/zpty; zpty shell zsh -fi
+        zpty -w shell 'fpath=($PWD $fpath); autoload compinit; compinit -u -D'
+        zpty -w shell 'jitprof() { echo "[$*]" | tr a-z A-Z }'
+        zpty -w shell $'jitprof repo\\t--di\\tx -f spe\\t'
+        zpty -r shell seen '*\\[REPO*\\]*'; print -r -- $seen"""
+    shown = output(program("zsh"), "-fc", script, cwd=lab.folder, timeout=60)
+    assert "[REPORT --DIFF X -F SPEEDSCOPE]" in shown
+
+
+def as_service(*more):
+    paranoid = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+    capabilities = ",".join([service_capabilities(), *more])
+    if more and paranoid <= 2:
+        capabilities = capabilities.replace(",+sys_admin", "")
+    return ["setpriv", "--reuid=999", "--regid=999", "--clear-groups", f"--inh-caps={capabilities}",
+            f"--ambient-caps={capabilities}"]
+
+
+@pytest.mark.parametrize("more", [[], ["+setuid", "+setgid", "+kill"]])
+def test_three_more_capabilities_switch_a_jvm_on(lab, more):
+    source = shutil.copy(SOURCES / "Hot.java", lab.folder)
+    jvm = lab.start(*as_nobody(program("java"), source))
+    profile = lab.profile(jvm, 500, wrapper=as_service(*more))
+    assert (profile.count(r"Hot\.middle") > 0) == bool(more) != ("cannot switch" in profile.messages)
+
+
+def test_the_services_capabilities_replace_root(lab):
+    machine = Machine(lab)
+    shutil.copy(BUILT / "testjit", lab.folder / "jit")
+    jit = machine.start("sh", "-c", "umask 077; exec ./jit buffered deleted")
+    (lab.folder / "jit").unlink()
+    recording = machine.record("-a", "-F", 997, "--out-dir", "out", wrapper=as_service())
+    jit.work(1000)
+    for status in Path(f"/proc/{recording.pid}/task").glob("*/status"):
+        assert not int(re.search(r"CapPrm:\t(\w+)", status.read_text())[1], 16) & 1 << CAP_SYS_ADMIN
+    assert "incomplete" not in recording.stop().messages
+    profile = Profile(run("report", lab.folder / "out").stdout)
+    Score(profile).check()
+    assert profile.whole(among="^;jit;") > 0.99 and profile.count(r"\[unknown\]_\[k\]") == 0

@@ -1,0 +1,30 @@
+# `make fuzz` runs every target, and `make fuzz-NAME` one. What they find is left in build/fuzz.
+
+FUZZ_SECONDS ?= 300
+FUZZ := $(BUILD)/fuzz
+FUZZ_CFLAGS := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
+FUZZ_OBJECTS := $(patsubst %.c,$(FUZZ)/%.o,$(filter-out user/cli/% user/record/%,$(SOURCES)))
+FUZZ_TARGETS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
+
+$(FUZZ)/%.o: %.c
+	@mkdir -p $(@D)
+	$(CLANG) $(BASE_FLAGS) $(FUZZ_CFLAGS) -MMD -MP -c -o $@ $<
+$(eval $(call extra_inputs,$(FUZZ)))
+-include $(FUZZ_OBJECTS:.o=.d) $(FUZZ_TARGETS:%=$(FUZZ)/tests/fuzz/%.d)
+
+$(FUZZ_TARGETS:%=$(FUZZ)/%): $(FUZZ)/%: $(FUZZ)/tests/fuzz/%.o $(FUZZ_OBJECTS)
+	$(CLANG) -fsanitize=fuzzer,address,undefined -o $@ $^ $(LDLIBS)
+
+.PHONY: fuzz fuzz-seeds $(FUZZ_TARGETS:%=fuzz-%)
+fuzz:
+	packaging/install-packages build fuzz
+	$(MAKE) $(IN_PARALLEL) $(FUZZ_TARGETS:%=fuzz-%)
+
+fuzz-seeds:
+	PYTHONPATH=tests/e2e $(PYTHON) -B tests/fuzz/seeds.py $(FUZZ)/corpus
+
+$(FUZZ_TARGETS:%=fuzz-%): fuzz-%: $(FUZZ)/% fuzz-seeds
+	$< -max_total_time=$(FUZZ_SECONDS) -timeout=20 -rss_limit_mb=1500 -max_len=8192 \
+		-close_fd_mask=2 -artifact_prefix=$<- $(FUZZ_FLAGS) $(FUZZ)/corpus/$* 2>$<.log || \
+		{ tail -n 60 $<.log; false; }
+	@echo "$*: $$(tail -n 1 $<.log)"

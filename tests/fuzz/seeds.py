@@ -1,0 +1,83 @@
+"""Usage: seeds.py FOLDER. Writes the inputs that each fuzz target starts from."""
+
+import gzip
+import struct
+import sys
+from pathlib import Path
+
+from dumps import Dump
+from pprof import make_pprof
+
+NAMES = [b"JS:o*'leaf /srv/node_modules/a/index.js:1:14", b"JS:wasm-function[0]-0-liftoff",
+         b"JSC-DFG: leaf#EPzveU", b"int32 [p] P::.ctor(class [q]R)[PreJIT]", b"stub<2> A<B>",
+         b"py::leaf:/a/app.py", b"Hot$$Lambda.0x1f.run(I)J [C2]", b"$hot:leaf/2-CodeInfoPrologue",
+         b"TRACE-1$leaf$1", b"julia_leaf_73", b"[JIT] -@@app.rb:1"]
+# push rbp; mov rbp, rsp; sub rsp, 16; call itself; je on; leave; ret
+CODE = bytes.fromhex("554889e54883ec10e8f3ffffff7400c9c3")
+RULES = [
+    bytes.fromhex("410e108602430d060a4b0c0708410b"),
+    bytes.fromhex("0f0b770880003f1a3b2a332422" "1006027600" "1603039c0622"),
+    bytes.fromhex("0f09310828020012132f0000" "090306" "07030803c61102"),
+]
+
+
+def entry(body):
+    body += bytes(-len(body) % 4)
+    return struct.pack("<I", len(body)) + body
+
+
+def eh_frame(rules, size, augmentation=b"zR"):
+    """In V8's layout, as if it lay just after the code."""
+    cie = entry(bytes(4) + b"\1" + augmentation + bytes.fromhex("00017810011b0c07089001"))
+    fde = entry(struct.pack("<Iii", len(cie) + 4, -(size + len(cie) + 8), size) + b"\0" + rules)
+    frames = cie + fde + bytes(4)
+    return frames + struct.pack("<4BiIii", 1, 0x1b, 3, 0x3b, -len(frames) - 4, 1,
+                                -len(frames) - size, len(cie) - len(frames))
+
+
+def dumps():
+    for order in "<>":
+        dump = Dump(order).debug_info(9, 0x1000, [(0x1040, 1, b"a\0junkjunkjunkjunk/index.js"),
+                                                  (0x1048, 2, b"\xff")])
+        rules = eh_frame(RULES[0], 32)
+        dump.record(4, 9, dump.pack("3Q", len(rules), 20, len(rules)) + rules)
+        for index, name in enumerate(NAMES):
+            dump.load(10 + index, 0x1000 + 24 * (index % 4), 32, name, index)
+        dump.move(30, 0x1030, 0x2000, 32, 10).record(3, 31).record(9, 32, b"unknown")
+        yield from (bytes([flags, 20]) + dump.data for flags in (0, 1, 7, 13, 25))
+
+
+def maps():
+    lines = b"".join(b"0x%x %x %s\r\n" % (16 * i, size, name)
+                     for i, name in enumerate(NAMES) for size in range(10, 20))
+    return [bytes([flags, 9]) + b"\xef\xbb\xbf" + lines for flags in (0, 1, 11, 17)]
+
+
+def scenes():
+    in_stack = 0x4000
+    registers = [0] * 6 + [in_stack + 16, in_stack] + [0] * 8 + [8]
+    words = [word for frame in range(19)
+             for word in (0, 0, in_stack + 48 + 32 * frame, 13 + 128 * (frame % 2))]
+    for flags, rules in zip((1, 8, 3), RULES):
+        for augmentation in (b"zR", b"zRS"):
+            yield (struct.pack("<BB17H76H128s", flags, 20, *registers, *words, CODE)
+                   + eh_frame(rules, 128, augmentation))
+
+
+def pprofs():
+    labels = {"comm": "app", "thread": "t", "zone": "a"}
+    packed = make_pprof(1, 2, [(labels, "f;<", 3), ({}, "[truncated]", 1), (labels, "[x]", 2)])
+    return [packed, gzip.decompress(packed)]
+
+
+FOLDED = b"\xef\xbb\xbfapp;[truncated];f_[j];g_[k] 12\r\n\r\napp;[libc.so];<a b> 3"
+SCRIPT = (b"# event : name = a, clockid = 1\nmy app 7/8 [001] 1.5: 1 cpu-clock:\n"
+          b"\t 1004 [unknown] (/tmp/perf-7.map)\r\n\t 2004 f+0x4 (/memfd:x (deleted))\n\n"
+          b"app 7 2.000000001: cpu-clock: 1000 [unknown] ([unknown])\n")
+
+for target, seeds in {"dump": dumps(), "map": maps(), "unwind": scenes(), "pprof": pprofs(),
+                      "folded": [FOLDED, gzip.compress(FOLDED)], "script": [SCRIPT]}.items():
+    folder = Path(sys.argv[1], target)
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(seeds):
+        (folder / f"seed-{number}").write_bytes(seed)
