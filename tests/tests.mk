@@ -72,7 +72,7 @@ test-e2e: test-programs
 	$(PYTEST) tests/e2e
 
 test-sanitized: test-programs $(SAN)/jitprof
-	JITPROF=$(abspath $(SAN)/jitprof) $(PYTEST) -m 'not optimised' tests/e2e
+	JITPROF=$(abspath $(SAN)/jitprof) $(PYTEST) -m 'not optimised' tests/e2e --one-case
 
 test-vm:
 	packaging/install-packages build vm

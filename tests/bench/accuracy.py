@@ -6,7 +6,7 @@ from harness import BUILT, SOURCES, Score, compile_dotnet, program, runtime
 from speed import TYPESCRIPT
 from tools import Jitprof, Perf, fold, fresh_lab, row
 
-ROOTS = (r"^;[^;]*;(_start|_*clone3?|start_thread|__libc_start_\w+|\$?erts_beamasm:normal_exit/0[^;]*);")
+ROOTS = r"^;perf;(_start|_*clone3?|start_thread|__libc_start_\w+|[^;]*:normal_exit/0[^;]*);"
 UNWINDING = ("fp", "dwarf,65528")
 
 
@@ -49,7 +49,8 @@ def node():
     def starter(*arguments):
         return lambda lab: lab.start(program("node"), "--perf-prof", *arguments)
 
-    measure("Node, one hot function", starter(SOURCES / "sourced.js", "app.js"), score_chain("borrowed"))
+    measure("Node, one hot function", starter(SOURCES / "sourced.js", "app.js"),
+            score_chain("borrowed"))
     measure("Node, reused addresses", starter("--expose-gc", "--no-turbo-inlining",
             "--interpreted-frames-native-stack", SOURCES / "reuse.js"), score_witnesses)
     measure("Node, TypeScript compiler", starter(SOURCES / "typescript.js", TYPESCRIPT),
@@ -59,10 +60,12 @@ def node():
 def python():
     for version, flag in (("3.12", "perf"), ("3.14", "perf_jit")):
         def starter(flag):
-            return lambda lab: lab.start(runtime(f"python{version}/bin/python"), "-X", flag, SOURCES / "hot.py")
+            path = runtime(f"python{version}/bin/python")
+            return lambda lab: lab.start(path, "-X", flag, SOURCES / "hot.py")
 
         # The dump's newest records are withheld from perf, so it does better with the map.
-        measure(f"CPython {version}", starter(flag), score_chain("middle.*;.*leaf"), False, starter("perf"))
+        measure(f"CPython {version}", starter(flag), score_chain("middle.*;.*leaf"), False,
+                starter("perf"))
 
 
 def java():
@@ -72,7 +75,8 @@ def java():
             jvm = lab.start(program("java"), *flags, "Hot")
             jvm.work(2000)
             if flags:
-                subprocess.run(["jcmd", str(jvm.pid), "Compiler.perfmap"], check=True, capture_output=True)
+                subprocess.run(["jcmd", str(jvm.pid), "Compiler.perfmap"], check=True,
+                               capture_output=True)
             return jvm
         return start
 
@@ -88,8 +92,9 @@ def dotnet():
             return lab.start(path, "Hot.dll", env=env)
         return start
 
-    measure(".NET 10; for perf, restarted with a dump", starter({}), score_chain(r"P.+Middle.*;.*P.+Leaf"),
-            True, starter({"DOTNET_PerfMapEnabled": "1", "DOTNET_PerfMapStubGranularity": "2"}))
+    measure(".NET 10; for perf, restarted with a dump", starter({}),
+            score_chain(r"P.+Middle.*;.*P.+Leaf"), True,
+            starter({"DOTNET_PerfMapEnabled": "1", "DOTNET_PerfMapStubGranularity": "2"}))
 
 
 def others():
@@ -99,7 +104,8 @@ def others():
 
     def php(lab):
         return lab.start(program("php"), "-dopcache.enable_cli=1", "-dopcache.jit=tracing",
-                         "-dopcache.jit_buffer_size=32M", "-dopcache.jit_debug=32", SOURCES / "hot.php")
+                         "-dopcache.jit_buffer_size=32M", "-dopcache.jit_debug=32",
+                         SOURCES / "hot.php")
 
     measure("Erlang", erlang, score_chain("hot:middle.*;.*hot:leaf"), False)
     measure("PHP", php, score_chain("leaf"), False)

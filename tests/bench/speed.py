@@ -43,9 +43,11 @@ def compiler():
         a, b = both(field)
         judged(f"TypeScript compiler: {work}", f"{a:.3f} s", f"{b:.1f} s", f"{b / a:.0f}x less",
                f"{least}x", b / a >= least)
-    for work, field, most in (("peak RSS", "memory", 64), ("files written while sampling", "written", 0)):
+    for work, field, most in (("peak RSS", "memory", 64),
+                              ("files written while sampling", "written", 0)):
         a, b = (size / 1e6 for size in both(field))
-        judged(f"TypeScript compiler: {work}", f"{a:.0f} MB", f"{b:.0f} MB", "", f"{most} MB", a <= most)
+        judged(f"TypeScript compiler: {work}", f"{a:.0f} MB", f"{b:.0f} MB", "", f"{most} MB",
+               a <= most)
 
 
 def read_dump(lab, name):
@@ -59,7 +61,7 @@ def dumps():
     with fresh_lab() as lab:
         perf, inject = ["perf", "--buildid-dir", lab.folder / "cache"], Cost(lab)
         Cost(lab).run(*perf, "record", "-qk1", "-e", "cpu-clock", "-o", "perf.data",
-                   PROGRAMS / "big-dump", 100000)
+                      PROGRAMS / "big-dump", 100000)
         small = read_dump(lab, next(lab.folder.glob("jit-*.dump")))
         inject.run(*perf, "inject", "--jit", "-i", "perf.data", "-o", "jit.data")
         assert len(list(lab.folder.glob("jitted-*.so"))) == 100000
@@ -101,13 +103,15 @@ def sample_cost():
                 if name == "jitprof":
                     sampler = Jitprof(lab, gaps.pid, frequency=frequency)
                 else:
-                    sampler = lab.start(PROGRAMS / "peer", PROGRAMS / "peer.bpf.o", name, frequency, gaps.pid)
+                    sampler = lab.start(PROGRAMS / "peer", PROGRAMS / "peer.bpf.o", name, frequency,
+                                        gaps.pid)
                 lengths[name] += sampling_gaps(watch(gaps, 1000)[1], frequency)
                 os.killpg(sampler.process.pid, signal.SIGKILL)
                 sampler.process.stdout.read()
         base, peer, ours = map(median, lengths.values())
         judged(f"In the thread: {size} KB of stack at {frequency} Hz", f"{ours - base:.1f} µs",
-               f"{peer - base:.1f} µs", f"beyond {base:.1f} µs for the interrupt", "no more", ours <= peer)
+               f"{peer - base:.1f} µs", f"beyond {base:.1f} µs for the interrupt", "no more",
+               ours <= peer)
 
 
 def slowdown():
@@ -126,8 +130,9 @@ def slowdown():
         return mean(shares), 2 * stdev(shares) / len(shares) ** 0.5
 
     (ours, noise), (peer, peer_noise) = slower(Jitprof), slower(Perf)
-    judged("Slow-down at 99 Hz: work done", f"{ours:.2f} ± {noise:.2f}%", f"{peer:.2f} ± {peer_noise:.2f}%",
-           "", "under 0.5%, no worse", ours < 0.5 and ours - noise <= peer + peer_noise)
+    judged("Slow-down at 99 Hz: work done", f"{ours:.2f} ± {noise:.2f}%",
+           f"{peer:.2f} ± {peer_noise:.2f}%", "", "under 0.5%, no worse",
+           ours < 0.5 and ours - noise <= peer + peer_noise)
     ours, peer = (median(taken for _, taken in rounds[tool]) / 5000 for tool in (Jitprof, Perf))
     judged("Slow-down at 99 Hz: time in interrupts", f"{ours:.3f}%", f"{peer:.3f}%", "",
            "under 0.5%, no worse", ours < 0.5 and ours <= peer)
@@ -140,8 +145,9 @@ def saturation():
         time.sleep(10)
         profile = jitprof.stop()
     dropped = int(re.search(r"(\d+) dropped", profile.messages)[1])
-    judged("A compiler on each core at 4,999 Hz", f"{dropped} of {profile.total + dropped:,} dropped",
-           "", f"{profile.whole():.1%} whole", "none", dropped == 0)
+    judged("A compiler on each core at 4,999 Hz",
+           f"{dropped} of {profile.total + dropped:,} dropped", "", f"{profile.whole():.1%} whole",
+           "none", dropped == 0)
 
 
 PARTS = [compiler, dumps, sample_cost, slowdown, saturation]

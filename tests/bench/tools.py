@@ -13,6 +13,7 @@ from pathlib import Path
 from harness import JITPROF, ROOT, Lab, Profile, only_child, read_until
 
 PROGRAMS = ROOT / "build/bench"
+FRAME = r"^\t *[0-9a-f]+ (.*?)(?:\+0x[0-9a-f]+)? \([^()]*(?:\(deleted\))?\)$"
 
 
 @contextlib.contextmanager
@@ -98,10 +99,11 @@ class Perf:
 def fold(script):
     stacks = Counter()
     for sample in script.split("\n\n"):
-        names = re.findall(r"^\t *[0-9a-f]+ (.*?)(?:\+0x[0-9a-f]+)? \([^()]*(?:\(deleted\))?\)$", sample, re.M)
+        names = re.findall(FRAME, sample, re.M)
         if sample.strip():
             stacks[";".join(["perf", *(name.replace(";", ":") for name in reversed(names))])] += 1
-    return Profile("".join(f"{stack} {stacks[stack]}\n" for stack in sorted(stacks, key=str.encode)))
+    lines = (f"{stack} {stacks[stack]}\n" for stack in sorted(stacks, key=str.encode))
+    return Profile("".join(lines))
 
 
 def row(*cells):

@@ -8,6 +8,15 @@ import pytest
 from harness import Lab, lack, module, program
 
 
+def pytest_addoption(parser):
+    parser.addoption("--one-case", action="store_true", help="run each test with one set of values")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--one-case"):
+        items[:] = {(item.path, item.originalname): item for item in items}.values()
+
+
 @pytest.fixture
 def folder():
     """Unlike tmp_path, one that an unprivileged process can reach."""

@@ -302,41 +302,8 @@ class Score:
         assert self.right >= right * self.total and self.wrong <= wrong * self.total, vars(self)
 
 
-class Machine:
-    """A PID namespace, so that -a samples nothing but what a test has started."""
-
-    def __init__(self, lab):
-        self.lab = lab
-        holder = lab.start("unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "sh", "-c",
-                           "echo ready; sleep infinity")
-        self.enter = ["nsenter", "--pid", "--mount", f"--wd={lab.folder}", "--target",
-                      only_child(holder.pid)]
-
-    def start(self, *command, **options):
-        return self.lab.start(*self.enter, *command, **options)
-
-    def shell(self, script):
-        assert self.lab.spawn(*self.enter, "sh", "-c", script).wait(PATIENCE) == 0
-
-    def record(self, *arguments, wrapper=(), **options):
-        recording = Recording(self.lab.spawn(*self.enter, *wrapper, JITPROF, *arguments,
-                                             stderr=subprocess.PIPE, **options))
-        recording.pid = only_child(recording.process.pid)
-        return recording
-
-
-def anonymous_memory(pid):
-    return 1024 * int(re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
-
-
 def summary_samples(messages):
     return int(re.search(r"jitprof: (\d+) samples in ", messages)[1])
-
-
-def service_capabilities():
-    """Those of the systemd unit, as setpriv takes them."""
-    names = re.findall(r"^AmbientCapabilities=(.*)", (ROOT / "packaging/jitprof.service").read_text(), re.M)
-    return ",".join("+" + name[4:].lower() for name in " ".join(names).split())
 
 
 def capped():

@@ -27,7 +27,8 @@ def with_hole(path, before, after):
 ])
 def test_only_regular_files_are_read(folder, command, make, cause):
     make(folder / "dump")
-    assert_refused(run(command[0], folder / "dump", *command[1:], input="", preexec_fn=capped), 1, cause)
+    result = run(command[0], folder / "dump", *command[1:], input="", preexec_fn=capped)
+    assert_refused(result, 1, cause)
 
 
 @pytest.mark.parametrize("claimed", [None, 60 << 20, 0xffffffff])
@@ -69,9 +70,9 @@ def test_a_dump_truncated_in_mid_read(lab):
 
 
 def test_another_owners_debug_file_is_not_believed(lab):
-    subprocess.run(["objcopy", "--only-keep-debug", BUILT / "native", "debug"], cwd=lab.folder, check=True)
-    subprocess.run(["objcopy", "--strip-all", "--add-gnu-debuglink=debug", BUILT / "native", "native"],
-                   cwd=lab.folder, check=True)
+    for flags in (["--only-keep-debug", BUILT / "native", "debug"],
+                  ["--strip-all", "--add-gnu-debuglink=debug", BUILT / "native", "native"]):
+        subprocess.run(["objcopy", *flags], cwd=lab.folder, check=True)
     native = lab.start(lab.folder / "native", "plain")
     assert lab.profile(native, 200, preexec_fn=capped).count(";leaf;") > 0
     os.chown(lab.folder / "debug", NOBODY, NOBODY)

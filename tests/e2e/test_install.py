@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (BUILT, ROOT, SOURCES, Machine, Profile, Recording, Score, as_nobody, program,
-                     run, service_capabilities)
+from harness import BUILT, ROOT, SOURCES, Profile, Recording, Score, as_nobody, program, run
+from machine import Machine, service_capabilities
 
 pytestmark = pytest.mark.optimised
 CAP_SYS_ADMIN = 21
@@ -66,7 +66,7 @@ def test_the_package(lab):
     make("deb")
     package = max((ROOT / "build").glob("jitprof_*.deb"), key=lambda path: path.stat().st_mtime)
     depends = output("dpkg-deb", "--field", package, "Depends")
-    assert all(name in depends for name in ("libbpf1", "libcapstone", "libcurl4", "libdw1", "zlib1g"))
+    assert all(name in depends for name in "libbpf1 libcapstone libcurl4 libdw1 zlib1g".split())
     output("dpkg-deb", "--extract", package, lab.folder / "root")
     check_installed(lab, lab.folder / "root", lab.folder / "root/usr/bin/jitprof")
 
@@ -88,8 +88,10 @@ def test_every_option_is_described(name):
     assert len(options) > 25 and options - described == set()
 
 
-@pytest.mark.parametrize("line, expected", [("re", "record report resolve"), ("-f s", "svg speedscope"),
-                                            ("dump --j", "--json"), ("-a --out-", "--out-dir")])
+@pytest.mark.parametrize("line, expected", [
+    ("re", "record report resolve"), ("-f s", "svg speedscope"), ("dump --j", "--json"),
+    ("-a --out-", "--out-dir"),
+])
 def test_completion_in_bash(line, expected):
     script = (f". {ROOT}/packaging/jitprof.bash; COMP_WORDS=(jitprof {line}); "
               f'COMP_CWORD={len(line.split())}; _jitprof; echo "${{COMPREPLY[*]}}"')
@@ -121,7 +123,8 @@ def test_three_more_capabilities_switch_a_jvm_on(lab, more):
     source = shutil.copy(SOURCES / "Hot.java", lab.folder)
     jvm = lab.start(*as_nobody(program("java"), source))
     profile = lab.profile(jvm, 500, wrapper=as_service(*more))
-    assert (profile.count(r"Hot\.middle") > 0) == bool(more) != ("cannot switch" in profile.messages)
+    assert (profile.count(r"Hot\.middle") > 0) == bool(more)
+    assert ("cannot switch" in profile.messages) != bool(more)
 
 
 def test_the_services_capabilities_replace_root(lab):

@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from dumps import Dump
-from harness import (BUILT, SOURCES, Machine, Profile, Score, anonymous_memory, assert_refused,
-                     await_true, lack, open_files, program, run)
+from harness import (BUILT, SOURCES, Profile, Score, assert_refused, await_true, lack, open_files,
+                     program, run)
+from machine import Machine, anonymous_memory
 from windows import await_more, read_gapless, read_metrics
 
 TESTJIT = BUILT / "testjit"

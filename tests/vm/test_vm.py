@@ -5,25 +5,27 @@ import subprocess
 
 import pytest
 
-from harness import PATIENCE, ROOT, Profile, Score, program, service_capabilities
+from harness import PATIENCE, ROOT, Profile, Score, program
+from machine import service_capabilities
 
 IMAGE = ROOT / "build/vm"
 
 
 @pytest.fixture(scope="module")
 def console():
-    arguments = f"console=ttyS0 quiet panic=-1 mitigations=off capabilities={service_capabilities()}"
-    text = subprocess.run([program("qemu-system-x86_64"), "-accel", "tcg", "-m", "512", "-nodefaults",
-                           "-nic", "none", "-display", "none", "-serial", "stdio", "-no-reboot",
-                           "-kernel", IMAGE / "vmlinuz", "-initrd", IMAGE / "initramfs",
-                           "-append", arguments], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
-                          text=True, timeout=2 * PATIENCE, check=True).stdout
+    flags = "-accel tcg -m 512 -nodefaults -nic none -display none -serial stdio -no-reboot".split()
+    arguments = f"console=ttyS0 quiet panic=-1 capabilities={service_capabilities()}"
+    text = subprocess.run([program("qemu-system-x86_64"), *flags, "-kernel", IMAGE / "vmlinuz",
+                           "-initrd", IMAGE / "initramfs", "-append", arguments],
+                          stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True,
+                          timeout=2 * PATIENCE, check=True).stdout
     assert "== end" in text, text
     return text
 
 
 def part(console, name):
-    output, status, messages = re.search(rf"== {name}\n(.*?)== status (\d+)\n(.*?)== ", console, re.S).groups()
+    found = re.search(rf"== {name}\n(.*?)== status (\d+)\n(.*?)== ", console, re.S)
+    output, status, messages = found.groups()
     assert status == "0", messages
     return output, messages
 

@@ -10,15 +10,12 @@
 
 #include "base/error.h"
 
-#define LIBCURL_FUNCTIONS(X)                                                                      \
-	X(global_init)                                                                            \
-	X(global_cleanup)                                                                         \
-	X(easy_init)                                                                              \
-	X(easy_cleanup)                                                                           \
-	X(easy_setopt)                                                                            \
-	X(easy_getinfo)                                                                           \
-	X(easy_perform) X(easy_escape) X(easy_strerror) X(slist_append) X(slist_free_all) X(free) \
-		X(url) X(url_set) X(url_get) X(url_cleanup)
+/* clang-format off */
+#define LIBCURL_FUNCTIONS(X)                                                                   \
+	X(global_init) X(global_cleanup) X(free) X(slist_append) X(slist_free_all)             \
+	X(easy_init) X(easy_cleanup) X(easy_setopt) X(easy_getinfo) X(easy_perform)            \
+	X(easy_escape) X(easy_strerror) X(url) X(url_set) X(url_get) X(url_cleanup)
+/* clang-format on */
 
 #define LIBCURL_MEMBER(name) __typeof__(curl_##name) *name;
 

@@ -7,7 +7,6 @@
 #define LLVM_FOLDER "/llvm-IR-jit-"
 /* What malloc keeps at the start of a freed block. */
 #define FREED_BYTES 16
-#define ELLIPSIS "…"
 
 static bool reread(const struct jit_dump *dump, uint64_t offset, void *out, size_t size)
 {
@@ -117,6 +116,7 @@ static size_t measure_file(struct cursor rest, uint64_t start, uint64_t size, bo
  */
 static const char *mend_file(char *file, size_t length, const char *function)
 {
+	static const uint8_t ellipsis[] = { 0xe2, 0x80, 0xa6 };
 	size_t junk = MIN(length, FREED_BYTES);
 
 	for (const char *path = function; (path = strchr(path, ' '));) {
@@ -127,7 +127,7 @@ static const char *mend_file(char *file, size_t length, const char *function)
 	}
 	if (!memchr(file + junk, '/', length - junk))
 		return NULL;
-	return memcpy(file + junk - strlen(ELLIPSIS), ELLIPSIS, strlen(ELLIPSIS));
+	return memcpy(file + junk - sizeof(ellipsis), ellipsis, sizeof(ellipsis));
 }
 
 /* As jit_line_next(), for a writer that may have that fault. A lost name takes its line with it. */

@@ -1,5 +1,7 @@
 #include "record/hold.h"
 
+#include "symbolize/recall.h"
+
 /* Some runtimes log code a little after it starts to run. */
 #define SHORTEST_WAIT (100 * MILLISECOND)
 #define LONGEST_WAIT SECOND
@@ -54,7 +56,7 @@ void hold_assign(struct hold *hold, struct tracker *tracker)
 	for (struct held_sample *held = hold->unassigned; held; held = held->next) {
 		const struct sample *sample = sample_of(held);
 
-		held->process = tracker_find(tracker, (pid_t)sample->pid, sample->time);
+		held->process = recall_process(tracker, (pid_t)sample->pid, sample->time);
 		held->process->waiting++;
 		held->process->sampled = sample->time;
 	}

@@ -7,14 +7,14 @@
 #include "base/text.h"
 
 static const struct tier {
-	char marker;
 	const char *name;
 	unsigned traits;
+	char marker;
 } tiers[] = {
-	{ '~', "interpreted", CODE_UNCOMPILED | CODE_STAND_IN | CODE_FALSE_LINES },
-	{ '^', "baseline", CODE_FALSE_LINES | CODE_CALLS_FROM_FRAME },
-	{ '+', "maglev", CODE_CALLS_FROM_FRAME },
-	{ '*', "turbofan", CODE_CALLS_FROM_FRAME },
+	{ "interpreted", CODE_UNCOMPILED | CODE_STAND_IN | CODE_FALSE_LINES, '~' },
+	{ "baseline", CODE_FALSE_LINES | CODE_CALLS_FROM_FRAME, '^' },
+	{ "maglev", CODE_CALLS_FROM_FRAME, '+' },
+	{ "turbofan", CODE_CALLS_FROM_FRAME, '*' },
 };
 
 static const char *after_kind(const char *raw)

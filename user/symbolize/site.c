@@ -61,7 +61,8 @@ void site_cache_deinit(struct site_cache *cache)
 	array_free(&cache->facts);
 	naming_deinit(&cache->naming);
 	free(cache->shortcuts);
-	*cache = (struct site_cache){ cache->naming };
+	cache->shortcuts = NULL;
+	cache->shortcut_count = 0;
 }
 
 static struct shortcut *shortcut_for(const struct site_cache *cache, uint64_t process,
@@ -87,7 +88,8 @@ void site_cache_begin(struct site_cache *cache, struct process *process, uint64_
 {
 	if (cache->facts.count > MAX_SITES || cache->rules.bytes > MAX_RULE_BYTES)
 		site_cache_deinit(cache);
-	if (cache->facts.count >= cache->shortcut_count && cache->shortcut_count < MOST_SHORTCUTS)
+	if (!cache->shortcuts ||
+	    (cache->facts.count >= cache->shortcut_count && cache->shortcut_count < MOST_SHORTCUTS))
 		grow_shortcuts(cache);
 	cache->process = process;
 	cache->time = time;

@@ -1,12 +1,9 @@
 #include "symbolize/tracker.h"
 
-#include <unistd.h>
-
 #include "base/log.h"
 
 /* A process's start time is as coarse as the kernel's tick. */
 #define START_SLACK (20 * MILLISECOND)
-#define MAX_ANCESTORS 8
 
 void tracker_init(struct tracker *tracker, const struct clock *clock, const struct pace *pace)
 {
@@ -51,7 +48,7 @@ static struct process *find_running(const struct tracker *tracker, pid_t pid)
 	return process && process->ended == PROCESS_RUNNING ? process : NULL;
 }
 
-static struct process *add(struct tracker *tracker, const struct proc *proc, uint64_t born)
+struct process *tracker_add(struct tracker *tracker, const struct proc *proc, uint64_t born)
 {
 	struct process *process = process_create(proc, tracker->clock, ++tracker->serials, born);
 
@@ -81,8 +78,8 @@ static void add_runtimes(struct tracker *tracker, struct process *process, runti
 	}
 }
 
-static void apply_mapping(struct tracker *tracker, struct process *process,
-			  const struct proc_mapping *raw, uint64_t time)
+void tracker_add_mapping(struct tracker *tracker, struct process *process,
+			 const struct proc_mapping *raw, uint64_t time)
 {
 	process_add_mapping(process, raw, time, &tracker->modules);
 	if (!raw->is_executable || !raw->inode)
@@ -105,7 +102,7 @@ static void add_mapping(const struct proc_mapping *mapping, void *context)
 {
 	const struct snapshot *snapshot = context;
 
-	apply_mapping(snapshot->tracker, snapshot->process, mapping, snapshot->time);
+	tracker_add_mapping(snapshot->tracker, snapshot->process, mapping, snapshot->time);
 }
 
 static bool read_mappings(struct tracker *tracker, struct process *process, uint64_t time)
@@ -142,7 +139,7 @@ struct process *tracker_attach(struct tracker *tracker, pid_t pid, struct error 
 
 	if (process || !proc_open(&proc, pid, error))
 		return process;
-	process = add(tracker, &proc, 0);
+	process = tracker_add(tracker, &proc, 0);
 	if (proc.is_bare_fork && !proc.is_kernel_thread)
 		attach_parent(tracker, process);
 	process->jit.takes_any_dump = proc.is_bare_fork;
@@ -163,15 +160,14 @@ struct process *tracker_expect_exec(struct tracker *tracker, pid_t pid, struct e
 	if (!proc_open(&proc, pid, error))
 		return NULL;
 
-	struct process *process = add(tracker, &proc, 0);
+	struct process *process = tracker_add(tracker, &proc, 0);
 
 	process->is_launcher = true;
 	return process;
 }
 
-/* Starts a process that may already be gone, in which case it is taken to resemble `relative`. */
-static struct process *add_successor(struct tracker *tracker, const struct event *event,
-				     const struct proc *relative)
+struct process *tracker_add_successor(struct tracker *tracker, const struct event *event,
+				      const struct proc *relative)
 {
 	struct process *old = find_running(tracker, event->pid);
 	struct error error;
@@ -183,16 +179,16 @@ static struct process *add_successor(struct tracker *tracker, const struct event
 	if (old)
 		process_end(old, event->time);
 
-	struct process *process = add(tracker, &proc, event->time);
+	struct process *process = tracker_add(tracker, &proc, event->time);
 
 	process->lost_thread = !is_alive;
 	return process;
 }
 
-static struct process *apply_fork(struct tracker *tracker, const struct event *event,
-				  struct process *parent)
+struct process *tracker_add_fork(struct tracker *tracker, const struct event *event,
+				 struct process *parent)
 {
-	struct process *child = add_successor(tracker, event, &parent->proc);
+	struct process *child = tracker_add_successor(tracker, event, &parent->proc);
 
 	timeline_copy(&child->space, &parent->space, event->time);
 	process_inherit(child, parent, event->time);
@@ -231,15 +227,15 @@ bool tracker_apply(struct tracker *tracker, const struct event *event)
 		return false;
 	switch (event->kind) {
 	case EVENT_MAP:
-		apply_mapping(tracker, process, &event->mapping, event->time);
+		tracker_add_mapping(tracker, process, &event->mapping, event->time);
 		break;
 	case EVENT_FORK:
 		/* We may have attached to the child between its fork and this news of it. */
 		if (!find_running(tracker, event->pid) || find_running(tracker, event->pid)->born)
-			apply_fork(tracker, event, process);
+			tracker_add_fork(tracker, event, process);
 		break;
 	case EVENT_EXEC:
-		jit_files_supersede(&add_successor(tracker, event, &process->proc)->jit,
+		jit_files_supersede(&tracker_add_successor(tracker, event, &process->proc)->jit,
 				    &process->jit);
 		break;
 	case EVENT_EXIT:
@@ -249,106 +245,6 @@ bool tracker_apply(struct tracker *tracker, const struct event *event)
 		break;
 	}
 	return true;
-}
-
-static struct process *add_unknown(struct tracker *tracker, pid_t pid)
-{
-	struct proc proc = { .pid = pid, .leader = -1, .directory = -1, .root = -1, .memory = -1 };
-	struct process *process = add(tracker, &proc, 0);
-
-	process->lost_thread = true;
-	return process;
-}
-
-/* The nearest of the process and its ancestors that is alive, and so has much the same root. */
-static bool open_relative(const struct tracker *tracker, const struct event *birth,
-			  struct proc *relative)
-{
-	struct error error;
-
-	for (int i = 0; birth && i < MAX_ANCESTORS; i++) {
-		pid_t pid = birth->kind == EVENT_FORK ? birth->parent : birth->pid;
-
-		if (proc_open(relative, pid, &error))
-			return true;
-		birth = ledger_birth(&tracker->ledger, pid, birth->time - 1);
-	}
-	return proc_open(relative, getpid(), &error);
-}
-
-static struct process *find(struct tracker *tracker, pid_t pid, uint64_t time, unsigned depth);
-
-static struct process *recall_birth(struct tracker *tracker, const struct event *birth,
-				    unsigned depth)
-{
-	struct proc relative;
-
-	if (birth->kind == EVENT_FORK && birth->parent > 0 && depth < MAX_ANCESTORS)
-		return apply_fork(tracker, birth,
-				  find(tracker, birth->parent, birth->time, depth + 1));
-	if (!open_relative(tracker, birth, &relative))
-		return add_unknown(tracker, birth->pid);
-
-	struct process *process = add_successor(tracker, birth, &relative);
-
-	proc_close(&relative);
-	return process;
-}
-
-static const struct event *next_birth(const struct ledger *ledger, pid_t pid, uint64_t time)
-{
-	const struct event *event = NULL;
-
-	do
-		event = ledger_next(ledger, pid, time, event);
-	while (event && !event_is_birth(event));
-	return event;
-}
-
-/* Returns NULL if nothing can be learnt. /proc is no use once another program has the pid. */
-static struct process *take_up(struct tracker *tracker, pid_t pid, uint64_t time, unsigned depth)
-{
-	const struct ledger *ledger = &tracker->ledger;
-	const struct event *birth = ledger_birth(ledger, pid, time),
-			   *end = next_birth(ledger, pid, time);
-	struct process *process = NULL;
-	struct error error;
-
-	if (!end && (!birth || birth->kind == EVENT_FORK))
-		process = tracker_attach(tracker, pid, &error);
-	if (process || (!birth && !end))
-		return process;
-	process = birth ? recall_birth(tracker, birth, depth) : add_unknown(tracker, pid);
-	for (const struct event *event = birth;
-	     birth && (event = ledger_next(ledger, pid, 0, event)) != end;) {
-		if (event->kind == EVENT_MAP)
-			apply_mapping(tracker, process, &event->mapping, event->time);
-		process->lost_thread |= event->kind == EVENT_EXIT;
-	}
-	if (end)
-		process_end(process, end->time);
-	return process;
-}
-
-static struct process *find(struct tracker *tracker, pid_t pid, uint64_t time, unsigned depth)
-{
-	struct process *process = idmap_get(&tracker->newest, (uint64_t)pid);
-
-	while (process && process->born > time && process->previous)
-		process = process->previous;
-	if (process && time <= process->ended)
-		return process;
-
-	struct process *taken = take_up(tracker, pid, time, depth);
-
-	if (taken || process)
-		return taken ? taken : process;
-	return add_unknown(tracker, pid);
-}
-
-struct process *tracker_find(struct tracker *tracker, pid_t pid, uint64_t time)
-{
-	return find(tracker, pid, time, 0);
 }
 
 static void recover_from_loss(struct tracker *tracker, uint64_t now)

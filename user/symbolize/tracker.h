@@ -47,8 +47,16 @@ struct process *tracker_expect_exec(struct tracker *tracker, pid_t pid, struct e
 /* Returns whether the event concerned a process of ours. */
 bool tracker_apply(struct tracker *tracker, const struct event *event);
 
-/* Never fails: a process whose fork we missed is taken up here. */
-struct process *tracker_find(struct tracker *tracker, pid_t pid, uint64_t time);
+/* The steps by which events build a process, for those who replay them. */
+
+struct process *tracker_add(struct tracker *tracker, const struct proc *proc, uint64_t born);
+/* One that has already gone is taken to resemble `relative`. */
+struct process *tracker_add_successor(struct tracker *tracker, const struct event *event,
+				      const struct proc *relative);
+struct process *tracker_add_fork(struct tracker *tracker, const struct event *event,
+				 struct process *parent);
+void tracker_add_mapping(struct tracker *tracker, struct process *process,
+			 const struct proc_mapping *raw, uint64_t time);
 
 /* As pace_serve(), for every process. */
 uint64_t tracker_poll(struct tracker *tracker, uint64_t now, bool force);
