@@ -9,8 +9,8 @@ import time
 
 import pytest
 
-from harness import (BUILT, JITPROF, NOBODY, Profile, Recording, Score, assert_refused, await_true,
-                     run, summary_samples)
+from harness import (BUILT, JITPROF, NOBODY, PATIENCE, Profile, Recording, Score, assert_refused,
+                     await_true, run, summary_samples)
 from pprof import Pprof
 from windows import (SECOND, await_more, plant_window, read_gapless, read_metrics, window_files)
 
@@ -50,6 +50,13 @@ def test_the_defaults_and_a_flush_on_sigterm(lab, native):
 def test_windows_with_nowhere_else_to_go_are_streamed(native):
     result = run("-p", native.pid, "-F", 499, "--interval", 0.2, "-d", 0.6, "-f", "top")
     assert result.stdout.count("FUNCTION\n") == 3
+
+
+def test_a_stream_ends_with_its_reader(lab, native):
+    recording = lab.attach(native.pid, "--interval", 0.05)
+    assert recording.process.stdout.readline().startswith(b"native;")
+    recording.process.stdout.close()
+    assert recording.process.wait(PATIENCE) == 0
 
 
 def test_retention_deletes_only_our_own_oldest_files(lab, native):

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <malloc.h>
+#include <signal.h>
 
 #include "base/cleanup.h"
 #include "base/log.h"
@@ -128,6 +129,9 @@ static void deliver(struct courier *courier, const struct profile *window)
 	}
 	if (options->stream && !destination_write(options->stream, window, &error))
 		log_once(&courier->has_stream_failed, "%s", error.message);
+	/* A stream is the only output that there is, so the recording has no purpose left. */
+	if (options->stream && options->stream->is_unread)
+		kill(getpid(), SIGTERM);
 }
 
 static size_t footprint(const struct profile *window)

@@ -143,9 +143,11 @@ bool destination_write_with(struct destination *destination, destination_writer 
 	if (destination->direct < 0)
 		return replace_file(destination, writer, content) ||
 		       cannot_write(destination, error);
+	if (write_stream(fcntl(destination->direct, F_DUPFD_CLOEXEC, 0), writer, content))
+		return true;
 	/* A reader that has seen enough, such as head(1), is no failure. */
-	return write_stream(fcntl(destination->direct, F_DUPFD_CLOEXEC, 0), writer, content) ||
-	       errno == EPIPE || cannot_write(destination, error);
+	destination->is_unread = errno == EPIPE;
+	return destination->is_unread || cannot_write(destination, error);
 }
 
 struct formatted {

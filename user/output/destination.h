@@ -14,8 +14,9 @@ struct destination {
 	char *path; /* "-" for standard output */
 	const struct format *format;
 	struct user owner;
-	int directory; /* of a file that is to be replaced, or -1 */
-	int direct;    /* or -1 */
+	int directory;	/* of a file that is to be replaced, or -1 */
+	int direct;	/* or -1 */
+	bool is_unread; /* its reader has gone */
 };
 
 bool destination_open(struct destination *destination, const char *path,
