@@ -194,14 +194,16 @@ static __always_inline void capture_stack(struct sample *sample, struct task_str
 
 /* Returns whether there is a stack to go with them. */
 static __always_inline bool capture_registers(struct sample *sample, struct task_struct *task,
-					      bool in_kernel)
+					      struct bpf_perf_event_data *context)
 {
 	struct pt_regs regs;
 
 	/* An exiting thread has no memory left, and io_uring's workers never had user registers. */
-	if (!task->mm ||
-	    bpf_probe_read_kernel(&regs, sizeof(regs), (void *)bpf_task_pt_regs(task)) ||
-	    !regs.ip || (in_kernel && arch_is_in_exec(&regs)))
+	if (arch_was_in_user(context))
+		regs = context->regs;
+	else if (!task->mm ||
+		 bpf_probe_read_kernel(&regs, sizeof(regs), (void *)bpf_task_pt_regs(task)) ||
+		 !regs.ip || arch_is_in_exec(&regs))
 		return false;
 	sample->flags |= SAMPLE_HAS_USER;
 	arch_copy_registers(sample->registers, &regs);

@@ -24,13 +24,13 @@ SEC("perf_event")
 int take_sample(struct bpf_perf_event_data *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	__u32 pid = process_id(task);
+	/* Each helper costs a run of cache misses, so this task's fields are read directly. */
+	__u32 pid = settings.pid_namespace ? process_id(task) : task->tgid;
 
 	if (!running || !is_in_scope(pid))
 		return 0;
 
 	struct sample *sample = current_sample();
-	bool in_kernel = !arch_was_in_user(context);
 
 	if (!sample)
 		return 0;
@@ -38,17 +38,18 @@ int take_sample(struct bpf_perf_event_data *context)
 	sample->time = bpf_ktime_get_ns();
 	sample->cgroup = bpf_get_current_cgroup_id();
 	sample->pid = pid;
-	sample->tid = thread_id(task);
-	BPF_CORE_READ_STR_INTO(&sample->process_name, task, group_leader, comm);
-	bpf_get_current_comm(sample->thread_name, sizeof(sample->thread_name));
+	sample->tid = settings.pid_namespace ? thread_id(task) : task->pid;
+	__builtin_memcpy(sample->process_name, task->group_leader->comm,
+			 sizeof(sample->process_name));
+	__builtin_memcpy(sample->thread_name, task->comm, sizeof(sample->thread_name));
 
-	if (in_kernel) {
+	if (!arch_was_in_user(context)) {
 		long size = bpf_get_stack(context, sample->data, SAMPLE_KERNEL_FRAMES * 8, 0);
 
 		sample->data_size = size > 0 ? size : 0;
 		sample->kernel_frames = sample->data_size / 8;
 	}
-	if (capture_registers(sample, task, in_kernel)) {
+	if (capture_registers(sample, task, context)) {
 		if (submit_directly())
 			return 0;
 		capture_stack(sample, task);

@@ -50,6 +50,8 @@ static __always_inline __u32 thread_id(struct task_struct *task)
 
 static __always_inline __u32 process_id(struct task_struct *task)
 {
+	if (!settings.pid_namespace)
+		return BPF_CORE_READ(task, tgid);
 	return thread_id(BPF_CORE_READ(task, group_leader));
 }
 

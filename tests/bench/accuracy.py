@@ -20,6 +20,14 @@ def score_chain(pattern):
     return lambda profile: (profile.count(pattern) / profile.total, None)
 
 
+def read_perf(perf, inject):
+    """Where perf inject refuses a dump, the recording is read without it."""
+    try:
+        return fold(perf.script("--no-inline", inject=inject))
+    except subprocess.CalledProcessError:
+        return fold(perf.script("--no-inline", inject=False))
+
+
 def measure(name, start, score, inject=True, for_perf=None):
     """perf gets each way of unwinding in turn, and the better of them is shown."""
     results = []
@@ -29,7 +37,7 @@ def measure(name, start, score, inject=True, for_perf=None):
             workload.work(500)
             tool = Perf(lab, workload.pid, unwinding) if unwinding else Jitprof(lab, workload.pid)
             workload.work(2000)
-            profile = tool.stop() or fold(tool.script("--no-inline", inject=inject))
+            profile = tool.stop() or read_perf(tool, inject)
             whole = profile.count(ROOTS) / profile.total if unwinding else profile.whole()
             results.append((*score(profile), whole, unwinding))
     best = max(results[1:], key=lambda result: result[0] + result[2])

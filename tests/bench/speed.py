@@ -43,11 +43,8 @@ def compiler():
         a, b = both(field)
         judged(f"TypeScript compiler: {work}", f"{a:.3f} s", f"{b:.1f} s", f"{b / a:.0f}x less",
                f"{least}x", b / a >= least)
-    for work, field, most in (("peak RSS", "memory", 64),
-                              ("files written while sampling", "written", 0)):
-        a, b = (size / 1e6 for size in both(field))
-        judged(f"TypeScript compiler: {work}", f"{a:.0f} MB", f"{b:.0f} MB", "", f"{most} MB",
-               a <= most)
+    a, b = (size / 1e6 for size in both("memory"))
+    judged("TypeScript compiler: peak RSS", f"{a:.0f} MB", f"{b:.0f} MB", "", "64 MB", a <= 64)
 
 
 def read_dump(lab, name):

@@ -44,7 +44,8 @@ class Cost:
         _, status, usage = os.wait4(process.pid, 0)
         self.wall += time.monotonic() - started
         process.returncode = os.waitstatus_to_exitcode(status)
-        assert process.returncode in (0, 128 + signal.SIGINT), process.args
+        if process.returncode not in (0, 128 + signal.SIGINT):
+            raise subprocess.CalledProcessError(process.returncode, process.args)
         self.cpu += usage.ru_utime + usage.ru_stime
         self.memory = max(self.memory, int((self.lab.folder / "peak").read_text()) * 1024)
         return output.decode(errors="replace")
@@ -55,7 +56,6 @@ class Cost:
 
     def stop(self, process):
         pid, started = only_child(process.pid), time.monotonic()
-        self.written = int(re.search(r"write_bytes: (\d+)", Path(f"/proc/{pid}/io").read_text())[1])
         os.kill(pid, signal.SIGINT)
         return self.wait(process, started)
 
@@ -91,7 +91,8 @@ class Perf:
 
     def script(self, *flags, inject=True):
         if inject:
-            self.cost.run(*self.perf, "inject", "--jit", "-i", "perf.data", "-o", "jit.data")
+            self.cost.run(*self.perf, "inject", "--jit", "-i", "perf.data", "-o", "jit.data",
+                          stderr=subprocess.DEVNULL)
         return self.cost.run(*self.perf, "script", *flags, "-i",
                              "jit.data" if inject else "perf.data", stderr=subprocess.DEVNULL)
 

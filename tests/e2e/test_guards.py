@@ -77,3 +77,9 @@ def test_another_owners_debug_file_is_not_believed(lab):
     assert lab.profile(native, 200, preexec_fn=capped).count(";leaf;") > 0
     os.chown(lab.folder / "debug", NOBODY, NOBODY)
     assert lab.profile(native, 200, preexec_fn=capped).count(";leaf;") == 0
+
+
+def test_a_recording_needs_no_temporary_file(lab):
+    script = "for m in $(findmnt -rno TARGET); do mount -o remount,bind,ro $m; done; ! touch x"
+    wrapper = ["unshare", "--mount", "sh", "-c", script + ' 2>&- && exec "$@"', "sh"]
+    Score(lab.profile(lab.start(BUILT / "testjit"), 700, wrapper=wrapper)).check()
