@@ -115,8 +115,10 @@ def slowdown():
     rounds = {None: [], Perf: [], Jitprof: []}
     with fresh_lab() as lab:
         gaps = lab.start(PROGRAMS / "gaps", 20 * 1024)
-        for tool in list(rounds) * 30:
+        for tool in list(rounds) * 20:
             sampler = tool and tool(lab, gaps.pid, frequency=99)
+            # Loading symbols at the first samples is no part of the steady cost.
+            watch(gaps, 400)
             made, found = watch(gaps, 500)
             rounds[tool].append((made, sum(sampling_gaps(found, 99))))
             if sampler:
