@@ -37,7 +37,12 @@ def measure(name, start, score, inject=True, for_perf=None):
             workload.work(500)
             tool = Perf(lab, workload.pid, unwinding) if unwinding else Jitprof(lab, workload.pid)
             workload.work(2000)
-            profile = tool.stop() or read_perf(tool, inject)
+            profile = tool.stop()
+            if not profile:
+                # perf sees the newest records only once their writer has exited.
+                workload.process.stdin.close()
+                workload.process.wait()
+                profile = read_perf(tool, inject)
             whole = profile.count(ROOTS) / profile.total if unwinding else profile.whole()
             results.append((*score(profile), whole, unwinding))
     best = max(results[1:], key=lambda result: result[0] + result[2])
@@ -67,13 +72,9 @@ def node():
 
 def python():
     for version, flag in (("3.12", "perf"), ("3.14", "perf_jit")):
-        def starter(flag):
-            path = runtime(f"python{version}/bin/python")
-            return lambda lab: lab.start(path, "-X", flag, SOURCES / "hot.py")
-
-        # The dump's newest records are withheld from perf, so it does better with the map.
-        measure(f"CPython {version}", starter(flag), score_chain("middle.*;.*leaf"), False,
-                starter("perf"))
+        path = runtime(f"python{version}/bin/python")
+        measure(f"CPython {version}", lambda lab: lab.start(path, "-X", flag, SOURCES / "hot.py"),
+                score_chain("middle.*;.*leaf"), flag == "perf_jit")
 
 
 def java():
