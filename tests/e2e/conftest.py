@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -10,6 +11,13 @@ from harness import Lab, lack, module, program
 
 def pytest_addoption(parser):
     parser.addoption("--one-case", action="store_true", help="run each test with one set of values")
+
+
+def pytest_configure():
+    """Under nohup, or in the background, these are ignored, and children would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 def pytest_collection_modifyitems(config, items):

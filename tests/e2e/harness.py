@@ -166,12 +166,22 @@ def as_nobody(*command):
     return ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", *command]
 
 
+def with_own_tmp(*command):
+    """For a new mount namespace. Its /tmp starts as a copy of the working directory."""
+    script = "mount -t tmpfs none /tmp && cp -r . /tmp && cd /tmp"
+    # The checkout or the runtimes may themselves be in /tmp.
+    for fd, path in enumerate((ROOT, RUNTIMES), 8):
+        if path.is_relative_to("/tmp") and path.exists():
+            script = (f"exec {fd}<{path} && {script} && mkdir -p {path} && "
+                      f"mount --no-canonicalize --rbind /proc/self/fd/{fd} {path} && exec {fd}<&-")
+    return ["sh", "-c", script + ' && exec "$@"', "sh", *command]
+
+
 def in_container(*command, user_namespace=False):
-    """With its own pids, clocks and /tmp, which starts as a copy of the working directory."""
+    """With its own pids, clocks and /tmp."""
     user = ["--user", "--map-root-user"] if user_namespace else []
     return ["unshare", *user, "--pid", "--fork", "--kill-child", "--mount-proc", "--time",
-            "--monotonic=86400", "--boottime=1000", "sh", "-c",
-            'mount -t tmpfs none /tmp && cp -r . /tmp && cd /tmp && exec "$@"', "sh", *command]
+            "--monotonic=86400", "--boottime=1000", *with_own_tmp(*command)]
 
 
 class Workload:

@@ -10,7 +10,7 @@ import pytest
 
 from dumps import Dump
 from harness import (BUILT, SOURCES, Profile, Score, assert_refused, await_true, lack, open_files,
-                     program, run)
+                     program, run, with_own_tmp)
 from machine import Machine, anonymous_memory
 from windows import await_more, read_gapless, read_metrics
 
@@ -136,8 +136,7 @@ def test_a_hostile_dump_starves_nobody(lab, machine, kind):
 
 @pytest.mark.parametrize("flags", [[], ["--enable"]])
 def test_no_runtime_is_switched_on_unasked(lab, machine, flags):
-    private = f'mount -t tmpfs none /tmp && cd /tmp && exec {program("java")} {SOURCES}/Hot.java'
-    jvm = machine.start("unshare", "--mount", "sh", "-c", private)
+    jvm = machine.start("unshare", "--mount", *with_own_tmp(program("java"), SOURCES / "Hot.java"))
     recording = machine.record("-a", "-F", 499, *flags)
     jvm.work(700)
     profile = recording.stop()

@@ -10,25 +10,53 @@
 #include "proc/files.h"
 #include "proc/strings.h"
 
+#define EXEC_PATIENCE 500 /* milliseconds */
+
 /* Files that are ours to remove once their process has ended. */
 struct claim {
 	const struct process *process;
 	const struct leftover *leftover;
 };
 
-static void put_strings(FILE *out, const struct proc *proc, const char *file)
+/* Returns whether there were any. */
+static bool put_strings(FILE *out, const struct proc *proc, const char *file)
 {
 	CLEANUP(proc_strings_deinit) struct proc_strings strings = proc_read_strings(proc, file);
 
 	for (const char *string = NULL; (string = proc_strings_next(&strings, string));)
 		fprintf(out, "%s ", string);
+	return strings.size;
+}
+
+/* We hear of a program's mappings before exec() has set up its environment. */
+static bool put_own_wishes(FILE *out, struct proc *proc)
+{
+	for (int tries = 0; !put_strings(out, proc, "environ"); tries++) {
+		if (tries == EXEC_PATIENCE || !proc_refresh(proc))
+			return false;
+		nanosleep(&(struct timespec){ .tv_nsec = MILLISECOND }, NULL);
+	}
+	return put_strings(out, proc, "cmdline");
+}
+
+/* For a process that has already gone. Only the command itself is sure to have had no others. */
+static bool put_planned_wishes(FILE *out, const struct launch_plan *plan,
+			       const struct process *process)
+{
+	if (!process->previous || !process->previous->is_launcher)
+		return false;
+	for (char **word = plan->arguments.items; *word; word++)
+		fprintf(out, "%s ", *word);
+	for (char **entry = plan->environment.items; *entry; entry++)
+		fprintf(out, "%s ", *entry);
+	return true;
 }
 
 /*
- * The process's arguments and environment, less what we added; NULL if we added nothing. A script
- * on the way may have asked for a dump, which the launch could not know.
+ * The process's arguments and environment, less what we added; NULL if we added nothing, or cannot
+ * tell. A script on the way may have asked for a dump, which the launch could not know.
  */
-static char *read_users_wishes(const struct launch_plan *plan, const struct proc *proc,
+static char *read_users_wishes(const struct launch_plan *plan, struct process *process,
 			       const struct runtime *runtime)
 {
 	bool added = false;
@@ -38,15 +66,10 @@ static char *read_users_wishes(const struct launch_plan *plan, const struct proc
 
 	if (!out)
 		return NULL;
-	put_strings(out, proc, "cmdline");
-	put_strings(out, proc, "environ");
-	/* If it has already gone, the command is the best evidence left. */
-	if (!ftell(out)) {
-		for (char **word = plan->arguments.items; *word; word++)
-			fprintf(out, "%s ", *word);
-		for (char **entry = plan->environment.items; *entry; entry++)
-			fprintf(out, "%s ", *entry);
-	}
+
+	bool is_known =
+		put_own_wishes(out, &process->proc) || put_planned_wishes(out, plan, process);
+
 	fclose(out);
 
 	for (size_t i = 0; i < plan->notes.count; i++) {
@@ -57,7 +80,7 @@ static char *read_users_wishes(const struct launch_plan *plan, const struct proc
 		if (ours)
 			memset(ours, ' ', strlen(note->addition));
 	}
-	if (added)
+	if (added && is_known)
 		return text;
 	free(text);
 	return NULL;
@@ -76,7 +99,7 @@ static void on_runtime(struct tracker_observer *observer, struct process *proces
 {
 	struct janitor *janitor = CONTAINER_OF(observer, struct janitor, observer);
 	struct launch_plan *plan = &janitor->launch->plan;
-	AUTO_FREE char *wishes = read_users_wishes(plan, &process->proc, runtime);
+	AUTO_FREE char *wishes = read_users_wishes(plan, process, runtime);
 
 	for (size_t i = 0; i < plan->notes.count; i++) {
 		struct launch_note *note = &plan->notes.items[i];
