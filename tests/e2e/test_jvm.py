@@ -61,7 +61,7 @@ def test_a_flagless_jvm_has_whole_java_chains(lab, java):
 
 @pytest.mark.optimised
 def test_fifty_cycles_and_a_sigkill_leave_it_healthy(lab, java):
-    jvm = lab.start(java, "Hot", "churn")
+    jvm = lab.start(java, "-XX:+ErrorFileToStderr", "Hot", "churn")
     for _ in range(50):
         assert "switched on" in lab.attach(jvm.pid, "-d", 0.02).wait().messages
     killed = lab.attach(jvm.pid)
