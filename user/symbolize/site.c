@@ -88,8 +88,7 @@ void site_cache_begin(struct site_cache *cache, struct process *process, uint64_
 {
 	if (cache->facts.count > MAX_SITES || cache->rules.bytes > MAX_RULE_BYTES)
 		site_cache_deinit(cache);
-	if (!cache->shortcuts ||
-	    (cache->facts.count >= cache->shortcut_count && cache->shortcut_count < MOST_SHORTCUTS))
+	if (cache->facts.count >= cache->shortcut_count && cache->shortcut_count < MOST_SHORTCUTS)
 		grow_shortcuts(cache);
 	cache->process = process;
 	cache->time = time;
