@@ -119,13 +119,16 @@ def test_xrs_with_its_socket_removed_gets_no_signal(lab, java):
     finish_quietly(jvm)
 
 
-def test_a_jvm_that_is_still_starting_is_waited_for(lab, java):
+@pytest.mark.parametrize("flags", [
+    "-XX:+UnlockDiagnosticVMOptions -XX:+PauseAtStartup -XX:PauseAtStartupFile=paused",
+    "-Xshare:off -Djava.system.class.loader=Hot$PausingLoader",
+], ids=["early", "late"])
+def test_a_jvm_that_is_still_starting_is_waited_for(lab, java, flags):
     pause = lab.folder / "paused"
-    jvm = lab.spawn(java, "-XX:+UnlockDiagnosticVMOptions", "-XX:+PauseAtStartup",
-                    f"-XX:PauseAtStartupFile={pause}", "Hot")
+    jvm = lab.spawn(java, *flags.split(), "Hot")
     await_true(pause.exists)
     recording = lab.attach(jvm.pid)
-    assert "switched on" not in recording.messages
+    assert "switch" not in recording.messages
     pause.unlink()
     recording.expect("switched on HotSpot")
     assert jvm.communicate(b"300\n")[0] == b"ready\ndone\n" and jvm.returncode == 0

@@ -1,4 +1,5 @@
 import java.io.BufferedReader;
+import java.io.File;
 import java.io.InputStreamReader;
 import java.lang.invoke.MethodHandles;
 import java.lang.management.ManagementFactory;
@@ -65,6 +66,18 @@ public class Hot {
             }
         } catch (Exception error) {
             error.printStackTrace(System.out);
+        }
+    }
+
+    /** As the system class loader, holds the JVM in the last step of its start. */
+    public static class PausingLoader extends ClassLoader {
+        public PausingLoader(ClassLoader parent) throws Exception {
+            super(parent);
+            File pause = new File("paused");
+            pause.createNewFile();
+            while (pause.exists()) {
+                Thread.sleep(10);
+            }
         }
     }
 

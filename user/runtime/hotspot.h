@@ -15,3 +15,6 @@ struct cursor hotspot_agent(void);
 
 /* Reads a boolean -XX flag from the JVM's memory, wherever it was set. Fails if it cannot. */
 bool hotspot_read_flag(const struct switch_target *target, const char *name, bool *value);
+
+/* Whether this version of the JVM has a C++ class of that name. */
+bool hotspot_has_type(const struct switch_target *target, const char *name);

@@ -1,4 +1,4 @@
-/* Finds HotSpot's flags through the tables that it exports for debuggers. */
+/* Finds HotSpot's flags and types through the tables that it exports for debuggers. */
 #include "runtime/hotspot.h"
 
 #define MAX_ENTRIES 4096
@@ -43,12 +43,12 @@ struct table {
 	uint64_t type_name;
 };
 
-/* Moves to the next entry about JVMFlag. */
-static bool seek_flag_type(struct reader *reader, struct table *table)
+/* Moves to the next entry about the type. */
+static bool seek_type(struct reader *reader, struct table *table, const char *type)
 {
 	for (int i = 0; i < MAX_ENTRIES && read_word(reader, table->entry + table->type_name);
 	     i++) {
-		if (points_to(reader, table->entry + table->type_name, "JVMFlag"))
+		if (points_to(reader, table->entry + table->type_name, type))
 			return true;
 		table->entry += table->stride;
 	}
@@ -72,7 +72,7 @@ static void read_fields(struct reader *reader, struct flag_layout *layout)
 	uint64_t offset = read_export(reader, "gHotSpotVMStructEntryOffsetOffset");
 	uint64_t address = read_export(reader, "gHotSpotVMStructEntryAddressOffset");
 
-	for (int i = 0; i < 16 && seek_flag_type(reader, &fields);
+	for (int i = 0; i < 16 && seek_type(reader, &fields, "JVMFlag");
 	     i++, fields.entry += fields.stride) {
 		uint64_t entry = fields.entry;
 
@@ -87,22 +87,28 @@ static void read_fields(struct reader *reader, struct flag_layout *layout)
 	}
 }
 
-static uint64_t read_flag_size(struct reader *reader)
+/* 0 if there is no such type. */
+static uint64_t read_type_size(struct reader *reader, const char *type)
 {
 	struct table types = { read_export(reader, "gHotSpotVMTypes"),
 			       read_export(reader, "gHotSpotVMTypeEntryArrayStride"),
 			       read_export(reader, "gHotSpotVMTypeEntryTypeNameOffset") };
 
-	if (!seek_flag_type(reader, &types))
+	if (!seek_type(reader, &types, type))
 		return 0;
 	return read_word(reader,
 			 types.entry + read_export(reader, "gHotSpotVMTypeEntrySizeOffset"));
 }
 
+bool hotspot_has_type(const struct switch_target *target, const char *name)
+{
+	return read_type_size(&(struct reader){ target }, name);
+}
+
 bool hotspot_read_flag(const struct switch_target *target, const char *name, bool *value)
 {
 	struct reader reader = { target };
-	struct flag_layout layout = { .size = read_flag_size(&reader) };
+	struct flag_layout layout = { .size = read_type_size(&reader, "JVMFlag") };
 
 	read_fields(&reader, &layout);
 	for (uint64_t i = 0; i < layout.count && i < MAX_ENTRIES && !reader.failed; i++) {

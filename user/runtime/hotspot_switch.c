@@ -88,6 +88,23 @@ static bool is_ready_for_signal(const struct proc *proc)
 	       proc_has_thread(proc, "Signal Dispatch");
 }
 
+/*
+ * A JVM answers on its socket before it can take an agent. The thread that sends its management
+ * notifications starts only once it can; until JDK 14 that was the service thread.
+ */
+static bool has_started(const struct switch_target *target)
+{
+	bool is_separate;
+
+	if (!proc_has_thread(target->proc, "Service Thread"))
+		return false;
+	if (proc_has_thread(target->proc, "Notification Th"))
+		return true;
+	if (!hotspot_read_flag(target, "UseNotificationThread", &is_separate))
+		is_separate = hotspot_has_type(target, "NotificationThread");
+	return !is_separate;
+}
+
 static enum switch_state check(const struct switch_target *target, struct error *error)
 {
 	struct cursor agent = hotspot_agent();
@@ -100,8 +117,7 @@ static enum switch_state check(const struct switch_target *target, struct error 
 		return switch_refuse(SWITCH_IMPOSSIBLE, error, HOTSPOT_NO_AGENT);
 	if (!proc_refresh(proc) || proc->is_stopped)
 		return switch_refuse(SWITCH_STARTING, error, SWITCH_STOPPED);
-	/* This thread starts when the JVM is all but up, long after it has read its flags. */
-	if (!proc_has_thread(proc, "Service Thread"))
+	if (!has_started(target))
 		return switch_refuse(SWITCH_STARTING, error, SWITCH_UNSTARTED);
 	if (!hotspot_read_flag(target, "DisableAttachMechanism", &is_disabled) ||
 	    !hotspot_read_flag(target, "ReduceSignalUsage", &ignores_signals))
