@@ -24,15 +24,13 @@ static bool can_draw(void)
 
 void log_line(const char *format, ...)
 {
-	char line[4096];
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(line, sizeof(line), format, args);
+
+	AUTO_FREE char *clean = text_format_clean(format, args);
+
 	va_end(args);
-
-	AUTO_FREE char *clean = text_clean(line);
-
 	fprintf(stderr, "%sjitprof: %s\n", can_draw() ? ERASE_LINE : "", clean);
 }
 

@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -61,6 +62,14 @@ char *text_clean(const char *text)
 	}
 	*out = '\0';
 	return clean;
+}
+
+char *text_format_clean(const char *format, va_list args)
+{
+	char line[4096];
+
+	vsnprintf(line, sizeof(line), format, args);
+	return text_clean(line);
 }
 
 const char *text_after(const char *text, const char *prefix)

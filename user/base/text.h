@@ -1,6 +1,7 @@
 /* Text from a target: any bytes at all, which must stay text wherever they are shown. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -22,6 +23,9 @@ bool text_is_plain(const char *text);
 
 /* A copy in valid UTF-8, with a space for each control character. The caller frees it. */
 char *text_clean(const char *text);
+
+/* The same for a formatted line, which is cut at 4 KB. */
+__attribute__((format(printf, 1, 0))) char *text_format_clean(const char *format, va_list args);
 
 /* What follows `prefix`, or NULL if `text` does not start with it. */
 const char *text_after(const char *text, const char *prefix);

@@ -33,15 +33,13 @@ __attribute__((format(printf, 4, 5))) static void
 report(struct checkup *checkup, enum verdict verdict, const char *topic, const char *format, ...)
 {
 	static const char *const verdicts[] = { "ok", "note", "PROBLEM" };
-	char line[4096];
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(line, sizeof(line), format, args);
+
+	AUTO_FREE char *clean = text_format_clean(format, args);
+
 	va_end(args);
-
-	AUTO_FREE char *clean = text_clean(line);
-
 	printf("%-8s %-11s %s\n", verdicts[verdict], topic, clean);
 	checkup->problems += verdict == PROBLEM;
 }
