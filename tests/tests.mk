@@ -4,7 +4,7 @@ WORK := $(BUILD)/workloads
 WORK_FLAGS := -std=gnu11 -D_GNU_SOURCE -O2 -Iuser $(WARNINGS) -Wno-unused-parameter \
 	-fomit-frame-pointer -fno-stack-clash-protection
 WORKLOADS := $(addprefix $(WORK)/,testjit native native-debug-frame native-frame-pointer \
-	first.so second.so spin32 with-pid inlined)
+	first.so second.so slow-service.so spin32 with-pid inlined)
 
 $(WORKLOADS): tests/workloads/control.h | $(WORK)
 $(WORK):
@@ -18,6 +18,8 @@ $(filter $(WORK)/native%,$(WORKLOADS)): tests/workloads/native.c
 	$(CC) $(WORK_FLAGS) -o $@ tests/workloads/native.c -pthread -ldl
 $(WORK)/%.so: tests/workloads/plugin.c
 	$(CC) $(WORK_FLAGS) -shared -fPIC -DNAME=$*_work -o $@ $<
+$(WORK)/slow-service.so: tests/workloads/slow-service.c
+	$(CC) $(WORK_FLAGS) -shared -fPIC -o $@ $<
 $(WORK)/inlined: WORK_FLAGS += -g -gz
 $(WORK)/with-pid $(WORK)/inlined: $(WORK)/%: tests/workloads/%.c
 	$(CC) $(WORK_FLAGS) -o $@ $<

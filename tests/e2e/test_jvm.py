@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (SOURCES, as_nobody, await_true, files_in_tmp, in_container, only_child,
-                     open_files, program, run, runtime)
+from harness import (BUILT, SOURCES, as_nobody, await_true, files_in_tmp, in_container,
+                     only_child, open_files, program, run, runtime)
 
 HOT = r"^;java;hot/\d+;"
 CHAIN = (r";call_stub_\[j\];(Interpreter_\[j\];)+Hot\.work_\[j\];"
@@ -61,7 +61,7 @@ def test_a_flagless_jvm_has_whole_java_chains(lab, java):
 
 @pytest.mark.optimised
 def test_fifty_cycles_and_a_sigkill_leave_it_healthy(lab, java):
-    jvm = lab.start(java, "-XX:+ErrorFileToStderr", "Hot", "churn")
+    jvm = lab.start(java, "-XX:+ErrorFileToStderr", "Hot", 100)
     for _ in range(50):
         assert "switched on" in lab.attach(jvm.pid, "-d", 0.02).wait().messages
     killed = lab.attach(jvm.pid)
@@ -71,6 +71,21 @@ def test_fifty_cycles_and_a_sigkill_leave_it_healthy(lab, java):
     check_chain(lab.profile(jvm, 500, "--threads"))
     libraries = re.findall(r" 0{8} .*jitprof-agent", Path(f"/proc/{jvm.pid}/maps").read_text())
     assert len(libraries) == 1
+    finish_quietly(jvm)
+
+
+@pytest.mark.optimised
+def test_a_collection_unloads_no_method_whose_event_is_under_way(lab, java):
+    jvm = lab.start(java, "-XX:+ErrorFileToStderr", "-Xlog:class+unload:unloaded", "Hot", 1,
+                    env={"LD_PRELOAD": BUILT / "slow-service.so"})
+
+    def unloaded():
+        return (lab.folder / "unloaded").read_text().count("Hot$Disposable")
+
+    recording, goal = lab.attach(jvm.pid), unloaded() + 300
+    await_true(lambda: unloaded() > goal or jvm.process.poll() is not None)
+    assert jvm.process.poll() is None, jvm.process.stdout.read(4000)
+    assert "switched on" in recording.stop().messages
     finish_quietly(jvm)
 
 

@@ -51,16 +51,16 @@ public class Hot {
     }
 
     /** Keeps the JIT compiling classes, and the collector unloading them. */
-    static void churn() {
+    static void churn(int classesPerCollection) {
         try {
             byte[] bytes = Hot.class.getResourceAsStream("Hot$Disposable.class").readAllBytes();
             for (int round = 0;; round++) {
                 Class<?> made = MethodHandles.lookup().defineHiddenClass(bytes, true).lookupClass();
                 LongUnaryOperator operator = (LongUnaryOperator) made.getConstructor().newInstance();
-                for (int i = 0; i < 100000; i++) {
+                for (int i = 0; i < 20000; i++) {
                     sink = operator.applyAsLong(i);
                 }
-                if (round % 50 == 0) {
+                if (round % classesPerCollection == 0) {
                     System.gc();
                 }
             }
@@ -99,7 +99,7 @@ public class Hot {
     public static void main(String[] arguments) throws Exception {
         Thread hot = start("hot", Hot::work);
         if (arguments.length > 0) {
-            start("churn", Hot::churn);
+            start("churn", () -> churn(Integer.parseInt(arguments[0])));
         }
         awaitCpuTime(hot, 300);
         System.out.println("ready");

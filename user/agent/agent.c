@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/gc_guard.h"
 #include "agent/method.h"
 #include "agent/sink.h"
 #include "agent/unwind_info.h"
@@ -17,6 +18,7 @@ struct agent {
 	jvmtiEnv *jvmti;
 	struct sink sink;
 	struct code_cache code_cache;
+	struct gc_guard guard;
 };
 
 static struct agent *agent_of(jvmtiEnv *jvmti)
@@ -27,18 +29,25 @@ static struct agent *agent_of(jvmtiEnv *jvmti)
 	return agent;
 }
 
-static void set_events(jvmtiEnv *jvmti, jvmtiEventMode mode)
+static void set_code_events(jvmtiEnv *jvmti, jvmtiEventMode mode)
 {
 	(*jvmti)->SetEventNotificationMode(jvmti, mode, JVMTI_EVENT_COMPILED_METHOD_LOAD, NULL);
 	(*jvmti)->SetEventNotificationMode(jvmti, mode, JVMTI_EVENT_DYNAMIC_CODE_GENERATED, NULL);
 }
 
-/* Once nobody is reading, events stop, and the agent costs the JVM nothing. */
+/* Once nobody is reading, events about code stop. */
 static void publish(struct agent *agent, struct records *records)
 {
-	if (!sink_write(&agent->sink, records))
-		set_events(agent->jvmti, JVMTI_DISABLE);
+	if (!sink_write(&agent->sink, records)) {
+		set_code_events(agent->jvmti, JVMTI_DISABLE);
+		gc_guard_retire(&agent->guard);
+	}
 	records_deinit(records);
+}
+
+static void JNICALL on_collection(jvmtiEnv *jvmti)
+{
+	gc_guard_wait(&agent_of(jvmti)->guard);
 }
 
 static void JNICALL on_method(jvmtiEnv *jvmti, jmethodID method, jint size, const void *code,
@@ -90,11 +99,13 @@ static void JNICALL on_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 static bool agent_init(struct agent *agent, JavaVM *vm)
 {
 	const jvmtiCapabilities capabilities = { .can_generate_compiled_method_load_events = 1,
+						 .can_generate_garbage_collection_events = 1,
 						 .can_get_line_numbers = 1,
 						 .can_get_source_file_name = 1 };
 	const jvmtiEventCallbacks callbacks = { .VMInit = on_start,
 						.CompiledMethodLoad = on_method,
-						.DynamicCodeGenerated = on_stub };
+						.DynamicCodeGenerated = on_stub,
+						.GarbageCollectionStart = on_collection };
 	jvmtiEnv *jvmti;
 
 	if ((*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_0) != JNI_OK)
@@ -110,13 +121,19 @@ static bool agent_init(struct agent *agent, JavaVM *vm)
 	return true;
 }
 
+static void enable(jvmtiEnv *jvmti, jvmtiEvent event)
+{
+	(*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, event, NULL);
+}
+
 static jvmtiEnv *start(JavaVM *vm, const char *place)
 {
 	struct agent *agent = calloc(1, sizeof(*agent));
 
 	if (agent && place && agent_init(agent, vm)) {
 		if (sink_open(&agent->sink, place)) {
-			set_events(agent->jvmti, JVMTI_ENABLE);
+			enable(agent->jvmti, JVMTI_EVENT_GARBAGE_COLLECTION_START);
+			set_code_events(agent->jvmti, JVMTI_ENABLE);
 			return agent->jvmti;
 		}
 		(*agent->jvmti)->DisposeEnvironment(agent->jvmti);
@@ -132,7 +149,7 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved)
 
 	(void)reserved;
 	if (jvmti)
-		(*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, JVMTI_EVENT_VM_INIT, NULL);
+		enable(jvmti, JVMTI_EVENT_VM_INIT);
 	return JNI_OK;
 }
 
