@@ -1,5 +1,6 @@
 #include <stdio.h>
 
+#include "base/block_cache.h"
 #include "base/cleanup.h"
 #include "base/cursor.h"
 #include "base/idmap.h"
@@ -43,6 +44,49 @@ TEST(interned_strings_keep_their_numbers_and_places)
 	intern_deinit(&set);
 }
 
+struct counted_file {
+	uint64_t size;
+	uint8_t salt;
+	unsigned *reads;
+};
+
+static bool read_counted(const void *source, uint64_t offset, void *out, size_t size)
+{
+	const struct counted_file *file = source;
+
+	++*file->reads;
+	for (size_t i = 0; i < size; i++)
+		((uint8_t *)out)[i] = (uint8_t)((offset + i) % 251 + file->salt);
+	return offset + size <= file->size;
+}
+
+TEST(a_block_cache_agrees_with_its_files_and_spares_them)
+{
+	unsigned reads = 0;
+	/* The second is larger than the cache. */
+	const struct counted_file files[] = { { 3000, 1, &reads }, { 9 * MIB, 2, &reads } };
+	struct block_cache cache = { 0 };
+	const struct block_source sources[] = { block_source_of(&cache, read_counted, &files[0]),
+						block_source_of(&cache, read_counted, &files[1]) };
+	uint8_t got[1500], wanted[sizeof(got)];
+	uint64_t seed = 1;
+
+	for (int step = 0; step < 20000; step++) {
+		uint64_t offset = random_below(&seed, files[step % 2].size);
+		size_t size = 1 + random_below(&seed, sizeof(got));
+		bool exists = read_counted(&files[step % 2], offset, wanted, size);
+
+		assert_int_equal(block_source_read(&sources[step % 2], offset, got, size), exists);
+		if (exists)
+			assert_memory_equal(got, wanted, size);
+	}
+	reads = 0;
+	for (uint64_t offset = 0; offset < 1000; offset++)
+		assert_true(block_source_read(&sources[0], offset, got, 8));
+	assert_in_range(reads, 0, 2);
+	block_cache_deinit(&cache);
+}
+
 TEST(a_cursor_stays_failed)
 {
 	struct cursor cursor = cursor_over("\x7f\xe5\x8e\x26\xff", 5);
@@ -74,4 +118,5 @@ TEST(cleaning_leaves_valid_printable_utf8)
 }
 
 RUN(T(idmap_agrees_with_an_array), T(interned_strings_keep_their_numbers_and_places),
-    T(a_cursor_stays_failed), T(cleaning_leaves_valid_printable_utf8))
+    T(a_block_cache_agrees_with_its_files_and_spares_them), T(a_cursor_stays_failed),
+    T(cleaning_leaves_valid_printable_utf8))

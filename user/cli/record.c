@@ -1,4 +1,5 @@
 /* jitprof record: sample processes and write their profile. */
+#include <malloc.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -19,6 +20,9 @@ static void prepare_self(void)
 	signal(SIGXFSZ, SIG_IGN);
 	/* We hold copies of other processes' stacks. */
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
+	/* libbpf reads the kernel's types into some 11 MB. Once freed, those pages serve again. */
+	mallopt(M_MMAP_THRESHOLD, 8 * MIB);
+	mallopt(M_TRIM_THRESHOLD, 16 * MIB);
 	/* Every mapped file is kept open, in case it is deleted. */
 	if (!getrlimit(RLIMIT_NOFILE, &files))
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });

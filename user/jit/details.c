@@ -10,8 +10,7 @@
 
 static bool reread(const struct jit_dump *dump, uint64_t offset, void *out, size_t size)
 {
-	return offset >= dump->base &&
-	       tail_reread(&dump->reader.tail, offset - dump->base, out, size);
+	return offset >= dump->base && block_source_read(&dump->bytes, offset, out, size);
 }
 
 bool jit_read_code(const struct jit_code *code, uint64_t offset, void *out, size_t size)

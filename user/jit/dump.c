@@ -10,12 +10,22 @@
 #define MAX_WAITING_LINES (256 * KIB)
 #define LATE (10 * MILLISECOND)
 
+static bool reread(const void *source, uint64_t offset, void *out, size_t size)
+{
+	const struct jit_dump *dump = source;
+	const struct tail *tail = &dump->reader.tail;
+
+	return offset >= dump->base && offset - dump->base + size <= tail_offset(tail) &&
+	       tail_reread(tail, offset - dump->base, out, size);
+}
+
 struct jit_dump *jit_dump_create(int fd, const char *path, struct timeline *timeline,
 				 struct jit_writer *writer)
 {
 	struct jit_dump *dump = alloc_one(struct jit_dump);
 
 	jit_reader_init(&dump->reader, fd, path);
+	dump->bytes = block_source_of(writer ? writer->blocks : NULL, reread, dump);
 	dump->timeline = timeline;
 	dump->writer = writer;
 	return dump;

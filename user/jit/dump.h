@@ -13,6 +13,7 @@
 
 struct jit_dump {
 	struct jit_reader reader;
+	struct block_source bytes; /* those that have been parsed, by stream offset */
 	struct timeline *timeline;
 	struct jit_writer *writer; /* NULL for a file on its own, whose times stay as written */
 	struct timebase timebase;

@@ -1,6 +1,7 @@
 /* The live process that writes a dump or a map, as far as reading them needs to know it. */
 #pragma once
 
+#include "base/block_cache.h"
 #include "base/clock.h"
 #include "jit/code.h"
 
@@ -11,6 +12,7 @@ struct jit_writer {
 	uint64_t started;     /* no record of its own can be older */
 	uint64_t executed;    /* older records describe the program that it was before exec() */
 	size_t max_bytes;     /* for its code; 0 for JIT_BYTES_MAX */
+	struct block_cache *blocks; /* for reading its dumps again; optional */
 
 	/* Where code belongs that another process, `pid`, logged in this one's dump; or NULL. */
 	struct timeline *(*route)(struct jit_writer *writer, uint32_t pid, uint64_t address,

@@ -37,8 +37,13 @@ static void make_labels(struct labels *labels, const struct profile *profile)
 static size_t shared_depth(const struct labels *labels, const struct stack *a,
 			   const struct stack *b)
 {
+	const size_t stride = 8;
 	size_t depth = 0, most = MIN(a->depth, b->depth);
 
+	/* Most of a sort goes in passing the frames that two stacks share. */
+	while (depth + stride <= most &&
+	       !memcmp(a->frames + depth, b->frames + depth, stride * sizeof(*a->frames)))
+		depth += stride;
 	while (depth < most &&
 	       (a->frames[depth] == b->frames[depth] ||
 		labels->by_frame[a->frames[depth]] == labels->by_frame[b->frames[depth]]))

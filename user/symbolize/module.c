@@ -72,14 +72,28 @@ static uint64_t key_of(const struct stat *status)
 	return status->st_ino ^ status->st_dev << 32;
 }
 
-static bool read_file(const void *file, uint64_t offset, void *out, size_t size)
+static bool is_intact(struct module *module)
 {
-	return file_read(((const struct elf_file *)file)->fd, offset, out, size);
+	if (elf_file_is_intact(module->file))
+		return true;
+	log_once(&module->said_modified,
+		 "%s was modified while in use, so its frames may be unnamed and end their stacks",
+		 module->path);
+	return false;
 }
 
-static struct cfi_section section_at(const struct elf_file *file, struct elf_extent extent)
+static bool read_file(const void *source, uint64_t offset, void *out, size_t size)
 {
-	return (struct cfi_section){ read_file, file, extent.offset, extent.size, extent.address };
+	struct module *module = (struct module *)source;
+	bool is_whole = file_read(module->file->fd, offset, out, size);
+
+	return is_intact(module) && is_whole;
+}
+
+static struct cfi_section section_at(const struct module *module, struct elf_extent extent)
+{
+	return (struct cfi_section){ block_source_read, &module->bytes, extent.offset, extent.size,
+				     extent.address };
 }
 
 static void locate_eh_frame(struct module *module)
@@ -92,11 +106,11 @@ static void locate_eh_frame(struct module *module)
 
 	/* With its section headers stripped, a file still has the header that points here. */
 	if (!frames.size && file->eh_frame_hdr.size &&
-	    read_file(file, file->eh_frame_hdr.offset, head, sizeof(head)) &&
+	    read_file(module, file->eh_frame_hdr.offset, head, sizeof(head)) &&
 	    cfi_header_find_frames(&bytes, file->eh_frame_hdr.address, &address))
 		frames = elf_file_from_address(file, address);
-	module->eh_frame.frames = section_at(file, frames);
-	module->eh_frame.header = section_at(file, file->eh_frame_hdr);
+	module->eh_frame.frames = section_at(module, frames);
+	module->eh_frame.header = section_at(module, file->eh_frame_hdr);
 }
 
 static struct module *create(struct module_cache *cache, uint64_t key, int fd, const char *path)
@@ -114,6 +128,7 @@ static struct module *create(struct module_cache *cache, uint64_t key, int fd, c
 	module->key = key;
 	module->path = alloc_string(path);
 	module->file = file;
+	module->bytes = block_source_of(cache->blocks, read_file, module);
 	locate_eh_frame(module);
 	idmap_set(&cache->by_file, key, module);
 	return module;
@@ -148,16 +163,6 @@ void module_release(struct module *module)
 		return;
 	module->released = module->cache->now;
 	*array_add(&module->cache->unused) = module;
-}
-
-static bool is_intact(struct module *module)
-{
-	if (elf_file_is_intact(module->file))
-		return true;
-	log_once(&module->said_modified,
-		 "%s was modified while in use, so its frames may be unnamed and end their stacks",
-		 module->path);
-	return false;
 }
 
 /* A container seldom holds debug files, but its host may. */
@@ -241,13 +246,11 @@ bool module_find_rule(struct module *module, struct proc *proc, uint64_t address
 {
 	if (!module->file->is_64_bit)
 		return false;
-
-	bool found = cfi_table_find(&module->eh_frame, address, rule);
-
-	if (!found && !module->loaded_debug_frame)
+	if (cfi_table_find(&module->eh_frame, address, rule))
+		return true;
+	if (!module->loaded_debug_frame)
 		load_debug_frame(module, proc);
-	found = found || cfi_table_find(&module->debug_frame, address, rule);
-	return is_intact(module) && found;
+	return cfi_table_find(&module->debug_frame, address, rule) && is_intact(module);
 }
 
 bool module_find_body_rule(struct module *module, const char *function, struct cfi_rule *rule)
@@ -273,6 +276,6 @@ size_t module_read(struct module *module, uint64_t address, void *out, size_t si
 {
 	struct elf_extent extent = elf_file_from_address(module->file, address);
 
-	size = file_read_some(module->file->fd, extent.offset, out, MIN(size, extent.size));
-	return is_intact(module) ? size : 0;
+	size = MIN(size, extent.size);
+	return block_source_read(&module->bytes, extent.offset, out, size) ? size : 0;
 }

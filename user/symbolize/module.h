@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "base/block_cache.h"
 #include "base/idmap.h"
 #include "cfi/table.h"
 #include "elf/lines.h"
@@ -15,6 +16,7 @@
 
 /* A zeroed one is empty. */
 struct module_cache {
+	struct block_cache *blocks; /* optional */
 	struct idmap by_file;
 	uint64_t serials;
 	ARRAY(struct module *) unused; /* the longest unused first */
@@ -29,6 +31,7 @@ struct module {
 	uint64_t key; /* in the cache */
 	char *path;
 	struct elf_file *file;
+	struct block_source bytes; /* of that file, as it was when opened */
 	struct elf_file *debug_file;
 	struct elf_symbols symbols;
 	struct cfi_table eh_frame;

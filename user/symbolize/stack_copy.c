@@ -6,8 +6,6 @@
 
 /* The segment that starts at the thread's stack pointer. */
 #define MAIN_SEGMENT 1
-#define CACHE_LINE 64
-#define PREFETCH_BYTES (2 * KIB)
 
 static bool holds(const struct sample_segment *segment, uint64_t address, uint64_t size)
 {
@@ -62,9 +60,8 @@ void stack_copy_init(struct stack_copy *copy, const struct sample *sample)
 	copy->memory.bytes = copy->bytes[MAIN_SEGMENT];
 	copy->memory.address = stack->address;
 	copy->memory.reach = stack->size - WORD_SIZE + 1;
-	/* The copy has been waiting for long enough to have left the cache. */
-	for (size_t at = 0; at < MIN(stack->size, PREFETCH_BYTES); at += CACHE_LINE)
-		__builtin_prefetch(copy->memory.bytes + at);
+	for (uint64_t skip = 0; skip < STACK_COPY_LEAD; skip += STACK_COPY_STRIDE)
+		stack_copy_prefetch(copy, stack->address + skip - STACK_COPY_LEAD);
 }
 
 bool stack_copy_is_contiguous(const struct stack_copy *copy, uint64_t a, uint64_t b)

@@ -16,3 +16,21 @@ void stack_copy_init(struct stack_copy *copy, const struct sample *sample);
 
 /* Whether one segment holds both addresses. */
 bool stack_copy_is_contiguous(const struct stack_copy *copy, uint64_t a, uint64_t b);
+
+#define STACK_COPY_LEAD 768
+#define STACK_COPY_STRIDE 192
+
+/*
+ * The copy has waited long enough to have left the cache, so fetch what lies a few frames on. GCC
+ * drops a call to a function that only prefetches, unless it must inline it.
+ */
+__attribute__((always_inline)) static inline void stack_copy_prefetch(const struct stack_copy *copy,
+								      uint64_t sp)
+{
+	uint64_t offset = sp + STACK_COPY_LEAD - copy->memory.address;
+
+	if (offset >= copy->memory.reach || offset + STACK_COPY_STRIDE > copy->memory.reach)
+		return;
+	for (unsigned line = 0; line < STACK_COPY_STRIDE; line += 64)
+		__builtin_prefetch(copy->memory.bytes + offset + line);
+}

@@ -8,6 +8,7 @@
 void tracker_init(struct tracker *tracker, const struct clock *clock, const struct pace *pace)
 {
 	*tracker = (struct tracker){ clock, pace };
+	tracker->modules.blocks = &tracker->blocks;
 }
 
 static void retire(struct tracker *tracker, struct process *process)
@@ -38,6 +39,7 @@ void tracker_deinit(struct tracker *tracker)
 	array_free(&tracker->processes);
 	idmap_deinit(&tracker->newest);
 	module_cache_deinit(&tracker->modules);
+	block_cache_deinit(&tracker->blocks);
 	ledger_deinit(&tracker->ledger);
 }
 
@@ -59,6 +61,7 @@ struct process *tracker_add(struct tracker *tracker, const struct proc *proc, ui
 	process->next_check = process->taken_up + tracker->pace->idle_check;
 	process->jit.search_interval = tracker->pace->search;
 	process->jit.writer.max_bytes = tracker->pace->max_bytes;
+	process->jit.writer.blocks = &tracker->blocks;
 	process->previous = idmap_get(&tracker->newest, (uint64_t)proc->pid);
 	idmap_set(&tracker->newest, (uint64_t)proc->pid, process);
 	return *array_add(&tracker->processes) = process;

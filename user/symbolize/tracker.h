@@ -26,6 +26,7 @@ struct tracker {
 	struct tracker_observer *observer; /* these two are optional */
 	struct code_listener *listener;
 	struct changes changes;
+	struct block_cache blocks;
 	struct module_cache modules;
 	struct idmap newest; /* by pid */
 	ARRAY(struct process *) processes;

@@ -137,6 +137,7 @@ static enum outcome try_rule(struct walk *walk, const struct cfi_rule *rule, boo
 		return REJECTED;
 	restore_frame_pointer(walk, rule, &caller);
 	record_progress(walk, caller.registers.value[REG_SP]);
+	stack_copy_prefetch(&walk->stack, caller.registers.value[REG_SP]);
 	walk->frame = caller;
 	return STEPPED;
 }
