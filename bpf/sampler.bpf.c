@@ -87,8 +87,7 @@ int forget_exited(struct bpf_raw_tracepoint_args *context)
 	return 0;
 }
 
-/* Never attached: user space runs it. Reading all of /proc/kallsyms costs more than a whole
- * profile. */
+/* User space runs this, since reading all of /proc/kallsyms costs more than a whole profile. */
 SEC("raw_tp")
 int name_kernel_address(struct bpf_raw_tracepoint_args *context)
 {

@@ -1,5 +1,4 @@
-/* Usage: big-dump FUNCTIONS [scattered]. Writes jit-PID.dump, as a JIT would, and prints its name.
- */
+/* Usage: big-dump FUNCTIONS [scattered]. Writes jit-PID.dump, and prints its name. */
 #include <elf.h>
 #include <err.h>
 #include <string.h>

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-/* What a sample costs without jitprof: with no work at all, and with the kernel's own stack walk.
- */
+/* What a sample costs without jitprof: with no work at all, and with the kernel's stack walk. */
 #include "vmlinux.h"
 
 #include <bpf/bpf_helpers.h>

@@ -1,5 +1,4 @@
-/* Usage: peer OBJECT PROGRAM HZ PID. Samples one thread with a program of peer.bpf.c until stdin
- * ends. */
+/* Usage: peer OBJECT PROGRAM HZ PID. Samples one thread with peer.bpf.c until stdin ends. */
 #include <bpf/libbpf.h>
 #include <err.h>
 #include <linux/perf_event.h>

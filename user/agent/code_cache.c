@@ -84,8 +84,7 @@ void code_cache_init(struct code_cache *cache, const void *in_jvm)
 	dlclose(tables.jvm);
 }
 
-/* A heap is cut into segments. A byte for each says how far to go back towards its block's first.
- */
+/* A heap is cut into segments. A byte for each says how far back to go towards its block. */
 static const char *find_in_heap(const struct code_cache *cache, const char *heap, const char *code)
 {
 	const char *low = FIELD(char *, heap, cache->heap_memory + cache->space_low);

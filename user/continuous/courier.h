@@ -24,6 +24,5 @@ struct courier *courier_create(const struct courier_options *options, struct err
 /* Takes over `window`. `processes` is how many are being followed. */
 void courier_add(struct courier *courier, struct profile window, size_t processes);
 
-/* First delivers what it can. Returns false if any window was lost on its way to a file or stream.
- */
+/* First delivers what it can. Fails if any window was lost on its way to a file or stream. */
 bool courier_destroy(struct courier *courier);

@@ -21,8 +21,7 @@ struct endpoint {
 	struct curl_slist *headers;
 	char *url;
 	char failure[CURL_ERROR_SIZE];
-	char reply[16 * KIB]; /* far more than is shown, so that no secret is cut before it is
-				 blotted out */
+	char reply[16 * KIB]; /* more than is shown, so no secret is cut before it is hidden */
 	size_t reply_size;
 };
 

@@ -16,8 +16,7 @@
 
 /* A zeroed one has seen none. */
 struct changes {
-	uint64_t learnt; /* the time of the newest answer remembered, which any later change must
-			    void */
+	uint64_t learnt; /* when the newest answer was remembered; a later change must void it */
 	uint64_t everywhere;
 	uint64_t slots[CHANGES_SLOTS];
 };

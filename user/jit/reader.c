@@ -58,8 +58,7 @@ static enum jit_verdict probe(const struct jit_reader *reader, size_t skip)
 	return verdict == JIT_WHOLE && !jit_record_is_convincing(&record) ? JIT_MALFORMED : verdict;
 }
 
-/* The first place from `skip` on, short of `limit`, that a glance at its id and size cannot rule
- * out. */
+/* The first place from `skip`, short of `limit`, whose id and size could be those of a record. */
 static size_t next_candidate(const struct jit_reader *reader, size_t skip, size_t limit)
 {
 	const struct cursor window = window_from(reader, 0);

@@ -8,8 +8,7 @@
 enum format_flag {
 	FORMAT_IS_BINARY = 1 << 0,
 	FORMAT_COMPARES = 1 << 1, /* it can show a profile against a base */
-	/* These cost a recording something, so it gathers them only for a format that wants them.
-	 */
+	/* These cost a recording something, so it gathers them only if they are wanted. */
 	FORMAT_USES_HISTORY = 1 << 2,
 	FORMAT_USES_VERSIONS = 1 << 3,
 	FORMAT_NEEDS_VERSIONS = 1 << 4,

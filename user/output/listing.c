@@ -54,8 +54,7 @@ static uint32_t show_bytes(const uint8_t *bytes, uint32_t count, char *out)
 	return count;
 }
 
-/* Returns the length. Data in the code can put a disassembler out of step, until the next sample.
- */
+/* Returns the length. Data in the code can put a disassembler out of step until a sample. */
 static uint32_t decode(struct lister *lister, uint32_t offset, char *out, size_t size)
 {
 	const uint8_t *start = lister->version->bytes + offset, *bytes = start;

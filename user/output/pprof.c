@@ -37,8 +37,7 @@ static void put_type(struct writer *writer, unsigned field, const char *type, co
 	proto_put_message(&writer->out, field, &writer->message);
 }
 
-/* Gives the id of a pair of strings, and first writes it as a mapping or a function if it is new.
- */
+/* Gives the id of a pair of strings. A new one is first written, as a mapping or a function. */
 static uint32_t put_pair(struct writer *writer, unsigned field, uint32_t first, uint32_t second)
 {
 	bool is_mapping = field == PROFILE_MAPPING;

@@ -1,5 +1,4 @@
-/* Control groups: finding them, and what their paths say. Texts that are returned are the caller's.
- */
+/* Control groups: finding them, and what their paths say. The caller frees any text. */
 #pragma once
 
 #include "proc/proc.h"

@@ -85,8 +85,7 @@ void proto_put_message(struct proto_buffer *buffer, unsigned field, struct proto
 struct proto_field {
 	uint64_t number;
 	uint64_t value;
-	/* A string's or a message's bytes, or packed numbers. A lone number counts as a pack of
-	 * one. */
+	/* A string's or a message's bytes, or packed numbers. A lone number is a pack of one. */
 	struct cursor bytes;
 };
 

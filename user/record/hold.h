@@ -34,8 +34,7 @@ enum hold_urgency {
 	HOLD_NOW,
 };
 
-/* Resolves the samples from before `until` that need wait no longer, given files polled by `now`.
- */
+/* Resolves the samples before `until` that need wait no longer, given files polled by `now`. */
 void hold_release(struct hold *hold, struct resolver *resolver, uint64_t until, uint64_t now,
 		  enum hold_urgency urgency);
 

@@ -45,8 +45,7 @@ static bool enable_runtimes(struct launch_plan *plan, struct error *error)
 	for (runtime_set set = RUNTIMES_ALL; (plan->current = runtime_next(&set));)
 		plan->current->prepare_launch(plan);
 
-	/* Only now that root has finished writing there. PHP runs what it finds, so nobody else
-	 * may. */
+	/* Not before root has finished there. PHP runs what it finds, so no one else may write. */
 	if (fchown(plan->scratch_fd, plan->user.uid, plan->user.gid) ||
 	    fchmod(plan->scratch_fd, 0755))
 		return error_fail(error,

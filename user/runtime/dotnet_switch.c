@@ -223,8 +223,7 @@ static bool enable(struct session *session, const struct proc *proc, int *dump, 
 	} else if (send_command(proc, COMMAND_ENABLE, error)) {
 		CLEANUP(user_restore) struct user saved;
 
-		/* Only with the process's own rights: it could have linked some other file there.
-		 */
+		/* Only with the process's rights: it could have linked some other file there. */
 		if (user_borrow((struct user){ proc->uid, proc->gid }, &saved)) {
 			*dump = open_and_mark(session, DUMP);
 			session->lock = open_and_mark(session, MAP);

@@ -13,8 +13,7 @@ struct cursor hotspot_agent(void)
 	return cursor_over(agent_library, (size_t)(agent_library_end - agent_library));
 }
 
-/* The agent's "CLASS.METHOD(DESCRIPTOR)RETURNS [TIER]", or a map's "RETURNS CLASS.METHOD(TYPES)".
- */
+/* The agent's "CLASS.METHOD(DESCRIPTOR)RESULT [TIER]", or a map's "RESULT CLASS.METHOD(TYPES)". */
 static bool tidy(const char *raw, struct name *name)
 {
 	const char *open = strchr(raw, '('), *tier = strstr(raw, " [");

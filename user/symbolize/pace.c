@@ -1,7 +1,6 @@
 #include "symbolize/pace.h"
 
-/* A perf map has no times, so only looking often can date its lines. That matters once it reuses
- * addresses. */
+/* A perf map has no times, so once it reuses addresses, only looking often can date its lines. */
 #define CLOSE_POLL (50 * MILLISECOND)
 #define QUICK_POLL (2 * MILLISECOND)
 #define QUICK_POLL_SPELL SECOND

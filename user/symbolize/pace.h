@@ -4,12 +4,11 @@
 #include "symbolize/process.h"
 
 struct pace {
-	uint64_t tick;	    /* between polls of one that has samples waiting */
-	uint64_t idle_poll; /* between those of any other */
-	uint64_t
-		idle_check; /* between checks that it is alive, though no thread was seen to exit */
-	uint64_t search;    /* between looks through its descriptors */
-	size_t max_bytes;   /* for its JIT code */
+	uint64_t tick;	     /* between polls of one that has samples waiting */
+	uint64_t idle_poll;  /* between those of any other */
+	uint64_t idle_check; /* between checks that it is alive, when no thread has exited */
+	uint64_t search;     /* between looks through its descriptors */
+	size_t max_bytes;    /* for its JIT code */
 	/* It is one of many, none of which was asked for by name. */
 	bool is_wide;
 };
@@ -17,8 +16,7 @@ struct pace {
 extern const struct pace pace_for_targets;
 extern const struct pace pace_for_scope;
 
-/* Checks and polls it if that is due, or with `force` if it has samples waiting. Says how soon
- * next. */
+/* Checks and polls it if that is due, or with `force` if samples wait. Says how soon next. */
 uint64_t pace_serve(const struct pace *pace, struct process *process, uint64_t now, bool force);
 
 /* Whether it is no longer worth following: it can be taken up again if it is ever sampled. */

@@ -1,5 +1,4 @@
-/* Finding the process that a sample belongs to, and taking it up if the tracker does not have it.
- */
+/* Finding the process that a sample belongs to, and taking it up if the tracker lacks it. */
 #pragma once
 
 #include "symbolize/tracker.h"

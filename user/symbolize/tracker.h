@@ -13,8 +13,7 @@ struct tracker_observer {
 	/* Called at once, so that even a short-lived process is still there to be read. */
 	void (*on_runtime)(struct tracker_observer *observer, struct process *process,
 			   const struct runtime *runtime);
-	/* The tracker is done with it. `is_pid_free`: no later process with its pid and runtime is
-	 * known. */
+	/* `is_pid_free`: no later process with its pid and runtime is known. */
 	void (*on_release)(struct tracker_observer *observer, struct process *process,
 			   bool is_pid_free);
 };

@@ -51,8 +51,7 @@ void withheld_poll(struct withheld *withheld, struct jit_dump *dump, struct proc
 	if (dump->has_backlog || !stdio_buffer_read(buffer, proc, fd))
 		return;
 	withheld->has_held |= buffer->bytes.count > 0;
-	/* A stream that is always empty is flushed by its writer, who may hold records elsewhere.
-	 */
+	/* A stream that is always empty is flushed by a writer who may hold records elsewhere. */
 	if (!withheld->has_held)
 		return;
 	if (!jit_dump_poll(dump, &error) ||
