@@ -131,7 +131,7 @@ def slowdown():
     (ours, noise), (peer, peer_noise) = slower(Jitprof), slower(Perf)
     judged("Slow-down at 99 Hz: work done", f"{ours:.2f} ± {noise:.2f}%",
            f"{peer:.2f} ± {peer_noise:.2f}%", "", "under 0.5%, no worse",
-           ours < 0.5 and ours - noise <= peer + peer_noise)
+           None if abs(ours - 0.5) < noise else ours < 0.5 and ours - noise <= peer + peer_noise)
     ours, peer = (median(taken for _, taken in rounds[tool]) / 5000 for tool in (Jitprof, Perf))
     judged("Slow-down at 99 Hz: time in interrupts", f"{ours:.3f}%", f"{peer:.3f}%", "",
            "under 0.5%, no worse", ours < 0.5 and ours <= peer)

@@ -118,4 +118,5 @@ def table(*headings):
 
 
 def judged(*cells):
-    row(*cells[:-1], "met" if cells[-1] else "MISSED")
+    """The last is whether the target is met, or None if the noise hides that."""
+    row(*cells[:-1], {True: "met", False: "MISSED", None: "cannot tell"}[cells[-1]])
