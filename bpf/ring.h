@@ -47,7 +47,11 @@ static __always_inline bool submit_in_class(const struct sample *sample, __u64 s
 		bpf_ringbuf_discard(out, flag);
 		return false;
 	}
-	bpf_probe_read_kernel(out, head, sample);
+	/* A helper's code is cold, and most samples have no kernel frames. */
+	if (head == sizeof(*sample))
+		*out = *sample;
+	else
+		bpf_probe_read_kernel(out, head, sample);
 	out->segments[1] = (struct sample_segment){ start, size };
 	out->data_size += size;
 	bpf_ringbuf_submit(out, flag);
