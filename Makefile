@@ -4,7 +4,7 @@ ARCH := x86_64
 BUILD := build
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
-CFLAGS ?= -O2 -g
+CFLAGS ?= -O2 -g -flto=auto
 # Any JDK will do: only its headers are used.
 JDK ?= $(patsubst %/include/jvmti.h,%,$(firstword \
 	$(wildcard $(JAVA_HOME)/include/jvmti.h /usr/lib/jvm/*/include/jvmti.h)))

@@ -3,6 +3,7 @@
 #include "base/block_cache.h"
 #include "base/cleanup.h"
 #include "base/cursor.h"
+#include "base/fifo.h"
 #include "base/idmap.h"
 #include "base/intern.h"
 #include "base/text.h"
@@ -87,6 +88,32 @@ TEST(a_block_cache_agrees_with_its_files_and_spares_them)
 	block_cache_deinit(&cache);
 }
 
+TEST(a_fifo_keeps_each_piece_until_it_is_dropped)
+{
+	struct {
+		uint8_t *bytes;
+		size_t size;
+	} pieces[250];
+	struct fifo fifo = { 0 };
+	uint64_t seed = 1;
+
+	for (size_t taken = 0, dropped = 0; dropped < ARRAY_SIZE(pieces);) {
+		if (taken < ARRAY_SIZE(pieces) && (taken == dropped || random_below(&seed, 2))) {
+			size_t size = 2 + random_below(&seed, taken % 10 ? 60 * KIB : MIB);
+
+			pieces[taken].bytes = memset(fifo_take(&fifo, size), (int)taken, size);
+			pieces[taken++].size = size;
+			continue;
+		}
+		assert_int_equal((uintptr_t)pieces[dropped].bytes % 8, 0);
+		assert_int_equal(pieces[dropped].bytes[0], dropped);
+		assert_int_equal(pieces[dropped].bytes[pieces[dropped].size - 1], dropped);
+		fifo_drop(&fifo);
+		dropped++;
+	}
+	assert_null(fifo.oldest);
+}
+
 TEST(a_cursor_stays_failed)
 {
 	struct cursor cursor = cursor_over("\x7f\xe5\x8e\x26\xff", 5);
@@ -118,5 +145,6 @@ TEST(cleaning_leaves_valid_printable_utf8)
 }
 
 RUN(T(idmap_agrees_with_an_array), T(interned_strings_keep_their_numbers_and_places),
-    T(a_block_cache_agrees_with_its_files_and_spares_them), T(a_cursor_stays_failed),
+    T(a_block_cache_agrees_with_its_files_and_spares_them),
+    T(a_fifo_keeps_each_piece_until_it_is_dropped), T(a_cursor_stays_failed),
     T(cleaning_leaves_valid_printable_utf8))

@@ -28,7 +28,7 @@ static void drop_first(struct hold *hold)
 	hold->bytes -= sample_size(sample_of(held));
 	if (held->process)
 		held->process->waiting--;
-	free(held);
+	fifo_drop(&hold->memory);
 }
 
 void hold_deinit(struct hold *hold)
@@ -39,7 +39,7 @@ void hold_deinit(struct hold *hold)
 
 void hold_add(struct hold *hold, const struct sample *sample)
 {
-	struct held_sample *held = alloc_bytes(sizeof(*held) + sample_size(sample));
+	struct held_sample *held = fifo_take(&hold->memory, sizeof(*held) + sample_size(sample));
 
 	*held = (struct held_sample){ 0 };
 	memcpy(held->bytes, sample, sample_size(sample));

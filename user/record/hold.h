@@ -6,11 +6,13 @@
  */
 #pragma once
 
+#include "base/fifo.h"
 #include "symbolize/resolver.h"
 #include "symbolize/tracker.h"
 
 /* A zeroed one is empty. */
 struct hold {
+	struct fifo memory;
 	struct held_sample *first;
 	struct held_sample *last;
 	struct held_sample *unassigned; /* the first that has no process yet */
