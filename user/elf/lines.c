@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/idmap.h"
 #include "base/text.h"
 
 #define DEEPEST_SCOPE 128
@@ -17,17 +18,26 @@ struct dwarf_file {
 	Dwarf *dwarf;
 };
 
-struct unit_range {
+/* Addresses that belong to a unit or a function. */
+struct range {
 	uint64_t start;
 	uint64_t end;
-	Dwarf_Off unit;
+	Dwarf_Off die;
+};
+
+struct ranges {
+	ARRAY(struct range) sorted;
+	size_t steps; /* taken to find them */
 };
 
 struct elf_lines {
 	struct dwarf_file main;
 	struct dwarf_file supplement;
 	struct elf_file *supplement_file;
-	ARRAY(struct unit_range) ranges;
+	struct ranges units;
+	/* Of each unit that has been asked about: a large one is too slow to search each time. */
+	ARRAY(struct ranges) functions;
+	struct idmap function_slots; /* from a unit's offset to its index there, plus one */
 };
 
 static bool open_dwarf(struct dwarf_file *opened, const struct elf_file *file)
@@ -72,30 +82,85 @@ static bool open_supplement(struct elf_lines *lines, const char *path, elf_opene
 
 static int compare_ranges(const void *a, const void *b)
 {
-	return COMPARE(((const struct unit_range *)a)->start,
-		       ((const struct unit_range *)b)->start);
+	return COMPARE(((const struct range *)a)->start, ((const struct range *)b)->start);
+}
+
+static int match_range(const void *key, const void *item)
+{
+	const struct range *range = item;
+	uint64_t address = *(const uint64_t *)key;
+
+	return address < range->start ? -1 : address >= range->end;
+}
+
+static void ranges_add(struct ranges *ranges, Dwarf_Die *die)
+{
+	Dwarf_Addr base, start, end;
+
+	/* The linker moves discarded functions to address 0. */
+	for (ptrdiff_t i = 0;
+	     ranges->steps++ < MAX_STEPS && (i = dwarf_ranges(die, i, &base, &start, &end)) > 0;)
+		if (start && start < end)
+			*array_add(&ranges->sorted) =
+				(struct range){ start, end, dwarf_dieoffset(die) };
+}
+
+static bool ranges_find(const struct ranges *ranges, Dwarf *dwarf, uint64_t address, Dwarf_Die *out)
+{
+	if (!ranges->sorted.count)
+		return false;
+
+	const struct range *range = bsearch(&address, ranges->sorted.items, ranges->sorted.count,
+					    sizeof(*range), match_range);
+
+	return range && dwarf_offdie(dwarf, range->die, out);
 }
 
 /* libdw's own index needs .debug_aranges, which clang leaves out. */
 static void index_units(struct elf_lines *lines)
 {
 	Dwarf *dwarf = lines->main.dwarf;
-	size_t header, steps = 0;
-	Dwarf_Addr base, start, end;
 	Dwarf_Die unit;
+	size_t header;
 
-	for (Dwarf_Off at = 0, next; !dwarf_nextcu(dwarf, at, &next, &header, NULL, NULL, NULL);
-	     at = next) {
-		if (!dwarf_offdie(dwarf, at + header, &unit))
-			break;
-		/* The linker moves discarded functions to address 0. */
-		for (ptrdiff_t i = 0;
-		     steps++ < MAX_STEPS && (i = dwarf_ranges(&unit, i, &base, &start, &end)) > 0;)
-			if (start && start < end)
-				*array_add(&lines->ranges) =
-					(struct unit_range){ start, end, at + header };
+	for (Dwarf_Off at = 0, next; !dwarf_nextcu(dwarf, at, &next, &header, NULL, NULL, NULL) &&
+				     dwarf_offdie(dwarf, at + header, &unit);
+	     at = next)
+		ranges_add(&lines->units, &unit);
+	array_sort(&lines->units.sorted, compare_ranges);
+}
+
+static void add_functions(struct ranges *functions, Dwarf_Die *parent, unsigned depth)
+{
+	Dwarf_Die die;
+
+	if (depth > DEEPEST_SCOPE || dwarf_child(parent, &die))
+		return;
+	do {
+		int tag = dwarf_tag(&die);
+
+		if (tag == DW_TAG_subprogram)
+			ranges_add(functions, &die);
+		else if (tag == DW_TAG_namespace || tag == DW_TAG_module ||
+			 tag == DW_TAG_structure_type)
+			add_functions(functions, &die, depth + 1);
+	} while (functions->steps++ < MAX_STEPS && !dwarf_siblingof(&die, &die));
+}
+
+static const struct ranges *functions_of(struct elf_lines *lines, Dwarf_Die *unit)
+{
+	uintptr_t slot = (uintptr_t)idmap_get(&lines->function_slots, dwarf_dieoffset(unit));
+
+	if (!slot) {
+		struct ranges functions = { 0 };
+
+		add_functions(&functions, unit, 0);
+		array_sort(&functions.sorted, compare_ranges);
+		*array_add(&lines->functions) = functions;
+		slot = lines->functions.count;
+		idmap_set(&lines->function_slots, dwarf_dieoffset(unit), (void *)slot);
 	}
-	array_sort(&lines->ranges, compare_ranges);
+	return &lines->functions.items[slot - 1];
 }
 
 struct elf_lines *elf_lines_create(const struct elf_file *file, const char *path,
@@ -105,7 +170,7 @@ struct elf_lines *elf_lines_create(const struct elf_file *file, const char *path
 
 	if (open_dwarf(&lines->main, file) && open_supplement(lines, path, opener, context))
 		index_units(lines);
-	if (lines->ranges.count)
+	if (lines->units.sorted.count)
 		return lines;
 	elf_lines_destroy(lines);
 	return NULL;
@@ -118,16 +183,12 @@ void elf_lines_destroy(struct elf_lines *lines)
 	close_dwarf(&lines->main);
 	close_dwarf(&lines->supplement);
 	elf_file_close(lines->supplement_file);
-	array_free(&lines->ranges);
+	array_free(&lines->units.sorted);
+	for (size_t i = 0; i < lines->functions.count; i++)
+		array_free(&lines->functions.items[i].sorted);
+	array_free(&lines->functions);
+	idmap_deinit(&lines->function_slots);
 	free(lines);
-}
-
-static int match_range(const void *key, const void *item)
-{
-	const struct unit_range *range = item;
-	uint64_t address = *(const uint64_t *)key;
-
-	return address < range->start ? -1 : address >= range->end;
 }
 
 struct search {
@@ -137,29 +198,26 @@ struct search {
 	Dwarf_Die calls[ELF_INLINES_MAX - 1]; /* the outermost first */
 };
 
-/* Returns whether some scope under `parent` holds the address. */
-static bool descend(struct search *search, Dwarf_Die *parent, unsigned depth)
+/* Replaces `scope` with the one in it that holds the address, if there is one. */
+static bool narrow(struct search *search, Dwarf_Die *scope)
 {
-	Dwarf_Die die;
-
-	if (depth > DEEPEST_SCOPE || dwarf_child(parent, &die))
+	if (dwarf_child(scope, scope))
 		return false;
-	do {
-		int tag = dwarf_tag(&die);
-
-		if (dwarf_haspc(&die, search->address) > 0) {
-			if (tag == DW_TAG_inlined_subroutine &&
-			    search->count++ < ARRAY_SIZE(search->calls))
-				search->calls[search->count - 1] = die;
-			descend(search, &die, depth + 1);
+	while (search->steps++ < MAX_STEPS) {
+		if (dwarf_haspc(scope, search->address) > 0)
 			return true;
-		}
-		if ((tag == DW_TAG_namespace || tag == DW_TAG_module ||
-		     tag == DW_TAG_structure_type) &&
-		    descend(search, &die, depth + 1))
-			return true;
-	} while (search->steps++ < MAX_STEPS && !dwarf_siblingof(&die, &die));
+		if (dwarf_siblingof(scope, scope))
+			break;
+	}
 	return false;
+}
+
+static void find_calls(struct search *search, Dwarf_Die scope)
+{
+	while (narrow(search, &scope))
+		if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine &&
+		    search->count++ < ARRAY_SIZE(search->calls))
+			search->calls[search->count - 1] = scope;
 }
 
 static Dwarf_Word number_of(Dwarf_Die *die, unsigned name)
@@ -195,16 +253,16 @@ static struct elf_line line_at(Dwarf_Die *unit, uint64_t address)
 size_t elf_lines_find(struct elf_lines *lines, uint64_t address,
 		      struct elf_line out[ELF_INLINES_MAX])
 {
-	const struct unit_range *range = bsearch(&address, lines->ranges.items, lines->ranges.count,
-						 sizeof(*range), match_range);
+	Dwarf *dwarf = lines->main.dwarf;
 	struct search search = { address };
 	Dwarf_Files *files = NULL;
-	Dwarf_Die unit;
+	Dwarf_Die unit, function;
 
 	out[0] = (struct elf_line){ 0 };
-	if (!range || !dwarf_offdie(lines->main.dwarf, range->unit, &unit))
+	if (!ranges_find(&lines->units, dwarf, address, &unit))
 		return 1;
-	descend(&search, &unit, 0);
+	if (ranges_find(functions_of(lines, &unit), dwarf, address, &function))
+		find_calls(&search, function);
 	dwarf_getsrcfiles(&unit, &files, NULL);
 
 	size_t count = MIN(search.count, ARRAY_SIZE(search.calls));
