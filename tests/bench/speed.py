@@ -2,7 +2,6 @@
 
 import os
 import re
-import signal
 import time
 from collections import Counter
 from statistics import mean, median, stdev
@@ -93,19 +92,16 @@ def sampling_gaps(found, frequency):
 
 def sample_cost():
     for size, frequency in ((5, 99), (20, 99), (20, 997)):
-        lengths = {"nothing": [], "get_stack": [], "jitprof": []}
+        # All three at once, so that the machine's noise is the same for each.
+        rates = {"nothing": round(frequency * 0.98), "get_stack": round(frequency * 1.02)}
         with fresh_lab() as lab:
             gaps = lab.start(PROGRAMS / "gaps", size * 1024)
-            for name in list(lengths) * 5:
-                if name == "jitprof":
-                    sampler = Jitprof(lab, gaps.pid, frequency=frequency)
-                else:
-                    sampler = lab.start(PROGRAMS / "peer", PROGRAMS / "peer.bpf.o", name, frequency,
-                                        gaps.pid)
-                lengths[name] += sampling_gaps(watch(gaps, 1000)[1], frequency)
-                os.killpg(sampler.process.pid, signal.SIGKILL)
-                sampler.process.stdout.read()
-        base, peer, ours = map(median, lengths.values())
+            for name, rate in rates.items():
+                lab.start(PROGRAMS / "peer", PROGRAMS / "peer.bpf.o", name, rate, gaps.pid)
+            Jitprof(lab, gaps.pid, frequency=frequency)
+            found = watch(gaps, 10000)[1]
+        base, peer, ours = (median(sampling_gaps(found, rate))
+                            for rate in (*rates.values(), frequency))
         judged(f"In the thread: {size} KB of stack at {frequency} Hz", f"{ours - base:.1f} µs",
                f"{peer - base:.1f} µs", f"beyond {base:.1f} µs for the interrupt", "no more",
                ours <= peer)
