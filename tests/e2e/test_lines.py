@@ -60,6 +60,15 @@ def test_native_frames_get_lines_and_inlined_callers(lab, separate):
     assert lab.profile(workload, 300).share(";main;outer;$") >= 0.9
 
 
+def test_inlined_callers_are_found_inside_namespaces(lab):
+    subprocess.run(["clang", "-O2", "-g", "-fno-exceptions", "-o", lab.folder / "nested",
+                    SOURCES / "nested.cc"], check=True)
+    call = line_of("nested.cc", "count();")
+    profile = lab.launch(lab.folder / "nested", options=["--lines"])
+    assert profile.share(rf";shop::till::total \(nested.cc:{call}\);shop::count ",
+                         among="shop::till::total") >= 0.9
+
+
 @pytest.mark.parametrize("mode", ["", "move", "buffered"])
 def test_overwritten_code_is_annotated(lab, mode):
     jit = lab.start(BUILT / "testjit", "microseconds=40000", *mode.split())
