@@ -147,7 +147,7 @@ def test_a_dump_that_the_user_asked_for_is_kept(lab):
 
 @pytest.mark.parametrize("style, name", [
     ("--tiers", r"leaf hot.js:4 \[(turbofan|maglev)\]"),
-    ("--raw-names", r"(JS|LazyCompile):\S+leaf /\S+:4:14"),
+    ("--raw-names", r"(JS|LazyCompile):\S+leaf /\S+:4(:14)?"),  # Node 18 has no columns
 ])
 def test_name_styles(lab, style, name):
     profile = lab.launch(program("node"), SOURCES / "hot.js", 600, options=[style])
