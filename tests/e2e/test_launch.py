@@ -15,6 +15,12 @@ from harness import (BUILT, JITPROF, NOBODY, PATIENCE, SOURCES, Score, assert_re
 
 SUDO = {"SUDO_UID": str(NOBODY), "SUDO_GID": str(NOBODY)}
 JS_CHAIN = r";middle hot.js:11_\[j\];([^;]*;)?leaf hot.js:4_\[j\];"
+WORK = 700  # milliseconds of CPU time, once started
+
+
+def share_of_work(profile, pattern):
+    """Not of all samples, since start-up takes longer on a slower machine."""
+    return profile.count(pattern) / WORK
 
 
 @pytest.fixture(autouse=True)
@@ -125,17 +131,17 @@ def test_a_ruby_without_yjit_is_not_given_the_flag(lab):
 
 def test_node_through_a_wrapper_as_the_sudo_user(lab):
     shutil.copy(SOURCES / "hot.js", lab.folder)
-    profile = lab.launch("sh", "-c", f"{program('node')} hot.js 1000; true", env=SUDO)
-    assert profile.stdout == "done\n" and profile.share(JS_CHAIN, among="^;node;") > 0.7
+    profile = lab.launch("sh", "-c", f"{program('node')} hot.js {WORK}; true", env=SUDO)
+    assert profile.stdout == "done\n" and share_of_work(profile, "^;node;.*" + JS_CHAIN) > 0.7
     assert os.listdir(lab.folder) == ["hot.js"]
 
 
 @pytest.mark.parametrize("wrapper, is_named", [([], True), (["env"], False)])
 def test_node_in_an_unwritable_directory_keeps_its_stdout(lab, wrapper, is_named):
     script = shutil.copy(SOURCES / "hot.js", lab.folder)
-    profile = lab.launch(*wrapper, program("node"), script, 700, env=SUDO, cwd="/")
+    profile = lab.launch(*wrapper, program("node"), script, WORK, env=SUDO, cwd="/")
     assert profile.stdout == "done\n"
-    assert (profile.share(JS_CHAIN) > 0.7) == is_named
+    assert (share_of_work(profile, JS_CHAIN) > 0.7) == is_named
     assert ("could not write its dump" in profile.messages) != is_named
 
 
@@ -150,37 +156,39 @@ def test_a_dump_that_the_user_asked_for_is_kept(lab):
     ("--raw-names", r"(JS|LazyCompile):\S+leaf /\S+:4(:14)?"),  # Node 18 has no columns
 ])
 def test_name_styles(lab, style, name):
-    profile = lab.launch(program("node"), SOURCES / "hot.js", 600, options=[style])
-    assert profile.share(rf";{name}_\[j\];") > 0.5
+    profile = lab.launch(program("node"), SOURCES / "hot.js", WORK, options=[style])
+    assert share_of_work(profile, rf";{name}_\[j\];") > 0.5
 
 
 @pytest.mark.parametrize("version", ["3.12", "3.14"])
 def test_cpython(lab, version):
-    profile = lab.launch(runtime(f"python{version}/bin/python"), SOURCES / "hot.py", feed="500\n")
+    profile = lab.launch(runtime(f"python{version}/bin/python"), SOURCES / "hot.py",
+                         feed=f"{WORK}\n")
     assert profile.stdout == "ready\ndone\n" and profile.whole(among="hot.py") >= 0.99
-    assert profile.share(r";serve hot.py_\[j\];.*;middle hot.py_\[j\];.*;leaf hot.py_\[j\];") > 0.7
+    chain = r";serve hot.py_\[j\];.*;middle hot.py_\[j\];.*;leaf hot.py_\[j\];"
+    assert share_of_work(profile, chain) > 0.7
 
 
 def test_erlang(lab):
     subprocess.run([program("erlc"), SOURCES / "hot.erl"], cwd=lab.folder, check=True)
-    profile = lab.launch(program("erl"), "-noshell", "-run", "hot", "main", feed="1000\n")
+    profile = lab.launch(program("erl"), "-noshell", "-run", "hot", "main", feed=f"{WORK}\n")
     assert profile.stdout == "ready\ndone\n"
-    assert profile.share(r";hot:work/0_\[j\];hot:middle/0_\[j\];hot:leaf/2_\[j\];") > 0.4
+    assert share_of_work(profile, r";hot:work/0_\[j\];hot:middle/0_\[j\];hot:leaf/2_\[j\];") > 0.4
 
 
 @pytest.mark.parametrize("arguments", [[], ["fork"]])
 def test_php(lab, arguments):
-    profile = lab.launch(program("php"), SOURCES / "hot.php", *arguments, feed="700\n")
+    profile = lab.launch(program("php"), SOURCES / "hot.php", *arguments, feed=f"{WORK}\n")
     assert profile.stdout == "ready\ndone\n" and "turned on PHP's JIT" in profile.messages
-    assert profile.share(r";_start;.*;leaf_\[j\];") > 0.8
+    assert share_of_work(profile, r";_start;.*;leaf_\[j\];") > 0.8
 
 
 def test_deno(lab):
     script = shutil.copy(SOURCES / "hot.js", lab.folder / "hot.cjs")
-    profile = lab.launch(optional_runtime("deno/bin/deno"), "run", "-A", script, 1000,
+    profile = lab.launch(optional_runtime("deno/bin/deno"), "run", "-A", script, WORK,
                          env={"DENO_NO_UPDATE_CHECK": "1", "NO_COLOR": "1"})
     assert profile.stdout == "done\n" and os.listdir(lab.folder) == ["hot.cjs"]
-    assert profile.share(re.sub(r"hot\.js", "hot.cjs", JS_CHAIN)) > 0.6
+    assert share_of_work(profile, re.sub(r"hot\.js", "hot.cjs", JS_CHAIN)) > 0.6
 
 
 def test_julia(lab):
@@ -190,6 +198,6 @@ def test_julia(lab):
 
 
 def test_ruby(lab):
-    profile = lab.launch(optional_runtime("ruby/bin/ruby"), SOURCES / "hot.rb", feed="1000\n")
+    profile = lab.launch(optional_runtime("ruby/bin/ruby"), SOURCES / "hot.rb", feed=f"{WORK}\n")
     assert profile.stdout == "ready\ndone\n" and profile.whole(among="hot.rb") > 0.95
-    assert profile.share(r";leaf hot.rb_\[j\];") > 0.6
+    assert share_of_work(profile, r";leaf hot.rb_\[j\];") > 0.6

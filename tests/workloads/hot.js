@@ -1,4 +1,4 @@
-// A known call chain for Node and Deno. It runs for the argument's milliseconds of CPU time.
+// A known call chain for Node and Deno. It works for the argument's milliseconds of CPU time.
 'use strict';
 
 function leaf(rounds) {
@@ -12,6 +12,6 @@ function middle() {
 	return leaf(2e7) + 1;
 }
 
-const milliseconds = Number(process.argv[2]);
-while (process.cpuUsage().user / 1000 < milliseconds) middle();
+const end = process.cpuUsage().user + 1000 * Number(process.argv[2]);
+while (process.cpuUsage().user < end) middle();
 console.log('done');
