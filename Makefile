@@ -1,6 +1,12 @@
 # `make` builds build/jitprof. docs/development.md lists the other targets.
 
-ARCH := x86_64
+# The name of a folder in each of user/arch, bpf and vmlinux.
+ARCH := $(subst aarch64,arm64,$(shell uname -m))
+ifeq ($(wildcard user/arch/$(ARCH)/machine.mk),)
+$(error jitprof has not been ported to $(ARCH); docs/architecture.md lists the files to add)
+endif
+include user/arch/$(ARCH)/machine.mk
+
 BUILD := build
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
@@ -13,14 +19,15 @@ AGENT := $(BUILD)/$(if $(JDK),libjitprof-agent.so,no-agent)
 
 # Trailing members of an initialiser are left out on purpose, to be zero.
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes -Wno-missing-field-initializers
-BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iuser -Ibpf -isystem $(BUILD) $(WARNINGS) \
-	-DAGENT_LIBRARY='"$(AGENT)"'
+BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iuser -Iuser/arch/$(ARCH) -Ibpf -Ibpf/$(ARCH) -isystem $(BUILD) \
+	$(WARNINGS) -DAGENT_LIBRARY='"$(AGENT)"'
 HARDENING := -fstack-protector-strong -fstack-clash-protection
-BPF_FLAGS := -target bpf -O2 -g -Wall -Wextra -Werror -Wno-unused-parameter -Ivmlinux/$(ARCH)
-LDLIBS := -lbpf -lelf -ldw -liberty -lcapstone -lz -lm -pthread
+BPF_FLAGS := -target bpf -O2 -g -Wall -Wextra -Werror -Wno-unused-parameter \
+	-Ibpf/$(ARCH) -Ivmlinux/$(ARCH) -Iuser/arch/$(ARCH)
+LDLIBS := -lbpf -lelf -ldw -liberty -lcapstone -ljson-c -lresolv -lz -lm -pthread
 
 AGENT_SOURCES := $(wildcard user/agent/*.c)
-SOURCES := $(filter-out $(AGENT_SOURCES),$(wildcard user/*/*.c))
+SOURCES := $(filter-out $(AGENT_SOURCES),$(wildcard user/*/*.c user/arch/$(ARCH)/*.c user/vm/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 SKELETON := $(BUILD)/sampler.skel.h
 
@@ -51,7 +58,7 @@ endef
 $(eval $(call extra_inputs,$(BUILD)))
 
 # Linking the one object drops its DWARF, which is most of its size.
-$(SKELETON): $(wildcard bpf/* vmlinux/$(ARCH)/*)
+$(SKELETON): $(wildcard bpf/*.[ch] bpf/$(ARCH)/* vmlinux/$(ARCH)/*) user/arch/$(ARCH)/machine.h
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -c -o $(BUILD)/sampler.full.o bpf/sampler.bpf.c
 	$(BPFTOOL) gen object $(BUILD)/sampler.bpf.o $(BUILD)/sampler.full.o
@@ -60,14 +67,15 @@ $(SKELETON): $(wildcard bpf/* vmlinux/$(ARCH)/*)
 	echo '// NOLINTEND' >>$@
 
 # Linked against no C library, so that it loads with whichever the JVM has, however old.
-$(BUILD)/libjitprof-agent.so: $(wildcard user/agent/*) user/jit/format.h
+$(BUILD)/libjitprof-agent.so: $(wildcard user/agent/* user/arch/*.h user/arch/$(ARCH)/*) \
+		user/base/macros.h user/jit/format.h
 	@mkdir -p $(@D)
 	$(CC) $(BASE_FLAGS) $(JDK_FLAGS) -O2 -U_FORTIFY_SOURCE -fPIC -fvisibility=hidden -shared \
-		-nostdlib -Wl,-z,nodelete -o $@ $(AGENT_SOURCES)
+		-nostdlib -Wl,-z,nodelete -o $@ $(AGENT_SOURCES) user/arch/$(ARCH)/hotspot_frames.c
 
 $(BUILD)/no-agent:
 	@mkdir -p $(@D)
-	@echo "No JDK was found, so jitprof will not name Java methods. Install one, or set JDK."
+	@echo "No JDK was found, so the fallback agent for JVMs is not built. Install one, or set JDK."
 	@touch $@
 
 clean:

@@ -1,36 +1,72 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* What the BPF program sends to user space. The includer provides the __u types. */
+/*
+ * What the BPF program and user space tell each other. The includer provides the __u types.
+ *
+ * A sample is a header and then tagged sections, in any order and at most one with each tag. A
+ * reader takes those that it knows, so a new section changes no other.
+ */
 #pragma once
 
-#define SAMPLE_REGISTERS 17 /* in DWARF order */
+#include "cpython_abi.h"
+#include "machine.h"
+#include "php_abi.h"
+#include "v8_abi.h"
+
 #define SAMPLE_KERNEL_FRAMES 127
 #define SAMPLE_PAGE 4096
-/* The signal stack, the thread's stack, and the base of that if the middle did not fit. */
-#define SAMPLE_SEGMENTS 3
 /* Bytes copied from a stack whose end is unknown, and from the base of one that is too deep. */
 #define SAMPLE_BLIND_BYTES (32 * 1024)
 #define SAMPLE_BASE_BYTES (8 * 1024)
 #define SAMPLE_LINKS_MAX 16384
+/* A VM's section has room for an entry for each frame of the deepest stack, and some to spare. */
+#define SAMPLE_VM_FRAME_BYTES 32
+#define SAMPLE_VM_SPARE_FRAMES 128
 
 enum sample_flag {
 	SAMPLE_HAS_USER = 1 << 0, /* the registers are valid */
 	SAMPLE_IS_32_BIT = 1 << 1,
-	SAMPLE_HAS_HOLES = 1 << 2, /* pages that were not in memory read as zeros */
+	SAMPLE_HAS_HOLES = 1 << 2,  /* pages that were not in memory read as zeros */
+	SAMPLE_IS_EXITING = 1 << 3, /* its pid may be another process's by now */
+	SAMPLE_IS_REPEAT = 1 << 4,  /* of its thread's last waiting sample; it has no stack */
 };
 
-/* A run of stack bytes. */
-struct sample_segment {
-	__u64 address;
-	__u64 size;
+enum sample_kind {
+	SAMPLE_ON_CPU,
+	SAMPLE_RUNNABLE, /* waiting for a CPU */
+	SAMPLE_SLEEPING,
+	SAMPLE_UNINTERRUPTIBLE,
+	SAMPLE_KINDS,
 };
 
-/* A frame record that lies outside every segment. */
+enum section_tag {
+	/* Runs of stack bytes, each from its section's `address` up. */
+	SECTION_STACK,	      /* from the thread's stack pointer */
+	SECTION_SIGNAL_STACK, /* from a signal handler's */
+	SECTION_STACK_BASE,   /* the end of a stack whose middle did not fit */
+
+	SECTION_FRAME_LINKS,   /* struct sample_link, innermost first */
+	SECTION_KERNEL_FRAMES, /* addresses, innermost first */
+	SECTION_V8_FRAMES,     /* struct v8_frame, by frame pointer */
+	SECTION_PHP_FRAMES,    /* as php_abi.h describes */
+	SECTION_CPYTHON_STEPS, /* struct cpython_step, innermost first */
+	SECTION_CPYTHON_TEXTS, /* struct cpython_texts */
+};
+
+#define SAMPLE_STACK_SECTIONS (SECTION_STACK_BASE + 1)
+
+struct sample_section {
+	__u32 tag;
+	__u32 size;    /* of `bytes`; a multiple of 8 */
+	__u64 address; /* in the target, if the bytes are a copy of its memory */
+	__u8 bytes[];
+};
+
+/* A frame record that lies outside every run of stack bytes. */
 struct sample_link {
 	__u64 address;
 	__u64 words[2];
 };
 
-/* Followed by the kernel frames (leaf first), each segment's bytes, and the links. */
 struct sample {
 	__u64 time;
 	__u64 cgroup; /* its id, in the unified hierarchy */
@@ -38,15 +74,60 @@ struct sample {
 	__u32 tid;
 	char process_name[16];
 	char thread_name[16];
-	__u64 registers[SAMPLE_REGISTERS];
+	__u64 registers[REGISTER_COUNT];
 	__u64 stack_base; /* the high end of the thread's stack; 0 if it is on some other stack */
-	struct sample_segment segments[SAMPLE_SEGMENTS];
+	__u32 kind;
+	__u32 weight; /* the ticks that it stands for */
 	__u32 flags;
-	__u32 kernel_frames;
-	__u32 links;
 	__u32 data_size;
-	__u8 data[];
+	__u8 data[]; /* the sections */
 };
+
+/* What the kernel knows of where a thread's stacks are. */
+struct thread_stacks {
+	__u64 main_base; /* of its process's first thread */
+	__u64 thread_pointer;
+	__u64 signal_start;
+	__u64 signal_size;
+	__u64 has_block_on_stack; /* its control block may lie just above its stack */
+};
+
+enum capture_flag {
+	CAPTURE_WAKES_READER = 1 << 0, /* user space must see each sample at once */
+};
+
+enum capture_vm {
+	CAPTURE_NO_VM,
+	CAPTURE_V8,
+	CAPTURE_PHP,
+	CAPTURE_CPYTHON,
+};
+
+/* What to capture in one process. A process that has none gets zeros. */
+struct capture_settings {
+	__u32 flags;
+	__u32 vm; /* enum capture_vm */
+	union {
+		struct v8_capture v8;
+		struct php_capture php;
+		struct cpython_capture cpython;
+	};
+};
+
+/* Dropped samples are counted for each window, in a ring of this many counters. */
+#define SCHEDULE_WINDOWS 1024
+
+/* The kernel keeps to this even while user space is stopped. */
+struct sampler_schedule {
+	__u64 start;
+	__u64 end;
+	__u64 interval; /* of windows; 0 if there are none */
+};
+
+static inline __u64 schedule_window(const struct sampler_schedule *schedule, __u64 time)
+{
+	return schedule->interval ? (time - schedule->start) / schedule->interval : 0;
+}
 
 enum sampler_scope {
 	SCOPE_TARGETS,
@@ -56,9 +137,11 @@ enum sampler_scope {
 
 struct sampler_settings {
 	__u32 scope;
-	__u32 pid_namespace; /* its inode; 0 for the initial one */
+	__u32 pid_namespace;  /* its inode; 0 for the initial one */
+	__u32 shared_buffers; /* of scratch; 0 if every possible CPU has its own */
 	__u32 stack_bytes;
 	__u32 max_links;
 	__u32 data_capacity; /* a scratch buffer has a page more than this */
+	__u32 reads_vms;     /* if not, their capture is left out of the program */
 	__u32 wake_bytes;    /* the reader sleeps until the ring holds this much */
 };

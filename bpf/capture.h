@@ -1,14 +1,28 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
- * Putting a sample together, piece by piece, in a per-CPU buffer. Part of sampler.bpf.c.
+ * Putting a sample together, piece by piece, in a scratch buffer.
+ *
+ * This and the VMs' captures are compiled twice: into the BPF program for a running thread, and
+ * into user space for a waiting one. So they use nothing of the kernel's. The includer supplies
+ * `settings` and the functions that are declared here.
  *
  * The loops are in global functions, which the verifier checks once and not once for each caller.
  */
 #pragma once
 
-#include "x86_64.h"
+#include "abi.h"
 
-#define PF_FORKNOEXEC 0x40
+#define CAPTURE_WORKSPACE_BYTES 4096
+
+static __always_inline struct sample *current_sample(void);
+/* For a VM's capture, whose state can be too large for BPF's stack. */
+static __always_inline void *current_workspace(void);
+/* These two behave as bpf_probe_read_user() and bpf_probe_read_user_str() do. */
+static __always_inline long read_target(void *out, __u32 size, const void *address);
+static __always_inline long read_target_string(void *out, __u32 size, const void *address);
+
+#include "arch_stack.h"
+
 /* Farther than this below its base, a stack pointer is taken to be on some other stack. */
 #define MAIN_STACK_REACH (1ULL << 30)
 #define THREAD_STACK_REACH (16ULL << 20)
@@ -16,23 +30,19 @@
 #define LINK_BATCH 64
 #define MAX_STACK_SWITCHES 4
 
-/* Indexed by CPU, because a per-CPU map cannot hold values this large. */
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(key_size, sizeof(__u32));
-} scratch SEC(".maps");
-
-struct chain {
-	__u64 next;
-	__u64 switches;
+struct span {
+	__u64 start;
+	__u64 end;
+	__u64 offset; /* of the copy, in the sample's data */
 };
 
-static __always_inline struct sample *current_sample(void)
-{
-	__u32 cpu = bpf_get_smp_processor_id();
-
-	return bpf_map_lookup_elem(&scratch, &cpu);
-}
+/* The state of one stack's capture. */
+struct capture {
+	struct span copied[SAMPLE_STACK_SECTIONS];
+	__u64 next_link;
+	__u32 links;
+	__u32 switches;
+};
 
 /* Where the next bytes go. There is always room for a page. */
 static __always_inline void *free_space(struct sample *sample)
@@ -40,27 +50,55 @@ static __always_inline void *free_space(struct sample *sample)
 	__u64 used = sample->data_size;
 
 	barrier_var(used);
-	return used > settings.data_capacity ? NULL : sample->data + used;
+
+	void *space = used > settings.data_capacity ? NULL : sample->data + used;
+
+	/* Otherwise the caller may test `used` again, and Linux 6.1 cannot tell that they agree. */
+	barrier_var(space);
+	return space;
+}
+
+/* Adds an empty section. Whoever then fills the free space calls extend_section(). */
+static __always_inline struct sample_section *add_section(struct sample *sample,
+							  enum section_tag tag, __u64 address)
+{
+	struct sample_section *section = free_space(sample);
+
+	if (section) {
+		*section = (struct sample_section){ .tag = tag, .address = address };
+		sample->data_size += sizeof(*section);
+	}
+	return section;
+}
+
+static __always_inline void extend_section(struct sample *sample, struct sample_section *section,
+					   __u32 size)
+{
+	section->size += size;
+	sample->data_size += size;
 }
 
 /*
- * One absent page fails a whole read, so this goes a page at a time. `index` is wide because the
+ * One absent page fails a whole read, so this goes a page at a time. `tag` is wide because the
  * verifier of Linux 6.1 loses the bounds of a narrow one when it is extended.
  */
-__noinline int copy_segment(__u64 index, __u64 sp, __u64 end, bool past_holes)
+__noinline int copy_stack(struct capture *capture, __u64 tag, __u64 sp, __u64 end, bool past_holes)
 {
 	struct sample *sample = current_sample();
 	__u64 start = (sp - ARCH_RED_ZONE) & ~7ULL;
 
-	if (!sample || index >= SAMPLE_SEGMENTS)
+	if (!sample || !capture || tag >= SAMPLE_STACK_SECTIONS)
 		return 0;
 
-	struct sample_segment *segment = &sample->segments[index];
+	struct span *copied = &capture->copied[tag];
+	struct sample_section *section = add_section(sample, tag, start);
 
+	if (!section)
+		return 0;
 	end &= ~7ULL;
-	segment->address = start;
+	copied->offset = sample->data_size;
 	for (__u32 i = 0; i < (settings.stack_bytes + SAMPLE_BLIND_BYTES) / SAMPLE_PAGE + 2; i++) {
-		__u64 at = start + *(volatile __u64 *)&segment->size;
+		__u64 at = start + *(volatile __u32 *)&section->size;
 		__u64 stop = (at | (SAMPLE_PAGE - 1)) + 1;
 		void *out = free_space(sample);
 
@@ -71,71 +109,79 @@ __noinline int copy_segment(__u64 index, __u64 sp, __u64 end, bool past_holes)
 
 		__u64 size = ((stop - at - 1) & (SAMPLE_PAGE - 1)) + 1;
 
-		if (bpf_probe_read_user(out, size, (void *)at) && stop > sp) {
+		if (read_target(out, size, (void *)at) && stop > sp) {
 			if (!past_holes)
 				break;
 			sample->flags |= SAMPLE_HAS_HOLES;
 		}
-		segment->size += size;
-		sample->data_size += size;
+		extend_section(sample, section, size);
 	}
+	copied->start = start;
+	copied->end = start + section->size;
 	return 0;
 }
 
-__noinline int add_link(struct chain *chain)
+/* Returns whether the chain of frame records goes on. */
+__noinline int add_link(struct capture *capture)
 {
 	struct sample *sample = current_sample();
 
-	if (!sample || !chain)
+	if (!sample || !capture)
 		return false;
 
 	struct sample_link *link = free_space(sample);
-	__u64 fp = chain->next;
+	__u64 fp = capture->next_link;
 
-	if (!link || !fp || (fp & 7) || sample->links >= settings.max_links ||
-	    bpf_probe_read_user(link->words, sizeof(link->words), (void *)fp))
+	if (!link || !fp || (fp & 7) || capture->links >= settings.max_links ||
+	    read_target(link->words, sizeof(link->words), (void *)fp))
 		return false;
 	link->address = fp;
-	chain->next = link->words[0];
+	capture->next_link = link->words[0];
 	/* A chain only goes down where it moves to another stack, or where it loops. */
-	if (chain->next <= fp && ++chain->switches > MAX_STACK_SWITCHES)
-		chain->next = 0;
+	if (capture->next_link <= fp && ++capture->switches > MAX_STACK_SWITCHES)
+		capture->next_link = 0;
 
-	for (int i = 0; i < SAMPLE_SEGMENTS; i++) {
-		const struct sample_segment *segment = &sample->segments[i];
+	for (int i = 0; i < SAMPLE_STACK_SECTIONS; i++) {
+		const struct span *copied = &capture->copied[i];
 
-		if (fp >= segment->address &&
-		    fp + sizeof(link->words) <= segment->address + segment->size)
+		if (fp >= copied->start && fp + sizeof(link->words) <= copied->end)
 			return true;
 	}
-	sample->links++;
+	capture->links++;
 	sample->data_size += sizeof(*link);
 	return true;
 }
 
-__noinline int add_link_batch(struct chain *chain)
+__noinline int add_link_batch(struct capture *capture)
 {
 	for (int i = 0; i < LINK_BATCH; i++)
-		if (!add_link(chain))
+		if (!add_link(capture))
 			return false;
 	return true;
 }
 
-__noinline int follow_frame_pointers(__u64 fp)
+__noinline int follow_frame_pointers(struct capture *capture)
 {
-	struct chain chain = { fp, 0 };
+	struct sample *sample = current_sample();
+	struct sample_section *section =
+		sample ? add_section(sample, SECTION_FRAME_LINKS, 0) : NULL;
 
+	if (!section || !capture)
+		return 0;
 	for (__u32 i = 0; i <= settings.max_links / LINK_BATCH; i++)
-		if (!add_link_batch(&chain))
+		if (!add_link_batch(capture))
 			break;
+	section->size = capture->links * sizeof(struct sample_link);
 	return 0;
 }
 
-__noinline int capture_signal_stack(__u64 sp, __u64 top, __u64 *interrupted_sp)
+__noinline int capture_signal_stack(struct capture *capture, __u64 sp, __u64 top,
+				    __u64 *interrupted_sp)
 {
 	if (!interrupted_sp)
 		return 0;
-	copy_segment(0, sp, top - sp > SAMPLE_BLIND_BYTES ? sp + SAMPLE_BLIND_BYTES : top, true);
+	copy_stack(capture, SECTION_SIGNAL_STACK, sp,
+		   top - sp > SAMPLE_BLIND_BYTES ? sp + SAMPLE_BLIND_BYTES : top, true);
 	*interrupted_sp = arch_interrupted_sp(top);
 	return 0;
 }
@@ -149,69 +195,58 @@ __noinline int is_one_stack(__u64 sp, __u64 base)
 	if (base - sp <= settings.stack_bytes)
 		return true;
 	for (__u64 i = 1; i < PROBES; i++)
-		absent +=
-			bpf_probe_read_user(&byte, 1, (void *)(sp + (base - sp) / PROBES * i)) != 0;
+		absent += read_target(&byte, 1, (void *)(sp + (base - sp) / PROBES * i)) != 0;
 	return absent <= 1;
 }
 
-static __always_inline __u64 find_stack_base(struct task_struct *task, __u64 sp)
+static __always_inline __u64 find_stack_base(const struct thread_stacks *stacks, __u64 sp)
 {
-	__u64 base = task->mm->start_stack;
-
 	/* The first function pops argc, so the stack pointer can be a little above the base. */
-	if (base + ARCH_RED_ZONE - sp < MAIN_STACK_REACH)
-		return base;
-	/* A main thread's control block is not on its stack, unless another thread forked it. */
-	if (task->pid == task->tgid && !(task->flags & PF_FORKNOEXEC))
+	if (stacks->main_base + ARCH_RED_ZONE - sp < MAIN_STACK_REACH)
+		return stacks->main_base;
+	if (!stacks->has_block_on_stack)
 		return 0;
-	base = arch_thread_block(task);
+
+	__u64 base = arch_thread_block(stacks->thread_pointer);
+
 	return base - sp < THREAD_STACK_REACH && is_one_stack(sp, base) ? base : 0;
 }
 
-static __always_inline void capture_stack(struct sample *sample, struct task_struct *task)
+static __always_inline bool is_on_signal_stack(const struct thread_stacks *stacks, __u64 sp)
 {
-	__u64 sp = sample->registers[ARCH_SP];
+	return sp - stacks->signal_start < stacks->signal_size;
+}
 
-	if (sp - task->sas_ss_sp < task->sas_ss_size) {
-		capture_signal_stack(sp, task->sas_ss_sp + task->sas_ss_size, &sp);
-		sample->stack_base = sp ? find_stack_base(task, sp) : 0;
+/* The sample must have its registers. */
+static __always_inline void capture_stack_base(struct sample *sample,
+					       const struct thread_stacks *stacks)
+{
+	if (!is_on_signal_stack(stacks, sample->registers[REG_SP]))
+		sample->stack_base = find_stack_base(stacks, sample->registers[REG_SP]);
+}
+
+static __always_inline void capture_stack(struct sample *sample, const struct thread_stacks *stacks,
+					  struct capture *capture)
+{
+	__u64 sp = sample->registers[REG_SP];
+
+	capture->next_link = sample->registers[REG_FP];
+	if (is_on_signal_stack(stacks, sp)) {
+		capture_signal_stack(capture, sp, stacks->signal_start + stacks->signal_size, &sp);
+		sample->stack_base = sp ? find_stack_base(stacks, sp) : 0;
 	}
 
 	__u64 base = sample->stack_base;
 
 	if (base && base <= sp + settings.stack_bytes) {
-		copy_segment(1, sp, base, true);
+		copy_stack(capture, SECTION_STACK, sp, base, true);
 		return;
 	}
 	if (base) {
-		copy_segment(1, sp, sp + settings.stack_bytes, true);
-		copy_segment(2, base - SAMPLE_BASE_BYTES, base, true);
+		copy_stack(capture, SECTION_STACK, sp, sp + settings.stack_bytes, true);
+		copy_stack(capture, SECTION_STACK_BASE, base - SAMPLE_BASE_BYTES, base, true);
 	} else if (sp) {
-		copy_segment(1, sp, sp + SAMPLE_BLIND_BYTES, false);
+		copy_stack(capture, SECTION_STACK, sp, sp + SAMPLE_BLIND_BYTES, false);
 	}
-	follow_frame_pointers(sample->registers[ARCH_FP]);
-}
-
-/* Returns whether there is a stack to go with them. */
-static __always_inline bool capture_registers(struct sample *sample, struct task_struct *task,
-					      struct bpf_perf_event_data *context)
-{
-	struct pt_regs regs;
-
-	/* An exiting thread has no memory left, and io_uring's workers never had user registers. */
-	if (arch_was_in_user(context))
-		regs = context->regs;
-	else if (!task->mm ||
-		 bpf_probe_read_kernel(&regs, sizeof(regs), (void *)bpf_task_pt_regs(task)) ||
-		 !regs.ip || arch_is_in_exec(&regs))
-		return false;
-	sample->flags |= SAMPLE_HAS_USER;
-	arch_copy_registers(sample->registers, &regs);
-	if (arch_is_32_bit(&regs)) {
-		sample->flags |= SAMPLE_IS_32_BIT;
-		return false;
-	}
-	if (regs.sp - task->sas_ss_sp >= task->sas_ss_size)
-		sample->stack_base = find_stack_base(task, regs.sp);
-	return true;
+	follow_frame_pointers(capture);
 }

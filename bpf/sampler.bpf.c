@@ -11,50 +11,112 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 const volatile struct sampler_settings settings = { 0 };
 bool running = false;
+struct sampler_schedule schedule = { .end = -1 };
 __u64 dropped = 0;
+__u64 dropped_in[SCHEDULE_WINDOWS] = { 0 };
+__u64 cpu_changes = 0;
+__u64 target_changes = 0;
 __u64 unfollowed = 0;
 char kernel_name[512] = "";
 
+/* By pid. Only the few processes that need more than the usual capture are here. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 4096);
+	__type(key, __u32);
+	__type(value, struct capture_settings);
+} processes SEC(".maps");
+
 /* These use the settings and the counters. */
-#include "capture.h"
+#include "capture_vm.h"
 #include "ring.h"
-#include "scope.h"
+#include "scratch.h"
+#include "task.h"
+#include "waiting.h"
+
+static __always_inline long read_target(void *out, __u32 size, const void *address)
+{
+	return bpf_probe_read_user(out, size, address);
+}
+
+static __always_inline long read_target_string(void *out, __u32 size, const void *address)
+{
+	return bpf_probe_read_user_str(out, size, address);
+}
+
+static __always_inline void add_kernel_frames(struct sample *sample,
+					      struct bpf_perf_event_data *context)
+{
+	struct sample_section *section = add_section(sample, SECTION_KERNEL_FRAMES, 0);
+	long size =
+		section ? bpf_get_stack(context, section->bytes, SAMPLE_KERNEL_FRAMES * 8, 0) : 0;
+
+	if (size > 0)
+		extend_section(sample, section, size);
+}
+
+/* It is not inlined, for the sake of the stack limit. */
+static __noinline bool add_sampled_registers(struct bpf_perf_event_data *context,
+					     struct sample *sample)
+{
+	struct pt_regs regs;
+
+	arch_sampled_registers(&regs, context);
+	return task_add_registers(&regs, sample);
+}
+
+static __always_inline int send_sample(struct bpf_perf_event_data *context,
+				       struct task_struct *task, __u32 pid, __u64 time)
+{
+	struct sample *sample = current_sample();
+
+	if (!sample)
+		return 0;
+	task_begin_sample(task, pid, time, sample);
+	sample->kind = SAMPLE_ON_CPU;
+	sample->cgroup = bpf_get_current_cgroup_id();
+
+	struct capture_settings *process = bpf_map_lookup_elem(&processes, &pid);
+	bool is_urgent = is_newcomer(pid) || (process && process->flags & CAPTURE_WAKES_READER);
+
+	if (!arch_was_in_user(context))
+		add_kernel_frames(sample, context);
+	if (arch_was_in_user(context) ? add_sampled_registers(context, sample)
+				      : task_add_saved_registers(task, sample)) {
+		bool has_vm = settings.reads_vms && process && process->vm;
+		struct thread_stacks stacks = task_stacks(task);
+		struct capture capture = { 0 };
+
+		capture_stack_base(sample, &stacks);
+		if (!has_vm && submit_directly(is_urgent))
+			return 0;
+		capture_stack(sample, &stacks, &capture);
+		if (has_vm)
+			is_urgent |= capture_vm(sample, &stacks, &capture, process);
+	}
+	submit(sample, is_urgent);
+	return 0;
+}
 
 SEC("perf_event")
 int take_sample(struct bpf_perf_event_data *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	/* Each helper costs a run of cache misses, so this task's fields are read directly. */
-	__u32 pid = settings.pid_namespace ? process_id(task) : task->tgid;
+	__u32 pid = running ? pid_in_scope(task) : 0;
 
-	if (!running || !is_in_scope(pid))
+	if (!pid)
 		return 0;
 
-	struct sample *sample = current_sample();
+	__u64 time = bpf_ktime_get_ns();
 
-	if (!sample)
+	if (time >= schedule.end)
 		return 0;
-	__builtin_memset(sample, 0, sizeof(*sample));
-	sample->time = bpf_ktime_get_ns();
-	sample->cgroup = bpf_get_current_cgroup_id();
-	sample->pid = pid;
-	sample->tid = settings.pid_namespace ? thread_id(task) : task->pid;
-	__builtin_memcpy(sample->process_name, task->group_leader->comm,
-			 sizeof(sample->process_name));
-	__builtin_memcpy(sample->thread_name, task->comm, sizeof(sample->thread_name));
-
-	if (!arch_was_in_user(context)) {
-		long size = bpf_get_stack(context, sample->data, SAMPLE_KERNEL_FRAMES * 8, 0);
-
-		sample->data_size = size > 0 ? size : 0;
-		sample->kernel_frames = sample->data_size / 8;
+	if (!scratch_acquire()) {
+		count_dropped();
+		return 0;
 	}
-	if (capture_registers(sample, task, context)) {
-		if (submit_directly())
-			return 0;
-		capture_stack(sample, task);
-	}
-	submit(sample);
+	send_sample(context, task, pid, time);
+	scratch_release();
 	return 0;
 }
 
@@ -63,27 +125,54 @@ SEC("raw_tp/sched_process_fork")
 int follow_fork(struct bpf_raw_tracepoint_args *context)
 {
 	__u32 parent = process_id((struct task_struct *)context->args[0]);
+	__u32 child = process_id((struct task_struct *)context->args[1]);
 	__u8 present = 1;
 
-	if (!bpf_map_lookup_elem(&targets, &parent))
+	if (child == parent)
 		return 0;
-
-	__u32 child = process_id((struct task_struct *)context->args[1]);
-
-	if (child != parent && bpf_map_update_elem(&targets, &child, &present, BPF_ANY))
+	/* A target that exited just before it was added has left its pid behind. */
+	if (!bpf_map_lookup_elem(&targets, &parent)) {
+		bpf_map_delete_elem(&targets, &child);
+		return 0;
+	}
+	if (bpf_map_update_elem(&targets, &child, &present, BPF_ANY)) {
 		__sync_fetch_and_add(&unfollowed, 1);
+		return 0;
+	}
+	__sync_fetch_and_add(&target_changes, 1);
+
+	/* The child has its parent's VM, and may be sampled before user space hears of it. */
+	const struct capture_settings *inherited = bpf_map_lookup_elem(&processes, &parent);
+
+	if (inherited)
+		bpf_map_update_elem(&processes, &child, inherited, BPF_ANY);
 	return 0;
 }
 
-/* The next process with this pid is none of our business. */
+/* The next process with this pid is none of our business, but this one has work left to do. */
 SEC("raw_tp/sched_process_exit")
-int forget_exited(struct bpf_raw_tracepoint_args *context)
+int follow_exit(struct bpf_raw_tracepoint_args *context)
 {
 	struct task_struct *task = (struct task_struct *)context->args[0];
 	__u32 pid = process_id(task);
 
-	if (!BPF_CORE_READ(task, signal, live.counter))
-		bpf_map_delete_elem(&targets, &pid);
+	if (BPF_CORE_READ(task, signal, live.counter) || !bpf_map_lookup_elem(&targets, &pid))
+		return 0;
+
+	struct process_identity identity = identify(task);
+
+	bpf_map_update_elem(&exiting, &identity, &pid, BPF_ANY);
+	bpf_map_delete_elem(&targets, &pid);
+	bpf_map_delete_elem(&processes, &pid);
+	__sync_fetch_and_add(&target_changes, 1);
+	return 0;
+}
+
+/* Runs after each step of a CPU's way online or offline. */
+SEC("raw_tp/cpuhp_exit")
+int count_cpu_change(void *context)
+{
+	__sync_fetch_and_add(&cpu_changes, 1);
 	return 0;
 }
 

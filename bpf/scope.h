@@ -3,6 +3,7 @@
 #pragma once
 
 #define MAX_PID_LEVEL 32
+#define PF_EXITING 0x4
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -10,6 +11,20 @@ struct {
 	__type(key, __u32);
 	__type(value, __u8);
 } targets SEC(".maps");
+
+/* Unlike a pid, this is never reused, and can be read until the last thread's last instruction. */
+struct process_identity {
+	__u64 start_time;
+	__u64 tgid;
+};
+
+/* The pids of the targets that have lately begun to exit. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 4096);
+	__type(key, struct process_identity);
+	__type(value, __u32);
+} exiting SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
@@ -55,13 +70,35 @@ static __always_inline __u32 process_id(struct task_struct *task)
 	return thread_id(BPF_CORE_READ(task, group_leader));
 }
 
-/* The idle task, and whatever is outside our namespace, has no pid. */
-static __always_inline bool is_in_scope(__u32 pid)
+static __always_inline struct process_identity identify(struct task_struct *task)
 {
-	if (settings.scope == SCOPE_TARGETS)
-		return bpf_map_lookup_elem(&targets, &pid);
-	return pid &&
-	       (settings.scope == SCOPE_ALL || bpf_current_task_under_cgroup(&subtree, 0) == 1);
+	return (struct process_identity){
+		.start_time = BPF_CORE_READ(task, group_leader, start_time),
+		.tgid = BPF_CORE_READ(task, tgid),
+	};
+}
+
+/* 0 for a task that is not to be sampled, as for the idle one and any outside our namespace. */
+static __always_inline __u32 pid_in_scope(struct task_struct *task)
+{
+	/* Each helper costs a run of cache misses, so this task's fields are read directly. */
+	__u32 pid = settings.pid_namespace ? process_id(task) : task->tgid;
+
+	if (settings.scope == SCOPE_ALL)
+		return pid;
+	if (settings.scope == SCOPE_CGROUP)
+		return bpf_current_task_under_cgroup(&subtree, 0) == 1 ? pid : 0;
+
+	/* A stranger that has been reaped runs on for a moment, while a target may get its pid. */
+	if (bpf_map_lookup_elem(&targets, &pid) && task->group_leader->thread_pid)
+		return pid;
+	if (!(task->flags & PF_EXITING))
+		return 0;
+
+	struct process_identity identity = identify(task);
+	const __u32 *former = bpf_map_lookup_elem(&exiting, &identity);
+
+	return former ? *former : 0;
 }
 
 /* The reader should look at a process that it does not know before that can exit. */

@@ -21,14 +21,16 @@ FILL_IN := sed -e 's|@BINDIR@|$(BINDIR)|' -e 's|@SYSCONFDIR@|$(SYSCONFDIR)|' \
 
 .PHONY: install uninstall deb
 
+# Only a first install gets settings: newer ones could rename the services in stored profiles.
 install: $(BUILD)/jitprof
+	[ -e "$(SETTINGS)" ] || [ -e "$(DESTDIR)$(SYSTEMDDIR)/jitprof.service" ] || \
+		install -D -m 600 packaging/jitprof.default "$(SETTINGS)"
 	install -D $< "$(DESTDIR)$(BINDIR)/jitprof"
 	set -e; for pair in $(TEMPLATES); do \
 		$(FILL_IN) "$${pair%:*}" | install -D -m 644 /dev/stdin "$(DESTDIR)$${pair#*:}"; \
 	done
 	install -D -m 644 -t "$(DOCDIR)" README.md LICENSE
 	install -D -m 644 -t "$(DOCDIR)/docs" docs/*
-	[ -e "$(SETTINGS)" ] || install -D -m 600 packaging/jitprof.default "$(SETTINGS)"
 
 # Settings that have been edited stay, and so do recorded windows.
 uninstall:
@@ -43,5 +45,6 @@ deb:
 	rm -rf $(BUILD)/deb
 	umask 022 && $(MAKE) --no-print-directory install DESTDIR=$(BUILD)/deb/debian/jitprof \
 		PREFIX=/usr SYSTEMDDIR=/lib/systemd/system ZSHDIR=/usr/share/zsh/vendor-completions
-	packaging/make-deb $(BUILD)/deb $(VERSION) $(abspath $(BUILD))/jitprof_$(VERSION)_amd64.deb
+	packaging/make-deb $(BUILD)/deb $(VERSION) $(DEBIAN_ARCH) \
+		$(abspath $(BUILD))/jitprof_$(VERSION)_$(DEBIAN_ARCH).deb
 	$(GIVE_BACK)

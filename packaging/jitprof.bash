@@ -3,6 +3,7 @@
 
 _jitprof() {
 	local word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]} choices='' i
+	local views='--focus --ignore --group-by --hide-native --show-native --callers --sort'
 
 	for ((i = 1; i < COMP_CWORD; i++)); do
 		[[ ${COMP_WORDS[i]} == -- ]] || continue
@@ -10,7 +11,8 @@ _jitprof() {
 		return
 	done
 	case ${COMP_WORDS[1]} in
-	report) choices='--output --format --diff --from --to --label --lines' ;;
+	report) choices="--output --format --diff --from --to --label --lines $views
+		--list-labels --base-label --compare" ;;
 	resolve) choices='--tiers --raw-names' ;;
 	doctor) choices='--pid' ;;
 	dump) choices='--json --follow' ;;
@@ -18,12 +20,19 @@ _jitprof() {
 	*)
 		choices='--pid --all --cgroup --frequency --duration --output --format --threads
 			--tiers --raw-names --lines --symbol --label --enable --no-enable --jitdump
+			--only-dumps --no-source-maps --children --service-name-from --wall --off-cpu
 			--max-depth --max-stack --interval --out-dir --keep --max-size --push
-			--push-credentials --metrics-file --help --version'
+			--push-credentials --metrics-file --help --version '$views
 		;;
 	esac
 	if [[ $before == -f || $before == --format ]]; then
-		choices='html svg folded pprof speedscope top annotate'
+		choices='html svg folded pprof speedscope cpuprofile top annotate'
+	elif [[ $before == --sort ]]; then
+		choices='self total'
+	elif [[ $before == --compare ]]; then
+		choices='time rate share'
+	elif [[ $before == --service-name-from ]]; then
+		choices='app comm runtime cgroup container_id'
 	elif [[ $before == -p || $before == --pid ]]; then
 		choices=$(cd /proc && echo [0-9]*)
 	elif ((COMP_CWORD == 1)) && [[ $word != -* ]]; then

@@ -3,8 +3,15 @@
 local -a output names
 output=(
 	'*'{-o,--output}'[write here]:file:_files'
-	'(-f --format)'{-f,--format}'[output format]:format:(html svg folded pprof speedscope top annotate)'
+	'(-f --format)'{-f,--format}'[output format]:format:(html svg folded pprof speedscope cpuprofile top annotate)'
 	'--lines[keep source lines apart]'
+	'*--focus[only stacks with a matching frame]:regular expression:'
+	'*--ignore[only stacks without a matching frame]:regular expression:'
+	'*--group-by[a root frame for each value of a label]:label:'
+	'--hide-native[charge native code to the language]'
+	'--show-native[list native functions too]'
+	'--callers[print callers and callees]:regular expression:'
+	'--sort[the order of the table]:order:(self total)'
 	'*--label[a label]:KEY=VALUE:'
 )
 names=('--tiers[keep tiers apart]' '--raw-names[show names as the runtime wrote them]')
@@ -24,6 +31,8 @@ fi
 case $subcommand in
 report)
 	_arguments $output '*--diff[compare with this profile]:base:_files' \
+		'*--base-label[a label of the base]:KEY=VALUE:' '--list-labels[print the labels]' \
+		'--compare[what to compare]:measure:(time rate share)' \
 		'--from[earliest time]:time:' '--to[latest time]:time:' '*:input:_files' ;;
 resolve) _arguments $names '*:dump or map:_files' ;;
 doctor) _arguments '(-p --pid)'{-p,--pid}'[check this process too]:pid:_pids' ;;
@@ -32,14 +41,20 @@ lookup) _arguments ':dump or map:_files' ':address:' '::time:' ;;
 record)
 	_arguments -S $output $names \
 		'*'{-p,--pid}'[attach to these processes]:pid:_pids' \
+		'--children[with the descendants that they have already]' \
+		'--service-name-from[name services from this label]:label:(app comm runtime cgroup container_id)' \
 		'(-a --all)'{-a,--all}'[every process]' \
 		'--cgroup[a cgroup v2 subtree]:cgroup:_directories' \
 		'(-F --frequency)'{-F,--frequency}'[samples a second]:Hz:' \
 		'(-d --duration)'{-d,--duration}'[stop after this long]:seconds:' \
+		'(--off-cpu)--wall[sample running and waiting threads]' \
+		'(--wall)--off-cpu[sample waiting threads]' \
 		'--threads[keep threads apart]' \
 		'--symbol[functions to annotate]:regular expression:' \
 		'--enable[ask runtimes to describe their code]' \
 		'--no-enable[ask no runtime]' \
+		'--only-dumps[read no memory for names]' \
+		'--no-source-maps[show JavaScript as it runs]' \
 		'--jitdump[read this dump too]:dump:_files' \
 		'--max-depth[frames to keep]:frames:' \
 		'--max-stack[stack bytes to copy]:size:' \

@@ -3,8 +3,10 @@
 WORK := $(BUILD)/workloads
 WORK_FLAGS := -std=gnu11 -D_GNU_SOURCE -O2 -Iuser $(WARNINGS) -Wno-unused-parameter \
 	-fomit-frame-pointer -fno-stack-clash-protection
+PRELOADS := $(addprefix $(WORK)/,held-loop.so \
+	slow-dwarf.so slow-reads.so slow-service.so stepped-clock.so)
 WORKLOADS := $(addprefix $(WORK)/,testjit native native-debug-frame native-frame-pointer \
-	first.so second.so slow-service.so spin32 with-pid inlined)
+	first.so second.so spin32 with-pid inlined cycles threads two-jobs) $(PRELOADS)
 
 $(WORKLOADS): tests/workloads/control.h | $(WORK)
 $(WORK):
@@ -18,15 +20,17 @@ $(filter $(WORK)/native%,$(WORKLOADS)): tests/workloads/native.c
 	$(CC) $(WORK_FLAGS) -o $@ tests/workloads/native.c -pthread -ldl
 $(WORK)/%.so: tests/workloads/plugin.c
 	$(CC) $(WORK_FLAGS) -shared -fPIC -DNAME=$*_work -o $@ $<
-$(WORK)/slow-service.so: tests/workloads/slow-service.c
+$(PRELOADS): $(WORK)/%.so: tests/workloads/%.c
 	$(CC) $(WORK_FLAGS) -shared -fPIC -o $@ $<
 $(WORK)/inlined: WORK_FLAGS += -g -gz
-$(WORK)/with-pid $(WORK)/inlined: $(WORK)/%: tests/workloads/%.c
+$(WORK)/with-pid $(WORK)/inlined $(WORK)/two-jobs: $(WORK)/%: tests/workloads/%.c
 	$(CC) $(WORK_FLAGS) -o $@ $<
+$(WORK)/cycles $(WORK)/threads: $(WORK)/%: tests/workloads/waiting/%.c
+	$(CC) $(WORK_FLAGS) -o $@ $< -pthread
 $(WORK)/spin32: tests/workloads/spin32.S
 	$(CC) -m32 -nostdlib -static -o $@ tests/workloads/spin32.S
 
-# Everything again under ASan and UBSan, for the unit tests and for a second end-to-end run.
+# Everything again under ASan and UBSan, for the unit tests and one case of each end-to-end test.
 SAN := $(BUILD)/sanitized
 SAN_FLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 SAN_OBJECTS := $(SOURCES:%.c=$(SAN)/%.o)
@@ -46,14 +50,19 @@ $(SAN)/libjitprof.a: $(filter-out $(SAN)/user/cli/%,$(SAN_OBJECTS))
 $(UNIT_TESTS): %: %.o $(SAN)/libjitprof.a
 	$(CC) $(SAN_FLAGS) -o $@ $^ $(LDLIBS) -lcmocka
 
-$(BUILD)/compare_cfi: tests/e2e/compare_cfi.c $(filter-out $(BUILD)/user/cli/%,$(OBJECTS))
+COMPARERS := $(addprefix $(BUILD)/compare_,cfi layout names)
+
+$(COMPARERS): $(BUILD)/%: tests/e2e/%.c $(filter-out $(BUILD)/user/cli/%,$(OBJECTS))
 	$(CC) $(BASE_FLAGS) $(CFLAGS) -Wno-unused-parameter -o $@ $^ $(LDLIBS)
 
 # Debian's, which sees Debian's modules whatever else is on PATH.
 PYTHON := /usr/bin/python3
-PYTEST := $(PYTHON) -B -m pytest -q -rs -p no:cacheprovider $(PYTEST_FLAGS)
+PYTEST := $(PYTHON) -B -m pytest -q -rfEs -p no:cacheprovider $(PYTEST_FLAGS)
+# How many end-to-end tests run at once. With 0, pytest runs them in its own process.
+WORKERS ?= 2
 
-.PHONY: demo test test-programs test-unit test-e2e test-sanitized test-vm test-builds lint
+.PHONY: demo test test-programs test-unit test-e2e test-sanitized test-v8 test-vm test-builds lint \
+	test-agent test-cpython test-hotspot test-php test-services other-build ci-programs
 
 demo:
 	packaging/install-packages build demo
@@ -63,32 +72,81 @@ demo:
 test:
 	packaging/install-packages build test
 	$(MAKE) $(IN_PARALLEL) test-programs && $(GIVE_BACK)
-	$(MAKE) --no-print-directory -j1 test-unit test-e2e
+	$(MAKE) --no-print-directory -j1 test-unit test-sanitized
+	$(PYTEST) -n $(WORKERS) --cases others tests/e2e
 
-test-programs: all $(UNIT_TESTS) $(WORKLOADS) $(BUILD)/compare_cfi
+test-programs: all $(SAN)/jitprof $(UNIT_TESTS) $(WORKLOADS) $(COMPARERS)
 
 test-unit: $(UNIT_TESTS)
 	set -e; for test in $^; do $$test; done
 
 test-e2e: test-programs
-	$(PYTEST) tests/e2e
+	$(PYTEST) -n $(WORKERS) tests/e2e
 
-test-sanitized: test-programs $(SAN)/jitprof
-	JITPROF=$(abspath $(SAN)/jitprof) $(PYTEST) -m 'not optimised' tests/e2e --one-case
+test-sanitized: test-programs
+	JITPROF=$(abspath $(SAN)/jitprof) $(PYTEST) -n $(WORKERS) --cases sanitized tests/e2e
+
+# Each is a folder that tests/install-runtimes makes, or the path of a node.
+NODES ?= nodejs18 nodejs20 nodejs22 nodejs24 nodejs26
+
+test-v8: all $(COMPARERS)
+	packaging/install-packages build test
+	tests/install-runtimes --nodes
+	JITPROF_NODES="$(NODES)" $(PYTEST) -rP tests/e2e/test_v8.py
+
+# Each is a folder that tests/install-runtimes makes, or the path of a python.
+PYTHONS ?= $(PYTHON) $(addprefix python3.,9 10 11 12 13 14 15 13t 14t)
+
+test-cpython: all $(COMPARERS)
+	packaging/install-packages build test
+	tests/install-runtimes --pythons
+	JITPROF_PYTHONS="$(PYTHONS)" $(PYTEST) -n $(WORKERS) -rP tests/e2e/test_cpython.py
+
+# Each is a folder that tests/install-runtimes makes, the path of a php, or that on PATH.
+PHPS ?= php8.1 system php8.5
+
+test-php: all
+	packaging/install-packages build test wide php
+	tests/install-runtimes --phps
+	JITPROF_PHPS="$(PHPS)" $(PYTEST) -n $(WORKERS) -rP tests/e2e/test_php.py
+
+JDKS ?= 8 11 17 21 25
+
+test-hotspot: all $(COMPARERS)
+	packaging/install-packages build test
+	tests/install-runtimes --jdks
+	JITPROF_JDKS="$(JDKS)" $(PYTEST) -n $(WORKERS) -rP tests/e2e/test_hotspot.py
+
+test-agent: all $(WORKLOADS)
+	packaging/install-packages build test
+	tests/install-runtimes --jdks
+	JITPROF_JDKS="$(JDKS)" $(PYTEST) -n $(WORKERS) tests/e2e/test_jvm.py
+
+test-services: all
+	packaging/install-packages build test services
+	tests/install-runtimes
+	$(PYTEST) -n $(WORKERS) -rP tests/e2e/services.py
 
 test-vm:
 	packaging/install-packages build vm
-	$(MAKE) $(IN_PARALLEL) all $(WORK)/testjit
-	tests/vm/make-image $(BUILD)/vm $(BUILD)/jitprof $(WORK)/testjit /usr/bin/setpriv
+	$(MAKE) $(IN_PARALLEL) all $(WORK)/testjit $(WORK)/threads
+	tests/vm/make-image $(BUILD)/vm $(BUILD)/jitprof $(WORK)/testjit $(WORK)/threads \
+		/usr/bin/setpriv
 	$(GIVE_BACK)
 	PYTHONPATH=tests/e2e $(PYTEST) tests/vm
 
 # The other compilers, and a machine with no JDK.
-test-builds: test-programs
+other-build:
+	$(MAKE) --no-print-directory BUILD=$(BUILD)/other CC=clang CLANG=clang-19 JDK= all
+
+test-builds:
 	packaging/install-packages builds
-	$(MAKE) $(IN_PARALLEL) BUILD=$(BUILD)/other CC=clang CLANG=clang-19 JDK= all
-	JITPROF=$(abspath $(BUILD)/other/jitprof) $(PYTEST) tests/e2e/without_jdk.py \
+	$(MAKE) $(IN_PARALLEL) test-programs other-build
+	JITPROF=$(abspath $(BUILD)/other/jitprof) $(PYTEST) -n $(WORKERS) tests/e2e/without_jdk.py \
 		tests/e2e/test_native.py
+
+# All that .ci/run compiles, as one job, so that no core waits for a link.
+ci-programs: test-programs other-build fuzz-programs
 
 lint: $(SKELETON)
 	tests/lint "$(BPF_FLAGS)" $(BASE_FLAGS) $(JDK_FLAGS)

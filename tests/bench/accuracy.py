@@ -1,23 +1,40 @@
-"""How many samples are named rightly, named wrongly and whole, for jitprof and for perf."""
+"""How well jitprof and perf name JIT code and, apart from that, how far they unwind."""
 
+import re
 import subprocess
 
-from harness import BUILT, SOURCES, Score, compile_dotnet, program, runtime
+from harness import BUILT, SOURCES, compile_dotnet, program, runtime
 from speed import TYPESCRIPT
 from tools import Jitprof, Perf, fold, fresh_lab, row
 
 ROOTS = r"^;perf;(_start|_*clone3?|start_thread|__libc_start_\w+|[^;]*:normal_exit/0[^;]*);"
 UNWINDING = ("fp", "dwarf,65528")
+GENERATION = r"[^;]*gen_\d[^;]*"
+UNKNOWN = r"\[unknown\](_\[j\])?"
 
 
 def score_witnesses(profile):
-    """A sample that lost its JIT frame, or its witness, proves nothing and counts as not right."""
-    score = Score(profile, least=1)
-    return score.right / score.total, score.wrong / score.total
+    """Returns (named, wrong, unwound). Only the last of them is a measure of unwinding.
+
+    named    of the samples that stopped in JIT code, those whose innermost frame has a name
+    wrong    of the samples with a JIT name and a witness, those where the two disagree
+    unwound  of the samples that stopped in JIT code or a marker, those that reach `enter_N`
+    """
+    named, unnamed = (profile.count(f";{leaf};$") for leaf in (GENERATION, UNKNOWN))
+    checked = wrong = 0
+    for frames, count in profile.stacks:
+        line = ";".join(frames)
+        witnesses = {int(n) for n in re.findall(r"\b(?:enter|marker)_(\d+)", line)}
+        generations = {int(n) % 16 for n in re.findall(r"\bgen_(\d+)", line)}
+        if witnesses and generations:
+            checked += count
+            wrong += count * (len(witnesses | generations) > 1)
+    return (named / (named + unnamed), wrong / checked if checked else None,
+            profile.share(r"\benter_\d", among=rf";({GENERATION}|{UNKNOWN}|marker_\d+);$"))
 
 
 def score_chain(pattern):
-    return lambda profile: (profile.count(pattern) / profile.total, None)
+    return lambda profile: (profile.count(pattern) / profile.total,)
 
 
 def read_perf(perf, inject):
@@ -37,18 +54,20 @@ def measure(name, start, score, inject=True, for_perf=None):
             workload.work(500)
             tool = Perf(lab, workload.pid, unwinding) if unwinding else Jitprof(lab, workload.pid)
             workload.work(2000)
-            profile = tool.stop()
-            if not profile:
+            tool.stop()
+            if not unwinding:
+                profile = tool.profile()
+            else:
                 # perf sees the newest records only once their writer has exited.
                 workload.process.stdin.close()
                 workload.process.wait()
                 profile = read_perf(tool, inject)
             whole = profile.count(ROOTS) / profile.total if unwinding else profile.whole()
             results.append((*score(profile), whole, unwinding))
-    best = max(results[1:], key=lambda result: result[0] + result[2])
-    cells = [" / ".join("-" if share is None else f"{100 * share:.1f}" for share in result[:3])
-             for result in (results[0], best)]
-    row(name, *cells, best[3].split(",")[0])
+    best = max(results[1:], key=lambda result: result[-3] + result[-2])
+    cells = [" / ".join("-" if share is None else f"{100 * share:.1f}" for share in shares)
+             for shares in zip(results[0][:-1], best[:-1])]
+    row(name, *cells, best[-1].split(",")[0])
 
 
 def test_jit():
@@ -58,23 +77,28 @@ def test_jit():
                 lambda lab: lab.start(BUILT / "testjit", *mode.split()), score_witnesses)
 
 
-def node():
-    def starter(*arguments):
-        return lambda lab: lab.start(program("node"), "--perf-prof", *arguments)
+def node_starter(*arguments):
+    return lambda lab: lab.start(program("node"), "--perf-prof", *arguments)
 
-    measure("Node, one hot function", starter(SOURCES / "sourced.js", "app.js"),
-            score_chain("borrowed"))
-    measure("Node, reused addresses", starter("--expose-gc", "--no-turbo-inlining",
+
+def node_reuse():
+    measure("Node, reused addresses", node_starter("--expose-gc", "--no-turbo-inlining",
             "--interpreted-frames-native-stack", SOURCES / "reuse.js"), score_witnesses)
-    measure("Node, TypeScript compiler", starter(SOURCES / "typescript.js", TYPESCRIPT),
-            lambda profile: (1 - profile.count(r"\[unknown\]") / profile.total, None))
+
+
+def node():
+    measure("Node, one hot function", node_starter(SOURCES / "sourced.js", "app.js"),
+            score_chain("borrowed"))
+    measure("Node, TypeScript compiler", node_starter(SOURCES / "typescript.js", TYPESCRIPT),
+            lambda profile: (1 - profile.count(r"\[unknown\]") / profile.total,))
 
 
 def python():
-    for version, flag in (("3.12", "perf"), ("3.14", "perf_jit")):
-        path = runtime(f"python{version}/bin/python")
-        measure(f"CPython {version}", lambda lab: lab.start(path, "-X", flag, SOURCES / "hot.py"),
-                score_chain("middle.*;.*leaf"), flag == "perf_jit")
+    def starter(*flags):
+        return lambda lab: lab.start(runtime("python3.15/bin/python"), *flags, SOURCES / "hot.py")
+
+    measure("CPython 3.15; for perf, restarted with `-X perf`", starter(),
+            score_chain("middle.*;.*leaf"), False, starter("-X", "perf"))
 
 
 def java():
@@ -120,5 +144,9 @@ def others():
     measure("PHP", php, score_chain("leaf"), False)
 
 
-PARTS = [test_jit, node, python, java, dotnet, others]
-HEADINGS = ("Right / wrong / whole, in %", "jitprof", "perf", "perf's unwinding")
+TABLES = [
+    (("jitprof / perf, in %", "Named", "Wrong", "Unwound", "Whole", "perf's unwinding"),
+     [test_jit, node_reuse]),
+    (("jitprof / perf, in %", "Known chain", "Whole", "perf's unwinding"),
+     [node, python, java, dotnet, others]),
+]

@@ -1,8 +1,11 @@
-# `make bench BENCH=...` takes the names of tables, or of single parts; see run.py.
+# `make bench BENCH=...` takes the names of suites, or of single parts; see run.py.
 
 BENCH ?= speed accuracy
 BENCH_BUILD := $(BUILD)/bench
 BENCH_PROGRAMS := $(addprefix $(BENCH_BUILD)/,big-dump gaps peer peer.bpf.o)
+# The commit of the last release, which every cost is compared with.
+RELEASE := dc547e6db805
+RELEASE_TREE := $(BENCH_BUILD)/release-$(RELEASE)
 
 $(BENCH_BUILD)/gaps: WORK_FLAGS += -fno-omit-frame-pointer
 $(BENCH_BUILD)/peer: BENCH_LIBS := -lbpf
@@ -13,8 +16,20 @@ $(BENCH_BUILD)/peer.bpf.o: tests/bench/peer.bpf.c
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -c -o $@ $<
 
-.PHONY: bench
+$(RELEASE_TREE)/build/jitprof:
+	mkdir -p $(RELEASE_TREE)
+	git archive -o $(RELEASE_TREE)/source.tar $(RELEASE)
+	tar -xf $(RELEASE_TREE)/source.tar -C $(RELEASE_TREE)
+	$(MAKE) -C $(RELEASE_TREE) BUILD=build all
+
+.PHONY: bench bench-release
 bench:
-	packaging/install-packages build test wide
-	$(MAKE) $(IN_PARALLEL) all $(WORKLOADS) $(BENCH_PROGRAMS) && $(GIVE_BACK)
-	PYTHONPATH=tests/e2e $(PYTHON) -B tests/bench/run.py $(BENCH)
+	packaging/install-packages build test wide bench
+	$(MAKE) $(IN_PARALLEL) all $(WORKLOADS) $(BENCH_PROGRAMS) $(RELEASE_TREE)/build/jitprof
+	$(GIVE_BACK)
+	JITPROF_RELEASE=$(abspath $(RELEASE_TREE))/build/jitprof PYTHONPATH=tests/e2e \
+		$(PYTHON) -B tests/bench/run.py $(BENCH_FLAGS) $(BENCH)
+
+bench-release: BENCH = speed
+bench-release: BENCH_FLAGS = --no-perf
+bench-release: bench

@@ -32,11 +32,13 @@ class Cost:
 
     def __init__(self, lab):
         self.lab = lab
+        self.peak_file = lab.folder / f"peak-{id(self)}"
         self.cpu = self.wall = self.memory = 0
 
     def spawn(self, *command, **options):
         """A child of ours would count our own memory as its peak, so GNU time stands between."""
-        return self.lab.spawn("/usr/bin/time", "-qo", "peak", "-f", "%M", *command, **options)
+        return self.lab.spawn("/usr/bin/time", "-qo", self.peak_file, "-f", "%M", *command,
+                              **options)
 
     def wait(self, process, started):
         """Returns the rest of its stdout."""
@@ -47,7 +49,7 @@ class Cost:
         if process.returncode not in (0, 128 + signal.SIGINT):
             raise subprocess.CalledProcessError(process.returncode, process.args)
         self.cpu += usage.ru_utime + usage.ru_stime
-        self.memory = max(self.memory, int((self.lab.folder / "peak").read_text()) * 1024)
+        self.memory = max(self.memory, int(self.peak_file.read_text()) * 1024)
         return output.decode(errors="replace")
 
     def run(self, *command, **options):
@@ -61,14 +63,19 @@ class Cost:
 
 
 class Jitprof:
-    def __init__(self, lab, pid, frequency=997):
+    def __init__(self, lab, pid, frequency=997, build=JITPROF, only_dumps=False, options=()):
+        """The release has no --only-dumps, since it reads nothing else."""
+        options = [*options, *["--only-dumps"] * (only_dumps and build == JITPROF)]
         self.cost = Cost(lab)
-        self.process = self.cost.spawn(JITPROF, "-F", frequency, "-p", pid, stderr=subprocess.PIPE)
+        self.process = self.cost.spawn(build, "-F", frequency, "-p", pid, *options,
+                                       stderr=subprocess.PIPE)
         read_until(self.process.stderr.fileno(), "jitprof: sampling ")
 
     def stop(self):
-        text = self.cost.stop(self.process)
-        return Profile(text, self.process.stderr.read().decode())
+        self.text = self.cost.stop(self.process)
+
+    def profile(self):
+        return Profile(self.text, self.process.stderr.read().decode())
 
 
 class Perf:
@@ -115,8 +122,3 @@ def table(*headings):
     print()
     row(*headings)
     print("|---" * len(headings) + "|")
-
-
-def judged(*cells):
-    """The last is whether the target is met, or None if the noise hides that."""
-    row(*cells[:-1], {True: "met", False: "MISSED", None: "cannot tell"}[cells[-1]])

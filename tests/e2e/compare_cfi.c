@@ -10,7 +10,7 @@
 #include <stdio.h>
 
 #include "cfi/expression.h"
-#include "symbolize/module.h"
+#include "target/module.h"
 
 /* Rules are compared by what they do to made-up registers and memory. */
 static bool scramble(struct cfi_memory *memory, uint64_t address, uint64_t *value)
@@ -89,7 +89,7 @@ static bool agrees(struct module *module, Dwarf_CFI *theirs, uint64_t pc)
 	cfi_rule_apply(&rule, &callee, &(struct cfi_memory){ scramble }, &caller);
 
 	bool same = !dwarf_frame_cfa(frame, &ops, &count) &&
-		    dwarf_frame_info(frame, NULL, NULL, &is_signal) == REG_PC &&
+		    dwarf_frame_info(frame, NULL, NULL, &is_signal) == ARCH_RETURN_COLUMN &&
 		    is_signal == rule.is_signal_frame;
 	uint64_t cfa = same ? evaluate(ops, count, &callee, 0) : 0;
 
@@ -103,7 +103,8 @@ int main(int argc, char **argv)
 {
 	struct module_cache cache = { 0 };
 	struct module *module = module_open(&cache, open(argv[argc - 1], O_RDONLY), "");
-	Dwarf_CFI *theirs = module ? dwarf_getcfi_elf(elf_file_begin(module->file)) : NULL;
+	Dwarf_CFI *theirs =
+		module ? dwarf_getcfi_elf(elf_file_begin(module->file, ELF_DEBUG)) : NULL;
 	uint64_t offset = 0, functions = 0, rows = 0, differing = 0, end;
 	struct cfi_fde fde = { 0 };
 	struct cfi_rule rule;

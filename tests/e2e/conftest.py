@@ -1,4 +1,6 @@
+import ctypes
 import os
+import re
 import shutil
 import signal
 import tempfile
@@ -6,11 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from harness import Lab, lack, module, program
+from harness import Lab, await_true, lack, module, program, with_own_tmp
+
+CLONE_FS = 0x200
 
 
 def pytest_addoption(parser):
-    parser.addoption("--one-case", action="store_true", help="run each test with one set of values")
+    parser.addoption("--cases", choices=("sanitized", "others"),
+                     help="run one case of each test that is not marked optimised, or all others")
 
 
 def pytest_configure():
@@ -21,8 +26,10 @@ def pytest_configure():
 
 
 def pytest_collection_modifyitems(config, items):
-    if config.getoption("--one-case"):
-        items[:] = {(item.path, item.originalname): item for item in items}.values()
+    if cases := config.getoption("--cases"):
+        sanitized = set({(item.path, item.originalname): item for item in items
+                         if not item.get_closest_marker("optimised")}.values())
+        items[:] = [item for item in items if (item in sanitized) == (cases == "sanitized")]
 
 
 @pytest.fixture
@@ -44,14 +51,50 @@ def lab(folder):
 
 
 @pytest.fixture
-def browser(folder):
+def cgroup(lab):
+    mounts = re.findall(r"^\S+ (\S+) cgroup2 rw", Path("/proc/mounts").read_text(), re.M)
+    top = Path(mounts[0] if mounts else lack("a writable cgroup2 mount")) / lab.folder.name
+    top.mkdir()
+    yield top
+    lab.close()
+    await_true(lambda: "populated 0" in (top / "cgroup.events").read_text())
+    for path, _, _ in os.walk(top, topdown=False):
+        os.rmdir(path)
+
+
+@pytest.fixture(scope="module")
+def own_tmp():
+    """Moves the module's tests, and all that they start, to a /tmp that no other worker sees."""
+    if os.geteuid() != 0:
+        lack("root")
+    libc, directory = ctypes.CDLL(None, use_errno=True), os.getcwd()
+
+    def enter(namespace):
+        # A thread that shares its root and working directory with others cannot change namespace.
+        if libc.unshare(CLONE_FS) or libc.setns(namespace.fileno(), 0):
+            raise OSError(ctypes.get_errno(), "cannot enter a mount namespace")
+
+    with tempfile.TemporaryDirectory() as empty, open("/proc/thread-self/ns/mnt") as outside:
+        lab = Lab(Path(empty))
+        holder = lab.start("unshare", "--mount", *with_own_tmp("sh", "-c", "echo ready; exec cat"))
+        with open(f"/proc/{holder.pid}/ns/mnt") as inside:
+            lab.close()
+            enter(inside)
+        yield
+        enter(outside)
+        os.chdir(directory)
+
+
+@pytest.fixture(scope="session")
+def browser(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("browser")
     webdriver = module("selenium.webdriver")
     service = module("selenium.webdriver.chrome.service").Service(program("chromedriver"))
     options = webdriver.ChromeOptions()
     options.binary_location = program("chromium")
     flags = ("headless disable-gpu disable-quic no-first-run disable-background-networking "
              "disable-component-update disable-sync window-size=1200,900").split()
-    for flag in flags + ["no-sandbox"] * (os.geteuid() == 0) + [f"user-data-dir={folder}/browser"]:
+    for flag in flags + ["no-sandbox"] * (os.geteuid() == 0) + [f"user-data-dir={folder}"]:
         options.add_argument("--" + flag)
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     with webdriver.Chrome(service=service, options=options) as driver:

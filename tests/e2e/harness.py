@@ -64,15 +64,17 @@ def go(*arguments, folder):
                           stdout=subprocess.PIPE, env=env).stdout
 
 
-def compile_dotnet(dotnet, version, folder):
+def compile_dotnet(dotnet, version, folder, name="Hot", framework="NETCore"):
     """The compiler alone, since `dotnet build` would want the network."""
-    references = dotnet.parent.glob("packs/Microsoft.NETCore.App.Ref/*/ref/*/*.dll")
+    source, name = SOURCES / f"{name}.cs", Path(name).name
+    references = [path for pack in {"NETCore", framework}
+                  for path in dotnet.parent.glob(f"packs/Microsoft.{pack}.App.Ref/*/ref/*/*.dll")]
     subprocess.run([dotnet, next(dotnet.parent.glob("sdk/*/Roslyn/bincore/csc.dll")), "-nologo",
-                    "-optimize", *(f"-r:{path}" for path in references), "-out:Hot.dll",
-                    SOURCES / "Hot.cs"], cwd=folder, check=True,
+                    "-optimize", *(f"-r:{path}" for path in references), f"-out:{name}.dll",
+                    source], cwd=folder, check=True,
                    env={**os.environ, "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"})
-    (folder / "Hot.runtimeconfig.json").write_text(json.dumps({"runtimeOptions": {
-        "framework": {"name": "Microsoft.NETCore.App", "version": f"{version}.0.0"},
+    (folder / f"{name}.runtimeconfig.json").write_text(json.dumps({"runtimeOptions": {
+        "framework": {"name": f"Microsoft.{framework}.App", "version": f"{version}.0.0"},
         "configProperties": {"System.Globalization.Invariant": True}}}))
 
 
@@ -80,6 +82,18 @@ def run(*arguments, **options):
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
     return subprocess.run([JITPROF, *map(str, arguments)], encoding="utf-8", timeout=PATIENCE,
                           **options)
+
+
+@contextlib.contextmanager
+def on_terminal():
+    """Gives a terminal to write a screenful to, and a list that then gets its lines."""
+    screen, terminal = os.openpty()
+    lines = []
+    yield terminal, lines
+    os.write(terminal, b"\0")
+    lines += read_until(screen, "\0")[:-1].splitlines()
+    os.close(screen)
+    os.close(terminal)
 
 
 def assert_refused(result, status, *words):
@@ -118,15 +132,18 @@ class Profile:
         assert keys == sorted(set(keys))
         self.total = sum(count for _, count in self.stacks)
 
-    def count(self, pattern=""):
-        """Samples whose stack, with a semicolon at each end, matches the regular expression."""
-        return sum(count for frames, count in self.stacks
-                   if re.search(pattern, ";" + ";".join(frames) + ";"))
+    def count(self, *patterns):
+        """Samples whose stack, with a semicolon at each end, matches every regular expression."""
+        total = 0
+        for frames, count in self.stacks:
+            line = ";" + ";".join(frames) + ";"
+            total += count * all(re.search(pattern, line) for pattern in patterns)
+        return total
 
     def share(self, pattern, among=""):
         base = self.count(among)
         assert base >= 100, f"only {base} samples match {among!r}\n{self}"
-        return self.count(f"^(?=.*?(?:{among}))(?=.*?(?:{pattern}))") / base
+        return self.count(among, pattern) / base
 
     def whole(self, among=""):
         return 1 - self.share(r";\[truncated\];", among)
@@ -169,8 +186,8 @@ def as_nobody(*command):
 def with_own_tmp(*command):
     """For a new mount namespace. Its /tmp starts as a copy of the working directory."""
     script = "mount -t tmpfs none /tmp && cp -r . /tmp && cd /tmp"
-    # The checkout or the runtimes may themselves be in /tmp.
-    for fd, path in enumerate((ROOT, RUNTIMES), 8):
+    # The program, the checkout or the runtimes may themselves be in /tmp.
+    for fd, path in enumerate((Path(JITPROF).parent, ROOT, RUNTIMES), 7):
         if path.is_relative_to("/tmp") and path.exists():
             script = (f"exec {fd}<{path} && {script} && mkdir -p {path} && "
                       f"mount --no-canonicalize --rbind /proc/self/fd/{fd} {path} && exec {fd}<&-")
@@ -213,7 +230,10 @@ class Recording:
 
     def expect(self, text):
         if text not in self.messages:
-            self.messages += read_until(self.process.stderr.fileno(), text)
+            try:
+                self.messages += read_until(self.process.stderr.fileno(), text)
+            except AssertionError as error:
+                raise AssertionError(f"after {self.messages!r}") from error
 
     def wait(self, status=0):
         out, err = self.process.communicate(timeout=PATIENCE)
@@ -232,6 +252,7 @@ class Lab:
     def __init__(self, folder):
         self.folder = folder
         self.processes = []
+        self.options = []  # for each jitprof that attach() and launch() start
 
     def spawn(self, *command, env=None, **options):
         options = {"cwd": self.folder, "stdin": subprocess.PIPE, "stdout": subprocess.PIPE,
@@ -245,8 +266,8 @@ class Lab:
         return Workload(self.spawn(*command, **options))
 
     def attach(self, pid, *arguments, wrapper=(), **options):
-        return Recording(self.spawn(*wrapper, JITPROF, "-F", 997, "-p", pid, *arguments,
-                                    stderr=subprocess.PIPE, **options))
+        return Recording(self.spawn(*wrapper, JITPROF, "-F", 997, "-p", pid, *self.options,
+                                    *arguments, stderr=subprocess.PIPE, **options))
 
     def profile(self, workload, milliseconds, *arguments, **options):
         """Samples that much of the workload's CPU time, and leaves it running."""
@@ -257,7 +278,7 @@ class Lab:
     def launch(self, *command, options=(), feed="", env=None, **more):
         """Runs a command under jitprof. The profile gets its `stdout` as well."""
         out = self.folder / "launched.folded"
-        result = run("-F", 997, "-o", out, *options, "--", *command, input=feed,
+        result = run("-F", 997, "-o", out, *self.options, *options, "--", *command, input=feed,
                      env={**os.environ, **(env or {})}, **{"cwd": self.folder, **more})
         assert result.returncode == 0, result.stderr
         profile = Profile(out.read_text(), result.stderr)

@@ -23,8 +23,8 @@ class Machine:
     def shell(self, script):
         assert self.lab.spawn(*self.enter, "sh", "-c", script).wait(PATIENCE) == 0
 
-    def record(self, *arguments, wrapper=(), **options):
-        recording = Recording(self.lab.spawn(*self.enter, *wrapper, JITPROF, *arguments,
+    def record(self, *arguments, wrapper=(), build=JITPROF, **options):
+        recording = Recording(self.lab.spawn(*self.enter, *wrapper, build, *arguments,
                                              stderr=subprocess.PIPE, **options))
         recording.pid = only_child(recording.process.pid)
         return recording

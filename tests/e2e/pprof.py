@@ -37,24 +37,35 @@ def packed(data):
 
 
 class Pprof:
-    """Checks every reference and every string as it reads. `samples` are (labels, names, count)."""
+    """Checks every reference and every string as it reads. `samples` are (labels, names, count).
+
+    `frames` has a list for each sample, of (name, source file, line, mapped file, build id).
+    """
 
     def __init__(self, data):
         plain = gzip.decompress(data)
         top = fields(plain)
         strings = [string.decode() for string in top[6]]
         assert strings[0] == ""
-        functions = {f[1]: strings[f[2]] for f in map(scalars, top[5])}
-        locations = {at[1]: functions[scalars(at[4])[1]] for at in map(scalars, top[4])}
+        functions = {f[1]: (strings[f[2]], strings[f[4]]) for f in map(scalars, top[5])}
+        self.start_lines = {strings[f[2]]: f[5] for f in map(scalars, top[5])}
+        mappings = {m[1]: (strings[m[5]], strings[m[6]]) for m in map(scalars, top[3])}
+        locations = {}
+        for at in map(scalars, top[4]):
+            line, mapping = scalars(at[4]), mappings[at[2]] if at[2] else ("", "")
+            locations[at[1]] = (*functions[line[1]], line[2], *mapping)
         self.size, self.start, self.end = len(plain), top[9][0], top[9][0] + top[10][0]
         self.period = top[12][0]
-        self.samples = []
+        self.types = [strings[kind[1]] for kind in map(scalars, top[1] + top[11])]
+        self.comments = [strings[index] for index in top[13]]
+        self.samples, self.frames = [], []
         for sample in map(fields, top[2]):
             labels = {strings[label[1]]: strings[label[2]] or label[3]
                       for label in map(scalars, sample[3])}
             count, cpu = packed(sample[2][0])
             assert len(labels) == len(sample[3]) and cpu == count * self.period
-            self.samples.append((labels, [locations[i] for i in packed(sample[1][0])], count))
+            self.frames.append([locations[i] for i in packed(sample[1][0])])
+            self.samples.append((labels, [frame[0] for frame in self.frames[-1]], count))
         self.total = sum(count for _, _, count in self.samples)
 
 

@@ -45,12 +45,13 @@ def test_a_damaged_dump(lab):
 
 def test_node_without_flags(lab):
     findings = diagnose("-p", lab.start(program("node"), SOURCES / "settled.js").pid)
-    assert re.search("PROBLEM runtime: Node .* restart it as: NODE_OPTIONS=.*settled.js", findings)
+    assert "ok runtime: Node; its names are read from its memory" in findings
+    assert "PROBLEM" not in findings and "restart" not in findings
 
 
 def test_a_jvm_is_examined_but_not_touched(lab):
     subprocess.run([program("javac"), "-d", lab.folder, SOURCES / "Hot.java"], check=True)
     jvm = lab.start(program("java"), "Hot")
     findings = diagnose("-p", jvm.pid)
-    assert "ok runtime: HotSpot; a recording will switch it on" in findings
+    assert "ok runtime: HotSpot; its names are read from its memory" in findings
     assert "PROBLEM" not in findings and not files_in_tmp(jvm.pid)

@@ -1,18 +1,36 @@
 """.NET, running with no flags."""
 
+import contextlib
 import os
 import re
+import select
 import shutil
 import signal
+import sys
 from pathlib import Path
 
 import pytest
 
-from harness import (annotate, compile_dotnet, files_in_tmp, in_container, only_child, open_files,
-                     optional_runtime, runtime)
+import fuse
+from harness import (NOBODY, SOURCES, annotate, as_nobody, await_true, compile_dotnet, files_in_tmp,
+                     in_container, only_child, open_files, optional_runtime, run, runtime,
+                     with_own_tmp)
+from machine import Machine
 
 HOT = r"^;dotnet;hot/\d+;"
 CHAIN = r";P\.Work\(\)_\[j\];P\.Middle\(\)_\[j\];P\.Leaf\(int32\)_\[j\];"
+RENAMED = (r";P\.Main\.lambda#\d+\.0\(\)_\[j\];P\.WorkAsync\(\)_\[j\];.*;P\.WorkAsync_\[j\];"
+           r"P\.WorkAsync\.Begin\(\)_\[j\]")
+WORK = 120  # milliseconds of CPU time
+# For what the runtime's version has no part in.
+ONE_VERSION = pytest.mark.parametrize("compiled", [8], indirect=True)
+
+
+@pytest.fixture
+def lab(lab, monkeypatch):
+    monkeypatch.setenv("RESTS", "1")
+    lab.options = ["-F", 2999]
+    return lab
 
 
 @pytest.fixture(scope="session", params=[8, 9, 10])
@@ -38,23 +56,74 @@ def outputs(pid):
 
 def test_a_flagless_process_is_switched_on_and_off_again(lab, command):
     dotnet = lab.start(*command)
-    for _ in range(2):
-        profile = lab.profile(dotnet, 700, "--threads")
-        print(profile.share(CHAIN, among=HOT))
-        assert profile.share(CHAIN, among=HOT) >= 0.95 and profile.whole(among=HOT) >= 0.95
-        assert profile.messages.count("switched on .NET") == 1
+
+    def record(*options):
+        profile = lab.profile(dotnet, WORK, "--threads", *options)
+        assert profile.whole(among=HOT) >= 0.95 and profile.messages.count("switched on .NET") == 1
         assert not outputs(dotnet.pid)
+        return profile
 
-
-def test_ready_to_run_methods_are_named(lab, command):
-    profile = lab.profile(lab.start(*command), 500, "--threads", "--tiers")
-    assert profile.share(r";System\.Threading\.[^;]* \[PreJIT\]_\[j\];", among=HOT) >= 0.95
+    tidy = record()
+    assert tidy.share(RENAMED + CHAIN, among=HOT) >= 0.95
+    raw = record("--raw-names")
+    for name in (r"P\+<WorkAsync>d__\d+::MoveNext\(\)", r"P::Middle.*;float64 \[Hot\] P::Leaf",
+                 r"System\.Threading\.[^;]*\[PreJIT\]_\[j\];"):
+        assert raw.share(name, among=HOT) >= 0.95
 
 
 def test_code_compiled_after_a_flood_of_stubs_is_named(lab, command):
-    """In some versions that kills the dump, and only the map is left."""
-    profile = lab.profile(lab.start(*command, "churn"), 3000, "--threads")
+    """In .NET 10 that ends the dump, and only the map is left."""
+    profile = lab.profile(lab.start(*command, "churn"), WORK, "--threads", "--tiers")
     assert profile.share(r"Latecomer[^;]*_\[j\];", among=r";P\.RunForever") >= 0.9
+    assert profile.share(r";System\.Threading\.[^;]* \[PreJIT\]_\[j\];", among=HOT) >= 0.95
+    assert "incomplete" not in profile.messages
+    assert profile.messages.count("as is usual with .NET 10") == ("sdk10" in str(command[0]))
+
+
+@pytest.mark.parametrize("version", [8, 10])
+def test_a_web_server_reads_as_its_source_does(lab, version):
+    host = optional_runtime(f"dotnet-aspnetcore{version}/lib/dotnet/dotnet")
+    compile_dotnet(runtime(f"dotnet-sdk{version}/lib/dotnet/dotnet"), version, lab.folder, "Shop",
+                   "AspNetCore")
+    profile = lab.profile(lab.start(host, "Shop.dll"), 3000)
+    for name in (r"LoadAsync", r"Rows", r"LoadAsync\.lambda#2\.1\(Shop\.Order\)",
+                 r"LoadAsync\.lambda#2\.2\(Shop\.Order\)", r"LoadAsync\.Tax\(Shop\.Order\)"):
+        assert profile.count(rf";Shop\.Orders\.{name}_\[j\];") > 0, name
+    assert profile.count(r";Shop\.Cache<__Canon>\.Weigh\([\w.]*KeyValuePair<int32,!0>\)") > 0
+    assert profile.count(r"/\*|0x[0-9a-f]{8}|`|>[bdg]__") == 0
+
+
+@ONE_VERSION
+def test_under_all_it_says_once_what_names_need(lab, command):
+    machine = Machine(lab)
+    processes = [machine.start("unshare", "--mount", *with_own_tmp(*command)) for _ in range(2)]
+    recording = machine.record("-a", "-F", 499)
+    for process in processes:
+        process.work(100)
+    recording.expect("add --enable")
+    profile = recording.stop()
+    assert profile.messages.count(".NET") == 1 and profile.count(r"P\.Leaf") == 0
+
+
+def test_a_refusal_is_put_in_words(lab):
+    answers = {"0x80131385": "unknown command, as from .NET 7 and earlier (HRESULT 0x80131385); re",
+               "0x80131371": "has not finished starting (HRESULT 0x80131371); try again",
+               "0x80001234": "with HRESULT 0x80001234; restart it with DOTNET_PerfMapEnabled=1"}
+    # Under another name, so that it is not taken for a Python.
+    python = shutil.copy(sys.executable, lab.folder / "app")
+    mock = lab.start(python, SOURCES / "refusing_dotnet.py", *answers, env={"TMPDIR": lab.folder})
+    for words in answers.values():
+        assert words in lab.attach(mock.pid, "--only-dumps", "-d", 0.02).wait().messages
+
+
+@ONE_VERSION
+def test_doctor_does_not_wait_for_a_process_whose_tmp_hangs(lab, command):
+    place = lab.folder / "tmp"
+    place.mkdir()
+    with fuse.mounted(lab, place) as mount:
+        dotnet = lab.start(*mount.enter, command[0], lab.folder / command[1], env={"TMPDIR": place})
+        mount.hang()
+        assert "it has not answered" in run("doctor", "-p", dotnet.pid).stdout
 
 
 @pytest.mark.parametrize("kind", "123")
@@ -62,7 +131,7 @@ def test_what_the_user_enabled_is_left_alone(lab, command, kind):
     dotnet = lab.start(*command, env={"DOTNET_PerfMapEnabled": kind,
                                       "DOTNET_PerfMapStubGranularity": "2"})
     before = {path: Path(path).read_bytes() for path in outputs(dotnet.pid)}
-    profile = lab.profile(dotnet, 500, "--threads")
+    profile = lab.profile(dotnet, WORK, "--threads")
     assert "switched on" not in profile.messages and profile.share(CHAIN, among=HOT) >= 0.95
     assert before and set(before) <= set(open_files(dotnet.pid))
     assert all(Path(path).read_bytes().startswith(data) for path, data in before.items())
@@ -71,15 +140,16 @@ def test_what_the_user_enabled_is_left_alone(lab, command, kind):
 def test_a_second_switching_on_sees_new_code(lab, command):
     dotnet = lab.start(*command, "churn")
     lab.attach(dotnet.pid, "-d", 0.1).wait()
-    dotnet.work(3000)
-    assert lab.profile(dotnet, 300).share(r"Latecomer[^;]*_\[j\];") >= 0.8
+    dotnet.work(1)
+    assert lab.profile(dotnet, WORK, "--threads").share(r"Latecomer[^;]*_\[j\];", among=HOT) >= 0.8
 
 
+@ONE_VERSION
 def test_an_earlier_dump_is_not_truncated(lab, command):
     dotnet = lab.start(*command)
     earlier = Path(f"/tmp/jit-{dotnet.pid}.dump")
     earlier.write_text("the user's")
-    assert lab.profile(dotnet, 300, "--threads").share(CHAIN, among=HOT) >= 0.95
+    assert lab.profile(dotnet, WORK, "--threads").share(CHAIN, among=HOT) >= 0.95
     assert earlier.read_text() == "the user's"
 
 
@@ -89,16 +159,81 @@ def test_the_last_jitprof_to_leave_switches_off_even_after_a_sigkill(lab, comman
     killed.stop(signal.SIGKILL, status=-signal.SIGKILL)
     first.stop()
     assert outputs(dotnet.pid)
-    dotnet.work(300)
+    dotnet.work(WORK)
     assert last.stop().share(CHAIN, among=HOT) >= 0.95
+    await_true(lambda: not outputs(dotnet.pid))
+
+
+@ONE_VERSION
+def test_a_killed_jitprof_is_undone(lab, command):
+    dotnet = lab.start(*command)
+    recording = lab.attach(dotnet.pid)
+    assert outputs(dotnet.pid)
+    recording.stop(signal.SIGKILL, status=-signal.SIGKILL)
+    await_true(lambda: not outputs(dotnet.pid))
+
+
+def find_session(pid):
+    """The process of ours that has the target's map open."""
+    for name in Path("/proc").glob("[0-9]*/comm"):
+        with contextlib.suppress(OSError):
+            if (name.read_text() == "jitprof-switch\n" and
+                    f"/tmp/perf-{pid}.map" in open_files(name.parent.name)):
+                return name.parent
+
+
+@ONE_VERSION
+@pytest.mark.parametrize("how, then", [("stopped", signal.SIGCONT), ("stopped", signal.SIGKILL),
+                                       ("frozen", None)])
+def test_a_process_that_is_held_as_we_leave_is_switched_off_later(lab, command, cgroup, how, then):
+    dotnet = lab.start(*command)
+    recording = lab.attach(dotnet.pid)
+    if how == "stopped":
+        os.kill(dotnet.pid, signal.SIGSTOP)
+        os.waitpid(dotnet.pid, os.WUNTRACED)
+    else:
+        (cgroup / "cgroup.procs").write_text(str(dotnet.pid))
+        (cgroup / "cgroup.freeze").write_text("1")
+        await_true(lambda: "frozen 1" in (cgroup / "cgroup.events").read_text())
+    assert f"process {dotnet.pid} is {how}" in recording.stop().messages
+
+    session = find_session(dotnet.pid)
+    assert not any("pipe:" in path for path in open_files(session.name))
+    assert not re.search("bpf-map|perf_event", (session / "maps").read_text())
+    with open(os.pidfd_open(int(session.name))) as ended:
+        if then:
+            os.kill(dotnet.pid, then)
+        else:
+            (cgroup / "cgroup.freeze").write_text("0")
+        await_true(lambda: select.select([ended], [], [], 0)[0])
     assert not outputs(dotnet.pid)
 
 
+@ONE_VERSION
+def test_its_directory_is_touched_with_its_own_rights(lab, command):
+    lab.folder.chmod(0o755)
+    roots = lab.folder / "roots"
+    roots.mkdir(0o755)
+    dotnet = lab.start(*as_nobody(*command), env={"DOTNET_PerfMapJitDumpPath": roots})
+    earlier, later = roots / f"jit-{dotnet.pid}.dump", roots / f"perfinfo-{dotnet.pid}.map"
+    earlier.mkdir()
+    recording = lab.attach(dotnet.pid)
+    later.touch()
+    assert set(roots.iterdir()) == {earlier, later}
+    assert "cannot move aside" in recording.stop().messages
+    assert set(roots.iterdir()) == {earlier, later}
+
+    os.chown(roots, NOBODY, NOBODY)
+    assert "switched on" in lab.attach(dotnet.pid, "-d", 0.02).wait().messages
+    assert set(roots.iterdir()) == {earlier, later}
+
+
 def test_with_diagnostics_off_it_says_why_and_profiles_the_rest(lab, command):
-    profile = lab.profile(lab.start(*command, env={"DOTNET_EnableDiagnostics": "0"}), 300)
+    profile = lab.profile(lab.start(*command, env={"DOTNET_EnableDiagnostics": "0"}), WORK)
     assert "no diagnostics socket" in profile.messages and profile.total > 100
 
 
+@ONE_VERSION
 def test_a_stopped_process_is_sent_nothing(lab, command):
     dotnet = lab.start(*command)
     os.kill(dotnet.pid, signal.SIGSTOP)
@@ -109,20 +244,22 @@ def test_a_stopped_process_is_sent_nothing(lab, command):
     assert not outputs(dotnet.pid)
 
 
+@ONE_VERSION
 def test_in_a_container(lab, command):
     dotnet = lab.start(*in_container(*command))
     recording = lab.attach(only_child(dotnet.pid), "--threads")
-    dotnet.work(500)
+    dotnet.work(WORK)
     assert recording.stop().share(CHAIN, among=HOT) >= 0.95
 
 
 def test_launch(lab, command):
-    profile = lab.launch(*command, options=["--threads"], feed="700\n")
+    profile = lab.launch(*command, options=["--threads"], feed=f"{3 * WORK}\n")
     assert profile.stdout == "ready\ndone\n" and profile.share(CHAIN, among=HOT) >= 0.9
 
 
+@ONE_VERSION
 def test_the_annotation_shows_the_loops_instructions(lab, command):
-    hottest = annotate(lab, lab.start(*command), 700).split("\n== ")[0]
+    hottest = annotate(lab, lab.start(*command), WORK).split("\n== ")[0]
     assert hottest.startswith("== P.Leaf(int32)\n")
     root = re.search(r"([0-9a-f]+)  v?sqrtsd ", hottest)
     jumps = re.findall(r"([0-9a-f]+)  j\w+ 0x([0-9a-f]+)", hottest[root.end():])

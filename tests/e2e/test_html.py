@@ -5,53 +5,10 @@ import re
 
 import pytest
 
-from harness import BUILT, CLEAN, HOSTILE, module, run
+from harness import BUILT, CLEAN, HOSTILE
+from page import Page, from_folded
 
 pytestmark = pytest.mark.optimised
-ROW = 18
-
-
-class Page:
-    def __init__(self, browser, path):
-        browser.get(path.as_uri())
-        self.browser = browser
-
-    def part(self, name):
-        return self.browser.find_element("id", name)
-
-    def text(self, name):
-        return self.part(name).get_attribute("textContent")
-
-    def rows(self):
-        return self.browser.execute_script(
-            "return [...document.querySelectorAll('#functions tbody tr')]"
-            ".map(row => [...row.children].map(cell => cell.textContent))")
-
-    def press(self, *keys):
-        names = module("selenium.webdriver").Keys
-        self.part("viewport").send_keys(*(getattr(names, key, key) for key in keys))
-
-    def click(self, across, depth, inverted=False):
-        """Returns the name of the box that is that share of the way across."""
-        size = self.part("canvas").size
-        x, y = (across - 0.5) * size["width"], (depth + 0.5) * ROW - size["height"] / 2
-        actions = module("selenium.webdriver").ActionChains(self.browser)
-        actions.move_to_element_with_offset(self.part("canvas"), int(x), int(y if inverted else -y))
-        actions.click().perform()
-        return self.text("status").rsplit(": ", 1)[0]
-
-    def search(self, text):
-        self.press("ESCAPE", "/")
-        self.browser.switch_to.active_element.send_keys(text)
-        return float(self.text("matched").split("%")[0])
-
-    def picture(self):
-        return self.browser.execute_script("return arguments[0].toDataURL()", self.part("canvas"))
-
-
-def from_folded(browser, folder, text, *options):
-    assert run("report", "-", "-o", folder / "page.html", *options, input=text).returncode == 0
-    return Page(browser, folder / "page.html")
 
 
 def test_a_recording_with_hostile_names(lab, browser):
@@ -82,7 +39,7 @@ def test_zoom_keys_sorting_and_themes(folder, browser):
     page = from_folded(browser, folder, "a;b;c_[j] 45\na;b;d 25\na;e;c_[j] 20\na;e;f_[k] 10\n")
     assert page.click(0.9, 2) == "e" and page.text("status") == "e: 30 samples, 30.00%"
     assert page.click(0.9, 3) == "f"
-    page.press("ESCAPE", "UP", "UP", "RIGHT", "ENTER")
+    page.press("ESCAPE", "DOWN", "LEFT", "RIGHT", "ENTER")
     assert page.click(0.1, 3) == "c" and page.text("status") == "c: 20 samples, 20.00%"
     page.press("i")
     assert page.click(0.6, 1, inverted=True) == "c" and "65.00%" in page.text("status")
@@ -100,13 +57,13 @@ def test_zoom_keys_sorting_and_themes(folder, browser):
 
 
 def test_a_difference_and_an_empty_profile(folder, browser):
-    (folder / "base").write_text("a;b 1\na;c 3\n")
-    page = from_folded(browser, folder, "a;b 30\na;c 10\n", "--diff", folder / "base")
-    assert page.text("legend") == "grewshrank"
-    assert page.rows()[0][:4] == ["+50.00%", "75.00%", "75.00%", "b"]
+    (folder / "base").write_text("a;b 100\na;c 300\n")
+    page = from_folded(browser, folder, "a;b 3000\na;c 1000\n", "--diff", folder / "base")
+    assert page.text("legend") == "grewshrankwithin noise"
+    assert page.rows()[0][:7] == ["+200%", "25.00%", "75.00%"] * 2 + ["b"]
     assert page.click(0.1, 2) == "b" and page.text("status").endswith("75.00%, was 25.00%")
     page = from_folded(browser, folder, "")
-    assert page.part("empty").text.startswith("No samples") and not page.part("main").is_displayed()
+    assert page.part("empty").text.strip() == "No samples." and not page.part("main").is_displayed()
     assert browser.get_log("browser") == []
 
 

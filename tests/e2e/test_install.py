@@ -13,7 +13,8 @@ from machine import Machine, service_capabilities
 pytestmark = pytest.mark.optimised
 CAP_SYS_ADMIN = 21
 CARRIED = ["bin/jitprof", "man1/jitprof.1", "completions/jitprof", "_jitprof", "jitprof.service",
-           "etc/default/jitprof", "sysusers.d/jitprof.conf"]
+           "sysusers.d/jitprof.conf"]
+NAMING = "--service-name-from app"
 
 
 def output(*command, **options):
@@ -37,8 +38,8 @@ def check_installed(lab, root, path):
     for command, hot in ((["node", "--perf-prof", SOURCES / "sourced.js", "a.js"], "borrowed"),
                          (["java", SOURCES / "Hot.java"], r"Hot\.middle")):
         workload = lab.start(program(command[0]), *command[1:])
-        recording = Recording(lab.spawn(*hidden, path, "-F", 997, "-p", workload.pid, cwd="/",
-                                        stderr=subprocess.PIPE))
+        recording = Recording(lab.spawn(*hidden, path, "-F", 997, "-p", workload.pid,
+                                        "--only-dumps", cwd="/", stderr=subprocess.PIPE))
         workload.work(700)
         assert recording.stop().count(hot) > 50
         workload.process.kill()
@@ -51,6 +52,8 @@ def test_install_and_uninstall_honour_prefix_and_destdir(lab):
     assert all(file.startswith(f"{root}/opt/j/") for file in files(root))
     assert "ExecStart=/opt/j/bin/jitprof " in next(root.rglob("*.service")).read_text()
     check_installed(lab, root, root / "opt/j/bin/jitprof")
+    assert NAMING in (root / "opt/j/etc/default/jitprof").read_text()
+    assert NAMING not in next(root.rglob("*.service")).read_text()
     make("uninstall", *where)
     assert files(root) == []
 
@@ -61,6 +64,29 @@ def test_install_and_uninstall_honour_prefix_and_destdir(lab):
     assert [open(file).read() for file in files(root)] == ["edited"]
 
 
+def check_settings(folder, package):
+    """A first install names services by app. An upgrade leaves even unedited settings alone."""
+    root, old = folder / "system", folder / "old"
+    settings = root / "etc/default/jitprof"
+    for path, text in {
+        root / "var/lib/dpkg/status": "",
+        old / "etc/default/jitprof": "old",
+        old / "DEBIAN/conffiles": "/etc/default/jitprof\n",
+        old / "DEBIAN/control": "Package: jitprof\nVersion: 0.0\nArchitecture: all\n",
+    }.items():
+        path.parent.mkdir(0o755, parents=True, exist_ok=True)
+        path.write_text(text)
+    output("dpkg-deb", "--build", old)
+    dpkg = ["dpkg", f"--root={root}", "--log=/dev/null", "--force-depends,script-chrootless"]
+    output(*dpkg, "--install", package)
+    assert NAMING in settings.read_text() and settings.stat().st_mode & 0o777 == 0o600
+    output(*dpkg, "--purge", "jitprof")
+    assert not settings.exists()
+    output(*dpkg, "--install", folder / "old.deb")
+    output(*dpkg, "--install", package)
+    assert settings.read_text() == "old"
+
+
 def test_the_package(lab):
     program("dpkg-shlibdeps")
     make("deb")
@@ -69,6 +95,7 @@ def test_the_package(lab):
     assert all(name in depends for name in "libbpf1 libcapstone libcurl4 libdw1 zlib1g".split())
     output("dpkg-deb", "--extract", package, lab.folder / "root")
     check_installed(lab, lab.folder / "root", lab.folder / "root/usr/bin/jitprof")
+    check_settings(lab.folder, package)
 
 
 def test_the_unit_and_the_manual_page_are_sound(folder):
@@ -82,7 +109,7 @@ def test_the_unit_and_the_manual_page_are_sound(folder):
 @pytest.mark.parametrize("name", ["packaging/jitprof.1", "packaging/jitprof.bash",
                                   "packaging/jitprof.zsh", "user/cli/help.txt", "docs/usage.md"])
 def test_every_option_is_described(name):
-    code = "".join(path.read_text() for path in (ROOT / "user/cli").glob("*.c"))
+    code = "".join(path.read_text() for path in (ROOT / "user/cli").glob("*.[ch]"))
     options = set(re.findall(r'{ "([a-z-]+)", (?:no|required)_argument', code))
     described = set(re.findall(r"--([a-z-]+)", (ROOT / name).read_text().replace("\\-", "-")))
     assert len(options) > 25 and options - described == set()
@@ -122,7 +149,7 @@ def as_service(*more):
 def test_three_more_capabilities_switch_a_jvm_on(lab, more):
     source = shutil.copy(SOURCES / "Hot.java", lab.folder)
     jvm = lab.start(*as_nobody(program("java"), source))
-    profile = lab.profile(jvm, 500, wrapper=as_service(*more))
+    profile = lab.profile(jvm, 500, "--only-dumps", wrapper=as_service(*more))
     assert (profile.count(r"Hot\.middle") > 0) == bool(more)
     assert ("cannot switch" in profile.messages) != bool(more)
 

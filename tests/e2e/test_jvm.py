@@ -1,57 +1,54 @@
-"""HotSpot, running with no flags, and our agent in it."""
+"""The agent, which jitprof loads into HotSpot under --only-dumps.
+
+`make test-agent` sets JITPROF_JDKS, and then each test that takes `java` runs on each.
+"""
 
 import json
 import os
-import re
 import shutil
-import signal
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import (BUILT, SOURCES, as_nobody, await_true, files_in_tmp, in_container,
-                     only_child, open_files, program, run, runtime)
+import fuse
+from harness import (BUILT, JITPROF, NOBODY, PATIENCE, SOURCES, Profile, as_nobody, await_true,
+                     files_in_tmp, in_container, only_child, program, run, with_own_tmp)
+from jvm import (CHAIN, DEBIANS, HOT, JDKS, SHOW_CRASH, agent_files, attach_at_once,
+                 attach_repeatedly, check_chain, compile_hot, finish_quietly, java_of)
+from windows import window_files
 
-HOT = r"^;java;hot/\d+;"
-CHAIN = (r";call_stub_\[j\];(Interpreter_\[j\];)+Hot\.work_\[j\];"
-         r"(Hot\.middle_\[j\];(Hot\.leaf_\[j\];)?)?([^;]*_\[k\];)*$")
+
+@pytest.fixture
+def lab(lab, monkeypatch):
+    monkeypatch.setenv("RESTS", "1")
+    lab.options = ["--only-dumps", "-F", 2999]
+    return lab
 
 
 @pytest.fixture(scope="session")
 def classes(tmp_path_factory):
     folder = tmp_path_factory.mktemp("classes")
-    subprocess.run([program("javac"), "-d", folder, SOURCES / "Hot.java"], check=True)
+    compile_hot(folder)
     return folder
 
 
-@pytest.fixture(params=["17", "25"])
-def java(request, lab, classes):
+@pytest.fixture(params=JDKS or [DEBIANS])
+def version(request):
+    return request.param
+
+
+@pytest.fixture
+def java(version, lab, classes):
     shutil.copytree(classes, lab.folder, dirs_exist_ok=True)
-    return program("java") if request.param == "17" else runtime("openjdk25/bin/java")
+    return java_of(version)
 
 
-def check_chain(profile):
-    print(profile.share(CHAIN, among=HOT), profile.whole(among=HOT))
-    assert profile.share(CHAIN, among=HOT) >= 0.9 and profile.whole(among=HOT) >= 0.9
-    assert profile.share(r";Hot\.middle_\[j\];Hot\.leaf_\[j\];", among=HOT) > 0.5
-
-
-def agent_files(pid):
-    return [path for path in open_files(pid) if "jitprof" in Path(path).name]
-
-
-def finish_quietly(jvm):
-    """A SIGQUIT that went astray would have printed a thread dump."""
-    jvm.request(1)
-    assert jvm.expect("done\n") == "done\n"
-    jvm.process.stdin.close()
-    assert jvm.process.stdout.read() == b"" and jvm.process.wait() == 0
-
-
+@pytest.mark.parametrize("version", JDKS or [DEBIANS, 25])
 def test_a_flagless_jvm_has_whole_java_chains(lab, java):
     jvm = lab.start(java, "Hot")
-    profile = lab.profile(jvm, 1000, "--threads")
+    profile = lab.profile(jvm, 400, "--threads")
+    print(f"{profile.whole(among=HOT):.2%} whole, {profile.share(CHAIN, among=HOT):.2%} chained")
     check_chain(profile)
     assert profile.messages.count("switched on HotSpot") == 1
     await_true(lambda: not agent_files(jvm.pid))
@@ -60,29 +57,19 @@ def test_a_flagless_jvm_has_whole_java_chains(lab, java):
 
 
 @pytest.mark.optimised
-def test_fifty_cycles_and_a_sigkill_leave_it_healthy(lab, java):
-    jvm = lab.start(java, "-XX:+ErrorFileToStderr", "Hot", 100)
-    for _ in range(50):
-        assert "switched on" in lab.attach(jvm.pid, "-d", 0.02).wait().messages
-    killed = lab.attach(jvm.pid)
-    assert agent_files(jvm.pid)
-    killed.stop(signal.SIGKILL, status=-signal.SIGKILL)
-    await_true(lambda: not agent_files(jvm.pid))
-    check_chain(lab.profile(jvm, 500, "--threads"))
-    libraries = re.findall(r" 0{8} .*jitprof-agent", Path(f"/proc/{jvm.pid}/maps").read_text())
-    assert len(libraries) == 1
-    finish_quietly(jvm)
+def test_some_cycles_and_a_sigkill_leave_it_healthy(lab, java):
+    attach_repeatedly(lab, java, 4)
 
 
 @pytest.mark.optimised
 def test_a_collection_unloads_no_method_whose_event_is_under_way(lab, java):
-    jvm = lab.start(java, "-XX:+ErrorFileToStderr", "-Xlog:class+unload:unloaded", "Hot", 1,
-                    env={"LD_PRELOAD": BUILT / "slow-service.so"})
+    jvm = lab.start(java, *SHOW_CRASH, "Hot", 1, env={"LD_PRELOAD": BUILT / "slow-service.so"})
 
     def unloaded():
-        return (lab.folder / "unloaded").read_text().count("Hot$Disposable")
+        return (lab.folder / "unloaded").stat().st_size
 
-    recording, goal = lab.attach(jvm.pid), unloaded() + 300
+    # With no guard, the JVM aborts after some 20.
+    recording, goal = lab.attach(jvm.pid, "-F", 99), unloaded() + 150
     await_true(lambda: unloaded() > goal or jvm.process.poll() is not None)
     assert jvm.process.poll() is None, jvm.process.stdout.read(4000)
     assert "switched on" in recording.stop().messages
@@ -93,12 +80,43 @@ def test_two_jitprofs_do_not_disturb_each_other(lab, java):
     jvm = lab.start(java, "Hot")
     first, second = (lab.attach(jvm.pid, "--threads") for _ in range(2))
     first.stop()
-    jvm.work(500)
+    jvm.work(250)
     check_chain(second.stop())
 
 
+@pytest.mark.optimised
+def test_jitprofs_that_attach_at_once_cause_no_thread_dump(lab, java):
+    attach_at_once(lab, java, 3)
+
+
+def test_a_jvm_whose_tmp_hangs_holds_up_nothing_else(lab, classes):
+    with fuse.mounted(lab, Path("/tmp")) as mount:
+        shutil.copytree(classes, mount.backing, dirs_exist_ok=True)
+        jvm = lab.start(*mount.enter, program("java"), "-XX:-UsePerfData", "Hot")
+        mount.hang()
+        doctor = lab.spawn(JITPROF, "doctor", "-p", jvm.pid)
+        jit = lab.start(BUILT / "testjit")
+        recording = lab.attach(jit.pid, "-p", jvm.pid)
+        jit.work(200)
+        jit.process.stdin.close()
+        profile = recording.stop()
+        assert b"no flags and no agent" in doctor.communicate(timeout=PATIENCE)[0]
+    assert profile.share(r";gen_\d+", among="^;testjit;") > 0.9
+    assert f"process {jvm.pid}: it has not answered" in profile.messages
+
+
+def test_its_files_are_made_with_its_supplementary_groups(lab, classes):
+    shutil.copytree(classes, lab.folder, dirs_exist_ok=True)
+    jvm = lab.start("unshare", "--mount", *with_own_tmp(
+        "sh", "-c", 'chgrp 4242 /tmp && chmod 775 /tmp && exec "$@"', "sh", "setpriv",
+        f"--reuid={NOBODY}", f"--regid={NOBODY}", "--groups=4242", program("java"), "Hot"))
+    assert "switched on" in lab.attach(jvm.pid, "-d", 0.02).wait().messages
+    assert not list(Path(f"/proc/{jvm.pid}/root/tmp").glob(".jitprof*"))
+
+
 def test_the_agents_dump_has_java_lines_and_unwind_rules(lab, java):
-    jvm = lab.start(java, "Hot")
+    # Code that was compiled before the agent came has lines only at its safepoints.
+    jvm = lab.start(java, "-XX:+UseCountedLoopSafepoints", "Hot")
     recording = lab.attach(jvm.pid)
     number = next(link.name for link in Path(f"/proc/{jvm.pid}/fd").iterdir()
                   if "jitprof" in os.readlink(link))
@@ -120,9 +138,8 @@ def test_the_agents_dump_has_java_lines_and_unwind_rules(lab, java):
     (["-Xrs", "-XX:+DisableAttachMechanism", "-XX:-UsePerfData"], "DisableAttachMechanism"),
 ])
 def test_a_jvm_that_would_not_take_the_signal_gets_none(lab, java, flags, message):
-    (lab.folder / "flags").write_text(" ".join(flags))
-    jvm = lab.start(java, "@flags", "Hot")
-    profile = lab.profile(jvm, 300)
+    jvm = lab.start(java, "Hot", env={"JAVA_TOOL_OPTIONS": " ".join(flags)})
+    profile = lab.profile(jvm, 100)
     assert message in profile.messages and profile.total > 100
     finish_quietly(jvm)
 
@@ -130,7 +147,7 @@ def test_a_jvm_that_would_not_take_the_signal_gets_none(lab, java, flags, messag
 def test_xrs_with_its_socket_removed_gets_no_signal(lab, java):
     jvm = lab.start(java, "-Xrs", "Hot")
     os.unlink(f"/tmp/.java_pid{jvm.pid}")
-    assert "as with -Xrs" in lab.profile(jvm, 100).messages
+    assert "as with -Xrs" in lab.profile(jvm, 10).messages
     finish_quietly(jvm)
 
 
@@ -146,29 +163,63 @@ def test_a_jvm_that_is_still_starting_is_waited_for(lab, java, flags):
     assert "switch" not in recording.messages
     pause.unlink()
     recording.expect("switched on HotSpot")
-    assert jvm.communicate(b"300\n")[0] == b"ready\ndone\n" and jvm.returncode == 0
+    assert jvm.communicate(b"150\n")[0] == b"ready\ndone\n" and jvm.returncode == 0
     assert recording.wait().count("Hot.leaf") > 100
 
 
 def test_no_enable_leaves_it_untouched(lab, java):
     jvm = lab.start(java, "Hot")
-    assert lab.profile(jvm, 200, "--no-enable").count("Hot.leaf") == 0
+    assert lab.profile(jvm, 50, "--no-enable").count("Hot.leaf") == 0
     assert not files_in_tmp(jvm.pid)
 
 
 @pytest.mark.parametrize("user_namespace", [False, True])
-def test_in_a_container(lab, classes, user_namespace):
-    shutil.copytree(classes, lab.folder, dirs_exist_ok=True)
+def test_in_a_container(lab, java, user_namespace):
     lab.folder.chmod(0o777)
-    command = in_container(program("java"), "Hot", user_namespace=user_namespace)
+    command = in_container(java, "Hot", user_namespace=user_namespace)
     jvm = lab.start(*(as_nobody(*command) if user_namespace else command))
     recording = lab.attach(only_child(jvm.pid), "--threads")
-    jvm.work(500)
+    jvm.work(250)
     check_chain(recording.stop())
 
 
+def test_naming_recovers_from_a_full_disk(lab, java, monkeypatch):
+    monkeypatch.delenv("RESTS")
+    jvm = lab.start("unshare", "--mount", *with_own_tmp(java, "Hot", 100))
+    subprocess.run(["nsenter", "-m", "-t", str(jvm.pid), "mount", "-o", "remount,size=32m", "/tmp"],
+                   check=True)
+    recording = lab.attach(jvm.pid, "--threads", "--interval", 0.2, "--out-dir", "out")
+    filler = Path(f"/proc/{jvm.pid}/root/tmp/filler")
+    with pytest.raises(OSError, match="No space"):
+        filler.write_bytes(bytes(32 << 20))
+    recording.expect("could not be written to")
+
+    def next_window():
+        """One that began after now, and in which the hot thread ran."""
+        seen = len(window_files(lab.folder / "out"))
+        await_true(lambda: len(window_files(lab.folder / "out")) > seen + 1)
+        path = window_files(lab.folder / "out")[seen + 1]
+        profile = Profile(run("report", path, "-f", "folded", "-o", "-").stdout)
+        return profile if profile.count(HOT) else next_window()
+
+    assert next_window().count(r"_\[j\];", r"Hot\.|Interpreter") == 0
+    filler.unlink()
+    await_true(lambda: next_window().count(CHAIN))
+    recording.stop()
+    finish_quietly(jvm)
+
+
 def test_launch(lab, java):
-    profile = lab.launch(java, "Hot", options=["--threads", "--tiers"], feed="1500\n")
+    profile = lab.launch(java, "Hot", options=["--threads", "--tiers"], feed="800\n")
     assert profile.stdout == "ready\ndone\n"
     assert profile.whole(among=HOT) >= 0.9
     assert profile.share(r";Hot\.middle \[C2\]_\[j\];Hot\.leaf \[C2\]_\[j\];", among=HOT) > 0.3
+
+
+@pytest.mark.skipif(21 not in JDKS, reason="optional: run make test-agent")
+@pytest.mark.parametrize("version", [21])
+def test_a_stub_that_is_still_being_generated_at_the_start(lab, java):
+    """JDK 21's compiler thread makes some as the agent asks for all code, though not every time."""
+    script = 'for i in $(seq 20); do "$0" -version & "$0" -version && wait $! || exit; done'
+    profile = lab.launch("sh", "-c", script, java, options=["-F", 19])
+    assert profile.messages.count("-agentpath:") == 40 and profile.stdout == ""

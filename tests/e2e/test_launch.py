@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import (BUILT, JITPROF, NOBODY, PATIENCE, SOURCES, Score, assert_refused,
-                     optional_runtime, program, read_until, run, runtime)
+                     optional_runtime, program, read_until, run)
 
 SUDO = {"SUDO_UID": str(NOBODY), "SUDO_GID": str(NOBODY)}
 JS_CHAIN = r";middle hot.js:11_\[j\];([^;]*;)?leaf hot.js:4_\[j\];"
@@ -24,7 +24,7 @@ def share_of_work(profile, pattern):
 
 
 @pytest.fixture(autouse=True)
-def nothing_is_left_in_tmp():
+def nothing_is_left_in_tmp(own_tmp):
     def litter():
         return {path for pattern in ("perf-*.map", "jit-*.dump", "jitprof-??????")
                 for path in Path("/tmp").glob(pattern)}
@@ -110,7 +110,7 @@ def test_what_the_user_set_is_kept(lab):
     mine = {"NODE_OPTIONS": "--no-warnings", "JAVA_TOOL_OPTIONS": "-Xss2m", "ERL_FLAGS": "+S 1",
             "DOTNET_PerfMapEnabled": "3", "PYTHON_JIT": "1"}
     seen = dict(line.split("=", 1) for line in
-                lab.launch("env", "-0", env=mine).stdout.split("\0")[:-1])
+                lab.launch("env", "-0", env=mine, options=["--only-dumps"]).stdout.split("\0")[:-1])
     for name in ("NODE_OPTIONS", "JAVA_TOOL_OPTIONS", "ERL_FLAGS"):
         assert seen[name].startswith(mine[name] + " ")
     assert seen["DOTNET_PerfMapEnabled"] == "3" and seen["DOTNET_PerfMapStubGranularity"] == "2"
@@ -129,9 +129,11 @@ def test_a_ruby_without_yjit_is_not_given_the_flag(lab):
     assert lab.launch(ruby).stdout == "[]\n"
 
 
-def test_node_through_a_wrapper_as_the_sudo_user(lab):
+@pytest.mark.parametrize("options", [[], ["--only-dumps"]])
+def test_node_through_a_wrapper_as_the_sudo_user(lab, options):
     shutil.copy(SOURCES / "hot.js", lab.folder)
-    profile = lab.launch("sh", "-c", f"{program('node')} hot.js {WORK}; true", env=SUDO)
+    profile = lab.launch("sh", "-c", f"{program('node')} hot.js {WORK}; true", env=SUDO,
+                         options=options)
     assert profile.stdout == "done\n" and share_of_work(profile, "^;node;.*" + JS_CHAIN) > 0.7
     assert os.listdir(lab.folder) == ["hot.js"]
 
@@ -139,7 +141,8 @@ def test_node_through_a_wrapper_as_the_sudo_user(lab):
 @pytest.mark.parametrize("wrapper, is_named", [([], True), (["env"], False)])
 def test_node_in_an_unwritable_directory_keeps_its_stdout(lab, wrapper, is_named):
     script = shutil.copy(SOURCES / "hot.js", lab.folder)
-    profile = lab.launch(*wrapper, program("node"), script, WORK, env=SUDO, cwd="/")
+    profile = lab.launch(*wrapper, program("node"), script, WORK, env=SUDO, cwd="/",
+                         options=["--only-dumps"])
     assert profile.stdout == "done\n"
     assert (share_of_work(profile, JS_CHAIN) > 0.7) == is_named
     assert ("could not write its dump" in profile.messages) != is_named
@@ -160,15 +163,6 @@ def test_name_styles(lab, style, name):
     assert share_of_work(profile, rf";{name}_\[j\];") > 0.5
 
 
-@pytest.mark.parametrize("version", ["3.12", "3.14"])
-def test_cpython(lab, version):
-    profile = lab.launch(runtime(f"python{version}/bin/python"), SOURCES / "hot.py",
-                         feed=f"{WORK}\n")
-    assert profile.stdout == "ready\ndone\n" and profile.whole(among="hot.py") >= 0.99
-    chain = r";serve hot.py_\[j\];.*;middle hot.py_\[j\];.*;leaf hot.py_\[j\];"
-    assert share_of_work(profile, chain) > 0.7
-
-
 def test_erlang(lab):
     subprocess.run([program("erlc"), SOURCES / "hot.erl"], cwd=lab.folder, check=True)
     profile = lab.launch(program("erl"), "-noshell", "-run", "hot", "main", feed=f"{WORK}\n")
@@ -177,8 +171,9 @@ def test_erlang(lab):
 
 
 @pytest.mark.parametrize("arguments", [[], ["fork"]])
-def test_php(lab, arguments):
-    profile = lab.launch(program("php"), SOURCES / "hot.php", *arguments, feed=f"{WORK}\n")
+def test_php_under_only_dumps(lab, arguments):
+    profile = lab.launch(program("php"), SOURCES / "hot.php", *arguments, feed=f"{WORK}\n",
+                         options=["--only-dumps"])
     assert profile.stdout == "ready\ndone\n" and "turned on PHP's JIT" in profile.messages
     assert share_of_work(profile, r";_start;.*;leaf_\[j\];") > 0.8
 

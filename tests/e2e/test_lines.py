@@ -89,8 +89,9 @@ def test_absent_code_is_said_to_be_so(lab):
 
 
 def test_fake_code_is_said_to_be_so(lab):
-    python = lab.start(runtime("python3.14/bin/python"), "-X", "perf_jit", SOURCES / "hot.py")
-    assert re.search("== leaf hot.py\n.*fake", annotate(lab, python, 300, "--symbol", "leaf"))
+    python = lab.start(runtime("python3.15/bin/python"), "-X", "perf_jit", SOURCES / "hot.py")
+    listing = annotate(lab, python, 300, "--symbol", "leaf", "--only-dumps")
+    assert re.search("== leaf hot.py\n.*fake", listing)
 
 
 def readable(path):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILT, NOBODY, Score
+from harness import BUILT, JITPROF, NOBODY, PATIENCE, SOURCES, Score, Workload, runtime
 
 TESTJIT = BUILT / "testjit"
 
@@ -55,6 +55,31 @@ def test_records_that_die_with_their_writer_leave_no_wrong_names(lab, mode):
 def test_a_perf_map_alone_gives_no_wrong_names(lab):
     jit = lab.start(TESTJIT, "no-dump", "map", "microseconds=100000")
     Score(lab.profile(jit, 2000)).check(right=0.5)
+
+
+def test_a_perf_map_is_read_in_its_writers_buffer(lab):
+    jit = lab.start(TESTJIT, "no-dump", "map", "buffered", "microseconds=100000")
+    profile = lab.profile(jit, 1000)
+    assert Path(f"/tmp/perf-{jit.pid}.map").stat().st_size == 0
+    Score(profile).check(right=0.5)
+
+
+def test_a_buffered_perf_map_is_followed_across_flushes(lab):
+    jit = lab.start(TESTJIT, "no-dump", "map", "buffered", "addresses=100000", "microseconds=1000")
+    Score(lab.profile(jit, 700)).check()
+
+
+def test_a_perf_map_whose_end_is_out_of_reach_is_reported(lab):
+    native = lab.start(BUILT / "native", "plain")
+    Path(f"/tmp/perf-{native.pid}.map").write_text(("1000 10 name\n" * 400)[:4096])
+    recording = lab.attach(native.pid)
+    recording.expect(".map is incomplete")
+    recording.stop()
+
+
+def test_a_child_has_the_map_line_written_just_before_its_fork(lab):
+    jit = lab.start(TESTJIT, "no-dump", "map", "child=runs", "addresses=100000")
+    Score(lab.profile(jit, 1200)).check()
 
 
 def test_an_unreadable_buffer_falls_back_on_the_map_and_says_so(lab):
@@ -128,3 +153,40 @@ def test_a_map_from_an_earlier_process_is_ignored(lab):
     profile = lab.profile(native, 300)
     assert profile.share("stale") == 0
     assert "older than process" in profile.messages
+
+
+def stepped_clock(lab):
+    """For jitprof, the wall clock is a year ahead once the file `step` exists."""
+    return {"LD_PRELOAD": str(BUILT / "stepped-clock.so"),
+            "CLOCK_STEP_FILE": str(lab.folder / "step"),
+            "ASAN_OPTIONS": "verify_asan_link_order=0"}
+
+
+def test_an_open_map_from_before_a_step_of_the_clock_is_believed(lab):
+    jit = lab.start(TESTJIT, "no-dump", "map", "addresses=100000")
+    (lab.folder / "step").touch()
+    profile = lab.profile(jit, 600, env=stepped_clock(lab))
+    assert "older than process" not in profile.messages
+    Score(profile).check()
+
+
+def test_a_closed_map_outlasts_a_step_during_the_recording(lab):
+    native = lab.start(BUILT / "native", "plain")
+    start = Path(f"/proc/{native.pid}/maps").read_text().split("-")[0]
+    recording = lab.attach(native.pid, env=stepped_clock(lab))
+    (lab.folder / "step").touch()
+    Path(f"/tmp/perf-{native.pid}.map").write_text(f"{start} 100000 live\n")
+    native.work(300)
+    assert recording.stop().share(";live_") > 0.5
+
+
+def test_a_launch_tidies_up_after_a_step_of_the_clock(lab):
+    launch = lab.spawn(JITPROF, "-o", "out.folded", "--only-dumps", "--",
+                       runtime("python3.15/bin/python"), SOURCES / "hot.py", env=stepped_clock(lab))
+    python = Workload(launch)
+    python.work(100)
+    [path] = [path for pid in Path(f"/proc/{launch.pid}/task/{launch.pid}/children").read_text()
+              .split() for path in Path("/tmp").glob(f"perf-{pid}.map")]
+    (lab.folder / "step").touch()
+    launch.stdin.close()
+    assert launch.wait(PATIENCE) == 0 and not path.exists()

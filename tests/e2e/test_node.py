@@ -1,4 +1,4 @@
-"""Real V8."""
+"""Real V8, named from its dump alone. test_v8.py has the reader of its memory."""
 
 import re
 from pathlib import Path
@@ -10,9 +10,9 @@ from harness import SOURCES, lack, program, run
 TYPESCRIPT = Path("/usr/share/nodejs/typescript")
 
 
-def test_the_settled_hot_function_is_named_while_its_record_is_withheld(lab):
+def test_the_settled_hot_function_is_named_while_its_record_is_unflushed(lab):
     node = lab.start(program("node"), "--perf-prof", SOURCES / "settled.js")
-    profile = lab.attach(node.pid, "-d", 2).wait()
+    profile = lab.attach(node.pid, "-d", 2, "--only-dumps").wait()
     share = profile.share(r";hotLeaf settled.js:6_\[j\];([^;]*_\[k\];)*$")
     print(share)
     assert share >= 0.95
@@ -21,7 +21,7 @@ def test_the_settled_hot_function_is_named_while_its_record_is_withheld(lab):
 def test_reused_addresses_never_get_another_generations_name(lab):
     node = lab.start(program("node"), "--perf-prof", "--expose-gc", "--no-turbo-inlining",
                      "--interpreted-frames-native-stack", SOURCES / "reuse.js")
-    profile = lab.profile(node, 3000)
+    profile = lab.profile(node, 3000, "--only-dumps")
     right = wrong = 0
     for frames, count in profile.stacks:
         for caller, n in re.findall(r"enter_(\d+) .*?gen_(\d+) ", ";".join(frames)):
@@ -41,7 +41,7 @@ def test_the_typescript_compiler_has_whole_stacks(lab, flags):
     if not TYPESCRIPT.exists():
         lack("the Debian package node-typescript")
     node = lab.start(program("node"), "--perf-prof", *flags, SOURCES / "typescript.js", TYPESCRIPT)
-    profile = lab.profile(node, 4000)
+    profile = lab.profile(node, 2000, "--only-dumps")
     print(profile.messages)
     assert profile.whole() >= 0.99
     assert profile.share(r"^;node;_start;", among=r"typescript\.js") >= 0.99

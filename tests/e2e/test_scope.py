@@ -4,12 +4,11 @@ import os
 import re
 import shutil
 import signal
-from pathlib import Path
 
 import pytest
 
 from dumps import Dump
-from harness import (BUILT, SOURCES, Profile, Score, assert_refused, await_true, lack, open_files,
+from harness import (BUILT, SOURCES, Profile, Score, assert_refused, await_true, open_files,
                      program, run, with_own_tmp)
 from machine import Machine, anonymous_memory
 from windows import await_more, read_gapless, read_metrics
@@ -21,18 +20,6 @@ CONTAINER = "0123456789abcdef" * 4
 @pytest.fixture
 def machine(lab):
     return Machine(lab)
-
-
-@pytest.fixture
-def cgroup(lab):
-    mounts = re.findall(r"^\S+ (\S+) cgroup2 rw", Path("/proc/mounts").read_text(), re.M)
-    top = Path(mounts[0] if mounts else lack("a writable cgroup2 mount")) / lab.folder.name
-    top.mkdir()
-    yield top
-    lab.close()
-    await_true(lambda: "populated 0" in (top / "cgroup.events").read_text())
-    for path, _, _ in os.walk(top, topdown=False):
-        os.rmdir(path)
 
 
 def moved_to(cgroup, *command):
@@ -78,13 +65,17 @@ def test_what_a_dead_process_held_is_freed(lab, machine):
     recording = machine.record("-a", "-F", 199, "--interval", 0.2, "--out-dir", "out",
                                "--metrics-file", "metrics")
     machine.shell("for i in $(seq 30); do echo 30 | ./brief; done")
+    # Any of these may have been sampled too: jitprof, its helpers and the namespace's first ones.
+    living = {f"/proc/{pid}" for pid in os.listdir(f"/proc/{recording.pid}/root/proc")
+              if pid.isdigit()}
 
-    def is_clean():
-        held = [path for path in open_files(recording.pid) if re.search("brief|jit-|^/proc/", path)]
-        return len(held) <= 3 and all(path.startswith("/proc/") for path in held)
+    def held():
+        found = (re.match(r"/proc/\d+|.*(brief|jit-)", path) for path in open_files(recording.pid))
+        return {match[0] for match in found if match}
 
-    await_true(is_clean)
-    await_true(lambda: read_metrics(lab.folder / "metrics")["tracked_processes"] <= 1)
+    assert len(living) < 10
+    await_true(lambda: held() <= living)
+    await_true(lambda: read_metrics(lab.folder / "metrics")["tracked_processes"] <= len(living))
     recording.stop()
     assert Profile(run("report", lab.folder / "out").stdout).count("^;brief;.*gen_") > 50
 
@@ -92,7 +83,7 @@ def test_what_a_dead_process_held_is_freed(lab, machine):
 @pytest.mark.optimised
 def test_memory_stays_flat_while_code_churns(lab, machine):
     jit = machine.start(TESTJIT, "addresses=64", "microseconds=0", "rounds=5000")
-    recording = machine.record("-a", "-F", 199, "--interval", 0.25, "--out-dir", "out",
+    recording = machine.record("-a", "-F", 499, "--interval", 0.25, "--out-dir", "out",
                                "--metrics-file", "metrics")
 
     def settled_memory():
@@ -137,7 +128,7 @@ def test_a_hostile_dump_starves_nobody(lab, machine, kind):
 @pytest.mark.parametrize("flags", [[], ["--enable"]])
 def test_no_runtime_is_switched_on_unasked(lab, machine, flags):
     jvm = machine.start("unshare", "--mount", *with_own_tmp(program("java"), SOURCES / "Hot.java"))
-    recording = machine.record("-a", "-F", 499, *flags)
+    recording = machine.record("-a", "-F", 499, "--only-dumps", *flags)
     jvm.work(700)
     profile = recording.stop()
     assert ("switched on" in profile.messages) == bool(flags) == (profile.count(r"Hot\.leaf") > 0)

@@ -1,18 +1,15 @@
 """Windows: cutting them, storing them, and asking for them again."""
 
 import os
-import random
 import signal
-import statistics
 import subprocess
-import time
 
 import pytest
 
 from harness import (BUILT, JITPROF, NOBODY, PATIENCE, Profile, Recording, Score, assert_refused,
-                     await_true, run, summary_samples)
-from pprof import Pprof
-from windows import (SECOND, await_more, plant_window, read_gapless, read_metrics, window_files)
+                     run, summary_samples)
+from windows import (SECOND, await_more, kill_repeatedly, plant_window, read_gapless, read_metrics,
+                     window_files)
 
 MIDNIGHT = 1772323200  # 2026-03-01T00:00:00Z
 
@@ -77,25 +74,9 @@ def test_retention_deletes_only_our_own_oldest_files(lab, native):
     assert all(path.exists() for path in (*others, link))
 
 
-@pytest.mark.optimised
-def test_sigkill_tears_nothing_and_loses_only_the_open_window(lab, native):
-    dice, interval, lags = random.Random(6), 0.08, []
-    for turn in range(100):
-        out = lab.folder / str(turn % 10)
-        earlier = window_files(out)
-        recording = lab.attach(native.pid, "--interval", interval, "--out-dir", out)
-        await_true(lambda: len(window_files(out)) > len(earlier))
-        time.sleep(dice.random() * interval)
-        killed = time.time_ns()
-        recording.stop(signal.SIGKILL, status=-signal.SIGKILL)
-        assert sorted(out.iterdir()) == window_files(out)
-        windows = [Pprof(path.read_bytes()) for path in window_files(out)[len(earlier):]]
-        assert [w.end for w in windows[:-1]] == [w.start for w in windows[1:]]
-        lags.append((killed - windows[-1].end) / SECOND / interval)
-        lab.processes.pop().stdin.close()
-    # A window is open until it is synced, which a busy disk can put off.
-    print(sorted(lags))
-    assert statistics.median(lags) < 1
+def test_sigkill_tears_nothing_and_leaves_no_gap(lab, native):
+    kill_repeatedly(lab, native.pid, 6)
+    assert Profile(run("report", lab.folder / "0").stdout).count(";leaf;") > 0
 
 
 def test_a_full_disk_is_logged_once_and_loses_nothing(lab, native):

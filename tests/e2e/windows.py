@@ -1,6 +1,8 @@
 """Directories of windows, and metrics."""
 
+import random
 import re
+import signal
 import time
 from datetime import datetime, timezone
 
@@ -43,3 +45,25 @@ def read_metrics(path):
 def await_more(path, metric="windows_total", more=2):
     wanted = read_metrics(path)[metric] + more
     await_true(lambda: read_metrics(path)[metric] >= wanted)
+
+
+def kill_repeatedly(lab, pid, count):
+    """Kills recordings at random moments, three to a directory, and checks what each leaves.
+
+    Returns how many windows' worth of time each one lost.
+    """
+    dice, interval, lags = random.Random(6), 0.08, []
+    for turn in range(count):
+        out = lab.folder / str(turn // 3)
+        earlier = window_files(out)
+        recording = lab.attach(pid, "--interval", interval, "--out-dir", out)
+        await_true(lambda: len(window_files(out)) > len(earlier))
+        time.sleep(dice.random() * interval)
+        killed = time.time_ns()
+        recording.stop(signal.SIGKILL, status=-signal.SIGKILL)
+        assert sorted(out.iterdir()) == window_files(out)
+        windows = [Pprof(path.read_bytes()) for path in window_files(out)[len(earlier):]]
+        assert [w.end for w in windows[:-1]] == [w.start for w in windows[1:]]
+        lags.append((killed - windows[-1].end) / SECOND / interval)
+        lab.processes.pop().stdin.close()
+    return lags

@@ -1,5 +1,5 @@
 /* The jitdump's parser and tailer, the timeline, and all that is read from a dump afterwards. */
-#include "cfi/bare.h"
+#include "cfi/jitdump_eh_frame.h"
 #include "jit/details.h"
 #include "output/records.h"
 #include "tailed.h"
@@ -25,9 +25,9 @@ static void inspect(const struct timeline_range *range, void *index)
 	}
 	if (!jit_read_unwind_info(code, &info))
 		return;
-	cfi_bare_find(&(struct cfi_bare){ info.data, info.header_size, info.anchor_address,
-					  info.anchor_size },
-		      info.load_address, info.load_address + code->size / 2, &rule);
+	jitdump_eh_frame_find(&(struct jitdump_eh_frame){ info.data, info.header_size,
+							  info.anchor_address, info.anchor_size },
+			      info.load_address, info.load_address + code->size / 2, &rule);
 	free(info.memory);
 }
 
@@ -63,7 +63,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 						   habits.flags & IS_LIVE ? &writer : NULL);
 
 	/* The first record stamped in ticks would have it sleep, to measure them. */
-	dump->timebase.tsc.first = (struct tsc_reading){ 1, 1 };
+	dump->timebase.calibration.first = (struct clock_reading){ 1, 1 };
 	for (unsigned turn = 0; cursor_left(&bytes); turn++) {
 		size_t piece = MIN(cursor_left(&bytes), 16 + 4 * (size_t)habits.piece);
 		const uint8_t *next = cursor_take(&bytes, piece);
@@ -71,8 +71,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		if ((habits.flags & TRUNCATES) && turn == 3)
 			CHECK(!ftruncate(fd, habits.piece % 2 ? 0 : habits.piece));
 		if ((habits.flags & WITHHOLDS) && jit_dump_poll(dump, &error))
-			jit_dump_add_withheld(dump, (uint64_t)lseek(fd, 0, SEEK_END), next, piece,
-					      turn, &error);
+			jit_dump_add_unflushed(dump, (uint64_t)lseek(fd, 0, SEEK_END), next, piece,
+					       turn, &error);
 		append(fd, next, piece);
 		jit_dump_poll(dump, &error);
 		if (habits.flags & FORGETS)

@@ -3,7 +3,7 @@
 FUZZ_SECONDS ?= 300
 FUZZ := $(BUILD)/fuzz
 FUZZ_CFLAGS := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
-FUZZ_OBJECTS := $(patsubst %.c,$(FUZZ)/%.o,$(filter-out user/cli/% user/record/%,$(SOURCES)))
+FUZZ_OBJECTS := $(patsubst %.c,$(FUZZ)/%.o,$(filter-out user/cli/%,$(SOURCES)))
 FUZZ_TARGETS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 
 $(FUZZ)/%.o: %.c
@@ -15,10 +15,12 @@ $(eval $(call extra_inputs,$(FUZZ)))
 $(FUZZ_TARGETS:%=$(FUZZ)/%): $(FUZZ)/%: $(FUZZ)/tests/fuzz/%.o $(FUZZ_OBJECTS)
 	$(CLANG) -fsanitize=fuzzer,address,undefined -o $@ $^ $(LDLIBS)
 
-.PHONY: fuzz fuzz-seeds $(FUZZ_TARGETS:%=fuzz-%)
+.PHONY: fuzz fuzz-programs fuzz-seeds $(FUZZ_TARGETS:%=fuzz-%)
 fuzz:
 	packaging/install-packages build fuzz
 	$(MAKE) $(IN_PARALLEL) $(FUZZ_TARGETS:%=fuzz-%)
+
+fuzz-programs: $(FUZZ_TARGETS:%=$(FUZZ)/%)
 
 fuzz-seeds:
 	PYTHONPATH=tests/e2e $(PYTHON) -B tests/fuzz/seeds.py $(FUZZ)/corpus

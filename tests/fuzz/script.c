@@ -1,6 +1,6 @@
 /* The filter of `perf script` text. */
 #include "fuzz.h"
-#include "symbolize/script_filter.h"
+#include "output/script_filter.h"
 
 static size_t count_lines(const char *text, size_t size)
 {

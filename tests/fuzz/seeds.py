@@ -1,12 +1,15 @@
 """Usage: seeds.py FOLDER. Writes the inputs that each fuzz target starts from."""
 
+import base64
 import gzip
+import json
 import struct
 import sys
 from pathlib import Path
+from urllib.parse import quote
 
 from dumps import Dump
-from pprof import make_pprof
+from pprof import make_pprof, message
 
 NAMES = [b"JS:o*'leaf /srv/node_modules/a/index.js:1:14", b"JS:wasm-function[0]-0-liftoff",
          b"JSC-DFG: leaf#EPzveU", b"int32 [p] P::.ctor(class [q]R)[PreJIT]", b"stub<2> A<B>",
@@ -64,19 +67,60 @@ def scenes():
                    + eh_frame(rules, 128, augmentation))
 
 
+def located_pprof():
+    """One of ours, whose functions have one name."""
+    places = [b"/a/v.js:1:2", b"/a/v.js:1:9", b"/b/v.js:1:2"]
+    strings = [b"", b"samples", b"jitprof: x", *(b"f v.js:1 [t]\t" + place for place in places)]
+    parts = [(1, message((1, 1))), (13, 2), (2, message((1, b"\1\2\3"), (2, 1)))]
+    for n in 1, 2, 3:
+        parts += [(5, message((1, n), (3, 2 + n))), (4, message((1, n), (4, message((1, n)))))]
+    return message(*parts, *((6, string) for string in strings))
+
+
 def pprofs():
     labels = {"comm": "app", "thread": "t", "zone": "a"}
     packed = make_pprof(1, 2, [(labels, "f;<", 3), ({}, "[truncated]", 1), (labels, "[x]", 2)])
-    return [packed, gzip.decompress(packed)]
+    return [packed, gzip.decompress(packed), located_pprof()]
+
+
+def source_maps():
+    plain = {"version": 3, "sourceRoot": "../src", "names": ["total", "sum"],
+             "sources": ["a%20b.ts", None, "webpack://app/./../c.ts", "file:///d.ts"],
+             "sourcesContent": ["let a\n", None],
+             "mappings": "AAAA,MACEA,I,FCAAC;;ACgBD" + ",CAAC" * 40}
+    index = {"version": 3, "sections": [{"offset": {"line": line, "column": 5}, "map": plain}
+                                        for line in (0, 3)]}
+    text = json.dumps(plain)
+    tails = [text, "\ufeff)]}'\r\n" + json.dumps(index), "data:application/json," + quote(text),
+             "data:;charset=utf-8;base64," + base64.b64encode(text.encode()).decode(),
+             "../a%20b.js.map?v=1", "https://example.com/a.map"]
+    heads = ["/app/a.js\nclass a extends b.c{x;constructor", "file:///a.js\n{a:async function*",
+             "webpack://app/a.js\nvar a=class{constructor"]
+    return [f"{head}\n{tail}".encode() for head in heads for tail in tails]
 
 
 FOLDED = b"\xef\xbb\xbfapp;[truncated];f_[j];g_[k] 12\r\n\r\napp;[libc.so];<a b> 3"
 SCRIPT = (b"# event : name = a, clockid = 1\nmy app 7/8 [001] 1.5: 1 cpu-clock:\n"
           b"\t 1004 [unknown] (/tmp/perf-7.map)\r\n\t 2004 f+0x4 (/memfd:x (deleted))\n\n"
           b"app 7 2.000000001: cpu-clock: 1000 [unknown] ([unknown])\n")
+# A generator and its delegate, a call that BPF could not read, a fiber's bottom, and the script.
+PHP = (b"\xf3\x03\2\0\1\0" b"\x09\4\3\5next\0A\\B\0/a/b.php\0" b"\4\2\1\3{closure}\0\0c.php\0"
+       b"\x10\0\0\0\0\0\0\4\x80\0\0\0\0\0\0\0\0\x08\x80" b"\2\0\0\0\0\0\0"
+       b"\1\1\1\x09\0\0/index.php\0" b"\x20\0\0\0\0\0\0")
+# A call that is read from the heap: at 256 is a function, at 512 its class, and at 576 a string.
+PHP_HEAP = ((b"\0\3\1\1\0" b"\x11\0\0\0\0\0\0" b"\0\x89" + bytes(10) + b"\x20").ljust(256, b"\0") +
+            struct.pack("<B7x2Q120xQ2I96x", 2, 0x80240, 0x80200, 0x80240, 7, 9) +
+            struct.pack("<8xQ48x4xI8xQ4s", 0x80240, 6, 4, b"Cart"))
 
 for target, seeds in {"dump": dumps(), "map": maps(), "unwind": scenes(), "pprof": pprofs(),
-                      "folded": [FOLDED, gzip.compress(FOLDED)], "script": [SCRIPT]}.items():
+                      "folded": [FOLDED, gzip.compress(FOLDED)], "script": [SCRIPT],
+                      "v8": [bytes([version, 0xf3, 0xe6, 0, 0, 1, 0]) for version in range(5)],
+                      "php": [bytes([version]) + PHP for version in range(5)] + [PHP_HEAP],
+                      "cpython": [bytes([version, flags, 0xc2, 0, 0, 0, 0])
+                                  for version in range(6) for flags in (3, 0xff)],
+                      "hotspot": [bytes([release, 3, 0, 3, pc, 0, 0])
+                                  for release in range(5) for pc in (210, 250)],
+                      "sourcemap": source_maps()}.items():
     folder = Path(sys.argv[1], target)
     folder.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(seeds):

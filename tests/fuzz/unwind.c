@@ -4,7 +4,9 @@
  * The input is a `struct scene`, and then the data of an UNWINDING_INFO record. Two functions have
  * the scene's code, the first with that record.
  */
+#include "annotate/annotator.h"
 #include "fuzz.h"
+#include "record/profile_sink.h"
 #include "symbolize/resolver.h"
 
 #define CODE 0x10000
@@ -16,7 +18,7 @@
 struct scene {
 	uint8_t flags;
 	uint8_t header_size;
-	uint16_t registers[SAMPLE_REGISTERS];
+	uint16_t registers[REGISTER_COUNT];
 	uint16_t words[STACK_WORDS + 3 * LINKS];
 	uint8_t code[CODE_SIZE];
 };
@@ -58,20 +60,31 @@ static int make_dump(const struct scene *scene, struct cursor rules)
 	return fd;
 }
 
+static void add_section(struct sample *sample, enum section_tag tag, const uint16_t *words,
+			uint32_t count)
+{
+	struct sample_section *section = (void *)(sample->data + sample->data_size);
+
+	*section = (struct sample_section){ .tag = tag, .size = count * 8, .address = STACK };
+	for (size_t i = 0; i < count; i++)
+		((uint64_t *)section->bytes)[i] = widen(words[i]);
+	sample->data_size += sizeof(*section) + section->size;
+}
+
 static struct sample *make_sample(const struct scene *scene)
 {
 	struct sample *sample =
-		alloc_zeroed(1, sizeof(*sample) + ARRAY_SIZE(scene->words) * WORD_SIZE);
+		alloc_zeroed(1, sizeof(*sample) + 2 * sizeof(struct sample_section) +
+					ARRAY_SIZE(scene->words) * 8);
 
 	sample->time = 2;
+	sample->weight = 1;
 	sample->flags = SAMPLE_HAS_USER | (scene->flags & SAMPLE_HAS_HOLES);
-	sample->stack_base = scene->flags & 1 ? STACK + STACK_WORDS * WORD_SIZE : 0;
-	sample->segments[1] = (struct sample_segment){ STACK, STACK_WORDS * WORD_SIZE };
-	sample->links = LINKS;
-	for (size_t i = 0; i < SAMPLE_REGISTERS; i++)
+	sample->stack_base = scene->flags & 1 ? STACK + STACK_WORDS * 8 : 0;
+	for (size_t i = 0; i < REGISTER_COUNT; i++)
 		sample->registers[i] = widen(scene->registers[i]);
-	for (size_t i = 0; i < ARRAY_SIZE(scene->words); i++)
-		((uint64_t *)sample->data)[i] = widen(scene->words[i]);
+	add_section(sample, SECTION_STACK, scene->words, STACK_WORDS);
+	add_section(sample, SECTION_FRAME_LINKS, scene->words + STACK_WORDS, 3 * LINKS);
 	return sample;
 }
 
@@ -100,10 +113,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	search_section(&scene, rules);
 
 	struct proc nobody = { .leader = -1, .directory = -1, .root = -1, .memory = -1 };
-	struct resolver_options options = { .max_depth = 100, .with_versions = scene.flags & 8 };
+	struct resolver_options options = { .max_depth = 100 };
 	struct clock clock = { 0 };
 	struct process *process = process_create(&nobody, &clock, 1, 0);
 	AUTO_FREE struct sample *sample = make_sample(&scene);
+	CLEANUP(profile_sink_deinit) struct profile_sink stacks;
+	CLEANUP(annotator_deinit) struct annotator annotator = { 0 };
 	struct resolver resolver;
 	struct profile profile;
 	struct error error;
@@ -111,15 +126,21 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	jit_dump_poll(
 		jit_index_add_dump(&process->jit.index, make_dump(&scene, rules), "fuzz", NULL),
 		&error);
-	process->labels = (struct process_labels){ .serial = 1 };
 	profile_init(&profile);
-	profile_add_frame(&profile, &(struct frame_source){ FRAME_PROCESS, "fuzz" });
-	resolver_init(&resolver, &options, NULL, &profile);
-	resolver_add(&resolver, sample, process);
-	resolver_finish(&resolver);
+	profile_sink_init(&stacks, &profile);
+	resolver_init(&resolver, &options, NULL);
+
+	struct resolved_sample resolved = resolver_resolve(&resolver, sample, process, NULL);
+
+	stacks.sink.add(&stacks.sink, &resolved);
 	CHECK(profile.samples == 1 && profile_stack(&profile, 0).depth <= options.max_depth + 2);
-	if (options.with_versions)
+	if (scene.flags & 8) {
+		annotator_init(&annotator, &profile, &resolver.naming, NULL);
+		annotator.sink.add(&annotator.sink, &resolved);
+		annotator_finish(&annotator);
 		check_text_formats(&profile);
+	}
+	resolver.observer.on_release(&resolver.observer, process, true);
 	resolver_deinit(&resolver);
 	profile_deinit(&profile);
 	process_release(process);

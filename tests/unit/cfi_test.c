@@ -1,9 +1,10 @@
 /* What real binaries seldom hold. tests/e2e/test_cfi.py compares the rest with libdw. */
 #include <dwarf.h>
 
-#include "cfi/bare.h"
 #include "cfi/expression.h"
+#include "cfi/jitdump_eh_frame.h"
 #include "cfi/program.h"
+#include "cfi/rule.h"
 #include "unit.h"
 
 #define BYTES(...) cursor_over((uint8_t[]){ __VA_ARGS__ }, sizeof((uint8_t[]){ __VA_ARGS__ }))
@@ -69,7 +70,9 @@ static bool run(struct cursor program, uint64_t pc, struct cfi_rule *rule)
 	struct cfi_fde fde = { .end = 100, .program = program };
 	uint64_t row_end;
 
-	fde.cie = (struct cfi_cie){ 1, -8, REG_PC,
+	fde.cie = (struct cfi_cie){ .code_alignment = 1,
+				    .data_alignment = -8,
+				    .return_column = ARCH_RETURN_COLUMN,
 				    .program = BYTES(DW_CFA_def_cfa, 7, 8, DW_CFA_offset | 16, 1) };
 	return cfi_program_run(&fde, pc, rule, &row_end);
 }
@@ -98,6 +101,35 @@ TEST(a_rule_restores_every_kind_of_register)
 					       REGISTER_BIT(REG_SP) | REGISTER_BIT(REG_PC));
 }
 
+/* As on a machine with a link register, for which rbx stands in. */
+TEST(the_return_address_can_have_a_column_apart_from_the_pc)
+{
+	struct cfi_fde fde = {
+		.end = 100,
+		.program = BYTES(DW_CFA_advance_loc | 4, DW_CFA_offset | REG_BX, 1, DW_CFA_advance_loc | 4, DW_CFA_undefined, REG_BX),
+		.cie = { .code_alignment = 1, .data_alignment = -8, .return_column = REG_BX, .program = BYTES(DW_CFA_def_cfa, REG_SP, 0), },
+	};
+	struct registers callee = {
+		.value = { [REG_SP] = 0x7000, [REG_BX] = 0x4321 },
+		.known = REGISTERS_ALL,
+	};
+	struct cfi_memory memory = { .read_word = read_word };
+	struct registers caller;
+	struct cfi_rule rule;
+	uint64_t row_end;
+
+	assert_true(cfi_program_run(&fde, 0, &rule, &row_end));
+	assert_true(cfi_rule_apply(&rule, &callee, &memory, &caller));
+	assert_int_equal(caller.value[REG_PC], 0x4321);
+
+	assert_true(cfi_program_run(&fde, 4, &rule, &row_end));
+	assert_true(cfi_rule_apply(&rule, &callee, &memory, &caller));
+	assert_int_equal(caller.value[REG_PC], 0x11116ff8);
+
+	assert_true(cfi_program_run(&fde, 8, &rule, &row_end));
+	assert_true(cfi_rule_is_root(&rule));
+}
+
 TEST(bad_programs_fail)
 {
 	uint8_t remembers[100];
@@ -115,27 +147,28 @@ TEST(damaged_unwinding_info_never_reads_out_of_bounds)
 	struct cursor good = BYTES(20, 0, 0, 0, 0, 0, 0, 0, 1, 'z', 'R', 0, 1, 0x78, 16, 1, 0x1b,
 				   0x0c, 7, 8, 0x90, 1, 0, 0, 16, 0, 0, 0, 28, 0, 0, 0, 0xd0, 0xff,
 				   0xff, 0xff, 16, 0, 0, 0, 0, 0x44, 0x0e, 48, 1, 0x1b, 3, 0x3b);
-	struct cfi_bare bare = { good, 4, 0x5000, 16 };
+	struct jitdump_eh_frame info = { good, 4, 0x5000, 16 };
 	size_t size = cursor_left(&good);
 	unsigned found = 0;
 	struct cfi_rule rule;
 	uint64_t seed = 1;
 
-	assert_true(cfi_bare_find(&bare, 0x5000, 0x5004, &rule));
+	assert_true(jitdump_eh_frame_find(&info, 0x5000, 0x5004, &rule));
 	assert_int_equal(rule.cfa.offset, 48);
-	assert_false(cfi_bare_find(&bare, 0x5000, 0x5010, &rule));
+	assert_false(jitdump_eh_frame_find(&info, 0x5000, 0x5010, &rule));
 	for (int round = 0; round < 20000; round++) {
 		uint8_t *copy = alloc_copy(good.at, size);
 
 		for (int i = 0; i <= round % 3; i++)
 			copy[random_below(&seed, size)] = (uint8_t)random_below(&seed, 256);
-		bare.data = cursor_over(copy, size);
-		found += cfi_bare_find(&bare, 0x5000, 0x5004, &rule);
+		info.data = cursor_over(copy, size);
+		found += jitdump_eh_frame_find(&info, 0x5000, 0x5004, &rule);
 		free(copy);
 	}
 	assert_in_range(found, 1000, 19000);
 }
 
 RUN(T(a_plt_stub_pushes_halfway_through), T(each_kind_of_operation), T(bad_expressions_fail),
-    T(a_rule_restores_every_kind_of_register), T(bad_programs_fail),
+    T(a_rule_restores_every_kind_of_register),
+    T(the_return_address_can_have_a_column_apart_from_the_pc), T(bad_programs_fail),
     T(damaged_unwinding_info_never_reads_out_of_bounds))

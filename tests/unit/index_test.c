@@ -1,6 +1,7 @@
 /* Dumps and maps of a live writer, and which of them is believed when. */
 #include <stdio.h>
 
+#include "base/message.h"
 #include "builder.h"
 #include "jit/index.h"
 
@@ -107,6 +108,28 @@ TEST(a_dump_that_is_cut_casts_doubt_only_on_reused_addresses)
 	assert_string_equal(name_at(live, 0x2000, t + 9), "newest");
 }
 
+TEST(a_dump_that_does_not_answer_casts_the_same_doubt)
+{
+	struct live *live = *state;
+	uint64_t t = live->start;
+	struct error error;
+	int ends[2];
+
+	add_load(&live->out, t + 1, 0x1000, 16, 1, "stable");
+	add_load(&live->out, t + 2, 0x2000, 16, 2, "old");
+	add_load(&live->out, t + 3, 0x2000, 16, 3, "new");
+	assert_string_equal(name_at(live, 0x2000, t + 4), "new");
+
+	/* A served file whose server has gone. */
+	assert_true(message_pair(ends));
+	dup2(ends[0], live->dump->reader.tail.fd);
+	close(ends[0]);
+	close(ends[1]);
+	assert_true(jit_dump_poll(live->dump, &error));
+	assert_false(jit_index_find(&live->index, 0x1000, t + 4).doubtful);
+	assert_true(jit_index_find(&live->index, 0x2000, t + 4).doubtful);
+}
+
 TEST(the_map_fills_in_and_yields_to_a_sound_dump)
 {
 	struct live *live = *state;
@@ -143,5 +166,6 @@ TEST(a_reused_address_in_a_map_has_no_name_between_two_looks)
 RUN(T(a_move_ends_one_range_and_starts_another), T(a_time_namespace_is_allowed_for),
     T(an_unknown_clock_still_gives_names),
     T(a_dump_that_is_cut_casts_doubt_only_on_reused_addresses),
+    T(a_dump_that_does_not_answer_casts_the_same_doubt),
     T(the_map_fills_in_and_yields_to_a_sound_dump),
     T(a_reused_address_in_a_map_has_no_name_between_two_looks))

@@ -1,8 +1,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cfi/decode_x86_64.h"
-#include "cfi/infer.h"
+#include "arch/infer.h"
+#include "arch/instruction.h"
+#include "arch/x86_64/decode.h"
 #include "unit.h"
 
 struct hex_code {
@@ -122,5 +123,27 @@ TEST(a_return_address_follows_a_call)
 	assert_false(cfi_follows_call(cursor_over("\x90\x90\x90\x90\x90\x90\xff\xe0", 8)));
 }
 
+TEST(references_are_calls_far_jumps_and_loaded_addresses)
+{
+	/* call +16; jz +2; an invalid byte; mov rax, 0x8877665544332211; jmp -32; half a call */
+	struct hex_code hex =
+		assemble("e8 10 0 0 0 74 02 06 48 b8 11 22 33 44 55 66 77 88 e9 e0 ff ff ff e8 90");
+	const struct code_reference expected[] = {
+		{ .offset = 0, .target = 0x1015 },
+		{ .offset = 8, .target = 0x8877665544332211 },
+		{ .offset = 18, .target = 0xff7 },
+	};
+	struct cursor code = cursor_over(hex.bytes, hex.size);
+	struct code_reference found = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(expected); i++) {
+		assert_true(arch_next_reference(code, 0x1000, &found));
+		assert_int_equal(found.offset, expected[i].offset);
+		assert_int_equal(found.target, expected[i].target);
+	}
+	assert_false(arch_next_reference(code, 0x1000, &found));
+}
+
 RUN(T(each_step_of_a_prologue_and_epilogue), T(frames_with_no_pointer), T(tail_calls),
-    T(code_that_says_nothing), T(instruction_lengths), T(a_return_address_follows_a_call))
+    T(code_that_says_nothing), T(instruction_lengths), T(a_return_address_follows_a_call),
+    T(references_are_calls_far_jumps_and_loaded_addresses))

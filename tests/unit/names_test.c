@@ -4,15 +4,17 @@
 
 static void assert_tidied(const char *program, const char *raw, const char *expected)
 {
-	AUTO_FREE char *name =
-		runtime_tidy(runtime_detect_file(program), raw, NAMES_WITH_TIERS).function;
+	CLEANUP(name_deinit)
+	struct name name = runtime_tidy(runtime_detect_file(program), raw, NAMES_WITH_TIERS);
 
-	assert_string_equal(name, expected);
+	assert_string_equal(name.function, expected);
 }
 
 TEST(v8)
 {
 	assert_tidied("node", "JS:*'leaf /srv/app.js:1:14", "leaf app.js:1 [turbofan]");
+	assert_tidied("node", "JS:~ [worker eval]:1:14",
+		      "(anonymous) [worker eval]:1 [interpreted]");
 	assert_tidied("electron", "JS:o+leaf app.js:1:14", "leaf app.js:1 [maglev]");
 	assert_tidied("node", "JS:~ node:internal/timers:4:2",
 		      "(anonymous) node:internal/timers:4 [interpreted]");
@@ -32,7 +34,7 @@ TEST(dotnet)
 		"libcoreclr.so",
 		"instance void [System.Private.CoreLib] A.List`1[System.__Canon]::.ctor(class "
 		"[System.Runtime]B.C,valuetype D,!0[])[PreJIT]",
-		"A.List`1[System.__Canon].ctor(B.C,D,!0[]) [PreJIT]");
+		"A.List<__Canon>.ctor(B.C,D,!0[]) [PreJIT]");
 	assert_tidied("libcoreclr.so", "stub<2> GenerateResolveStub<GenerateResolveStub>",
 		      "stub GenerateResolveStub");
 }
@@ -42,6 +44,11 @@ TEST(hotspot)
 	assert_tidied("libjvm.so", "Hot.leaf(I)J [C2]", "Hot.leaf [C2]");
 	assert_tidied("libjvm.so", "double a.Hot.leaf(int, long[])", "a.Hot.leaf");
 	assert_tidied("libjvm.so", "Hot$$Lambda.0x00007f00c0001234.run()V", "Hot$$Lambda.run");
+	assert_tidied("libjvm.so", "a.Hot$$Lambda$14.0x0000000800c03000.run()V",
+		      "a.Hot$$Lambda.run");
+	assert_tidied("libjvm.so", "void Hot$$Lambda$3/1831932724.run()", "Hot$$Lambda.run");
+	assert_tidied("libjvm.so", "a.Form$MH.245257410.invoke()V", "a.Form$MH.invoke");
+	assert_tidied("libjvm.so", "a.v2.Hot$1.lambda$run$0()V", "a.v2.Hot$1.lambda$run$0");
 	assert_tidied("libjvm.so", "StubRoutines (1)", "StubRoutines (1)");
 	assert_tidied("other", "double Hot.leaf(int)", "double Hot.leaf(int)");
 }
@@ -52,6 +59,8 @@ TEST(the_others)
 	assert_tidied("python3.14", "py::f:/lib/site-packages/a/b.py", "f a/b.py");
 	assert_tidied("beam.smp", "$hot:leaf/2-CodeInfoPrologue", "hot:leaf/2");
 	assert_tidied("php8.2", "TRACE-1$A::leaf$7", "A::leaf [trace]");
+	assert_tidied("php8.2", "PHP:A\\B::c /my app/index.php:7", "A\\B::c my app/index.php:7");
+	assert_tidied("php8.2", "PHP:PDO::query", "PDO::query");
 	assert_tidied("php-fpm", "JIT$$leave_function_handler", "JIT$$leave_function_handler");
 	assert_tidied("libjulia.so.1", "julia_my_leaf_73", "my_leaf");
 	assert_tidied("ruby", "[JIT] -@@/a/app.rb:1", "-@ app.rb [yjit]");
@@ -80,11 +89,11 @@ TEST(any_part_of_a_name_is_safe)
 				AUTO_FREE char *raw = strndup(names[i] + start, end - start);
 
 				for (unsigned bit = 0; bit < 10; bit++) {
-					AUTO_FREE char *name =
-						runtime_tidy(1u << bit, raw, NAMES_WITH_TIERS)
-							.function;
+					CLEANUP(name_deinit)
+					struct name name =
+						runtime_tidy(1u << bit, raw, NAMES_WITH_TIERS);
 
-					assert_true(strlen(name) < strlen(raw) + 32);
+					assert_true(strlen(name.function) < strlen(raw) + 32);
 				}
 			}
 		}

@@ -16,7 +16,8 @@ static void add(struct profile *profile, const char *frames, uint64_t samples)
 					       &(struct frame_source){ depth ? kind : FRAME_PROCESS,
 								       name + (*name == '*') });
 	}
-	profile_add_stack(profile, (struct stack){ ids, depth, samples });
+	profile_add_stack(profile,
+			  (struct stack){ .frames = ids, .depth = depth, .samples = samples });
 }
 
 static void assert_written(struct profile *profile, const struct format *format,

@@ -180,7 +180,7 @@ TEST(a_writer_can_carry_on_after_someone_else_truncates)
 	assert_string_equal(drain(run), "H old R !108 new ");
 }
 
-TEST(withheld_bytes_count_once)
+TEST(unflushed_bytes_count_once)
 {
 	struct run *run = *state;
 	struct builder whole = { 0 };
@@ -190,7 +190,7 @@ TEST(withheld_bytes_count_once)
 	add_load(&whole, NOW, 0x1000, 8, 1, "hot");
 	append(run->fd, whole.data, 70);
 	assert_string_equal(drain(run), "H ");
-	tail_add_withheld(&run->reader.tail, 70, whole.data + 70, whole.size - 70);
+	tail_add_unflushed(&run->reader.tail, 70, whole.data + 70, whole.size - 70);
 	assert_string_equal(drain(run), "H hot ");
 	assert_true(tail_reread(&run->reader.tail, 96, name, sizeof(name)));
 	assert_string_equal(name, "hot");
@@ -207,4 +207,4 @@ RUN(T(a_byte_at_a_time_in_either_order), T(garbage_of_any_kind_costs_no_record),
     T(garbage_that_claims_a_large_size_hides_nothing),
     T(records_over_the_limits_are_refused_without_being_held), T(a_hole_is_jumped_over),
     T(truncation_is_seen_even_if_the_file_has_grown_again),
-    T(a_writer_can_carry_on_after_someone_else_truncates), T(withheld_bytes_count_once))
+    T(a_writer_can_carry_on_after_someone_else_truncates), T(unflushed_bytes_count_once))

@@ -1,12 +1,21 @@
 import java.io.BufferedReader;
 import java.io.File;
 import java.io.InputStreamReader;
-import java.lang.invoke.MethodHandles;
+import java.io.RandomAccessFile;
 import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
+import java.nio.file.Files;
+import java.nio.file.Paths;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.LongUnaryOperator;
 
-/** A known call chain for the JVM. control.h describes the protocol. */
+/**
+ * A known call chain for the JVM, in Java 8. control.h describes the protocol. With RESTS set, it
+ * hardly warms up, and works only when it is asked to.
+ */
 public class Hot {
+    static final boolean RESTS = System.getenv("RESTS") != null;
+    static volatile boolean isResting;
     static volatile long sink;
 
     /** The JIT inlines no method of more than 325 bytes, which is what the arithmetic is for. */
@@ -41,6 +50,9 @@ public class Hot {
     static void work() {
         while (true) {
             sink = middle(8);
+            if (isResting) {
+                LockSupport.park();
+            }
         }
     }
 
@@ -50,18 +62,29 @@ public class Hot {
         }
     }
 
-    /** Keeps the JIT compiling classes, and the collector unloading them. */
+    static class OneClassLoader extends ClassLoader {
+        Class<?> define(byte[] bytes) {
+            return defineClass(null, bytes, 0, bytes.length);
+        }
+    }
+
+    /**
+     * Keeps the JIT compiling classes, and the collector unloading them. The size of the file
+     * "unloaded" counts those.
+     */
     static void churn(int classesPerCollection) {
-        try {
-            byte[] bytes = Hot.class.getResourceAsStream("Hot$Disposable.class").readAllBytes();
+        try (RandomAccessFile count = new RandomAccessFile("unloaded", "rw")) {
+            byte[] bytes = Files.readAllBytes(Paths.get("Hot$Disposable.class"));
             for (int round = 0;; round++) {
-                Class<?> made = MethodHandles.lookup().defineHiddenClass(bytes, true).lookupClass();
+                Class<?> made = new OneClassLoader().define(bytes);
                 LongUnaryOperator operator = (LongUnaryOperator) made.getConstructor().newInstance();
                 for (int i = 0; i < 20000; i++) {
                     sink = operator.applyAsLong(i);
                 }
                 if (round % classesPerCollection == 0) {
                     System.gc();
+                    count.setLength(
+                            ManagementFactory.getClassLoadingMXBean().getUnloadedClassCount());
                 }
             }
         } catch (Exception error) {
@@ -89,11 +112,14 @@ public class Hot {
     }
 
     static void awaitCpuTime(Thread thread, long milliseconds) throws InterruptedException {
-        var threads = ManagementFactory.getThreadMXBean();
+        ThreadMXBean threads = ManagementFactory.getThreadMXBean();
         long deadline = threads.getThreadCpuTime(thread.getId()) + milliseconds * 1000000;
+        isResting = false;
+        LockSupport.unpark(thread);
         while (threads.getThreadCpuTime(thread.getId()) < deadline) {
             Thread.sleep(10);
         }
+        isResting = RESTS;
     }
 
     public static void main(String[] arguments) throws Exception {
@@ -101,7 +127,7 @@ public class Hot {
         if (arguments.length > 0) {
             start("churn", () -> churn(Integer.parseInt(arguments[0])));
         }
-        awaitCpuTime(hot, 300);
+        awaitCpuTime(hot, RESTS ? 100 : 300);
         System.out.println("ready");
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
         for (String line; (line = input.readLine()) != null;) {

@@ -8,7 +8,7 @@ function cpuMilliseconds() {
 	return (usage.user + usage.system) / 1000;
 }
 
-module.exports = function serve(work) {
+module.exports = function serve(work, schedule = setImmediate) {
 	let deadline = 0;
 	let ended = false;
 	process.stdin.on('data', (line) => (deadline = cpuMilliseconds() + Number(line)));
@@ -20,6 +20,6 @@ module.exports = function serve(work) {
 			deadline = 0;
 			fs.writeSync(1, 'done\n');
 		}
-		if (deadline || !ended) setImmediate(turn);
+		if (deadline || !ended) schedule(turn);
 	})();
 };

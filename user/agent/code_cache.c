@@ -42,6 +42,17 @@ static ptrdiff_t offset_of(struct tables *tables, const char *type, const char *
 	return (ptrdiff_t)find_field(tables, type, field, "gHotSpotVMStructEntryOffsetOffset");
 }
 
+static const void *address_of(struct tables *tables, const char *type, const char *field)
+{
+	return (const void *)find_field(tables, type, field, "gHotSpotVMStructEntryAddressOffset");
+}
+
+static bool has_field(struct tables tables, const char *type, const char *field)
+{
+	offset_of(&tables, type, field);
+	return !tables.failed;
+}
+
 static ptrdiff_t size_of(struct tables *tables, const char *type)
 {
 	const char *entry = (const char *)exported(tables, "gHotSpotVMTypes");
@@ -66,10 +77,16 @@ void code_cache_init(struct code_cache *cache, const void *in_jvm)
 	tables.jvm = dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
 	if (!tables.jvm)
 		return;
+
+	/* JDK 8 has one heap, and 8 and 11 have another name for the base of their arrays. */
+	bool has_one_heap = has_field(tables, "CodeCache", "_heap");
+	const char *array = has_field(tables, "GrowableArrayBase", "_len") ? "GrowableArrayBase"
+									   : "GenericGrowableArray";
+
 	*cache = (struct code_cache){
-		.heaps = (const char *const *)find_field(&tables, "CodeCache", "_heaps",
-							 "gHotSpotVMStructEntryAddressOffset"),
-		.array_length = offset_of(&tables, "GrowableArrayBase", "_len"),
+		.heaps = address_of(&tables, "CodeCache", has_one_heap ? "_heap" : "_heaps"),
+		.has_one_heap = has_one_heap,
+		.array_length = offset_of(&tables, array, "_len"),
 		.array_data = offset_of(&tables, "GrowableArray<int>", "_data"),
 		.heap_memory = offset_of(&tables, "CodeHeap", "_memory"),
 		.heap_segment_map = offset_of(&tables, "CodeHeap", "_segmap"),
@@ -103,15 +120,26 @@ static const char *find_in_heap(const struct code_cache *cache, const char *heap
 	return low + (segment << shift) + cache->block_size;
 }
 
+static const char *find_blob(const struct code_cache *cache, const char *code)
+{
+	const char *heaps = cache->is_known ? *cache->heaps : NULL, *found = NULL;
+
+	if (!heaps)
+		return NULL;
+	if (cache->has_one_heap)
+		return find_in_heap(cache, heaps, code);
+	for (int i = 0; !found && i < FIELD(int, heaps, cache->array_length); i++)
+		found = find_in_heap(cache, FIELD(const char **, heaps, cache->array_data)[i],
+				     code);
+	return found;
+}
+
 struct blob code_cache_find(const struct code_cache *cache, const void *code, bool is_method)
 {
 	static const char *const tiers[] = { "native", "C1", "C1", "C1", "C2" };
-	const char *heaps = cache->is_known ? *cache->heaps : NULL, *found = NULL;
+	const char *found = find_blob(cache, code);
 	struct blob blob = { 0 };
 
-	for (int i = 0; heaps && !found && i < FIELD(int, heaps, cache->array_length); i++)
-		found = find_in_heap(cache, FIELD(const char **, heaps, cache->array_data)[i],
-				     code);
 	if (!found)
 		return blob;
 

@@ -13,7 +13,9 @@
 /* Offsets of fields, and sizes of types. */
 struct code_cache {
 	bool is_known;
-	const char *const *heaps; /* the address of CodeCache::_heaps */
+	const char *const
+		*heaps; /* the address of the pointer to an array of them, or to the one */
+	bool has_one_heap;
 	ptrdiff_t array_length;
 	ptrdiff_t array_data;
 	ptrdiff_t heap_memory;
@@ -27,7 +29,7 @@ struct code_cache {
 };
 
 struct blob {
-	size_t frame_size; /* in bytes, with the return address; 0 if it has none or is unknown */
+	size_t frame_size; /* in bytes, with the return address; 0 if none, or unknown */
 	const char *tier;  /* or NULL */
 };
 

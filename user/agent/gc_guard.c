@@ -11,14 +11,14 @@
 #include "agent/records.h"
 
 #define NAME " (Service Thread) "
-/* The thread names itself, so a collection at start-up can come too early to find it. */
+/* The service thread names itself, so a collection at start-up can come too early to find it. */
 #define MAX_SEARCHES 4
 /* In nanoseconds. Another agent's callback can keep the thread busy for any length of time. */
 #define LONGEST_WAIT 200000000
 #define NAP 20000
 #define DRAINING_TIME 10000000000
 
-/* Its state, such as 'R' or 'S', if this is the service thread; otherwise 0. */
+/* Returns the state of `thread`, such as 'R' or 'S', if it is the service thread; otherwise 0. */
 static char read_state(int thread)
 {
 	char path[48], stat[48] = "";
@@ -39,7 +39,7 @@ static char read_state(int thread)
 	return name[strlen(NAME)];
 }
 
-/* Threads are listed from the oldest, so it comes before any of the program's with that name. */
+/* Threads are listed from the oldest, so the service thread precedes any other of its name. */
 static int find_thread(void)
 {
 	DIR *threads = opendir("/proc/self/task");

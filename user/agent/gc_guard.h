@@ -10,15 +10,15 @@
 
 #include <stdint.h>
 
-/* A zeroed one is on guard. */
+/* A zeroed guard is active. */
 struct gc_guard {
 	int thread; /* the service thread's id, once found */
 	int searches;
 	_Atomic uint64_t ends; /* 0 while events can be queued */
 };
 
-/* For the start of a collection. */
+/* Waits for the service thread to sleep. Call it at the start of a collection. */
 void gc_guard_wait(struct gc_guard *guard);
 
-/* No more events will be queued. The guard stays until those in the queue must have left. */
+/* No more events will be queued. The guard stays until the queue must have emptied. */
 void gc_guard_retire(struct gc_guard *guard);

@@ -9,7 +9,7 @@ static void release(jvmtiEnv *jvmti, void *memory)
 		(*jvmti)->Deallocate(jvmti, memory);
 }
 
-/* Writes "java/lang/String", or nothing if the class has been unloaded. */
+/* Writes the class's name, as "java/lang/String", or nothing if it has been unloaded. */
 static jclass read_class(jvmtiEnv *jvmti, jmethodID method, char *out, size_t size)
 {
 	char *signature = NULL;
@@ -38,7 +38,7 @@ void method_name(jvmtiEnv *jvmti, jmethodID method, const char *tier, char *out,
 	release(jvmti, descriptor);
 }
 
-/* Such as "java/lang/String.java". */
+/* Writes the path of the class's source, such as "java/lang/String.java". */
 static bool read_source_path(jvmtiEnv *jvmti, jmethodID method, char *out, size_t size)
 {
 	jclass class = read_class(jvmti, method, out, size);
@@ -67,7 +67,10 @@ static uint32_t line_at(const jvmtiLineNumberEntry *table, jint count, jlocation
 void method_add_lines(struct records *records, jvmtiEnv *jvmti, jmethodID method, const void *code,
 		      const jvmtiAddrLocationMap *map, jint map_length)
 {
-	struct jitdump_debug_info info = { (uintptr_t)code, (uint64_t)map_length };
+	struct jitdump_debug_info info = {
+		.code_addr = (uintptr_t)code,
+		.nr_entry = (uint64_t)map_length,
+	};
 	jvmtiLineNumberEntry *table = NULL;
 	char path[1024];
 	jint count = 0;
@@ -81,9 +84,10 @@ void method_add_lines(struct records *records, jvmtiEnv *jvmti, jmethodID method
 	records_put(records, &info, sizeof(info));
 	/* HotSpot gives the address at which each stretch of code ends, not where it starts. */
 	for (jint i = 0; i < map_length; i++) {
-		struct jitdump_debug_entry entry = { (uintptr_t)(i ? map[i - 1].start_address
-								   : code),
-						     line_at(table, count, map[i].location), 0 };
+		struct jitdump_debug_entry entry = {
+			.code_addr = (uintptr_t)(i ? map[i - 1].start_address : code),
+			.line = line_at(table, count, map[i].location),
+		};
 
 		records_put(records, &entry, sizeof(entry));
 		records_put(records, path, strlen(path) + 1);

@@ -5,7 +5,7 @@
 
 #include "agent/records.h"
 
-/* Such as "java.lang.String.indexOf(II)I [C2]". `tier` may be NULL. */
+/* Writes a name such as "java.lang.String.indexOf(II)I [C2]". `tier` may be NULL. */
 void method_name(jvmtiEnv *jvmti, jmethodID method, const char *tier, char *out, size_t size);
 
 /* Adds a DEBUG_INFO record, if the class was compiled with line numbers. */

@@ -40,7 +40,7 @@ void records_put(struct records *records, const void *data, size_t size)
 void records_begin(struct records *records, enum jitdump_id id)
 {
 	records->open = records->size;
-	records_put(records, &(struct jitdump_prefix){ id, 0, records_now() },
+	records_put(records, &(struct jitdump_prefix){ .id = id, .timestamp = records_now() },
 		    sizeof(struct jitdump_prefix));
 }
 
@@ -64,6 +64,8 @@ void records_add_load(struct records *records, const char *name, const void *cod
 		.code_index = records_now(), /* it need only be unique */
 	};
 
+	records->code_start = (uintptr_t)code;
+	records->code_end = (uintptr_t)code + size;
 	records_begin(records, JITDUMP_LOAD);
 	records_put(records, &load, sizeof(load));
 	records_put(records, name, strlen(name) + 1);

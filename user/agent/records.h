@@ -1,7 +1,7 @@
 /*
  * The records about one piece of code, gathered so that they are written together.
  *
- * We are a guest in the JVM, so running out of memory loses the records and nothing else.
+ * We are a guest in the JVM, so running out of memory only marks the records as failed.
  */
 #pragma once
 
@@ -10,13 +10,15 @@
 
 #include "jit/format.h"
 
-/* A zeroed one is empty. */
+/* A zeroed struct holds no records. */
 struct records {
 	uint8_t *data;
 	size_t size;
 	size_t capacity;
 	size_t open; /* offset of the record being built */
 	bool failed;
+	uintptr_t code_start; /* of the LOAD */
+	uintptr_t code_end;
 };
 
 void records_deinit(struct records *records);

@@ -3,37 +3,119 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
-static bool write_all(int fd, const uint8_t *data, size_t size)
-{
-	while (size) {
-		ssize_t done = write(fd, data, size);
+#include "agent/thread.h"
+#include "base/macros.h"
+#include "machine.h"
 
-		if (done < 0 && errno == EINTR)
-			continue;
-		if (done <= 0)
+#define RESERVE_STEP (64 * KIB)
+/* With less space than this, describing everything again would only fill it. */
+#define ROOM_TO_RESUME MIB
+
+struct __attribute__((packed)) loss_notice {
+	struct jitdump_prefix prefix;
+	struct jitdump_load load;
+	char name[1];
+};
+
+/* Returns whether there is space for `size` bytes and a notice, or no means of telling. */
+static bool reserve(struct sink *sink, size_t size)
+{
+	uint64_t end = ALIGN_UP(sink->size + size + sizeof(struct loss_notice), RESERVE_STEP);
+
+	if (end <= sink->reserved)
+		return true;
+	while (fallocate(sink->fd, FALLOC_FL_KEEP_SIZE, (off_t)sink->size,
+			 (off_t)(end - sink->size))) {
+		if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG)
 			return false;
-		data += done;
-		size -= (size_t)done;
+		if (errno != EINTR)
+			break;
 	}
+	sink->reserved = end;
 	return true;
 }
 
-bool sink_write(struct sink *sink, const struct records *records)
+/* What is half written keeps its whole size, lest a reader take the next record for its end. */
+static bool append(struct sink *sink, const void *data, size_t size)
+{
+	size_t done = 0;
+
+	while (done < size) {
+		ssize_t put = pwrite(sink->fd, (const uint8_t *)data + done, size - done,
+				     (off_t)(sink->size + done));
+
+		if (put > 0)
+			done += (size_t)put;
+		else if (put == 0 || errno != EINTR)
+			break;
+	}
+	sink->size += done ? size : 0;
+	return done == size;
+}
+
+static bool write_header(struct sink *sink)
+{
+	const struct jitdump_header header = {
+		.magic = JITDUMP_MAGIC,
+		.version = 1,
+		.total_size = sizeof(header),
+		.elf_mach = ARCH_ELF_MACHINE,
+		.pid = (uint32_t)getpid(),
+		.timestamp = records_now(),
+	};
+
+	return append(sink, &header, sizeof(header));
+}
+
+static bool write_notice(struct sink *sink)
+{
+	const struct loss_notice notice = {
+		.prefix = { .id = JITDUMP_LOAD,
+			    .total_size = sizeof(notice),
+			    .timestamp = sink->interrupted },
+		.load = { .pid = (uint32_t)getpid(),
+			  .vma = sink->code_start,
+			  .code_addr = sink->code_start,
+			  .code_size = MIN(sink->code_end - sink->code_start, UINT32_MAX),
+			  .code_index = JITDUMP_INDEX_OF_LOSS },
+	};
+
+	return (sink->size || write_header(sink)) && append(sink, &notice, sizeof(notice));
+}
+
+void sink_write(struct sink *sink, const struct records *records)
+{
+	pthread_mutex_lock(&sink->mutex);
+	sink->code_start = MIN(sink->code_start, records->code_start);
+	sink->code_end = MAX(sink->code_end, records->code_end);
+	if (sink->state == SINK_WRITING &&
+	    (records->failed || !sink->size || !reserve(sink, records->size) ||
+	     !append(sink, records->data, records->size))) {
+		sink->state = SINK_INTERRUPTED;
+		sink->interrupted = records_now();
+		write_notice(sink);
+	}
+	pthread_mutex_unlock(&sink->mutex);
+}
+
+bool sink_resume(struct sink *sink)
 {
 	pthread_mutex_lock(&sink->mutex);
 
-	bool written = sink->fd >= 0 &&
-		       (records->failed || write_all(sink->fd, records->data, records->size));
+	/* The notice again: the first may have failed, and there is more code by now. */
+	bool resumes = sink->state == SINK_INTERRUPTED && reserve(sink, ROOM_TO_RESUME) &&
+		       write_notice(sink);
 
+	if (resumes)
+		sink->state = SINK_WRITING;
 	pthread_mutex_unlock(&sink->mutex);
-	return written;
+	return resumes;
 }
 
 static void close_sink(struct sink *sink)
@@ -42,7 +124,7 @@ static void close_sink(struct sink *sink)
 	if (sink->fd >= 0)
 		close(sink->fd);
 	close(sink->lock);
-	sink->fd = -1;
+	sink->state = SINK_CLOSED;
 	pthread_mutex_unlock(&sink->mutex);
 }
 
@@ -50,28 +132,11 @@ static void *await_departure(void *context)
 {
 	struct sink *sink = context;
 
-	prctl(PR_SET_NAME, "jitprof agent");
+	prctl(PR_SET_NAME, THREAD_NAME);
 	while (flock(sink->lock, LOCK_EX) && errno == EINTR)
 		;
 	close_sink(sink);
 	return NULL;
-}
-
-static bool start_watching(struct sink *sink)
-{
-	sigset_t all, old;
-	pthread_t thread;
-
-	/* The JVM's signal handlers expect threads of its own. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &old);
-
-	bool started = !pthread_create(&thread, NULL, await_departure, sink);
-
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
-	if (started)
-		pthread_detach(thread);
-	return started;
 }
 
 static int open_dump(int place)
@@ -92,20 +157,22 @@ static int open_dump(int place)
 
 bool sink_open(struct sink *sink, const char *place)
 {
-	const struct jitdump_header header = { JITDUMP_MAGIC, 1, sizeof(header),
-					       EM_X86_64,     0, (uint32_t)getpid(),
-					       records_now(), 0 };
-
-	*sink = (struct sink){ PTHREAD_MUTEX_INITIALIZER, -1,
-			       open(place, O_WRONLY | O_NOFOLLOW | O_CLOEXEC) };
+	*sink = (struct sink){
+		.mutex = PTHREAD_MUTEX_INITIALIZER,
+		.fd = -1,
+		.code_start = UINTPTR_MAX,
+		.lock = open(place, O_WRONLY | O_NOFOLLOW | O_CLOEXEC),
+	};
 	if (sink->lock < 0)
 		sink->lock = open(place, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (sink->lock < 0)
 		return false;
 	if (flock(sink->lock, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
 		sink->fd = open_dump(sink->lock);
-	if (sink->fd >= 0 && write_all(sink->fd, (const uint8_t *)&header, sizeof(header)) &&
-	    start_watching(sink))
+	/* Without a header, the first records interrupt the dump. */
+	if (sink->fd >= 0)
+		write_header(sink);
+	if (sink->fd >= 0 && thread_start(await_departure, sink))
 		return true;
 	close_sink(sink);
 	return false;

@@ -1,4 +1,4 @@
-/* UNWINDING_INFO records for HotSpot's code, which uses rbp as an ordinary register. */
+/* UNWINDING_INFO records for HotSpot's code, from the rules that arch/ finds for it. */
 #pragma once
 
 #include "agent/code_cache.h"

@@ -29,6 +29,25 @@ static inline void *array_grow(void *items, size_t *capacity, size_t wanted, siz
 #define array_add(array) \
 	(array_reserve(array, (array)->count + 1), &(array)->items[(array)->count++])
 
+static inline void *array_extend(void *items, size_t *count, size_t *capacity, size_t wanted,
+				 size_t item_size)
+{
+	char *grown = array_grow(items, capacity, wanted, item_size);
+
+	memset(grown + *count * item_size, 0, (wanted - *count) * item_size);
+	*count = wanted;
+	return grown;
+}
+
+/* The address of an item. The array is first extended with zeroed items if it is too short. */
+#define array_at(array, index)                                                                   \
+	((size_t)(index) < (array)->count                                                        \
+		 ? (void)0                                                                       \
+		 : (void)((array)->items = array_extend((array)->items, &(array)->count,         \
+							&(array)->capacity, (size_t)(index) + 1, \
+							sizeof(*(array)->items))),               \
+	 &(array)->items[index])
+
 /* Takes out `number` items from `index` on, and keeps the rest in order. */
 #define array_remove(array, index, number)                                      \
 	((array)->count -= (number),                                            \

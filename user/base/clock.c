@@ -36,6 +36,8 @@ void clock_init(struct clock *clock)
 	AUTO_CLOSE int proc = open("/proc/self", O_PATH | O_CLOEXEC);
 
 	clock->offset = clock_namespace_offset(proc);
+	clock->started = clock_now(clock);
+	clock->first_wall_offset = clock_wall_offset(clock);
 }
 
 uint64_t clock_now(const struct clock *clock)
@@ -46,6 +48,11 @@ uint64_t clock_now(const struct clock *clock)
 uint64_t clock_wall(void)
 {
 	return read_clock(CLOCK_REALTIME);
+}
+
+int64_t clock_wall_offset(const struct clock *clock)
+{
+	return (int64_t)(clock_wall() - clock_now(clock));
 }
 
 uint64_t clock_convert(const struct clock *clock, clockid_t source, uint64_t reading)

@@ -6,14 +6,12 @@
  */
 #pragma once
 
-#include <stdint.h>
-#include <time.h>
-
-#define MILLISECOND 1000000ULL
-#define SECOND (1000 * MILLISECOND)
+#include "base/nanoseconds.h"
 
 struct clock {
 	int64_t offset; /* of our time namespace */
+	uint64_t started;
+	int64_t first_wall_offset; /* clock_wall_offset() when it started */
 };
 
 void clock_init(struct clock *clock);
@@ -22,19 +20,11 @@ uint64_t clock_now(const struct clock *clock);
 /* Since 1970. */
 uint64_t clock_wall(void);
 
+/* How far the wall clock is ahead of ours. It changes when the wall clock is stepped. */
+int64_t clock_wall_offset(const struct clock *clock);
+
 /* Converts a past reading of another system clock. Gives 0 for a time before boot. */
 uint64_t clock_convert(const struct clock *clock, clockid_t source, uint64_t reading);
 
 /* How far CLOCK_MONOTONIC runs ahead for the process whose /proc directory is open as `proc`. */
 int64_t clock_namespace_offset(int proc);
-
-static inline uint64_t clock_from_timespec(struct timespec time)
-{
-	return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
-}
-
-/* `time - span`, stopping at zero. */
-static inline uint64_t clock_before(uint64_t time, uint64_t span)
-{
-	return time > span ? time - span : 0;
-}

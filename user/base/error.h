@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include <errno.h>
 #include <stdbool.h>
 
 struct error {
@@ -13,6 +14,12 @@ struct error {
 	char message[1024];
 };
 
+static inline bool error_is_out_of_files(int code)
+{
+	return code == EMFILE || code == ENFILE;
+}
+
+/* A message that quotes such a code gets the cure for it, in place of its own. */
 __attribute__((format(printf, 2, 3))) void error_set(struct error *error, const char *format, ...);
 
 /* For `return error_fail(...)`. A macro, so that static analysis sees the result. */

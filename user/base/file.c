@@ -2,10 +2,13 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <linux/openat2.h>
 #include <sys/statvfs.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
 
 #include "base/cleanup.h"
+#include "base/served_file.h"
 
 static const char *kind_of(mode_t mode)
 {
@@ -29,6 +32,21 @@ static int open_failed(const char *path, struct error *error)
 		  errno == EACCES || errno == EPERM ? "run as its owner, or with sudo"
 						    : "check the path");
 	return -1;
+}
+
+int file_resolve_within(int root, const char *path, int flags, uint64_t resolve)
+{
+	struct open_how how = {
+		.flags = (uint64_t)(O_PATH | O_CLOEXEC | flags),
+		.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS | resolve,
+	};
+	int fd, tries = resolve & RESOLVE_CACHED ? 1 : 4;
+
+	/* EAGAIN: a rename or a mount raced with a "..". */
+	do
+		fd = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+	while (fd < 0 && errno == EAGAIN && --tries);
+	return fd;
 }
 
 int file_reopen_regular(int handle, const char *path, struct error *error)
@@ -66,6 +84,18 @@ int file_open_regular(const char *path, struct error *error)
 	return file_reopen_regular(handle, path, error);
 }
 
+bool file_stat(int fd, struct stat *status)
+{
+	return !fstat(fd, status) && (!S_ISSOCK(status->st_mode) || !served_file_stat(fd, status));
+}
+
+bool file_is_served(int fd)
+{
+	struct stat status;
+
+	return !fstat(fd, &status) && S_ISSOCK(status.st_mode);
+}
+
 size_t file_read_some(int fd, uint64_t offset, void *out, size_t size)
 {
 	size_t done = 0;
@@ -73,6 +103,8 @@ size_t file_read_some(int fd, uint64_t offset, void *out, size_t size)
 	while (done < size) {
 		ssize_t got = pread(fd, (char *)out + done, size - done, (off_t)(offset + done));
 
+		if (got < 0 && errno == ESPIPE && file_is_served(fd))
+			got = served_file_read(fd, (char *)out + done, size - done, offset + done);
 		if (got > 0)
 			done += (size_t)got;
 		else if (got == 0 || errno != EINTR)

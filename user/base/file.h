@@ -14,13 +14,21 @@
 
 #include "base/error.h"
 
+/* An O_PATH descriptor for `path`, inside `root`. `resolve` adds to openat2()'s flags. */
+int file_resolve_within(int root, const char *path, int flags, uint64_t resolve);
+
 /* Opens for reading what the O_PATH descriptor `handle` refers to. `path` is for messages. */
 int file_reopen_regular(int handle, const char *path, struct error *error);
 
 /* Opens a regular file that the user named. Of symbolic links, only those in /proc pass. */
 int file_open_regular(const char *path, struct error *error);
 
-/* Reads up to `size` bytes at `offset`, and returns how many there were. */
+/* These four also take a descriptor as in base/served_file.h. */
+
+bool file_stat(int fd, struct stat *status);
+bool file_is_served(int fd);
+
+/* Reads up to `size` bytes at `offset`, and returns how many bytes there were. */
 size_t file_read_some(int fd, uint64_t offset, void *out, size_t size);
 
 static inline bool file_read(int fd, uint64_t offset, void *out, size_t size)

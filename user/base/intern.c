@@ -65,6 +65,18 @@ static const void *store(struct intern *set, const void *data, size_t size)
 	return copy;
 }
 
+/* A number needs only an index's bits. The rest spare most probes a look at the entry. */
+static uint32_t slot_value(const struct intern *set, uint32_t id, uint32_t hash)
+{
+	return (hash & ~(uint32_t)(set->slot_count - 1)) | (id + 1);
+}
+
+/* Gives INTERN_NONE for a free slot. */
+static uint32_t slot_id(const struct intern *set, uint32_t value)
+{
+	return (value & (uint32_t)(set->slot_count - 1)) - 1;
+}
+
 static void grow_slots(struct intern *set)
 {
 	free(set->slots);
@@ -74,11 +86,12 @@ static void grow_slots(struct intern *set)
 	size_t mask = set->slot_count - 1;
 
 	for (uint32_t id = 0; id < set->entries.count; id++) {
-		size_t slot = set->entries.items[id].hash & mask;
+		uint32_t hash = set->entries.items[id].hash;
+		size_t slot = hash & mask;
 
 		while (set->slots[slot])
 			slot = (slot + 1) & mask;
-		set->slots[slot] = id + 1;
+		set->slots[slot] = slot_value(set, id, hash);
 	}
 }
 
@@ -88,9 +101,10 @@ static uint32_t *find_slot(const struct intern *set, const void *data, size_t si
 	size_t mask = set->slot_count - 1, slot = hash & mask;
 
 	for (; set->slots[slot]; slot = (slot + 1) & mask) {
-		const struct intern_entry *entry = &set->entries.items[set->slots[slot] - 1];
+		uint32_t id = slot_id(set, set->slots[slot]);
 
-		if (entry->hash == hash && entry->size == size && !memcmp(entry->data, data, size))
+		if (set->slots[slot] == slot_value(set, id, hash) && intern_size(set, id) == size &&
+		    !memcmp(intern_data(set, id), data, size))
 			break;
 	}
 	return &set->slots[slot];
@@ -98,7 +112,8 @@ static uint32_t *find_slot(const struct intern *set, const void *data, size_t si
 
 uint32_t intern_find(const struct intern *set, const void *data, size_t size)
 {
-	return set->slots ? *find_slot(set, data, size, intern_hash(data, size)) - 1 : INTERN_NONE;
+	return set->slots ? slot_id(set, *find_slot(set, data, size, intern_hash(data, size)))
+			  : INTERN_NONE;
 }
 
 uint32_t intern_add(struct intern *set, const void *data, size_t size)
@@ -109,9 +124,12 @@ uint32_t intern_add(struct intern *set, const void *data, size_t size)
 	uint32_t hash = intern_hash(data, size), *slot = find_slot(set, data, size, hash);
 
 	if (!*slot) {
-		*array_add(&set->entries) =
-			(struct intern_entry){ store(set, data, size), (uint32_t)size, hash };
-		*slot = intern_count(set);
+		*slot = slot_value(set, intern_count(set), hash);
+		*array_add(&set->entries) = (struct intern_entry){
+			.data = store(set, data, size),
+			.size = (uint32_t)size,
+			.hash = hash,
+		};
 	}
-	return *slot - 1;
+	return slot_id(set, *slot);
 }

@@ -19,7 +19,8 @@ struct intern_entry {
 
 struct intern {
 	ARRAY(struct intern_entry) entries;
-	uint32_t *slots; /* open addressing; an entry's number plus one */
+	uint32_t *
+		slots; /* open addressing; an entry's number plus one, under its hash's high bits */
 	size_t slot_count;
 	struct intern_block *blocks;
 	size_t bytes; /* held in blocks */

@@ -5,9 +5,5 @@
 
 __attribute__((format(printf, 1, 2))) void log_line(const char *format, ...);
 
-/* Logs unless `*said` is set, and sets it: for conditions that last or recur. */
-#define log_once(said, ...) (*(said) ? (void)0 : (*(said) = true, log_line(__VA_ARGS__)))
-
-/* Draws a line that the next message or status replaces. Does nothing off a terminal. */
-__attribute__((format(printf, 1, 2))) void log_status(const char *format, ...);
-void log_clear_status(void);
+/* Logs unless `*warned` is set, and sets it: for conditions that last or recur. */
+#define log_once(warned, ...) (*(warned) ? (void)0 : (*(warned) = true, log_line(__VA_ARGS__)))

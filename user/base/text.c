@@ -31,6 +31,21 @@ uint32_t text_next(const char **text)
 	return character == 0xfffe || character == 0xffff ? TEXT_REPLACEMENT : character;
 }
 
+size_t text_encode(uint32_t character, char out[TEXT_CHARACTER_MAX])
+{
+	static const uint8_t markers[] = { 0, 0xc0, 0xe0, 0xf0 };
+
+	if (!character || character > 0x10ffff || (character >= 0xd800 && character <= 0xdfff))
+		character = TEXT_REPLACEMENT;
+
+	size_t extra = (character > 0x7f) + (character > 0x7ff) + (character > 0xffff);
+
+	out[0] = (char)(markers[extra] | character >> 6 * extra);
+	for (size_t i = 1; i <= extra; i++)
+		out[i] = (char)(0x80 | (character >> 6 * (extra - i) & 0x3f));
+	return extra + 1;
+}
+
 bool text_is_control(uint32_t character)
 {
 	return character < 0x20 || (character >= 0x7f && character <= 0x9f) ||
@@ -46,6 +61,9 @@ bool text_is_plain(const char *text)
 
 char *text_clean(const char *text)
 {
+	if (text_is_plain(text))
+		return alloc_string(text);
+
 	char *clean = alloc_bytes(3 * strlen(text) + 1);
 	char *out = clean;
 
@@ -84,6 +102,25 @@ bool text_ends_with(const char *text, const char *suffix)
 	size_t length = strlen(text), suffix_length = strlen(suffix);
 
 	return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
+}
+
+size_t text_common_ending(const char *a, const char *b)
+{
+	size_t a_length = strlen(a), b_length = strlen(b), common = 0;
+
+	while (common < a_length && common < b_length &&
+	       a[a_length - 1 - common] == b[b_length - 1 - common])
+		common++;
+	return common;
+}
+
+int text_compare_backwards(const char *a, const char *b)
+{
+	size_t common = text_common_ending(a, b);
+	size_t a_left = strlen(a) - common, b_left = strlen(b) - common;
+
+	return (a_left ? (unsigned char)a[a_left - 1] : 0) -
+	       (b_left ? (unsigned char)b[b_left - 1] : 0);
 }
 
 const char *text_basename(const char *path)

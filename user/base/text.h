@@ -15,6 +15,11 @@
  */
 uint32_t text_next(const char **text);
 
+#define TEXT_CHARACTER_MAX 4
+
+/* Writes UTF-8, and returns its length. NUL, and what is no character, become TEXT_REPLACEMENT. */
+size_t text_encode(uint32_t character, char out[TEXT_CHARACTER_MAX]);
+
 /* Whether a terminal or a line-based reader would act on the character. */
 bool text_is_control(uint32_t character);
 
@@ -30,6 +35,12 @@ __attribute__((format(printf, 1, 0))) char *text_format_clean(const char *format
 /* What follows `prefix`, or NULL if `text` does not start with it. */
 const char *text_after(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+
+/* How many bytes at their ends two texts have in common. */
+size_t text_common_ending(const char *a, const char *b);
+
+/* Like strcmp(), but from the last byte to the first. */
+int text_compare_backwards(const char *a, const char *b);
 
 /* The last component of a path. */
 const char *text_basename(const char *path);

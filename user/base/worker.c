@@ -37,7 +37,7 @@ void worker_unlock(struct worker *worker)
 
 void worker_wait(struct worker *worker, uint64_t deadline)
 {
-	struct timespec time = { (time_t)(deadline / SECOND), (long)(deadline % SECOND) };
+	struct timespec time = clock_to_timespec(deadline);
 
 	if (deadline == UINT64_MAX)
 		pthread_cond_wait(&worker->changed, &worker->lock);

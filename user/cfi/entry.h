@@ -32,7 +32,7 @@ struct cfi_cie {
 	struct cursor program;
 };
 
-/* A zeroed one is ready. Reading entries in turn into the same one reuses its CIE. */
+/* A zeroed FDE is ready to read into. Reading entries in turn into one FDE reuses its CIE. */
 struct cfi_fde {
 	uint64_t start;
 	uint64_t end;
@@ -40,7 +40,7 @@ struct cfi_fde {
 	uint64_t program_address;
 	struct cfi_cie cie;
 
-	uint64_t cie_key; /* its offset plus one; 0 if none is held */
+	uint64_t cie_key; /* the CIE's offset plus one; 0 if no CIE is held */
 	ARRAY(uint8_t) cie_bytes;
 	ARRAY(uint8_t) bytes;
 };

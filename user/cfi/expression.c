@@ -39,7 +39,7 @@ static uint64_t pick(struct machine *machine, unsigned index)
 }
 
 /* Moves the top of the stack down by `places`. */
-static void sink(struct machine *machine, unsigned places)
+static void move_down(struct machine *machine, unsigned places)
 {
 	uint64_t top = pick(machine, 0);
 
@@ -190,10 +190,10 @@ static void execute(struct machine *machine, uint8_t op)
 		pop(machine);
 		break;
 	case DW_OP_swap:
-		sink(machine, 1);
+		move_down(machine, 1);
 		break;
 	case DW_OP_rot:
-		sink(machine, 2);
+		move_down(machine, 2);
 		break;
 	case DW_OP_skip:
 		jump(machine, true);
@@ -209,7 +209,12 @@ static void execute(struct machine *machine, uint8_t op)
 bool cfi_evaluate(struct cursor code, const struct registers *registers, struct cfi_memory *memory,
 		  const uint64_t *initial, uint64_t *result)
 {
-	struct machine machine = { code, code.at, registers, memory, { 0 }, 0 };
+	struct machine machine = {
+		.code = code,
+		.start = code.at,
+		.registers = registers,
+		.memory = memory,
+	};
 
 	if (initial)
 		push(&machine, *initial);

@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "arch/frame.h"
 #include "base/macros.h"
 
 #define MAX_REMEMBERED 16
@@ -163,6 +164,8 @@ static void execute(struct machine *machine, uint8_t op)
 		define_cfa(machine, op);
 		break;
 	default:
+		if (arch_is_ignored_cfa_op(op))
+			break;
 		operand = cursor_uleb(code);
 		*column_for(machine, operand) = define_register(machine, op, operand);
 	}
@@ -198,6 +201,17 @@ static bool pack(const struct column *column, struct cfi_rule *rule, size_t *use
 	return true;
 }
 
+/* How to find the caller's pc. A link register that no rule mentions still holds it. */
+static struct column pc_column(const struct row *row, uint64_t return_column)
+{
+	struct column column = row->registers[return_column];
+
+	if (return_column != REG_PC &&
+	    (column.kind == CFI_UNSPECIFIED || column.kind == CFI_SAME_VALUE))
+		return (struct column){ .kind = CFI_IS_REGISTER, .base = return_column };
+	return column;
+}
+
 static bool pack_row(const struct row *row, const struct cfi_cie *cie, struct cfi_rule *rule)
 {
 	size_t used = 0;
@@ -205,9 +219,11 @@ static bool pack_row(const struct row *row, const struct cfi_cie *cie, struct cf
 	*rule = (struct cfi_rule){ .is_signal_frame = cie->is_signal_frame };
 	if (cie->return_column >= REGISTER_COUNT || !pack(&row->cfa, rule, &used, &rule->cfa))
 		return false;
+
+	const struct column pc = pc_column(row, cie->return_column);
+
 	for (unsigned number = 0; number < REGISTER_COUNT; number++) {
-		const struct column *column =
-			&row->registers[number == REG_PC ? cie->return_column : number];
+		const struct column *column = number == REG_PC ? &pc : &row->registers[number];
 
 		if (column->kind == CFI_UNSPECIFIED)
 			continue;

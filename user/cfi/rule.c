@@ -1,32 +1,7 @@
 #include "cfi/rule.h"
 
+#include "arch/frame.h"
 #include "cfi/expression.h"
-
-_Static_assert(sizeof(struct cfi_rule) == offsetof(struct cfi_rule, expressions) +
-						  sizeof(((struct cfi_rule *)0)->expressions),
-	       "padding would make equal rules differ");
-
-void cfi_rule_init(struct cfi_rule *rule, unsigned base, int32_t offset)
-{
-	*rule = (struct cfi_rule){ .cfa = { CFI_IS_REGISTER, (uint8_t)base, 0, offset } };
-	cfi_rule_set(rule, REG_PC, CFI_AT_OFFSET, -WORD_SIZE);
-}
-
-void cfi_rule_init_frame_pointer(struct cfi_rule *rule)
-{
-	cfi_rule_init(rule, REG_FP, FRAME_RECORD_SIZE);
-	/* The function may have saved and changed any of the others. */
-	for (unsigned number = 0; number < REGISTER_COUNT; number++)
-		if (REGISTERS_CALLEE_SAVED & REGISTER_BIT(number))
-			cfi_rule_set(rule, number, CFI_UNDEFINED, 0);
-	cfi_rule_set(rule, REG_FP, CFI_AT_OFFSET, -FRAME_RECORD_SIZE);
-}
-
-void cfi_rule_set(struct cfi_rule *rule, unsigned number, enum cfi_kind kind, int32_t offset)
-{
-	rule->registers[number] = (struct cfi_location){ .kind = kind, .offset = offset };
-	rule->specified |= REGISTER_BIT(number);
-}
 
 /* `cfa` is NULL while the CFA itself is being found. */
 static inline bool locate(const struct cfi_rule *rule, const struct cfi_location *location,
@@ -62,29 +37,39 @@ static inline bool locate(const struct cfi_rule *rule, const struct cfi_location
 bool cfi_rule_apply(const struct cfi_rule *rule, const struct registers *callee,
 		    struct cfi_memory *memory, struct registers *caller)
 {
-	const uint32_t essential = REGISTER_BIT(REG_PC) | REGISTER_BIT(REG_SP);
+	const register_mask essential = REGISTER_BIT(REG_PC) | REGISTER_BIT(REG_SP);
 	uint64_t cfa, value;
 
 	if (!locate(rule, &rule->cfa, callee, memory, NULL, &cfa))
 		return false;
+
+	/* In a local, since the compiler must assume that a store to a value can change a mask. */
+	register_mask known = callee->known & REGISTERS_CALLEE_SAVED & ~rule->specified;
+
 	*caller = *callee;
-	caller->known &= REGISTERS_CALLEE_SAVED & ~rule->specified;
-	if (!(rule->specified & REGISTER_BIT(REG_SP)))
-		registers_set(caller, REG_SP, cfa);
-
-	for (uint32_t left = rule->specified; left; left &= left - 1) {
-		unsigned number = (unsigned)__builtin_ctz(left);
-		const struct cfi_location *location = &rule->registers[number];
-
-		if (location->kind == CFI_SAME_VALUE)
-			caller->known |= callee->known & REGISTER_BIT(number);
-		else if (location->kind == CFI_AT_OFFSET /* nearly all are */
-				 ? cfi_memory_read(memory,
-						   cfa + (uint64_t)(int64_t)location->offset,
-						   &value)
-				 : location->kind != CFI_UNDEFINED &&
-					   locate(rule, location, callee, memory, &cfa, &value))
-			registers_set(caller, number, value);
+	if (!(rule->specified & REGISTER_BIT(REG_SP))) {
+		caller->value[REG_SP] = cfa;
+		known |= REGISTER_BIT(REG_SP);
 	}
-	return (caller->known & essential) == essential;
+	for (register_mask left = rule->specified; left; left &= left - 1) {
+		unsigned number = register_mask_first(left);
+		const struct cfi_location *location = &rule->registers[number];
+		bool is_found;
+
+		if (location->kind == CFI_AT_OFFSET) /* nearly all are */
+			is_found = cfi_memory_read(
+				memory, cfa + (uint64_t)(int64_t)location->offset, &value);
+		else if (location->kind == CFI_SAME_VALUE)
+			is_found = registers_get(callee, number, &value);
+		else
+			is_found = location->kind != CFI_UNDEFINED &&
+				   locate(rule, location, callee, memory, &cfa, &value);
+		if (is_found) {
+			caller->value[number] = value;
+			known |= REGISTER_BIT(number);
+		}
+	}
+	caller->value[REG_PC] = arch_strip_return_address(caller->value[REG_PC]);
+	caller->known = known;
+	return (known & essential) == essential;
 }

@@ -25,7 +25,7 @@ bool cfi_header_find_frames(struct cursor *bytes, uint64_t address, uint64_t *fr
 static bool load_index(struct cfi_table *table)
 {
 	const struct cfi_section *header = &table->header;
-	uint8_t head[24];
+	uint8_t head[24] = { 0 };
 	size_t size = MIN(header->size, sizeof(head));
 	struct cursor bytes = cursor_over(head, size);
 	uint64_t frames;
@@ -74,7 +74,7 @@ static void build_index(struct cfi_table *table)
 
 		if (start == (int32_t)start)
 			*array_add(&table->index) =
-				(struct cfi_index_entry){ (int32_t)start, offset };
+				(struct cfi_index_entry){ .start = (int32_t)start, .fde = offset };
 	}
 	array_sort(&table->index, compare_entries);
 }

@@ -8,13 +8,13 @@
 
 #include "cfi/program.h"
 
-/* Both are relative to the table's `base`. The layout is that of .eh_frame_hdr. */
+/* Both fields are relative to the table's `base`. The layout is that of .eh_frame_hdr. */
 struct cfi_index_entry {
 	int32_t start;
 	int32_t fde;
 };
 
-/* Zero it, then fill in `frames` and `header`. Either may be left empty. */
+/* Zero a table, then fill in `frames` and `header`. Either may be left empty. */
 struct cfi_table {
 	struct cfi_section frames;
 	struct cfi_section header;

@@ -141,6 +141,18 @@ struct label_text parse_label(char *text)
 	return (struct label_text){ text, text + length + 1 };
 }
 
+void parse_pattern(const char *what, const char *text, regex_t *pattern)
+{
+	int code = regcomp(pattern, text, REG_EXTENDED | REG_NOSUB);
+	char why[128];
+
+	if (!code)
+		return;
+	regerror(code, pattern, why, sizeof(why));
+	usage_error("bad pattern '%s' for %s: %s; put \\ before a bracket or a star to match it",
+		    text, what, why);
+}
+
 int report_failure(const struct error *error)
 {
 	log_line("%s", error->message);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <getopt.h>
+#include <regex.h>
 #include <stdint.h>
 
 #include "base/error.h"
@@ -19,6 +20,7 @@ uint64_t parse_size(const char *what, const char *text, uint64_t low, uint64_t h
 uint64_t parse_duration(const char *what, const char *text); /* these two give nanoseconds */
 uint64_t parse_time(const char *what, const char *text, uint64_t now);
 struct label_text parse_label(char *text);
+void parse_pattern(const char *what, const char *text, regex_t *pattern);
 
 __attribute__((noreturn)) void print_help(void);
 

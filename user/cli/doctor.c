@@ -3,12 +3,17 @@
 #include <stdarg.h>
 #include <sys/utsname.h>
 
+#include "arch/counter.h"
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/command.h"
+#include "control/switcher.h"
 #include "record/pipeline.h"
+#include "record/profile_sink.h"
+#include "runtime/advice.h"
 #include "sampler/requirements.h"
+#include "vm/readers.h"
 
 #define TRIAL_FREQUENCY 499
 #define TRIAL_SAMPLES 200
@@ -24,6 +29,7 @@ enum verdict {
 struct checkup {
 	struct pipeline pipeline;
 	struct profile profile;
+	struct profile_sink sink;
 	struct process *process;
 	bool awaits_switch; /* its code is not described yet, but would be in a recording */
 	unsigned problems;
@@ -56,9 +62,13 @@ static void require(struct checkup *checkup, const char *topic, bool (*test)(str
 /* Returns whether the pipeline is running. */
 static bool check_machine(struct checkup *checkup)
 {
-	const struct sampler_options sampling = { TRIAL_FREQUENCY, SAMPLER_DEFAULT_STACK,
-						  SAMPLER_DEFAULT_DEPTH };
-	const struct resolver_options resolving = { .max_depth = SAMPLER_DEFAULT_DEPTH };
+	const struct pipeline_options options = {
+		.sampling = { .frequency = TRIAL_FREQUENCY,
+			      .stack_bytes = SAMPLER_DEFAULT_STACK,
+			      .max_depth = SAMPLER_DEFAULT_DEPTH },
+		.resolving.max_depth = SAMPLER_DEFAULT_DEPTH,
+		.vm_readers = vm_readers,
+	};
 	struct utsname system;
 	struct error error;
 
@@ -70,49 +80,49 @@ static bool check_machine(struct checkup *checkup)
 	if (checkup->problems)
 		return false;
 
-	bool started =
-		pipeline_init(&checkup->pipeline, &sampling, &resolving, &checkup->profile, &error);
+	bool started = pipeline_init(&checkup->pipeline, &options, &error);
 
 	report(checkup, started ? FINE : PROBLEM, "sampler", "%s",
 	       started ? "the BPF program loads, and the CPU clock runs it" : error.message);
 	return started;
 }
 
-static bool is_described(const struct process *process)
-{
-	return process && (jit_files_any(&process->jit) || is_described(process->parent));
-}
-
 static void check_runtime(struct checkup *checkup, const struct runtime *runtime)
 {
 	const struct late_switch *method = runtime->late_switch;
 	struct process *process = checkup->process;
+	struct switch_target target = process_as_target(process);
+	bool is_read = process->read_runtime == runtime;
 	enum switch_state state = SWITCH_USERS;
 	struct error error;
 
-	if (method)
-		state = method->check(process_as_target(process), &error);
-	if (state == SWITCH_OFF) {
+	if (method && !is_read)
+		state = switcher_check(&target, runtime, &error);
+	if (is_read) {
+		report(checkup, FINE, "runtime",
+		       "%s; its names are read from its memory, with no flags%s", runtime->name,
+		       method ? " and no agent" : "");
+	} else if (state == SWITCH_OFF) {
 		checkup->awaits_switch = true;
 		report(checkup, FINE, "runtime", "%s; a recording will switch it on through %s",
 		       runtime->name, method->method);
 	} else if (state != SWITCH_USERS) {
 		report(checkup, PROBLEM, "runtime", "%s cannot be switched on: %s", runtime->name,
 		       error.message);
-	} else if (method || is_described(process)) {
+	} else if (method || process_has_log(process)) {
 		report(checkup, FINE, "runtime", "%s, describing its code", runtime->name);
 	} else {
 		AUTO_FREE char *advice = runtime_restart_advice(runtime, &process->proc);
 
-		report(checkup, PROBLEM, "runtime", "%s", advice);
+		report(checkup, runtime->advice ? NOTE : PROBLEM, "runtime", "%s", advice);
 	}
 }
 
 static void check_dump(struct checkup *checkup, const struct jit_dump *dump,
-		       const struct withheld *withheld, bool has_map)
+		       const struct unflushed *unflushed, bool has_map)
 {
 	const struct jit_reader *reader = &dump->reader;
-	bool is_stuck = jit_dump_is_behind(dump, dump->polled) && !withheld->has_held;
+	bool is_stuck = jit_dump_is_behind(dump, dump->polled) && !unflushed->has_held;
 
 	if (dump->failed)
 		report(checkup, PROBLEM, "dump",
@@ -130,15 +140,15 @@ static void check_dump(struct checkup *checkup, const struct jit_dump *dump,
 	else
 		report(checkup, FINE, "dump", "%s: %" PRIu64 " records%s", reader->path,
 		       dump->records,
-		       withheld->has_held ? ", the newest read from the process's buffer" : "");
+		       unflushed->has_held ? ", the newest read from the process's buffer" : "");
 
-	if (dump->said_clock)
+	if (dump->warned_clock)
 		report(checkup, PROBLEM, "clock",
 		       "its timestamps fit no known clock, so reused "
 		       "addresses lose their names; have the writer use CLOCK_MONOTONIC");
 	else if (dump->newest)
 		report(checkup, FINE, "clock", "%s%s",
-		       dump->timebase.is_tsc ? "TSC" : "CLOCK_MONOTONIC",
+		       dump->timebase.is_counter ? ARCH_COUNTER_NAME : "CLOCK_MONOTONIC",
 		       dump->writer->clock_offset ? ", in a time namespace" : "");
 }
 
@@ -147,7 +157,8 @@ static void check_files(struct checkup *checkup, const struct jit_files *files)
 	const struct jit_index *index = &files->index;
 
 	for (size_t i = 0; i < index->dumps.count; i++)
-		check_dump(checkup, index->dumps.items[i], &files->withheld.items[i], index->map);
+		check_dump(checkup, index->dumps.items[i], &files->dumps.unflushed.items[i],
+			   index->map);
 	if (index->map)
 		report(checkup, FINE, "dump", "%s: %" PRIu64 " lines", index->map->path,
 		       index->map->good_lines);
@@ -193,7 +204,7 @@ static void check_process(struct checkup *checkup, pid_t pid)
 		return;
 	}
 	checkup->process->references++;
-	pipeline_catch_up(pipeline);
+	pipeline_catch_up(pipeline, 3 * SECOND);
 	for (runtime_set set = checkup->process->runtimes; (runtime = runtime_next(&set));)
 		check_runtime(checkup, runtime);
 	if (!checkup->process->runtimes)
@@ -201,12 +212,13 @@ static void check_process(struct checkup *checkup, pid_t pid)
 
 	uint64_t deadline = pipeline_now(pipeline) + TRIAL_TIME;
 
+	pipeline_add_sink(pipeline, &checkup->sink.sink);
 	sampler_start(pipeline->sampler);
-	while (pipeline->hold.received < TRIAL_SAMPLES && pipeline_now(pipeline) < deadline)
+	while (pipeline->queue.received < TRIAL_SAMPLES && pipeline_now(pipeline) < deadline)
 		pipeline_run(pipeline, -1, deadline);
 	pipeline_finish(pipeline);
 	check_files(checkup, &checkup->process->jit);
-	if (!is_described(checkup->process))
+	if (!process_has_log(checkup->process) && !checkup->process->read_runtime)
 		report(checkup, NOTE, "dump", "no jitdump or perf map at present");
 	check_unwinding(checkup);
 	process_release(checkup->process);
@@ -219,6 +231,7 @@ int command_doctor(int argc, char **argv)
 	pid_t pid = 0;
 
 	profile_init(&checkup.profile);
+	profile_sink_init(&checkup.sink, &checkup.profile);
 	while (next_option(argc, argv, ":p:", options) != -1)
 		pid = (pid_t)parse_integer("-p", optarg, 1, INT32_MAX);
 	if (optind < argc)
@@ -228,6 +241,7 @@ int command_doctor(int argc, char **argv)
 			check_process(&checkup, pid);
 		pipeline_deinit(&checkup.pipeline);
 	}
+	profile_sink_deinit(&checkup.sink);
 	profile_deinit(&checkup.profile);
 	return finish_stdout() || checkup.problems ? EXIT_FAILURE : EXIT_SUCCESS;
 }

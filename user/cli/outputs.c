@@ -34,7 +34,7 @@ static const struct format *format_for(const struct outputs *outputs, const char
 	if (format)
 		return format;
 	if (!strcmp(path, "-") || !strncmp(path, "/dev/", strlen("/dev/")))
-		return outputs->compares ? &format_top : &format_folded;
+		return outputs->compares || outputs->wants_table ? &format_top : &format_folded;
 
 	AUTO_FREE char *formats = format_list();
 
@@ -82,6 +82,14 @@ static bool uses_stdout(const struct outputs *outputs)
 	return false;
 }
 
+static bool has_table(const struct outputs *outputs)
+{
+	for (size_t i = 0; i < outputs->destinations.count; i++)
+		if (outputs->destinations.items[i].format == &format_top)
+			return true;
+	return false;
+}
+
 bool outputs_open(struct outputs *outputs, struct user owner, struct error *error)
 {
 	for (size_t i = 0; i < outputs->paths.count; i++)
@@ -92,8 +100,11 @@ bool outputs_open(struct outputs *outputs, struct user owner, struct error *erro
 			return false;
 	/* The biggest changes are printed in any case. */
 	if (outputs->paths.count)
-		return !outputs->compares || uses_stdout(outputs) ||
-		       add(outputs, "-", &format_top, owner, error);
+		return !(outputs->compares || (outputs->wants_table && !has_table(outputs))) ||
+		       uses_stdout(outputs) || add(outputs, "-", &format_top, owner, error);
+	/* A table that was asked for comes after a command's own output. */
+	if (outputs->wants_table && !outputs->format)
+		return add(outputs, "-", &format_top, owner, error);
 	if (!outputs->is_stdout_taken &&
 	    (outputs->format || !(isatty(STDOUT_FILENO) || outputs->compares)))
 		return add(outputs, "-", format_for(outputs, "-"), owner, error);
@@ -110,7 +121,8 @@ struct destination *outputs_open_stream(struct outputs *outputs, struct error *e
 	const struct format *format = outputs->format;
 
 	if (!format)
-		format = isatty(STDOUT_FILENO) ? &format_top : &format_folded;
+		format = isatty(STDOUT_FILENO) || outputs->wants_table ? &format_top
+								       : &format_folded;
 	if (format != &format_top && format != &format_folded)
 		usage_error("windows in %s cannot follow one another; use --out-dir, or -o for the "
 			    "whole run",
@@ -119,10 +131,10 @@ struct destination *outputs_open_stream(struct outputs *outputs, struct error *e
 								    : NULL;
 }
 
-bool outputs_have(const struct outputs *outputs, enum format_flag flag)
+bool outputs_have(const struct outputs *outputs, unsigned flags)
 {
 	for (size_t i = 0; i < outputs->destinations.count; i++)
-		if (outputs->destinations.items[i].format->flags & flag)
+		if (outputs->destinations.items[i].format->flags & flags)
 			return true;
 	return false;
 }

@@ -11,6 +11,7 @@ struct outputs {
 	bool is_from_files;	     /* the profile is read, not recorded */
 	bool has_no_code;
 	bool compares;
+	bool wants_table; /* on stdout, unless a file gets it */
 	ARRAY(struct destination) destinations;
 };
 
@@ -22,8 +23,8 @@ bool outputs_open(struct outputs *outputs, struct user owner, struct error *erro
 /* Standard output, for one profile after another. */
 struct destination *outputs_open_stream(struct outputs *outputs, struct error *error);
 
-/* Whether any open destination's format has the flag. */
-bool outputs_have(const struct outputs *outputs, enum format_flag flag);
+/* Whether any open destination's format has any of the flags. */
+bool outputs_have(const struct outputs *outputs, unsigned flags);
 
 /* If an output fails, a recording is saved elsewhere. Returns whether all succeeded. */
 bool outputs_write(struct outputs *outputs, const struct profile *profile);

@@ -9,7 +9,9 @@
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/request.h"
+#include "cli/view_options.h"
 #include "sampler/requirements.h"
+#include "vm/readers.h"
 
 static void prepare_self(void)
 {
@@ -20,7 +22,7 @@ static void prepare_self(void)
 	signal(SIGXFSZ, SIG_IGN);
 	/* We hold copies of other processes' stacks. */
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
-	/* libbpf reads the kernel's types into some 11 MB. Once freed, those pages serve again. */
+	/* Samples come and go by the megabyte. Pages that have been freed should serve again. */
 	mallopt(M_MMAP_THRESHOLD, 8 * MIB);
 	mallopt(M_TRIM_THRESHOLD, 16 * MIB);
 	/* Every mapped file is kept open, in case it is deleted. */
@@ -30,19 +32,24 @@ static void prepare_self(void)
 
 static bool finish_delivery(struct recording_options *options)
 {
-	return !options->courier || courier_destroy(options->courier);
+	return !options->windows.writer || window_writer_destroy(options->windows.writer);
 }
 
 static int record(struct request *request)
 {
-	struct recording_options *options = &request->options;
+	CLEANUP(console_deinit) struct console console = { .real = -1 };
+	struct recording_options own = request->options, *options = &own;
 	CLEANUP(profile_deinit) struct profile profile;
 	struct error error;
 	char summary[256];
 
 	profile_init(&profile);
 	prepare_self();
-	if (options->interval && !(options->courier = courier_create(&request->delivery, &error)))
+	options->console = &console;
+	if (!console_init(&console, &error))
+		return report_failure(&error);
+	if (options->windows.interval &&
+	    !(options->windows.writer = window_writer_create(&request->delivery, &error)))
 		return report_failure(&error);
 
 	struct recording *recording = recording_create(options, &profile, &error);
@@ -53,11 +60,20 @@ static int record(struct request *request)
 		return EXIT_FAILURE;
 	}
 	recording_run(recording);
+	profile_describe(&profile, summary, sizeof(summary));
 
-	bool written = !options->keeps_stacks || outputs_write(&request->outputs, &profile);
+	AUTO_FREE char *unnamed = recording_describe_unnamed(recording);
+
+	if (options->windows.keeps_stacks)
+		view_options_show(&request->view, &profile);
+	/* Stdout may be the same pipe. */
+	console_flush(&console);
+
+	bool written = !options->windows.keeps_stacks || outputs_write(&request->outputs, &profile);
 
 	written &= finish_delivery(options);
-	profile_describe(&profile, summary, sizeof(summary));
+	if (unnamed)
+		log_line("%s", unnamed);
 	log_line("%s", summary);
 	recording_destroy(recording);
 	return written ? EXIT_SUCCESS : EXIT_FAILURE;
@@ -87,7 +103,9 @@ static int record_command(struct request *request)
 		return report_failure(&error);
 	request->options.launch = &launch;
 
-	int ours = launch_init(&launch, request->command, request->options.may_enable, &error)
+	launch_file_test *can_read = *request->options.pipeline.vm_readers ? vm_can_read : NULL;
+	int ours = launch_init(&launch, request->command, request->options.may_enable, can_read,
+			       &error)
 			   ? record(request)
 			   : report_failure(&error);
 
@@ -103,10 +121,11 @@ static bool open_outputs(struct request *request, struct error *error)
 	struct outputs *outputs = &request->outputs;
 	bool is_delivered = request->delivery.archive.path || request->delivery.push_url;
 
-	options->keeps_stacks = !options->interval || outputs->paths.count ||
-				(is_delivered ? outputs->format != NULL : request->command != NULL);
-	outputs->has_no_code = options->interval;
-	if (options->keeps_stacks)
+	options->windows.keeps_stacks =
+		!options->windows.interval || outputs->paths.count ||
+		(is_delivered ? outputs->format != NULL : request->command != NULL);
+	outputs->has_no_code = options->windows.interval;
+	if (options->windows.keeps_stacks)
 		return outputs_open(outputs, user_behind_sudo(), error);
 	return is_delivered || (request->delivery.stream = outputs_open_stream(outputs, error));
 }
@@ -114,7 +133,6 @@ static bool open_outputs(struct request *request, struct error *error)
 int command_record(int argc, char **argv)
 {
 	CLEANUP(request_deinit) struct request request = { 0 };
-	struct resolver_options *resolving = &request.options.resolving;
 	struct error error;
 
 	request_parse(&request, argc, argv);
@@ -122,11 +140,15 @@ int command_record(int argc, char **argv)
 	    (request.delivery.push_url &&
 	     !credentials_load(&request.delivery.credentials, request.credentials_path, &error)))
 		return report_failure(&error);
-	resolving->with_history =
-		!request.options.interval && outputs_have(&request.outputs, FORMAT_USES_HISTORY);
-	resolving->with_versions =
-		!request.options.interval && outputs_have(&request.outputs, FORMAT_USES_VERSIONS);
-	if (resolving->symbol && !resolving->with_versions)
+	request.options.with_activity =
+		request.options.windows.keeps_stacks &&
+		outputs_have(&request.outputs, FORMAT_USES_TIMES | FORMAT_USES_ORDER);
+	request.options.with_history = !request.options.windows.interval &&
+				       outputs_have(&request.outputs, FORMAT_USES_HISTORY);
+	request.options.with_versions = !request.options.windows.interval &&
+					outputs_have(&request.outputs, FORMAT_USES_VERSIONS);
+	request.options.pipeline.reading.with_code = request.options.with_versions;
+	if (request.options.symbol && !request.options.with_versions)
 		usage_error("--symbol chooses what to annotate; give -f annotate or an HTML "
 			    "output, and no windows");
 	return request.command ? record_command(&request) : record(&request);

@@ -8,7 +8,10 @@
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/outputs.h"
-#include "continuous/query.h"
+#include "cli/view_options.h"
+#include "export/query.h"
+#include "profile/unnamed_leaves.h"
+#include "view/difference.h"
 
 enum {
 	DIFF = 256,
@@ -16,28 +19,57 @@ enum {
 	FROM,
 	TO,
 	LABEL,
+	BASE_LABEL,
+	COMPARE_BY,
+	LIST_LABELS,
 };
 
 static const struct option long_options[] = {
-	{ "output", required_argument, NULL, 'o' },  { "format", required_argument, NULL, 'f' },
-	{ "diff", required_argument, NULL, DIFF },   { "lines", no_argument, NULL, LINES },
-	{ "from", required_argument, NULL, FROM },   { "to", required_argument, NULL, TO },
-	{ "label", required_argument, NULL, LABEL }, { 0 },
+	{ "output", required_argument, NULL, 'o' },
+	{ "format", required_argument, NULL, 'f' },
+	{ "diff", required_argument, NULL, DIFF },
+	{ "lines", no_argument, NULL, LINES },
+	{ "from", required_argument, NULL, FROM },
+	{ "to", required_argument, NULL, TO },
+	{ "label", required_argument, NULL, LABEL },
+	{ "base-label", required_argument, NULL, BASE_LABEL },
+	{ "compare", required_argument, NULL, COMPARE_BY },
+	{ "list-labels", no_argument, NULL, LIST_LABELS },
+	VIEW_LONG_OPTIONS,
+	{ 0 },
 };
 
 struct report {
 	struct outputs outputs;
 	struct profile profile;
 	ARRAY(const char *) bases;
+	ARRAY(struct label_text) base_labels;
 	struct query query;
+	struct view view;
+	bool is_own_base;
 };
 
 static void report_deinit(struct report *report)
 {
 	outputs_deinit(&report->outputs);
 	profile_deinit(&report->profile);
+	view_deinit(&report->view);
 	array_free(&report->bases);
+	array_free(&report->base_labels);
 	array_free(&report->query.labels);
+}
+
+static void set_measure(struct view *view, const char *name)
+{
+	static const char *const names[] = {
+		[MEASURE_TIME] = "time", [MEASURE_RATE] = "rate", [MEASURE_SHARE] = "share"
+	};
+
+	view->has_measure = true;
+	for (view->measure = 0; view->measure < ARRAY_SIZE(names); view->measure++)
+		if (!strcmp(name, names[view->measure]))
+			return;
+	usage_error("cannot compare by '%s'; give time, rate or share", name);
 }
 
 static void parse(int argc, char **argv, struct report *report)
@@ -45,7 +77,7 @@ static void parse(int argc, char **argv, struct report *report)
 	struct query *query = &report->query;
 	uint64_t now = clock_wall();
 
-	*query = (struct query){ &report->profile, .to = UINT64_MAX };
+	*query = (struct query){ .profile = &report->profile, .to = UINT64_MAX };
 	for (int option; (option = next_option(argc, argv, ":o:f:", long_options)) != -1;) {
 		if (option == 'o')
 			*array_add(&report->outputs.paths) = optarg;
@@ -59,14 +91,29 @@ static void parse(int argc, char **argv, struct report *report)
 			query->to = parse_time("--to", optarg, now);
 		else if (option == LABEL)
 			*array_add(&query->labels) = parse_label(optarg);
-		else
+		else if (option == BASE_LABEL)
+			*array_add(&report->base_labels) = parse_label(optarg);
+		else if (option == COMPARE_BY)
+			set_measure(&report->view, optarg);
+		else if (option == LIST_LABELS)
+			report->outputs.format = &format_labels;
+		else if (option == LINES)
 			query->keeps_lines = true;
+		else
+			view_options_apply(&report->view, option, optarg);
 	}
 	if (optind == argc)
 		usage_error("report got no input; give pprof or folded files, a directory, or - "
 			    "for stdin");
 	if (query->from >= query->to)
 		usage_error("--from is not before --to; swap them, or check their zones");
+	if (report->view.has_measure && !report->bases.count && !report->base_labels.count)
+		usage_error("--compare has nothing to compare with; add --diff BASE");
+	/* Two values of a label are usually compared within the same files. */
+	report->is_own_base = report->base_labels.count && !report->bases.count;
+	for (int i = optind; report->is_own_base && i < argc; i++)
+		*array_add(&report->bases) = argv[i];
+	report->outputs.wants_table = report->view.callers || report->view.order;
 	report->outputs.is_from_files = report->outputs.has_no_code = true;
 	report->outputs.compares = report->bases.count;
 }
@@ -83,20 +130,51 @@ static bool read_inputs(struct query *query, char **paths, struct error *error)
 		log_line("no window overlaps that time; a time with no Z or offset is local, and "
 			 "names are in UTC");
 	else if (!query->profile->samples && query->labels.count)
-		log_line("no sample has those labels; `go tool pprof -tags` lists a window's");
+		log_line("no sample has those labels; --list-labels lists those that there are");
 	return true;
 }
 
-/* The base is usually from another time. */
 static bool read_bases(struct report *report, struct error *error)
 {
-	report->query.is_base = true;
-	report->query.from = 0;
-	report->query.to = UINT64_MAX;
+	struct query *query = &report->query;
+
+	query->is_base = true;
+	/* The base is usually from another time. */
+	if (!report->is_own_base) {
+		query->from = 0;
+		query->to = UINT64_MAX;
+	}
+	if (report->base_labels.count)
+		query->labels.count = 0;
+	for (size_t i = 0; i < report->base_labels.count; i++)
+		*array_add(&query->labels) = report->base_labels.items[i];
 	for (size_t i = 0; i < report->bases.count; i++)
-		if (!query_read(&report->query, report->bases.items[i], error))
+		if (!query_read(query, report->bases.items[i], error))
 			return false;
 	return true;
+}
+
+/* Windows last as long as the clock says, and a recording may last as long as its work. */
+static void choose_measure(struct report *report)
+{
+	const struct profile *profile = &report->profile;
+	struct view *view = &report->view;
+	double lengths = percent(profile->duration, profile->base_duration) / 100;
+
+	if (!view->has_measure && report->query.has_windows)
+		view->measure = MEASURE_RATE;
+
+	enum measure possible = scale_of(profile).measure;
+
+	if (view->has_measure && possible != view->measure)
+		log_line("comparing shares, as a profile does not give its rate or length; use "
+			 "pprof files");
+	else if (!view->has_measure && possible == MEASURE_TIME && lengths &&
+		 (lengths < 0.8 || lengths > 1.25))
+		log_line("comparing time, in a base of %.1f s and an input of %.1f s; unless both "
+			 "did the same work, add --compare rate",
+			 (double)profile->base_duration / SECOND,
+			 (double)profile->duration / SECOND);
 }
 
 static bool can_compare(const struct profile *profile, struct error *error)
@@ -117,16 +195,30 @@ int command_report(int argc, char **argv)
 	profile_init(profile);
 	parse(argc, argv, &report);
 	signal(SIGPIPE, SIG_IGN);
-	if (!outputs_open(&report.outputs, user_behind_sudo(), &error) ||
-	    !read_inputs(&report.query, argv + optind, &error) || !read_bases(&report, &error) ||
-	    (report.bases.count && !can_compare(profile, &error)))
+	if (!outputs_open(&report.outputs, user_behind_sudo(), &error))
 		return report_failure(&error);
+	profile->ignores_labels =
+		!outputs_have(&report.outputs, FORMAT_SHOWS_LABELS) && !report.view.group_by.count;
+	if (outputs_have(&report.outputs, FORMAT_USES_TIMES))
+		profile->activity = activity_create();
+	if (!read_inputs(&report.query, argv + optind, &error) || !read_bases(&report, &error))
+		return report_failure(&error);
+	profile_describe(profile, summary, sizeof(summary));
+
+	AUTO_FREE char *unnamed = unnamed_leaves_describe_profile(profile);
+
+	view_options_show(&report.view, profile);
+	if (report.bases.count && !can_compare(profile, &error))
+		return report_failure(&error);
+	if (report.bases.count)
+		choose_measure(&report);
 	if (!profile->subject)
 		profile->subject = profile_add_name(profile, text_basename(argv[optind]));
 
 	bool written = outputs_write(&report.outputs, profile);
 
-	profile_describe(profile, summary, sizeof(summary));
+	if (unnamed)
+		log_line("%s", unnamed);
 	log_line("%s", summary);
 	return written ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 #include "cli/arguments.h"
+#include "cli/view_options.h"
+#include "vm/readers.h"
 
 #define DEFAULT_FREQUENCY 99
 #define CONTINUOUS_FREQUENCY 19
@@ -13,17 +15,23 @@
 
 enum {
 	THREADS = 256,
+	WALL,
+	OFF_CPU,
 	JITDUMP,
 	MAX_DEPTH,
 	MAX_STACK,
 	TIERS,
 	RAW_NAMES,
 	LINES,
+	NO_SOURCE_MAPS,
+	ONLY_DUMPS,
 	SYMBOL,
 	ENABLE,
 	NO_ENABLE,
 	CGROUP,
+	CHILDREN,
 	LABEL,
+	SERVICE_NAME_FROM,
 	INTERVAL,
 	OUT_DIR,
 	KEEP,
@@ -35,16 +43,21 @@ enum {
 
 static const struct option long_options[] = {
 	{ "pid", required_argument, NULL, 'p' },
+	{ "children", no_argument, NULL, CHILDREN },
 	{ "all", no_argument, NULL, 'a' },
 	{ "cgroup", required_argument, NULL, CGROUP },
 	{ "frequency", required_argument, NULL, 'F' },
 	{ "duration", required_argument, NULL, 'd' },
 	{ "output", required_argument, NULL, 'o' },
 	{ "format", required_argument, NULL, 'f' },
+	{ "wall", no_argument, NULL, WALL },
+	{ "off-cpu", no_argument, NULL, OFF_CPU },
 	{ "threads", no_argument, NULL, THREADS },
 	{ "tiers", no_argument, NULL, TIERS },
 	{ "raw-names", no_argument, NULL, RAW_NAMES },
 	{ "lines", no_argument, NULL, LINES },
+	{ "no-source-maps", no_argument, NULL, NO_SOURCE_MAPS },
+	{ "only-dumps", no_argument, NULL, ONLY_DUMPS },
 	{ "symbol", required_argument, NULL, SYMBOL },
 	{ "enable", no_argument, NULL, ENABLE },
 	{ "no-enable", no_argument, NULL, NO_ENABLE },
@@ -52,6 +65,7 @@ static const struct option long_options[] = {
 	{ "max-depth", required_argument, NULL, MAX_DEPTH },
 	{ "max-stack", required_argument, NULL, MAX_STACK },
 	{ "label", required_argument, NULL, LABEL },
+	{ "service-name-from", required_argument, NULL, SERVICE_NAME_FROM },
 	{ "interval", required_argument, NULL, INTERVAL },
 	{ "out-dir", required_argument, NULL, OUT_DIR },
 	{ "keep", required_argument, NULL, KEEP },
@@ -59,6 +73,7 @@ static const struct option long_options[] = {
 	{ "push", required_argument, NULL, PUSH },
 	{ "push-credentials", required_argument, NULL, PUSH_CREDENTIALS },
 	{ "metrics-file", required_argument, NULL, METRICS_FILE },
+	VIEW_LONG_OPTIONS,
 	{ 0 },
 };
 
@@ -67,27 +82,18 @@ void request_deinit(struct request *request)
 	outputs_deinit(&request->outputs);
 	array_free(&request->options.pids);
 	array_free(&request->labels);
+	view_deinit(&request->view);
 	credentials_deinit(&request->delivery.credentials);
-	if (request->options.resolving.symbol)
+	if (request->options.symbol)
 		regfree(&request->symbol);
 }
 
 static void set_symbol(struct request *request, const char *pattern)
 {
-	char why[128];
-
-	if (request->options.resolving.symbol)
+	if (request->options.symbol)
 		usage_error("--symbol was given twice; join the patterns with |");
-
-	int code = regcomp(&request->symbol, pattern, REG_EXTENDED | REG_NOSUB);
-
-	if (code) {
-		regerror(code, &request->symbol, why, sizeof(why));
-		usage_error("bad pattern '%s' for --symbol: %s; put \\ before a bracket or a star "
-			    "to match it",
-			    pattern, why);
-	}
-	request->options.resolving.symbol = &request->symbol;
+	parse_pattern("--symbol", pattern, &request->symbol);
+	request->options.symbol = &request->symbol;
 }
 
 /* Blanks separate pids too, so that -p "$(pidof node)" works. */
@@ -113,17 +119,27 @@ static void add_label(struct request *request, struct label_text label)
 	*array_add(&request->labels) = label;
 }
 
+static void set_mode(struct sampler_options *sampling, enum sampler_mode mode)
+{
+	if (sampling->mode != SAMPLE_RUNNING_THREADS && sampling->mode != mode)
+		usage_error("--wall includes what --off-cpu samples; give one of them");
+	sampling->mode = mode;
+}
+
 /* Each of these three ignores the options of the others. */
 
 static void apply_sampling_option(int option, struct request *request)
 {
 	struct recording_options *options = &request->options;
-	struct sampler_options *sampling = &options->sampling;
+	struct sampler_options *sampling = &options->pipeline.sampling;
 
 	switch (option) {
 	case 'p':
 		request->scopes += !options->pids.count;
 		add_pids(options, optarg);
+		break;
+	case CHILDREN:
+		options->with_children = true;
 		break;
 	case 'a':
 	case CGROUP:
@@ -137,9 +153,16 @@ static void apply_sampling_option(int option, struct request *request)
 	case 'd':
 		options->duration = parse_duration("-d", optarg);
 		break;
+	case WALL:
+	case OFF_CPU:
+		set_mode(sampling, option == WALL ? SAMPLE_ALL_THREADS : SAMPLE_WAITING_THREADS);
+		break;
 	case ENABLE:
 	case NO_ENABLE:
 		request->enable = option;
+		break;
+	case ONLY_DUMPS:
+		options->pipeline.vm_readers = no_vm_readers;
 		break;
 	case JITDUMP:
 		options->jitdump = optarg;
@@ -157,7 +180,7 @@ static void apply_sampling_option(int option, struct request *request)
 
 static void apply_output_option(int option, struct request *request)
 {
-	struct resolver_options *resolving = &request->options.resolving;
+	struct resolver_options *resolving = &request->options.pipeline.resolving;
 
 	switch (option) {
 	case 'o':
@@ -177,6 +200,10 @@ static void apply_output_option(int option, struct request *request)
 		break;
 	case LINES:
 		resolving->with_lines = true;
+		request->options.pipeline.reading.with_lines = true;
+		break;
+	case NO_SOURCE_MAPS:
+		request->options.pipeline.reading.without_source_maps = true;
 		break;
 	case SYMBOL:
 		set_symbol(request, optarg);
@@ -184,17 +211,20 @@ static void apply_output_option(int option, struct request *request)
 	case LABEL:
 		add_label(request, parse_label(optarg));
 		break;
+	case SERVICE_NAME_FROM:
+		resolving->service_key = optarg;
+		break;
 	}
 }
 
 static void apply_window_option(int option, struct request *request)
 {
-	struct courier_options *delivery = &request->delivery;
+	struct window_writer_options *delivery = &request->delivery;
 
 	switch (option) {
 	case INTERVAL:
-		request->options.interval = parse_duration("--interval", optarg);
-		if (request->options.interval < SHORTEST_INTERVAL)
+		request->options.windows.interval = parse_duration("--interval", optarg);
+		if (request->options.windows.interval < SHORTEST_INTERVAL)
 			usage_error("--interval %s is too short; give 0.01 or more", optarg);
 		break;
 	case OUT_DIR:
@@ -218,20 +248,45 @@ static void apply_window_option(int option, struct request *request)
 	}
 }
 
+static void check_service_key(const struct request *request, const char *key)
+{
+	static const char *const ours[] = { LABEL_APP,	  LABEL_COMM,	   LABEL_RUNTIME,
+					    LABEL_CGROUP, LABEL_CONTAINER, LABEL_SERVICE };
+
+	for (size_t i = 0; i < ARRAY_SIZE(ours); i++)
+		if (!strcmp(key, ours[i]))
+			return;
+	for (size_t i = 0; i < request->labels.count; i++)
+		if (!strcmp(key, request->labels.items[i].key))
+			return;
+	usage_error("no service can be named from the label '%s'; give app, comm, runtime, cgroup, "
+		    "container_id or the key of a --label",
+		    key);
+}
+
 static void check(const struct request *request)
 {
 	const struct recording_options *options = &request->options;
-	const struct courier_options *delivery = &request->delivery;
+	const struct window_writer_options *delivery = &request->delivery;
 
 	if (!request->scopes)
 		usage_error("nothing to profile; give -p PID, -a, --cgroup PATH or -- COMMAND, or "
 			    "see jitprof --help");
 	if (request->scopes > 1)
 		usage_error("-p, -a, --cgroup and a command cannot go together; give one of them");
+	if (options->with_children && !options->pids.count)
+		usage_error("--children goes only with -p; leave it out, as the others include "
+			    "children");
+	if (options->pipeline.resolving.service_key)
+		check_service_key(request, options->pipeline.resolving.service_key);
 	if (options->jitdump && options->pids.count != 1 && !request->command)
 		usage_error("--jitdump describes one process; give one pid with it");
 	if ((delivery->archive.keep || delivery->archive.max_size) && !delivery->archive.path)
 		usage_error("--keep and --max-size bound a directory; add --out-dir DIR");
+	for (size_t i = 0; i < request->labels.count; i++)
+		if (options->pipeline.sampling.mode != SAMPLE_RUNNING_THREADS &&
+		    !strcmp(request->labels.items[i].key, LABEL_STATE))
+			usage_error("the label state says how a thread waits; choose another key");
 	if (request->credentials_path && !delivery->push_url)
 		usage_error("--push-credentials has no server to go to; add --push URL");
 }
@@ -239,34 +294,41 @@ static void check(const struct request *request)
 static void fill_defaults(struct request *request)
 {
 	struct recording_options *options = &request->options;
-	struct courier_options *delivery = &request->delivery;
+	struct window_writer_options *delivery = &request->delivery;
 
-	if (!options->interval &&
+	if (!options->windows.interval &&
 	    (delivery->archive.path || delivery->push_url || delivery->metrics_path))
-		options->interval = DEFAULT_INTERVAL;
-	if (!options->sampling.frequency)
-		options->sampling.frequency =
-			options->interval ? CONTINUOUS_FREQUENCY : DEFAULT_FREQUENCY;
+		options->windows.interval = DEFAULT_INTERVAL;
+	if (!options->pipeline.sampling.frequency)
+		options->pipeline.sampling.frequency =
+			options->windows.interval ? CONTINUOUS_FREQUENCY : DEFAULT_FREQUENCY;
 	/* The user counts from a window's end. */
 	if (delivery->archive.keep)
-		delivery->archive.keep += options->interval;
+		delivery->archive.keep += options->windows.interval;
 	delivery->archive.owner = user_behind_sudo();
 	options->may_enable = request->enable ? request->enable == ENABLE
-					      : options->sampling.scope == SCOPE_TARGETS;
-	options->resolving.max_depth = options->sampling.max_depth;
-	options->resolving.labels = request->labels.items;
-	options->resolving.label_count = request->labels.count;
+					      : options->pipeline.sampling.scope == SCOPE_TARGETS;
+	options->pipeline.resolving.max_depth = options->pipeline.sampling.max_depth;
+	options->pipeline.resolving.with_states =
+		options->pipeline.sampling.mode != SAMPLE_RUNNING_THREADS;
+	options->pipeline.resolving.by_thread |= view_groups_by(&request->view, LABEL_THREAD);
+	delivery->view = &request->view;
+	options->pipeline.resolving.labels = request->labels.items;
+	options->pipeline.resolving.label_count = request->labels.count;
+	request->outputs.wants_table = request->view.callers || request->view.order;
 	request->outputs.is_stdout_taken = request->command;
 }
 
 void request_parse(struct request *request, int argc, char **argv)
 {
-	request->options.sampling =
+	request->options.pipeline.vm_readers = vm_readers;
+	request->options.pipeline.sampling =
 		(struct sampler_options){ 0, SAMPLER_DEFAULT_STACK, SAMPLER_DEFAULT_DEPTH };
 	for (int option; (option = next_option(argc, argv, "+:p:aF:d:o:f:", long_options)) != -1;) {
 		apply_sampling_option(option, request);
 		apply_output_option(option, request);
 		apply_window_option(option, request);
+		view_options_apply(&request->view, option, optarg);
 	}
 	if (optind < argc && strcmp(argv[optind - 1], "--") != 0)
 		usage_error("unexpected argument '%s'; to run a command, put -- before it",

@@ -7,8 +7,9 @@
 /* A zeroed one is empty. It must not move. */
 struct request {
 	struct recording_options options;
-	struct courier_options delivery;
+	struct window_writer_options delivery;
 	struct outputs outputs;
+	struct view view;
 	char **command; /* or NULL */
 
 	regex_t symbol;

@@ -5,7 +5,7 @@
 #include "base/macros.h"
 #include "cli/arguments.h"
 #include "cli/command.h"
-#include "symbolize/script_filter.h"
+#include "output/script_filter.h"
 
 /* FILE or PID=FILE */
 static bool add_file(struct script_filter *filter, char *argument, struct error *error)

@@ -6,7 +6,7 @@
 
 #define METADATA_MAX MIB
 
-Elf *elf_file_begin(const struct elf_file *file)
+Elf *elf_file_begin(const struct elf_file *file, enum elf_part part)
 {
 	union {
 		Elf32_Ehdr narrow;
@@ -22,7 +22,8 @@ Elf *elf_file_begin(const struct elf_file *file)
 		    : header.narrow.e_shoff && !header.narrow.e_shnum)
 		return NULL;
 	elf_version(EV_CURRENT);
-	return elf_begin(file->fd, ELF_C_READ, NULL);
+	return file->image ? elf_image_begin(file->image, part)
+			   : elf_begin(file->fd, ELF_C_READ, NULL);
 }
 
 Elf_Data *elf_section_data(Elf *elf, size_t number, GElf_Shdr *header)
@@ -45,6 +46,8 @@ static void read_segments(struct elf_file *file, Elf *elf, size_t count)
 
 		struct elf_extent extent = { header.p_offset, header.p_filesz, header.p_vaddr };
 
+		if (header.p_type == PT_LOAD && header.p_flags & PF_X)
+			file->code = extent;
 		if (header.p_type == PT_LOAD)
 			*array_add(&file->segments) = extent;
 		else if (header.p_type == PT_GNU_EH_FRAME)
@@ -90,6 +93,12 @@ static void read_debuglink(struct elf_file *file, const Elf_Data *data)
 		file->debuglink = alloc_string(name);
 }
 
+static void read_altlink(struct elf_file *file, const Elf_Data *data)
+{
+	if (data && data->d_buf && !file->altlink)
+		file->altlink = alloc_printf("%.*s", (int)data->d_size, (const char *)data->d_buf);
+}
+
 static void read_section(struct elf_file *file, Elf *elf, Elf_Scn *section, size_t names)
 {
 	size_t number = elf_ndxscn(section);
@@ -113,12 +122,16 @@ static void read_section(struct elf_file *file, Elf *elf, Elf_Scn *section, size
 		file->debug_frame = number;
 	else if (!strcmp(name, ".debug_info") || !strcmp(name, ".zdebug_info"))
 		file->has_dwarf = true;
+	else if (!strcmp(name, ".svm_heap"))
+		file->has_svm_heap = true;
 	else if (header.sh_size > 4 * KIB)
 		return;
 	else if (header.sh_type == SHT_NOTE)
 		read_build_id(file, elf_getdata(section, NULL));
 	else if (!strcmp(name, ".gnu_debuglink"))
 		read_debuglink(file, elf_getdata(section, NULL));
+	else if (!strcmp(name, ".gnu_debugaltlink"))
+		read_altlink(file, elf_getdata(section, NULL));
 }
 
 static void read_sections(struct elf_file *file, Elf *elf)
@@ -137,10 +150,13 @@ struct elf_file *elf_file_open(int fd)
 {
 	struct elf_file *file = alloc_one(struct elf_file);
 	GElf_Ehdr header;
+	bool has_status = file_stat(fd, &file->status);
 
 	file->fd = fd;
+	if (has_status && file_is_served(fd))
+		file->image = elf_image_create(fd, (uint64_t)file->status.st_size);
 
-	CLEANUP(elf_file_end) Elf *elf = fstat(fd, &file->status) ? NULL : elf_file_begin(file);
+	CLEANUP(elf_file_end) Elf *elf = has_status ? elf_file_begin(file, ELF_HEADERS) : NULL;
 
 	if (!gelf_getehdr(elf, &header) || header.e_phnum == PN_XNUM) {
 		elf_file_close(file);
@@ -156,9 +172,11 @@ void elf_file_close(struct elf_file *file)
 {
 	if (!file)
 		return;
+	elf_image_destroy(file->image);
 	cleanup_fd(&file->fd);
 	array_free(&file->segments);
 	free(file->debuglink);
+	free(file->altlink);
 	free(file);
 }
 
@@ -166,7 +184,7 @@ bool elf_file_is_intact(const struct elf_file *file)
 {
 	struct stat status;
 
-	return !fstat(file->fd, &status) && file_is_unchanged(&status, &file->status);
+	return file_stat(file->fd, &status) && file_is_unchanged(&status, &file->status);
 }
 
 static struct elf_extent find_segment(const struct elf_file *file, uint64_t value, bool is_offset)
@@ -249,7 +267,7 @@ uint64_t elf_debug_size(Elf *elf)
 
 void *elf_file_load_section(const struct elf_file *file, size_t number, size_t *size)
 {
-	CLEANUP(elf_file_end) Elf *elf = elf_file_begin(file);
+	CLEANUP(elf_file_end) Elf *elf = elf_file_begin(file, ELF_DEBUG);
 	GElf_Shdr header;
 	Elf_Data *data = elf_section_data(elf, number, &header);
 

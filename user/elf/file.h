@@ -12,6 +12,7 @@
 
 #include "base/array.h"
 #include "base/macros.h"
+#include "elf/image.h"
 
 #define ELF_SECTION_MAX (512 * MIB)
 #define ELF_DWARF_MAX (1024 * MIB)
@@ -25,18 +26,22 @@ struct elf_extent {
 
 struct elf_file {
 	int fd;
+	struct elf_image *image; /* NULL unless it is a served file */
 	struct stat status;
 	bool is_64_bit;
 	ARRAY(struct elf_extent) segments;
+	struct elf_extent code; /* the last executable one */
 	struct elf_extent eh_frame;
 	struct elf_extent eh_frame_hdr;
 	size_t symtab; /* section numbers; 0 if absent */
 	size_t dynsym;
 	size_t debug_frame;
 	bool has_dwarf;
+	bool has_svm_heap; /* the section that a GraalVM native image keeps its objects in */
 	char build_id[ELF_BUILD_ID_SIZE]; /* in hex; empty if absent */
 	char *debuglink;
 	uint32_t debuglink_crc;
+	char *altlink; /* the path of its DWARF's supplementary file, or NULL */
 };
 
 /* Takes over `fd`, which may be -1. Returns NULL if it is not ELF. */
@@ -53,7 +58,7 @@ struct elf_extent elf_file_from_offset(const struct elf_file *file, uint64_t off
 void *elf_file_load_section(const struct elf_file *file, size_t number, size_t *size);
 
 /* A libelf handle holds on to all that it has read, so each job uses one of its own. */
-Elf *elf_file_begin(const struct elf_file *file);
+Elf *elf_file_begin(const struct elf_file *file, enum elf_part part);
 
 static inline void elf_file_end(Elf **elf)
 {

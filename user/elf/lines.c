@@ -40,12 +40,11 @@ struct elf_lines {
 	struct idmap function_slots; /* from a unit's offset to its index there, plus one */
 };
 
-static bool open_dwarf(struct dwarf_file *opened, const struct elf_file *file)
+static bool load_dwarf(struct dwarf_file *file)
 {
-	opened->elf = elf_file_begin(file);
-	if (opened->elf && elf_debug_size(opened->elf) <= ELF_DWARF_MAX)
-		opened->dwarf = dwarf_begin_elf(opened->elf, DWARF_C_READ, NULL);
-	return opened->dwarf;
+	if (file->elf && elf_debug_size(file->elf) <= ELF_DWARF_MAX)
+		file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	return file->dwarf;
 }
 
 static void close_dwarf(struct dwarf_file *opened)
@@ -55,8 +54,20 @@ static void close_dwarf(struct dwarf_file *opened)
 }
 
 /* Left to itself, libdw would open whatever path the file names, as root and in our own root. */
-static bool open_supplement(struct elf_lines *lines, const char *path, elf_opener *opener,
-			    void *context)
+static void open_supplement(struct elf_lines *lines, const struct elf_file *file, const char *path,
+			    elf_opener *opener, void *context)
+{
+	const char *name = file->altlink;
+	AUTO_FREE char *place = alloc_printf(
+		"%.*s%s", *name == '/' ? 0 : (int)(text_basename(path) - path), path, name);
+
+	lines->supplement_file = elf_file_open(opener(place, context));
+	if (lines->supplement_file)
+		lines->supplement.elf = elf_file_begin(lines->supplement_file, ELF_DEBUG);
+}
+
+/* Fails if the main file needs a supplement, and that is not the one that we have open. */
+static bool load_supplement(struct elf_lines *lines)
 {
 	const char *name;
 	const void *id;
@@ -65,15 +76,8 @@ static bool open_supplement(struct elf_lines *lines, const char *path, elf_opene
 
 	if (!size)
 		return true;
-	if (size < 0 || !elf_format_build_id(id, (size_t)size, hex))
-		return false;
-
-	AUTO_FREE char *place = alloc_printf(
-		"%.*s%s", *name == '/' ? 0 : (int)(text_basename(path) - path), path, name);
-
-	lines->supplement_file = elf_file_open(opener(place, context));
-	if (!lines->supplement_file || strcmp(lines->supplement_file->build_id, hex) != 0 ||
-	    !open_dwarf(&lines->supplement, lines->supplement_file) ||
+	if (size < 0 || !elf_format_build_id(id, (size_t)size, hex) || !lines->supplement_file ||
+	    strcmp(lines->supplement_file->build_id, hex) != 0 || !load_dwarf(&lines->supplement) ||
 	    dwelf_dwarf_gnu_debugaltlink(lines->supplement.dwarf, &name, &id))
 		return false;
 	dwarf_setalt(lines->main.dwarf, lines->supplement.dwarf);
@@ -168,12 +172,17 @@ struct elf_lines *elf_lines_create(const struct elf_file *file, const char *path
 {
 	struct elf_lines *lines = alloc_one(struct elf_lines);
 
-	if (open_dwarf(&lines->main, file) && open_supplement(lines, path, opener, context))
+	lines->main.elf = elf_file_begin(file, ELF_DEBUG);
+	if (file->altlink)
+		open_supplement(lines, file, path, opener, context);
+	return lines;
+}
+
+bool elf_lines_load(struct elf_lines *lines)
+{
+	if (load_dwarf(&lines->main) && load_supplement(lines))
 		index_units(lines);
-	if (lines->units.sorted.count)
-		return lines;
-	elf_lines_destroy(lines);
-	return NULL;
+	return lines->units.sorted.count;
 }
 
 void elf_lines_destroy(struct elf_lines *lines)

@@ -1,4 +1,9 @@
-/* Source lines and inlined calls, from a file's DWARF through libdw. */
+/*
+ * Source lines and inlined calls, from a file's DWARF through libdw.
+ *
+ * Creating only opens files. Loading and finding can take seconds, and may be left to one other
+ * thread.
+ */
 #pragma once
 
 #include "elf/debug_file.h"
@@ -13,13 +18,16 @@ struct elf_line {
 };
 
 /*
- * Returns NULL if `file`, which must outlive the result, has no usable DWARF. `path` is where it
- * lives. `opener` is for the supplementary file that dwz makes.
+ * `file` must outlive the result. `path` is where it lives. `opener` is for the supplementary file
+ * that dwz makes.
  */
 struct elf_lines *elf_lines_create(const struct elf_file *file, const char *path,
 				   elf_opener *opener, void *context);
 void elf_lines_destroy(struct elf_lines *lines);
 
-/* Fills in at least one, the innermost first, and returns how many. */
+/* Fails if there is no usable DWARF. */
+bool elf_lines_load(struct elf_lines *lines);
+
+/* Fills in at least one line, the innermost first, and returns how many. */
 size_t elf_lines_find(struct elf_lines *lines, uint64_t address,
 		      struct elf_line out[ELF_INLINES_MAX]);

@@ -73,7 +73,7 @@ static void add_symbol(struct elf_symbols *symbols, Elf *elf, const GElf_Sym *ra
 
 void elf_symbols_load(struct elf_symbols *symbols, const struct elf_file *file)
 {
-	CLEANUP(elf_file_end) Elf *elf = elf_file_begin(file);
+	CLEANUP(elf_file_end) Elf *elf = elf_file_begin(file, ELF_SYMBOLS);
 	GElf_Shdr table, strings;
 	Elf_Data *data = elf_section_data(elf, file->symtab ? file->symtab : file->dynsym, &table);
 	GElf_Sym raw;
@@ -168,13 +168,24 @@ char *elf_symbols_name(const struct elf_symbols *symbols, const struct elf_symbo
 	return NULL;
 }
 
+/* Returns NULL if there is no such table, or if it or its strings are over the limit. */
+static Elf_Data *open_table(Elf *elf, size_t number, GElf_Shdr *table)
+{
+	Elf_Data *data = number ? elf_section_data(elf, number, table) : NULL;
+	GElf_Shdr strings;
+
+	if (!data || !elf_section_data(elf, table->sh_link, &strings) ||
+	    (strings.sh_flags & SHF_COMPRESSED))
+		return NULL;
+	return data;
+}
+
 static bool search_table(Elf *elf, size_t number, const char *name, GElf_Sym *symbol)
 {
-	GElf_Shdr table, strings;
-	Elf_Data *data = number ? elf_section_data(elf, number, &table) : NULL;
+	GElf_Shdr table;
+	Elf_Data *data = open_table(elf, number, &table);
 
-	if (!data || !elf_section_data(elf, table.sh_link, &strings) ||
-	    (strings.sh_flags & SHF_COMPRESSED))
+	if (!data)
 		return false;
 	for (int i = 0; gelf_getsym(data, i, symbol); i++) {
 		const char *candidate = elf_strptr(elf, table.sh_link, symbol->st_name);
@@ -187,8 +198,26 @@ static bool search_table(Elf *elf, size_t number, const char *name, GElf_Sym *sy
 
 bool elf_find_symbol(const struct elf_file *file, const char *name, GElf_Sym *symbol)
 {
-	CLEANUP(elf_file_end) Elf *elf = elf_file_begin(file);
+	CLEANUP(elf_file_end) Elf *elf = elf_file_begin(file, ELF_SYMBOLS);
 
 	return search_table(elf, file->dynsym, name, symbol) ||
 	       search_table(elf, file->symtab, name, symbol);
+}
+
+void elf_visit_exports(const struct elf_file *file, elf_symbol_visitor *visitor, void *context)
+{
+	CLEANUP(elf_file_end) Elf *elf = elf_file_begin(file, ELF_SYMBOLS);
+	GElf_Shdr table;
+	Elf_Data *data = open_table(elf, file->dynsym, &table);
+	GElf_Sym symbol;
+
+	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+		const char *name =
+			GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_shndx != SHN_UNDEF
+				? elf_strptr(elf, table.sh_link, symbol.st_name)
+				: NULL;
+
+		if (name)
+			visitor(name, &symbol, context);
+	}
 }

@@ -31,5 +31,10 @@ const struct elf_symbol *elf_symbols_find(const struct elf_symbols *symbols, uin
 /* The most readable of the names at the symbol's address, or NULL. The caller frees it. */
 char *elf_symbols_name(const struct elf_symbols *symbols, const struct elf_symbol *symbol);
 
+typedef void elf_symbol_visitor(const char *name, const GElf_Sym *symbol, void *context);
+
+/* Visits the variables that the file exports. */
+void elf_visit_exports(const struct elf_file *file, elf_symbol_visitor *visitor, void *context);
+
 /* Finds a variable or function that the file defines. */
 bool elf_find_symbol(const struct elf_file *file, const char *name, GElf_Sym *symbol);

@@ -1,109 +1,32 @@
-/* Reads pprof's profile.proto, whose parts can come in any order and refer to one another by id. */
-#include <inttypes.h>
+#include "input/pprof.h"
 
 #include "base/cleanup.h"
-#include "base/idmap.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "input/input.h"
-#include "profile/protobuf.h"
+#include "input/pprof_file.h"
 
-/* A few bytes can name a location of many frames, or a long string, again and again. */
-#define MAX_PARTS (8u << 20)
-#define MAX_WORK (512u << 20)
-#define LONGEST_STRING (64 * KIB)
-
-struct part {
-	struct cursor bytes;
-	/* Of a location, once resolved: its frames, the outermost first. */
-	uint32_t *frames;
-	size_t depth;
-};
+#define TEXT_BYTES_PER_STEP 16
+#define NO_STRING UINT64_MAX
 
 struct reader {
 	const struct input *input;
-	uint64_t scalars[PROFILE_DEFAULT_TYPE + 1];
-	ARRAY(char *) strings;
-	ARRAY(struct part *) parts;
-	struct idmap by_id[PROFILE_FUNCTION + 1]; /* of mappings, locations and functions */
+	struct pprof_file *file;
 	size_t value_index;
 	bool is_ours;
 	ARRAY(uint32_t) stack;
-	uint64_t work;
-	const char *fault;
+	/* What each string of a label has become, plus one: samples repeat the same few. */
+	struct idmap label_names;
+	struct idmap label_frames[FRAME_THREAD + 1];
+	bool warned_labels;
 };
 
-static void fail(struct reader *reader, const char *fault)
-{
-	reader->fault = reader->fault ? reader->fault : fault;
-}
-
-static bool next_field(struct reader *reader, struct cursor *message, struct proto_field *field)
-{
-	bool found = !reader->fault && proto_next(message, field);
-
-	if (message->failed)
-		fail(reader, "a field is cut short or malformed");
-	if (++reader->work > MAX_WORK)
-		fail(reader, "it expands beyond the limit of 512 million steps");
-	return found;
-}
-
-#define READ_NUMBERS(reader, bytes, name, last) \
-	uint64_t name[(last) + 1];              \
-	read_numbers(reader, bytes, name, ARRAY_SIZE(name))
-
-static void read_numbers(struct reader *reader, struct cursor bytes, uint64_t *values, size_t count)
-{
-	struct proto_field field;
-
-	memset(values, 0, count * sizeof(*values));
-	while (next_field(reader, &bytes, &field))
-		if (field.number < count)
-			values[field.number] = field.value;
-}
-
+/* For a string that is going to be read to its end. */
 static const char *string_at(struct reader *reader, uint64_t index)
 {
-	if (index >= reader->strings.count) {
-		fail(reader, "it refers to a string that it lacks");
-		return "";
-	}
-	reader->work += strlen(reader->strings.items[index]);
-	return reader->strings.items[index];
-}
+	const char *string = pprof_file_string(reader->file, index);
 
-static struct part *find_part(struct reader *reader, unsigned kind, uint64_t id)
-{
-	struct part *part = idmap_get(&reader->by_id[kind], id);
-
-	if (!part)
-		fail(reader, "it refers to a location, function or mapping that it lacks");
-	return part;
-}
-
-static void index_parts(struct reader *reader, struct cursor bytes)
-{
-	for (struct proto_field field; next_field(reader, &bytes, &field);) {
-		if (field.number == PROFILE_STRING) {
-			*array_add(&reader->strings) = alloc_printf(
-				"%.*s", (int)MIN(cursor_left(&field.bytes), LONGEST_STRING),
-				field.bytes.at);
-		} else if (field.number >= PROFILE_MAPPING && field.number <= PROFILE_FUNCTION) {
-			struct part *part = *array_add(&reader->parts) = alloc_one(struct part);
-
-			READ_NUMBERS(reader, field.bytes, numbers, LOCATION_ID);
-			part->bytes = field.bytes;
-			idmap_set(&reader->by_id[field.number], numbers[LOCATION_ID], part);
-		} else if (field.number < ARRAY_SIZE(reader->scalars)) {
-			reader->scalars[field.number] = field.value;
-		}
-		if (reader->strings.count + reader->parts.count > MAX_PARTS)
-			fail(reader,
-			     "it has more than the limit of 8 million strings and locations");
-	}
-	if (!reader->strings.count || reader->strings.items[0][0])
-		fail(reader, "it has no table of strings");
+	reader->file->allowance -= (int64_t)(strlen(string) / TEXT_BYTES_PER_STEP);
+	return string;
 }
 
 static void read_comment(struct reader *reader, const char *comment)
@@ -127,22 +50,24 @@ static void read_header(struct reader *reader, struct cursor bytes)
 	size_t types = 0;
 	int best = 0;
 
-	for (struct proto_field field; next_field(reader, &bytes, &field);) {
+	for (struct proto_field field; pprof_file_next_field(reader->file, &bytes, &field);) {
 		while (field.number == PROFILE_COMMENT && cursor_left(&field.bytes) &&
-		       !reader->fault)
+		       !reader->file->has_failed)
 			read_comment(reader, string_at(reader, cursor_uleb(&field.bytes)));
 		if (field.number != PROFILE_SAMPLE_TYPE && field.number != PROFILE_PERIOD_TYPE)
 			continue;
-		READ_NUMBERS(reader, field.bytes, type, TYPE_UNIT);
+		PPROF_NUMBERS(reader->file, field.bytes, type, TYPE_UNIT);
 
 		const char *name = string_at(reader, type[TYPE_NAME]);
-		int merit = !strcmp(name, "samples")
-				    ? 2
-				    : type[TYPE_NAME] == reader->scalars[PROFILE_DEFAULT_TYPE];
+		int merit =
+			!strcmp(name, "samples")
+				? 2
+				: type[TYPE_NAME] == reader->file->scalars[PROFILE_DEFAULT_TYPE];
 
 		if (field.number == PROFILE_PERIOD_TYPE) {
+			reader->input->profile->is_wall = !strcmp(name, PPROF_WALL_TYPE);
 			if (!strcmp(string_at(reader, type[TYPE_UNIT]), "nanoseconds"))
-				period = reader->scalars[PROFILE_PERIOD];
+				period = reader->file->scalars[PROFILE_PERIOD];
 		} else if (types++, merit >= best) {
 			best = merit;
 			chosen = name;
@@ -150,81 +75,96 @@ static void read_header(struct reader *reader, struct cursor bytes)
 		}
 	}
 	if (!chosen)
-		fail(reader, "it does not say what its samples measure");
-	if (reader->fault)
+		pprof_file_fail(reader->file, "it does not say what its samples measure");
+	if (reader->file->has_failed)
 		return;
 	if (best < 2)
 		log_line("%s has no counts of samples; showing its %s as if they were",
 			 reader->input->path, chosen);
 	reader->input->profile->period = best == 2 ? period : 0;
-	reader->input->profile->started = reader->scalars[PROFILE_TIME];
-	reader->input->profile->duration = reader->scalars[PROFILE_DURATION];
+	reader->input->profile->started = reader->file->scalars[PROFILE_TIME];
+	reader->input->profile->duration = reader->file->scalars[PROFILE_DURATION];
 }
 
 static struct frame_source describe_mapping(struct reader *reader, uint64_t id)
 {
-	const struct part *mapping = id ? find_part(reader, PROFILE_MAPPING, id) : NULL;
-	struct frame_source frame = { FRAME_NATIVE };
+	const struct pprof_part *mapping =
+		id ? pprof_file_part(reader->file, PROFILE_MAPPING, id) : NULL;
+	struct frame_source frame = { .kind = FRAME_NATIVE };
 
 	if (!mapping)
 		return frame;
-	READ_NUMBERS(reader, mapping->bytes, numbers, MAPPING_BUILD_ID);
+	PPROF_NUMBERS(reader->file, mapping->bytes, numbers, MAPPING_BUILD_ID);
 
 	const char *file = string_at(reader, numbers[MAPPING_FILE]);
 
 	if (!strcmp(file, PPROF_JIT_MAPPING))
-		return (struct frame_source){ FRAME_JIT };
+		return (struct frame_source){ .kind = FRAME_JIT };
 	if (text_after(file, PPROF_KERNEL_MAPPING))
-		return (struct frame_source){ FRAME_KERNEL };
+		return (struct frame_source){ .kind = FRAME_KERNEL };
 	frame.module = file;
 	frame.build_id = string_at(reader, numbers[MAPPING_BUILD_ID]);
 	return frame;
+}
+
+static void check_depth(struct reader *reader)
+{
+	if (reader->stack.count > INPUT_DEPTH_MAX)
+		pprof_file_fail(reader->file, "a stack has more than the limit of 65536 frames");
 }
 
 static void add_frame(struct reader *reader, struct frame_source frame)
 {
 	input_classify(&frame);
 	*array_add(&reader->stack) = profile_add_frame(reader->input->profile, &frame);
-	if (reader->stack.count > INPUT_DEPTH_MAX)
-		fail(reader, "a stack has more than the limit of 65536 frames");
+	check_depth(reader);
 }
 
 static void add_line(struct reader *reader, struct frame_source frame, struct cursor bytes)
 {
-	READ_NUMBERS(reader, bytes, line, LINE_NUMBER);
+	PPROF_NUMBERS(reader->file, bytes, line, LINE_NUMBER);
 
-	const struct part *part = find_part(reader, PROFILE_FUNCTION, line[LINE_FUNCTION]);
+	const struct pprof_part *part =
+		pprof_file_part(reader->file, PROFILE_FUNCTION, line[LINE_FUNCTION]);
 
 	if (!part)
 		return;
-	READ_NUMBERS(reader, part->bytes, function, FUNCTION_FILE);
-	frame.function = string_at(reader, function[FUNCTION_NAME]);
-	if (reader->is_ours || reader->input->keeps_lines) {
-		frame.file = string_at(reader, function[FUNCTION_FILE]);
+	PPROF_NUMBERS(reader->file, part->bytes, numbers, FUNCTION_FILE);
+
+	AUTO_FREE char *identity = alloc_string(
+		reader->is_ours ? string_at(reader, numbers[FUNCTION_SYSTEM_NAME]) : "");
+	struct function_identity function = { .name = string_at(reader, numbers[FUNCTION_NAME]) };
+	bool is_located = function_from_text(identity, &function);
+
+	frame.function = function.name;
+	frame.start = function.start;
+	if (reader->is_ours || reader->input->keeps_lines)
 		frame.number = (uint32_t)line[LINE_NUMBER];
-	}
+	/* With no line, a located function's file is only its path again. */
+	if (is_located ? frame.number : reader->is_ours || reader->input->keeps_lines)
+		frame.file = string_at(reader, numbers[FUNCTION_FILE]);
 	add_frame(reader, frame);
 }
 
-/* Adds its frames to the stack, the innermost first. */
-static void add_location(struct reader *reader, struct part *location)
+/* Adds the location's frames to the stack, the innermost first. */
+static void add_location(struct reader *reader, struct pprof_part *location)
 {
 	size_t start = reader->stack.count;
 
 	if (location->frames) {
 		for (size_t i = 0; i < location->depth; i++)
 			*array_add(&reader->stack) = location->frames[i];
-		reader->work += location->depth;
+		reader->file->allowance -= (int64_t)location->depth;
 		return;
 	}
-	READ_NUMBERS(reader, location->bytes, numbers, LOCATION_MAPPING);
+	PPROF_NUMBERS(reader->file, location->bytes, numbers, LOCATION_MAPPING);
 
 	struct frame_source frame = describe_mapping(reader, numbers[LOCATION_MAPPING]);
 	AUTO_FREE char *label = alloc_printf(
 		"[%s]", frame.module && *frame.module ? text_basename(frame.module) : "unknown");
 	struct cursor bytes = location->bytes;
 
-	for (struct proto_field field; next_field(reader, &bytes, &field);)
+	for (struct proto_field field; pprof_file_next_field(reader->file, &bytes, &field);)
 		if (field.number == LOCATION_LINE)
 			add_line(reader, frame, field.bytes);
 	frame.function = label;
@@ -235,100 +175,127 @@ static void add_location(struct reader *reader, struct part *location)
 		alloc_copy(reader->stack.items + start, location->depth * sizeof(uint32_t));
 }
 
-static void add_owners(struct reader *reader, struct cursor sample)
+static uint32_t label_name(struct reader *reader, uint64_t index)
 {
-	struct frame_source process = { FRAME_PROCESS }, thread = { FRAME_THREAD };
+	uintptr_t known = (uintptr_t)idmap_get(&reader->label_names, index);
+
+	if (!known) {
+		known = profile_add_name(reader->input->profile, string_at(reader, index)) + 1;
+		idmap_set(&reader->label_names, index, (void *)known);
+	}
+	return (uint32_t)known - 1;
+}
+
+static void add_label_frame(struct reader *reader, enum frame_kind kind, uint64_t index)
+{
+	uintptr_t known = (uintptr_t)idmap_get(&reader->label_frames[kind], index);
+
+	if (known) {
+		*array_add(&reader->stack) = (uint32_t)known - 1;
+		return;
+	}
+	add_frame(reader,
+		  (struct frame_source){ .kind = kind, .function = string_at(reader, index) });
+	known = reader->stack.items[reader->stack.count - 1] + 1;
+	idmap_set(&reader->label_frames[kind], index, (void *)known);
+}
+
+/* The labels that name the process and the thread become frames. */
+static void read_labels(struct reader *reader, struct cursor sample, struct stack *stack)
+{
 	struct profile *profile = reader->input->profile;
+	uint64_t process = NO_STRING, thread = NO_STRING;
 	struct label labels[LABELS_MAX];
 	size_t count = 0;
+	uint32_t pid = 0;
 
-	for (struct proto_field field; next_field(reader, &sample, &field);) {
+	for (struct proto_field field; pprof_file_next_field(reader->file, &sample, &field);) {
 		if (field.number != SAMPLE_LABEL)
 			continue;
-		READ_NUMBERS(reader, field.bytes, label, LABEL_NUMBER);
+		PPROF_NUMBERS(reader->file, field.bytes, label, LABEL_NUMBER);
 
-		const char *key = string_at(reader, label[LABEL_KEY]);
+		const char *key = pprof_file_string(reader->file, label[LABEL_KEY]);
 
 		if (!strcmp(key, LABEL_COMM))
-			process.function = string_at(reader, label[LABEL_STRING]);
+			process = label[LABEL_STRING];
 		else if (!strcmp(key, LABEL_PID))
-			process.number = (uint32_t)label[LABEL_NUMBER];
+			pid = (uint32_t)label[LABEL_NUMBER];
 		else if (!strcmp(key, LABEL_THREAD) && reader->is_ours)
-			thread.function = string_at(reader, label[LABEL_STRING]);
-		else if (label[LABEL_STRING] && count < LABELS_MAX)
-			labels[count++] = (struct label){
-				profile_add_name(profile, key),
-				profile_add_name(profile, string_at(reader, label[LABEL_STRING]))
-			};
+			thread = label[LABEL_STRING];
+		else if (!label[LABEL_STRING] || profile->ignores_labels)
+			continue;
+		else if (count < LABELS_MAX)
+			labels[count++] =
+				(struct label){ .key = label_name(reader, label[LABEL_KEY]),
+						.value = label_name(reader, label[LABEL_STRING]) };
+		else
+			log_once(&reader->warned_labels,
+				 "%s has samples with over %d labels; the rest are left out",
+				 reader->input->path, LABELS_MAX);
 	}
-	process.labels = profile_add_labels(profile, labels, count);
-	if (thread.function)
-		add_frame(reader, thread);
-	if (process.function)
-		add_frame(reader, process);
+	if (thread != NO_STRING)
+		add_label_frame(reader, FRAME_THREAD, thread);
+	if (process == NO_STRING)
+		return;
+	add_label_frame(reader, FRAME_PROCESS, process);
+	stack->pid = pid;
+	stack->labels = profile_add_labels(profile, labels, count);
 }
 
 static void read_sample(struct reader *reader, struct cursor sample)
 {
-	uint64_t samples = 0;
+	struct stack stack = { 0 };
 	size_t values = 0;
 
 	reader->stack.count = 0;
 
 	struct cursor bytes = sample;
 
-	for (struct proto_field field; next_field(reader, &bytes, &field);) {
+	for (struct proto_field field; pprof_file_next_field(reader->file, &bytes, &field);) {
 		while (field.number <= SAMPLE_VALUE && cursor_left(&field.bytes) &&
-		       !reader->fault) {
+		       !reader->file->has_failed) {
 			uint64_t number = cursor_uleb(&field.bytes);
-			struct part *location = NULL;
+			struct pprof_part *location = NULL;
 
 			if (field.number == SAMPLE_LOCATION)
-				location = find_part(reader, PROFILE_LOCATION, number);
+				location = pprof_file_part(reader->file, PROFILE_LOCATION, number);
 			else if (values++ == reader->value_index)
-				samples = number;
+				stack.samples = number;
 			if (location)
 				add_location(reader, location);
-			if (reader->stack.count > INPUT_DEPTH_MAX)
-				fail(reader, "a stack has more than the limit of 65536 frames");
+			check_depth(reader);
 		}
 	}
-	add_owners(reader, sample);
+	read_labels(reader, sample, &stack);
+	check_depth(reader);
 	if (!reader->stack.count)
-		add_frame(reader, (struct frame_source){ FRAME_NATIVE, "[unknown]" });
+		add_frame(reader,
+			  (struct frame_source){ .kind = FRAME_NATIVE, .function = "[unknown]" });
 	if (values <= reader->value_index)
-		fail(reader, "a sample has too few values");
+		pprof_file_fail(reader->file, "a sample has too few values");
 	stack_reverse(reader->stack.items, reader->stack.count);
-	if (!reader->fault &&
-	    !input_add_stack(reader->input, reader->stack.items, reader->stack.count, samples))
-		fail(reader, "a value is negative or too large");
+	stack.frames = reader->stack.items;
+	stack.depth = reader->stack.count;
+	if (!reader->file->has_failed && !input_add_stack(reader->input, stack))
+		pprof_file_fail(reader->file, "a value is negative or too large");
 }
 
 static void reader_deinit(struct reader *reader)
 {
-	for (size_t i = 0; i < reader->strings.count; i++)
-		free(reader->strings.items[i]);
-	for (size_t i = 0; i < reader->parts.count; i++) {
-		free(reader->parts.items[i]->frames);
-		free(reader->parts.items[i]);
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(reader->by_id); i++)
-		idmap_deinit(&reader->by_id[i]);
-	array_free(&reader->strings);
-	array_free(&reader->parts);
+	idmap_deinit(&reader->label_names);
+	for (size_t i = 0; i < ARRAY_SIZE(reader->label_frames); i++)
+		idmap_deinit(&reader->label_frames[i]);
 	array_free(&reader->stack);
 }
 
-bool pprof_read(const struct input *input, struct cursor bytes, struct error *error)
+bool pprof_read(const struct input *input, struct stream *stream, struct error *error)
 {
-	CLEANUP(reader_deinit) struct reader reader = { input };
+	CLEANUP(pprof_file_deinit) struct pprof_file file;
+	CLEANUP(reader_deinit) struct reader reader = { .input = input, .file = &file };
 
-	index_parts(&reader, bytes);
-	read_header(&reader, bytes);
-	for (struct proto_field field; next_field(&reader, &bytes, &field);)
-		if (field.number == PROFILE_SAMPLE)
-			read_sample(&reader, field.bytes);
-	return !reader.fault ||
-	       error_fail(error, "%s is not a sound pprof file: %s; copy or write it again",
-			  input->path, reader.fault);
+	pprof_file_init(&file, stream, error);
+	read_header(&reader, proto_buffer_bytes(&file.tables));
+	for (struct cursor sample; pprof_file_next_sample(&file, &sample);)
+		read_sample(&reader, sample);
+	return !file.has_failed;
 }

@@ -14,7 +14,7 @@
 #define CHANGES_PAGE 4096
 #define CHANGES_SLOTS 4096
 
-/* A zeroed one has seen none. */
+/* A zeroed struct has seen no change. */
 struct changes {
 	uint64_t learnt; /* when the newest answer was remembered; a later change must void it */
 	uint64_t everywhere;

@@ -35,7 +35,7 @@ uint64_t jit_load_address(const struct jit_code *code)
 									       : code->address;
 }
 
-/* Reads the code's LOAD, and the record `back` bytes before it. Returns that one's memory. */
+/* Reads the code's LOAD, and the record `back` bytes before it. Returns the latter's memory. */
 static void *reread_pair(const struct jit_code *code, uint32_t back, enum jitdump_id id,
 			 struct jitdump_load *load, struct jit_record *record)
 {
@@ -129,7 +129,7 @@ static const char *mend_file(char *file, size_t length, const char *function)
 	return memcpy(file + junk - sizeof(ellipsis), ellipsis, sizeof(ellipsis));
 }
 
-/* As jit_line_next(), for a writer that may have that fault. A lost name takes its line with it. */
+/* As jit_line_next(), for a writer that may damage file names. A lost name loses its line. */
 static bool next_mended(struct jit_line_iterator *entries, const struct jit_code *code,
 			uint64_t start, bool is_last)
 {
@@ -153,7 +153,7 @@ static bool next_mended(struct jit_line_iterator *entries, const struct jit_code
 	return true;
 }
 
-/* Of two at one offset, the later holds. */
+/* Of two lines at one offset, the later holds. */
 static void add_line(struct jit_lines *lines, struct jit_line line)
 {
 	struct jit_line *last =
@@ -192,8 +192,9 @@ struct jit_lines jit_read_lines(const struct jit_code *code, bool is_v8)
 		uint64_t offset = MAX(entries.entry.code_addr, start) - start;
 
 		if (offset < code->size)
-			add_line(&lines, (struct jit_line){ (uint32_t)offset, entries.entry.line,
-							    entries.file });
+			add_line(&lines, (struct jit_line){ .offset = (uint32_t)offset,
+							    .number = entries.entry.line,
+							    .file = entries.file });
 	}
 	array_sort(&lines.sorted, compare_lines);
 	return lines;

@@ -26,20 +26,20 @@ struct jit_unwind_info {
 
 bool jit_read_unwind_info(const struct jit_code *code, struct jit_unwind_info *info);
 
-/* From `offset` bytes into the code, up to the next one. */
+/* From `offset` bytes into the code, up to the next line. */
 struct jit_line {
 	uint32_t offset;
 	uint32_t number; /* 0 for none */
 	const char *file;
 };
 
-/* A zeroed one is empty. */
+/* A zeroed struct holds no lines. */
 struct jit_lines {
 	ARRAY(struct jit_line) sorted;
 	void *memory;
 };
 
-/* V8 and LLVM add 0x40 to addresses. LLVM gives itself away, but the caller must know V8. */
+/* V8 and LLVM add 0x40 to addresses. LLVM's shift is detected; the caller must know of V8's. */
 struct jit_lines jit_read_lines(const struct jit_code *code, bool is_v8);
 void jit_lines_deinit(struct jit_lines *lines);
 

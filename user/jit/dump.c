@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "arch/counter.h"
 #include "base/log.h"
 
 /* Chunks read in one poll, so that one huge dump holds nothing else up. */
@@ -38,6 +39,13 @@ void jit_dump_destroy(struct jit_dump *dump)
 	free(dump);
 }
 
+void jit_dump_close(struct jit_dump *dump)
+{
+	tail_close(&dump->reader.tail);
+	idmap_deinit(&dump->lines);
+	dump->has_backlog = false;
+}
+
 /* When a record took effect: at some moment from `earliest` to `time`. */
 struct moment {
 	uint64_t earliest;
@@ -49,17 +57,20 @@ static struct moment date_record(struct jit_dump *dump, uint64_t stamp, uint64_t
 	uint64_t time = stamp;
 
 	if (!dump->writer)
-		return (struct moment){ time, time };
+		return (struct moment){ .earliest = time, .time = time };
 	if (!timebase_convert(&dump->timebase, dump->writer, stamp, now, &time)) {
-		log_once(&dump->said_clock,
-			 "%s: its timestamps fit neither CLOCK_MONOTONIC nor the TSC; "
-			 "dating its records by when they appear",
+		log_once(&dump->warned_clock,
+			 "%s: its timestamps fit neither CLOCK_MONOTONIC nor the " ARCH_COUNTER_NAME
+			 "; dating its records by when they appear",
 			 dump->reader.path);
 		time = dump->polled ? now : MAX(dump->newest, dump->writer->executed);
-		return (struct moment){ dump->polled ? dump->polled : time, time };
+		return (struct moment){
+			.earliest = dump->polled ? dump->polled : time,
+			.time = time,
+		};
 	}
 	dump->writes_late |= time + LATE < dump->polled;
-	return (struct moment){ time, time };
+	return (struct moment){ .earliest = time, .time = time };
 }
 
 /* A forked child can go on writing to its parent's file. */
@@ -132,7 +143,12 @@ static void apply_load(struct jit_dump *dump, struct timeline *timeline,
 	code->lines_back = lines_back;
 	attach_unwind_info(dump, timeline, code);
 	jit_code_add_between(timeline, code, moment.earliest, moment.time);
-	if (dump->writer && dump->writer->on_code)
+	if (load->code_index == JITDUMP_INDEX_OF_LOSS && !code->name[0])
+		log_once(&dump->warned_loss,
+			 "%s could not be written to, so JIT code is unnamed until it can; free "
+			 "some space on its file system",
+			 dump->reader.path);
+	else if (dump->writer && dump->writer->on_code)
 		dump->writer->on_code(dump->writer, code, moment.time);
 }
 
@@ -179,11 +195,22 @@ static void apply_move(struct timeline *timeline, const struct jitdump_move *mov
 	jit_code_add(timeline, code, time);
 }
 
-static void note_gap(struct jit_dump *dump)
+void jit_dump_add_gap(struct jit_dump *dump)
 {
 	dump->gaps[dump->gap_count++ % ARRAY_SIZE(dump->gaps)] = dump->newest;
+}
+
+/* Where records are missing, those before must not be taken to describe a later LOAD. */
+static void forget_details(struct jit_dump *dump)
+{
 	dump->unwind_offset = 0;
 	idmap_deinit(&dump->lines);
+}
+
+static void note_gap(struct jit_dump *dump)
+{
+	jit_dump_add_gap(dump);
+	forget_details(dump);
 }
 
 static void apply_record(struct jit_dump *dump, const struct jit_record *record, uint64_t now)
@@ -191,6 +218,9 @@ static void apply_record(struct jit_dump *dump, const struct jit_record *record,
 	bool is_load = record->prefix.id == JITDUMP_LOAD;
 
 	dump->records++;
+	dump->has_moves |= record->prefix.id == JITDUMP_MOVE;
+	if (record->prefix.id == JITDUMP_HOLE)
+		forget_details(dump);
 	if (record->prefix.id == JITDUMP_UNWINDING_INFO) {
 		const struct jitdump_unwinding_info *info = &record->unwinding_info;
 		bool has_rules = info->unwind_data_size > info->eh_frame_hdr_size;
@@ -210,14 +240,12 @@ static void apply_record(struct jit_dump *dump, const struct jit_record *record,
 	uint64_t size = is_load ? record->load.code_size : record->move.code_size;
 	struct timeline *timeline = timeline_for(dump, record->load.pid, address, moment.time);
 
+	dump->has_foreign_code |= timeline && timeline != dump->timeline;
 	dump->newest = MAX(dump->newest, moment.time);
 	dump->complete_until = MAX(dump->complete_until, moment.time);
 	if (timeline && size &&
 	    jit_code_refuse(timeline, max_bytes, address, (uint32_t)size, moment.time)) {
-		log_once(&dump->said_full,
-			 "%s: its functions take more than the limit of %zu MiB; further ones get "
-			 "no names",
-			 dump->reader.path, max_bytes / MIB);
+		jit_code_log_refusal(timeline, max_bytes, dump->reader.path, &dump->warned_full);
 		note_gap(dump);
 	} else if (!timeline || !size || (dump->writer && moment.time < dump->writer->executed)) {
 		if (!dump->anchor_offset)
@@ -268,8 +296,8 @@ bool jit_dump_poll(struct jit_dump *dump, struct error *error)
 			note_gap(dump);
 			break;
 		case JIT_READ_RESTARTED:
-			log_once(&dump->said_restart, "%s was truncated; reading it from the start",
-				 dump->reader.path);
+			log_once(&dump->warned_restart,
+				 "%s was truncated; reading it from the start", dump->reader.path);
 			dump->base += end;
 			note_gap(dump);
 			/* fallthrough */
@@ -291,12 +319,12 @@ bool jit_dump_poll(struct jit_dump *dump, struct error *error)
 	return true;
 }
 
-bool jit_dump_add_withheld(struct jit_dump *dump, uint64_t offset, const uint8_t *data, size_t size,
-			   uint64_t time, struct error *error)
+bool jit_dump_add_unflushed(struct jit_dump *dump, uint64_t offset, const uint8_t *data,
+			    size_t size, uint64_t time, struct error *error)
 {
 	if (offset > dump->reader.tail.end)
 		return true;
-	tail_add_withheld(&dump->reader.tail, offset, data, size);
+	tail_add_unflushed(&dump->reader.tail, offset, data, size);
 	if (!jit_dump_poll(dump, error))
 		return false;
 	if (!dump->has_backlog && !jit_reader_is_cut(&dump->reader))
@@ -310,7 +338,8 @@ bool jit_dump_is_behind(const struct jit_dump *dump, uint64_t time)
 	bool is_buffering = tail->end > (uint64_t)tail->status.st_size;
 
 	return time > dump->complete_until && !dump->failed &&
-	       (dump->has_backlog || is_buffering || jit_reader_is_cut(&dump->reader));
+	       (dump->has_backlog || tail->is_unreadable || is_buffering ||
+		jit_reader_is_cut(&dump->reader));
 }
 
 bool jit_dump_has_gap(const struct jit_dump *dump, uint64_t from, uint64_t to)

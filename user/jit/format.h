@@ -6,6 +6,18 @@
 #define JITDUMP_MAGIC 0x4A695444
 #define JITDUMP_FLAG_ARCH_TIMESTAMP 1
 
+/*
+ * Our agent's notice that it has lost records is a LOAD with this index, no name and no code. It
+ * covers all the code so far, and so ends every name for any reader.
+ */
+#define JITDUMP_INDEX_OF_LOSS UINT64_MAX
+
+/*
+ * The id of a bare prefix that we put where we have freed a stretch of a dump of our own. Its
+ * timestamp is the length of the stretch, the prefix included.
+ */
+#define JITDUMP_HOLE 0x454C4F48
+
 enum jitdump_id {
 	JITDUMP_LOAD,
 	JITDUMP_MOVE,

@@ -37,6 +37,7 @@ void jit_index_set_map(struct jit_index *index, int fd, const char *path, struct
 	if (old) {
 		index->map->polled = old->polled;
 		index->map->good_lines = old->good_lines;
+		index->map->base = old->base + old->tail.end + 1;
 		jit_map_finish(old);
 		jit_map_destroy(old);
 	}
@@ -84,19 +85,19 @@ bool jit_index_load(struct jit_index *index, const char *path, struct error *err
 	return load_map(index, fd, path, error);
 }
 
-/* Whether a record that would have superseded `range` by `time` may be missing. */
-static bool may_be_stale(const struct timeline_range *range, uint64_t time)
+/* Whether a record that would have superseded `match` by `time` may be missing. */
+static bool may_be_stale(const struct jit_match *match, uint64_t time)
 {
-	const struct jit_dump *dump = jit_code_of(*range)->dump;
+	const struct jit_dump *dump = match->code->dump;
 
 	return dump && dump->writer &&
-	       (jit_dump_is_behind(dump, time) || jit_dump_has_gap(dump, range->since, time));
+	       (jit_dump_is_behind(dump, time) || jit_dump_has_gap(dump, match->since, time));
 }
 
-static bool map_overrules(const struct timeline_range *dumped, const struct timeline_range *mapped,
+static bool map_overrules(const struct jit_match *dumped, const struct jit_match *mapped,
 			  uint64_t time)
 {
-	const struct jit_code *code = jit_code_of(*dumped);
+	const struct jit_code *code = dumped->code;
 
 	if (!code)
 		return true;
@@ -106,22 +107,37 @@ static bool map_overrules(const struct timeline_range *dumped, const struct time
 	       mapped->since > code->dump->newest + DUMP_SILENCE;
 }
 
+static struct jit_match find_in(const struct timeline *timeline, uint64_t address, uint64_t time)
+{
+	struct timeline_range range = timeline_find(timeline, address, time);
+	const struct jit_code *code = jit_code_of(range);
+	uint64_t since = code ? MAX(range.since, code->seen) : range.since;
+
+	return (struct jit_match){
+		.code = code,
+		.since = since,
+		.may_have_come = range.since <= time && time < since,
+		.reused = range.reused,
+	};
+}
+
 struct jit_match jit_index_find(const struct jit_index *index, uint64_t address, uint64_t time)
 {
-	struct timeline_range dumped = timeline_find(&index->dumped, address, time);
-	struct timeline_range mapped = timeline_find(&index->mapped, address, time);
-	struct jit_match match = { jit_code_of(dumped), dumped.since, dumped.reused, false };
+	struct jit_match dumped = find_in(&index->dumped, address, time);
+	struct jit_match mapped = find_in(&index->mapped, address, time);
 
-	if (mapped.item && match.code && jit_code_equal(match.code, jit_code_of(mapped)))
-		return match;
-	if (mapped.item && map_overrules(&dumped, &mapped, time))
-		return (struct jit_match){ jit_code_of(mapped), mapped.since, mapped.reused,
-					   index->map->has_backlog };
+	if (mapped.code && dumped.code && jit_code_equal(dumped.code, mapped.code))
+		return dumped;
+	if (mapped.code && map_overrules(&dumped, &mapped, time)) {
+		mapped.doubtful = index->map->has_backlog ||
+				  (index->map->tail.is_unreadable && mapped.reused);
+		return mapped;
+	}
 
 	/* Code at an address that has never been reused is very likely still there. */
-	if (match.code && dumped.since <= time && may_be_stale(&dumped, time))
-		match.doubtful = dumped.reused || match.code->dump->has_backlog;
-	return match;
+	if (dumped.code && dumped.since <= time && may_be_stale(&dumped, time))
+		dumped.doubtful = dumped.reused || dumped.code->dump->has_backlog;
+	return dumped;
 }
 
 bool jit_index_is_sure(const struct jit_index *index, uint64_t time)
@@ -130,7 +146,23 @@ bool jit_index_is_sure(const struct jit_index *index, uint64_t time)
 		if (index->dumps.items[i]->gap_count ||
 		    jit_dump_is_behind(index->dumps.items[i], time))
 			return false;
-	return !index->map || !index->map->has_backlog;
+	return !index->map || !(index->map->has_backlog || index->map->tail.is_unreadable);
+}
+
+static void mark_dump(const struct timeline_range *range, void *context)
+{
+	const struct jit_code *code = jit_code_of(*range);
+
+	(void)context;
+	if (code && code->dump)
+		code->dump->has_code = true;
+}
+
+void jit_index_mark_dumps(struct jit_index *index)
+{
+	for (size_t i = 0; i < index->dumps.count; i++)
+		index->dumps.items[i]->has_code = index->dumps.items[i]->has_foreign_code;
+	timeline_visit(&index->dumped, 0, UINT64_MAX, UINT64_MAX, mark_dump, NULL);
 }
 
 void jit_index_advance(struct jit_index *index, uint64_t horizon)

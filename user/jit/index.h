@@ -19,14 +19,15 @@ struct jit_index {
 struct jit_match {
 	const struct jit_code *code; /* NULL if nothing is known */
 	uint64_t since;
-	bool reused;   /* other code has been at its addresses */
-	bool doubtful; /* JIT code is there, but not necessarily this */
+	bool may_have_come; /* though `since` is later: it appeared between two looks, around now */
+	bool reused;	    /* other code has been at its addresses */
+	bool doubtful;	    /* JIT code is there, but not necessarily this */
 };
 
 void jit_index_init(struct jit_index *index);
 void jit_index_deinit(struct jit_index *index);
 
-/* These take over `fd`. A new map replaces the old one, whose lines are kept. */
+/* Both functions take over `fd`. A new map replaces the old one, whose lines are kept. */
 struct jit_dump *jit_index_add_dump(struct jit_index *index, int fd, const char *path,
 				    struct jit_writer *writer);
 void jit_index_set_map(struct jit_index *index, int fd, const char *path,
@@ -39,6 +40,9 @@ struct jit_match jit_index_find(const struct jit_index *index, uint64_t address,
 
 /* Whether no answer for `time` can be in doubt. */
 bool jit_index_is_sure(const struct jit_index *index, uint64_t time);
+
+/* Sets `has_code` in each dump that any code may still refer to, and clears it in the others. */
+void jit_index_mark_dumps(struct jit_index *index);
 
 void jit_index_advance(struct jit_index *index, uint64_t horizon);
 void jit_index_pin(struct jit_index *index, uint64_t time);

@@ -48,7 +48,7 @@ static void count_bad_line(struct jit_map *map)
 		map->first_bad_line = map->line_number + 1;
 }
 
-static void add_code(struct jit_map *map, struct jit_code *code)
+static void add_code(struct jit_map *map, struct jit_code *code, uint64_t line_end)
 {
 	const struct jit_code *old =
 		jit_code_of(timeline_find_past(map->timeline, code->address, UINT64_MAX));
@@ -57,15 +57,13 @@ static void add_code(struct jit_map *map, struct jit_code *code)
 	uint64_t seen = map->polled ? map->grew : 0;
 	size_t max_bytes = jit_writer_max_bytes(map->writer);
 
-	code->offset = map->good_lines++;
+	code->offset = map->base + line_end;
+	map->good_lines++;
 	if (old && old == old_at_end && jit_code_equal(old, code)) {
 		/* The JVM writes its whole map again each time. */
 		free(code);
 	} else if (jit_code_refuse(map->timeline, max_bytes, code->address, code->size, seen)) {
-		log_once(&map->said_full,
-			 "%s: its functions take more than the limit of %zu MiB; further ones get "
-			 "no names",
-			 map->path, max_bytes / MIB);
+		jit_code_log_refusal(map->timeline, max_bytes, map->path, &map->warned_full);
 		free(code);
 	} else {
 		if (jit_code_add_between(map->timeline, code, map->polled, seen))
@@ -77,6 +75,8 @@ static void add_code(struct jit_map *map, struct jit_code *code)
 
 static void apply_line(struct jit_map *map, const uint8_t *bytes, size_t length)
 {
+	uint64_t line_end = tail_offset(&map->tail) + length;
+
 	while (length && strchr(BLANKS, bytes[length - 1]))
 		length--;
 
@@ -92,7 +92,7 @@ static void apply_line(struct jit_map *map, const uint8_t *bytes, size_t length)
 	    address + size < address || strlen(text) > JIT_NAME_MAX)
 		count_bad_line(map);
 	else if (size)
-		add_code(map, jit_code_create(address, (uint32_t)size, text));
+		add_code(map, jit_code_create(address, (uint32_t)size, text), line_end);
 }
 
 /* A lone CR ends lines only in a saved file that has no LF. Elsewhere it is part of a name. */
@@ -115,7 +115,9 @@ static void apply_whole_lines(struct jit_map *map)
 
 		if (length > LONGEST_LINE && !map->skipping) {
 			map->skipping = true;
-			count_bad_line(map);
+			/* Zeros are where we have given space back. */
+			if (*window.at)
+				count_bad_line(map);
 		}
 		if (!newline)
 			break;
@@ -131,13 +133,18 @@ static void apply_whole_lines(struct jit_map *map)
 	}
 }
 
+static bool is_cut_by_buffering(const struct jit_map *map)
+{
+	return map->tail.end % (4 * KIB) == 0 && tail_offset(&map->tail) < map->tail.end;
+}
+
 /* The line stays in the window, so that it is applied again should it turn out longer. */
 static void apply_ending(struct jit_map *map, uint64_t now)
 {
 	struct cursor window = tail_window(&map->tail);
-	bool cut_by_buffering = map->tail.end % (4 * KIB) == 0;
 
-	if (map->took_ending || (map->writer && (cut_by_buffering || now < map->grew + STILL)))
+	if (map->took_ending ||
+	    (map->writer && (is_cut_by_buffering(map) || now < map->grew + STILL)))
 		return;
 	map->took_ending = true;
 	apply_line(map, window.at, cursor_left(&window));
@@ -148,29 +155,63 @@ static uint64_t current_time(const struct jit_map *map)
 	return map->writer ? clock_now(map->writer->clock) : 0;
 }
 
-void jit_map_poll(struct jit_map *map)
+static void apply_new_bytes(struct jit_map *map)
+{
+	map->grew = current_time(map);
+	map->took_ending = false;
+	apply_whole_lines(map);
+}
+
+/* Returns whether the end of the file was reached, and in `*now` a time just before that. */
+static bool read_file(struct jit_map *map, uint64_t *now)
 {
 	for (unsigned chunks = 0; chunks < POLL_CHUNKS; chunks++) {
-		uint64_t now = current_time(map);
+		uint64_t end = map->tail.end;
 
+		*now = current_time(map);
 		switch (tail_fill(&map->tail)) {
 		case TAIL_RESTARTED:
+			map->base += end + 1;
 			map->line_number = 0;
 			map->skipping = false;
 			break;
 		case TAIL_GREW:
-			map->grew = current_time(map);
-			map->took_ending = false;
-			apply_whole_lines(map);
+			apply_new_bytes(map);
 			break;
 		case TAIL_IDLE:
-			apply_ending(map, now);
-			map->polled = now;
 			map->has_backlog = false;
-			return;
+			return !map->tail.is_unreadable;
 		}
 	}
 	map->has_backlog = true;
+	return false;
+}
+
+void jit_map_poll(struct jit_map *map)
+{
+	uint64_t now;
+
+	if (!read_file(map, &now))
+		return;
+	apply_ending(map, now);
+	map->polled = now;
+}
+
+void jit_map_poll_unflushed(struct jit_map *map, uint64_t offset, const uint8_t *data, size_t size,
+			    uint64_t time)
+{
+	uint64_t now;
+
+	if (!read_file(map, &now))
+		return;
+	if (tail_add_unflushed(&map->tail, offset, data, size))
+		apply_new_bytes(map);
+	map->polled = time;
+}
+
+bool jit_map_is_withheld(const struct jit_map *map, uint64_t now)
+{
+	return !map->has_backlog && is_cut_by_buffering(map) && now >= map->grew + STILL;
 }
 
 void jit_map_finish(const struct jit_map *map)

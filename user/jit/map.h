@@ -15,6 +15,7 @@ struct jit_map {
 	struct timeline *timeline;
 	struct jit_writer *writer; /* NULL for a file on its own */
 
+	uint64_t base;	   /* stream offset of the file's first byte; grows as it is replaced */
 	uint64_t polled;   /* when the end of the file was last reached */
 	uint64_t grew;	   /* when bytes last came */
 	uint64_t replaced; /* when a line last replaced other code */
@@ -26,7 +27,7 @@ struct jit_map {
 	uint64_t good_lines;
 	uint64_t bad_lines;
 	uint64_t first_bad_line;
-	bool said_full;
+	bool warned_full;
 };
 
 /* Takes over `fd`. */
@@ -36,6 +37,13 @@ void jit_map_destroy(struct jit_map *map);
 
 /* Applies new lines, leaving a backlog if there are very many. */
 void jit_map_poll(struct jit_map *map);
+
+/* As jit_map_poll(), with what was in the writer's buffer at `time`, to be written at `offset`. */
+void jit_map_poll_unflushed(struct jit_map *map, uint64_t offset, const uint8_t *data, size_t size,
+			    uint64_t time);
+
+/* Whether the file has long ended inside a line, where a full buffer would end. */
+bool jit_map_is_withheld(const struct jit_map *map, uint64_t now);
 
 /* Logs the lines that were not understood. */
 void jit_map_finish(const struct jit_map *map);

@@ -65,7 +65,11 @@ static size_t next_candidate(const struct jit_reader *reader, size_t skip, size_
 
 	for (; skip < limit && skip + sizeof(struct jitdump_prefix) <= cursor_left(&window);
 	     skip++) {
-		struct cursor bytes = { window.at + skip, window.end, window.swapped };
+		struct cursor bytes = {
+			.at = window.at + skip,
+			.end = window.end,
+			.swapped = window.swapped,
+		};
 
 		if (cursor_u32(&bytes) <= JITDUMP_UNWINDING_INFO &&
 		    cursor_u32(&bytes) - 1 < JIT_RECORD_MAX)
@@ -132,7 +136,7 @@ static bool salvage(struct jit_reader *reader)
 	return false;
 }
 
-/* An unknown record has no fields to check, so the next one must vouch for it. */
+/* An unknown record has no fields to check, so the next record must be sound. */
 static bool is_followed_soundly(const struct jit_reader *reader, const struct jit_record *record)
 {
 	struct jit_record next;
@@ -149,6 +153,14 @@ static bool is_suspect(const struct jit_reader *reader, const struct jit_record 
 	return record->prefix.id > JITDUMP_UNWINDING_INFO && !is_followed_soundly(reader, record);
 }
 
+static bool is_hole(const struct jit_reader *reader, const struct jitdump_prefix *prefix)
+{
+	uint64_t left = window_size(reader) + tail_unread(&reader->tail);
+
+	return prefix->id == JITDUMP_HOLE && prefix->total_size == sizeof(*prefix) &&
+	       prefix->timestamp >= sizeof(*prefix) && prefix->timestamp <= left;
+}
+
 static enum jit_read read_record(struct jit_reader *reader, struct jit_record *record)
 {
 	enum jit_verdict verdict = jit_record_decode(window_from(reader, 0), record);
@@ -159,6 +171,11 @@ static enum jit_read read_record(struct jit_reader *reader, struct jit_record *r
 	if (verdict != JIT_WHOLE) {
 		start_search(reader, verdict, record->prefix.total_size);
 		return search(reader);
+	}
+	if (is_hole(reader, &record->prefix)) {
+		record->offset = tail_offset(&reader->tail);
+		tail_skip(&reader->tail, record->prefix.timestamp);
+		return JIT_READ_RECORD;
 	}
 	if (!jit_record_is_convincing(record)) {
 		if (is_suspect(reader, record))

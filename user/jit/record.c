@@ -57,7 +57,7 @@ static bool is_range(uint64_t start, uint64_t size)
 	return size <= UINT32_MAX && start + size >= start;
 }
 
-/* In these, `room` is what the record's size leaves after its fixed fields. */
+/* In the decoders below, `room` is what the record's size leaves after its fixed fields. */
 
 static enum jit_verdict decode_load(struct cursor *bytes, size_t room, struct jit_record *record)
 {

@@ -48,7 +48,7 @@ enum jit_verdict jit_record_decode(struct cursor bytes, struct jit_record *recor
 /* A stricter test than decoding, for a record met by searching through garbage. */
 bool jit_record_is_convincing(const struct jit_record *record);
 
-/* Walks the entries of a whole DEBUG_INFO record. Start with { record->rest }. */
+/* Walks the entries of a whole DEBUG_INFO record. Start with { .bytes = record->rest }. */
 struct jit_line_iterator {
 	struct cursor bytes;
 	struct jitdump_debug_entry entry;

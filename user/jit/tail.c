@@ -1,5 +1,7 @@
 #include "jit/tail.h"
 
+#include <fcntl.h>
+
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/macros.h"
@@ -7,11 +9,27 @@
 #define CHUNK_SIZE (128 * KIB)
 #define IDLE_CAPACITY (8 * KIB)
 
+/* Each tail has a read lock on a byte that no file reaches, so that others can tell it is there. */
+static struct flock presence(short type)
+{
+	return (struct flock){ .l_type = type, .l_start = INT64_MAX - 1, .l_len = 1 };
+}
+
+bool tail_is_shared(const struct tail *tail)
+{
+	struct flock lock = presence(F_WRLCK);
+
+	return fcntl(tail->fd, F_OFD_GETLK, &lock) || lock.l_type != F_UNLCK;
+}
+
 void tail_init(struct tail *tail, int fd)
 {
+	struct flock lock = presence(F_RDLCK);
+
 	*tail = (struct tail){ .fd = fd };
+	fcntl(fd, F_OFD_SETLK, &lock);
 	array_reserve(&tail->buffer, 1);
-	fstat(fd, &tail->status);
+	file_stat(fd, &tail->status);
 }
 
 void tail_deinit(struct tail *tail)
@@ -20,22 +38,21 @@ void tail_deinit(struct tail *tail)
 	array_free(&tail->buffer);
 }
 
-void tail_close(struct tail *tail)
-{
-	cleanup_fd(&tail->fd);
-	array_free(&tail->withheld);
-}
-
 struct tail_mark tail_mark(const struct tail *tail)
 {
-	return (struct tail_mark){ tail->status, tail->end, tail->first, tail->last };
+	return (struct tail_mark){
+		.status = tail->status,
+		.offset = tail->end,
+		.first = tail->first,
+		.last = tail->last,
+	};
 }
 
 struct tail_mark tail_mark_end(int fd)
 {
 	struct tail_mark mark = { 0 };
 
-	fstat(fd, &mark.status);
+	file_stat(fd, &mark.status);
 	mark.offset = (uint64_t)mark.status.st_size;
 
 	size_t size = MIN(mark.offset, sizeof(mark.first.bytes));
@@ -80,11 +97,21 @@ static void release_room(struct tail *tail)
 	tail->buffer.capacity = IDLE_CAPACITY;
 }
 
+void tail_close(struct tail *tail)
+{
+	cleanup_fd(&tail->fd);
+	array_free(&tail->unflushed);
+	array_free(&tail->kept);
+	/* One byte is enough to show that the stream was cut. */
+	tail->consumed = MAX(tail->consumed + 1, tail->buffer.count) - 1;
+	release_room(tail);
+}
+
 /* Takes into the window `size` bytes that were put where make_room() said. */
 static void extend(struct tail *tail, size_t size)
 {
 	const uint8_t *data = tail->buffer.items + tail->buffer.count;
-	struct tail_witness *first = &tail->first, *last = &tail->last;
+	struct tail_excerpt *first = &tail->first, *last = &tail->last;
 
 	if (tail->end == first->size) {
 		size_t taken = MIN(size, sizeof(first->bytes) - first->size);
@@ -104,11 +131,11 @@ static void extend(struct tail *tail, size_t size)
 	tail->end += size;
 }
 
-static bool contradicts(int fd, uint64_t offset, const struct tail_witness *witness)
+static bool file_differs(int fd, uint64_t offset, const struct tail_excerpt *excerpt)
 {
-	uint8_t bytes[sizeof(witness->bytes)];
+	uint8_t bytes[sizeof(excerpt->bytes)];
 
-	return memcmp(bytes, witness->bytes, file_read_some(fd, offset, bytes, witness->size)) != 0;
+	return memcmp(bytes, excerpt->bytes, file_read_some(fd, offset, bytes, excerpt->size)) != 0;
 }
 
 /* A file can be truncated and grow past its old size between two looks. */
@@ -116,15 +143,16 @@ static bool was_rewritten(const struct tail *tail, const struct stat *status)
 {
 	if (file_is_unchanged(status, &tail->status))
 		return false;
-	return status->st_size < tail->status.st_size || contradicts(tail->fd, 0, &tail->first) ||
-	       contradicts(tail->fd, tail->end - tail->last.size, &tail->last);
+	return status->st_size < tail->status.st_size || file_differs(tail->fd, 0, &tail->first) ||
+	       file_differs(tail->fd, tail->end - tail->last.size, &tail->last);
 }
 
 enum tail_event tail_fill(struct tail *tail)
 {
 	struct stat status;
 
-	if (fstat(tail->fd, &status))
+	tail->is_unreadable = tail->fd >= 0 && !file_stat(tail->fd, &status);
+	if (tail->fd < 0 || tail->is_unreadable)
 		return TAIL_IDLE;
 
 	bool rewritten = was_rewritten(tail, &status);
@@ -132,7 +160,7 @@ enum tail_event tail_fill(struct tail *tail)
 	tail->status = status;
 	if (rewritten) {
 		tail_seek(tail, 0);
-		tail->first.size = tail->withheld.count = 0;
+		tail->first.size = tail->unflushed.count = tail->kept.count = tail->reclaimed = 0;
 		return TAIL_RESTARTED;
 	}
 	if ((uint64_t)status.st_size <= tail->end) {
@@ -144,6 +172,7 @@ enum tail_event tail_fill(struct tail *tail)
 
 	size = file_read_some(tail->fd, tail->end, make_room(tail, size), size);
 	extend(tail, size);
+	tail->is_unreadable = !size;
 	return size ? TAIL_GREW : TAIL_IDLE;
 }
 
@@ -151,6 +180,14 @@ void tail_seek(struct tail *tail, uint64_t offset)
 {
 	tail->buffer.count = tail->consumed = tail->last.size = 0;
 	tail->end = offset;
+}
+
+void tail_skip(struct tail *tail, uint64_t size)
+{
+	if (size <= tail->end - tail_offset(tail))
+		tail_consume(tail, size);
+	else
+		tail_seek(tail, tail_offset(tail) + size);
 }
 
 void tail_skip_hole(struct tail *tail)
@@ -168,18 +205,19 @@ void tail_skip_hole(struct tail *tail)
 		tail_seek(tail, (uint64_t)data - 64);
 }
 
-void tail_add_withheld(struct tail *tail, uint64_t offset, const uint8_t *data, size_t size)
+bool tail_add_unflushed(struct tail *tail, uint64_t offset, const uint8_t *data, size_t size)
 {
 	if (offset > tail->end || offset + size <= tail->end)
-		return;
-	memcpy(array_reserve(&tail->withheld, size), data, size);
-	tail->withheld.count = size;
-	tail->withheld_offset = offset;
+		return false;
+	memcpy(array_reserve(&tail->unflushed, size), data, size);
+	tail->unflushed.count = size;
+	tail->unflushed_offset = offset;
 
 	size_t known = tail->end - offset;
 
 	memcpy(make_room(tail, size - known), data + known, size - known);
 	extend(tail, size - known);
+	return true;
 }
 
 bool tail_reread(const struct tail *tail, uint64_t offset, void *out, size_t size)
@@ -189,10 +227,10 @@ bool tail_reread(const struct tail *tail, uint64_t offset, void *out, size_t siz
 
 	if (done == size)
 		return true;
-	if (at < tail->withheld_offset ||
-	    offset + size > tail->withheld_offset + tail->withheld.count)
+	if (at < tail->unflushed_offset ||
+	    offset + size > tail->unflushed_offset + tail->unflushed.count)
 		return false;
-	memcpy((uint8_t *)out + done, tail->withheld.items + (at - tail->withheld_offset),
+	memcpy((uint8_t *)out + done, tail->unflushed.items + (at - tail->unflushed_offset),
 	       size - done);
 	return true;
 }

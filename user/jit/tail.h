@@ -12,22 +12,31 @@
 
 #include "base/array.h"
 #include "base/cursor.h"
+#include "base/macros.h"
 
-struct tail_witness {
-	uint8_t bytes[64];
+#define TAIL_EXCERPT_SIZE 64
+
+/* A copy of a few bytes of the file, to compare with what it holds later. */
+struct tail_excerpt {
+	uint8_t bytes[TAIL_EXCERPT_SIZE];
 	size_t size;
 };
 
 struct tail {
 	int fd;
 	struct stat status; /* as last seen */
+	bool is_unreadable; /* at the last look, so there may be more than we have seen */
 	uint64_t end;	    /* file offset of the window's end */
 	ARRAY(uint8_t) buffer;
 	size_t consumed;	   /* bytes of the buffer that lie before the window */
-	struct tail_witness first; /* the start of the stream */
-	struct tail_witness last;  /* what precedes `end` */
-	ARRAY(uint8_t) withheld;
-	uint64_t withheld_offset;
+	struct tail_excerpt first; /* the start of the stream */
+	struct tail_excerpt last;  /* what precedes `end` */
+	ARRAY(uint8_t) unflushed;
+	uint64_t unflushed_offset;
+
+	/* For jit/reclaim.h. They start again with the stream. */
+	uint64_t reclaimed;   /* `end`, when space was last given back */
+	ARRAY(uint64_t) kept; /* the offsets that were in use then, sorted */
 };
 
 enum tail_event {
@@ -47,8 +56,8 @@ void tail_close(struct tail *tail);
 struct tail_mark {
 	struct stat status;
 	uint64_t offset;
-	struct tail_witness first;
-	struct tail_witness last;
+	struct tail_excerpt first;
+	struct tail_excerpt last;
 };
 
 struct tail_mark tail_mark(const struct tail *tail);
@@ -72,6 +81,12 @@ static inline uint64_t tail_offset(const struct tail *tail)
 	return tail->end - (tail->buffer.count - tail->consumed);
 }
 
+/* How much of the file, as last seen, has yet to enter the window. */
+static inline uint64_t tail_unread(const struct tail *tail)
+{
+	return MAX((uint64_t)tail->status.st_size, tail->end) - tail->end;
+}
+
 static inline void tail_consume(struct tail *tail, size_t size)
 {
 	tail->consumed += size;
@@ -80,11 +95,20 @@ static inline void tail_consume(struct tail *tail, size_t size)
 /* Drops the window and carries on from `offset`. */
 void tail_seek(struct tail *tail, uint64_t offset);
 
+/* Passes over `size` bytes, whether or not they are in the window. */
+void tail_skip(struct tail *tail, uint64_t size);
+
+/* Whether some other tail, of ours or of another jitprof's, is following the same file. */
+bool tail_is_shared(const struct tail *tail);
+
 /* If the window holds only zeros and a hole follows, seeks past both. */
 void tail_skip_hole(struct tail *tail);
 
-/* Supplies the bytes that will be at `offset`, the file's size. The stream must be that far. */
-void tail_add_withheld(struct tail *tail, uint64_t offset, const uint8_t *data, size_t size);
+/*
+ * Supplies the bytes that will be at `offset`, the file's size. The stream must be that far.
+ * Returns whether the window grew.
+ */
+bool tail_add_unflushed(struct tail *tail, uint64_t offset, const uint8_t *data, size_t size);
 
-/* Reads bytes again that have passed through the stream, withheld ones included. */
+/* Reads bytes again that have passed through the stream, unflushed ones included. */
 bool tail_reread(const struct tail *tail, uint64_t offset, void *out, size_t size);

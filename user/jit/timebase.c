@@ -2,27 +2,28 @@
 
 #include "base/macros.h"
 
-/* A process's start is known only roughly, and a far extrapolation of the TSC is inexact. */
+/* A process's start is known only roughly, and a far extrapolation of the counter is inexact. */
 #define EARLY_SLACK SECOND
-#define EXTRAPOLATION_ERROR 10000 /* one part in */
+#define EXTRAPOLATION_ERROR 10000 /* the error is up to one part in this many */
 #define LATE_SLACK (10 * MILLISECOND)
 #define RECALIBRATE_AFTER (10 * MILLISECOND)
 
-void timebase_start(struct timebase *timebase, bool is_tsc, uint64_t earliest)
+void timebase_start(struct timebase *timebase, bool is_counter, uint64_t earliest)
 {
-	*timebase =
-		(struct timebase){ .is_tsc = is_tsc, .tsc = timebase->tsc, .earliest = earliest };
+	*timebase = (struct timebase){ .is_counter = is_counter,
+				       .calibration = timebase->calibration,
+				       .earliest = earliest };
 }
 
-static bool try_clock(struct timebase *timebase, const struct jit_writer *writer, bool is_tsc,
+static bool try_clock(struct timebase *timebase, const struct jit_writer *writer, bool is_counter,
 		      uint64_t stamp, uint64_t now, uint64_t *time)
 {
 	uint64_t slack = EARLY_SLACK;
 
-	if (is_tsc) {
-		if (now > timebase->tsc.latest.time + RECALIBRATE_AFTER)
-			tsc_calibrate(&timebase->tsc, writer->clock);
-		*time = tsc_convert(&timebase->tsc, stamp);
+	if (is_counter) {
+		if (now > timebase->calibration.latest.time + RECALIBRATE_AFTER)
+			calibration_update(&timebase->calibration, writer->clock);
+		*time = calibration_convert(&timebase->calibration, stamp);
 		slack += clock_before(now, *time) / EXTRAPOLATION_ERROR;
 	} else {
 		*time = stamp - (uint64_t)writer->clock_offset;
@@ -34,10 +35,10 @@ static bool try_clock(struct timebase *timebase, const struct jit_writer *writer
 bool timebase_convert(struct timebase *timebase, const struct jit_writer *writer, uint64_t stamp,
 		      uint64_t now, uint64_t *time)
 {
-	if (!try_clock(timebase, writer, timebase->is_tsc, stamp, now, time)) {
-		if (!try_clock(timebase, writer, !timebase->is_tsc, stamp, now, time))
+	if (!try_clock(timebase, writer, timebase->is_counter, stamp, now, time)) {
+		if (!try_clock(timebase, writer, !timebase->is_counter, stamp, now, time))
 			return false;
-		timebase->is_tsc = !timebase->is_tsc;
+		timebase->is_counter = !timebase->is_counter;
 		timebase->last_time = 0;
 	}
 	/* A new calibration must not reorder records. */

@@ -6,19 +6,19 @@
  */
 #pragma once
 
-#include "jit/tsc.h"
+#include "jit/calibration.h"
 #include "jit/writer.h"
 
 struct timebase {
-	bool is_tsc;
-	struct tsc tsc;
+	bool is_counter;
+	struct calibration calibration;
 	uint64_t earliest;
 	uint64_t last_stamp;
 	uint64_t last_time;
 };
 
 /* Starts on a new stream, whose records can be no older than `earliest`. */
-void timebase_start(struct timebase *timebase, bool is_tsc, uint64_t earliest);
+void timebase_start(struct timebase *timebase, bool is_counter, uint64_t earliest);
 
 /* Fails if no known clock explains `stamp`. `now` is any moment after the record was read. */
 bool timebase_convert(struct timebase *timebase, const struct jit_writer *writer, uint64_t stamp,

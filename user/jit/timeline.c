@@ -28,8 +28,14 @@ static struct timeline_node *node_at(const struct timeline *timeline, uint32_t i
 
 static struct timeline_range range_of(const struct timeline_node *node)
 {
-	return (struct timeline_range){ node->start, node->end,	  node->since,
-					node->item,  node->order, node->reused };
+	return (struct timeline_range){
+		.start = node->start,
+		.end = node->end,
+		.since = node->since,
+		.item = node->item,
+		.order = node->order,
+		.reused = node->reused,
+	};
 }
 
 static int compare_age(const struct timeline_range *a, const struct timeline_range *b)
@@ -57,7 +63,7 @@ static void summarise(struct timeline *timeline, struct timeline_node *node)
 	node->highest_end = MAX(node->end, MAX(left->highest_end, right->highest_end));
 }
 
-/* Lifts the child on `side` above its parent. Like those below, returns the subtree's root. */
+/* Lifts the child on `side` above its parent. Returns the subtree's root, as later functions do. */
 static uint32_t rotate(struct timeline *timeline, uint32_t index, bool side)
 {
 	struct timeline_node *node = node_at(timeline, index);
@@ -143,6 +149,13 @@ static uint32_t unlink_node(struct timeline *timeline, uint32_t index,
 	return rebalance(timeline, heir);
 }
 
+static void set_weight(struct timeline *timeline, size_t weight)
+{
+	if (timeline->total)
+		timeline->total->weight += weight - timeline->weight;
+	timeline->weight = weight;
+}
+
 static void insert(struct timeline *timeline, const struct timeline_range *range)
 {
 	uint32_t index = timeline->free_list;
@@ -162,20 +175,17 @@ static void insert(struct timeline *timeline, const struct timeline_range *range
 		.reused = range->reused,
 	};
 	summarise(timeline, node_at(timeline, index));
-	if (range->item) {
+	if (range->item)
 		range->item->references++;
-		timeline->weight += timeline->weigh ? timeline->weigh(range->item) : 0;
-	}
+	if (timeline->weigh)
+		set_weight(timeline, timeline->weight + timeline->weigh(range->item));
 	timeline->root = link_node(timeline, timeline->root, range, index);
 	timeline->count++;
 }
 
 static void release(struct timeline *timeline, struct timeline_item *item)
 {
-	if (!item)
-		return;
-	timeline->weight -= timeline->weigh ? timeline->weigh(item) : 0;
-	if (--item->references == 0)
+	if (item && --item->references == 0)
 		timeline->destroy(item);
 }
 
@@ -187,6 +197,7 @@ void timeline_init(struct timeline *timeline, void (*destroy)(struct timeline_it
 
 void timeline_deinit(struct timeline *timeline)
 {
+	set_weight(timeline, 0);
 	for (size_t i = 0; i < timeline->nodes.count; i++)
 		release(timeline, timeline->nodes.items[i].item);
 	array_free(&timeline->nodes);
@@ -202,7 +213,7 @@ struct query {
 	void *context;
 };
 
-/* Whether all to the right of the node began after `time`. None of them starts above `high`. */
+/* Whether every range to the right of the node began after `time`. None starts above `high`. */
 static bool rest_is_later(const struct timeline_node *node, uint64_t high, uint64_t time)
 {
 	return node->since > time && node->start == high;
@@ -236,7 +247,13 @@ void timeline_visit(const struct timeline *timeline, uint64_t start, uint64_t en
 		    timeline_visitor *visitor, void *context)
 {
 	walk(timeline, timeline->root, UINT64_MAX,
-	     &(struct query){ start, end, time, visitor, context });
+	     &(struct query){
+		     .start = start,
+		     .end = end,
+		     .time = time,
+		     .visitor = visitor,
+		     .context = context,
+	     });
 }
 
 struct past_search {
@@ -276,7 +293,11 @@ static void search_past(const struct timeline *timeline, uint32_t index, uint64_
 struct timeline_range timeline_find_past(const struct timeline *timeline, uint64_t address,
 					 uint64_t time)
 {
-	struct past_search search = { address, time, UINT64_MAX };
+	struct past_search search = {
+		.address = address,
+		.time = time,
+		.matched_start = UINT64_MAX,
+	};
 
 	search_past(timeline, timeline->root, 0, UINT64_MAX, &search);
 	return search.best;
@@ -309,7 +330,7 @@ struct timeline_range timeline_find(const struct timeline *timeline, uint64_t ad
 	return later.best;
 }
 
-/* Tells whether anything overlaps [start, end) in one descent, however many things do. */
+/* Tells whether any range overlaps [start, end) in one descent, however many do. */
 static bool is_occupied(const struct timeline *timeline, uint64_t start, uint64_t end)
 {
 	for (uint32_t index = timeline->root; index;) {
@@ -363,6 +384,8 @@ static void settle(struct timeline *timeline, const struct timeline_range *winne
 			insert(timeline, &below);
 		if (above.start < above.end)
 			insert(timeline, &above);
+		if (timeline->weigh)
+			set_weight(timeline, timeline->weight - timeline->weigh(loser->item));
 		release(timeline, loser->item);
 	}
 	array_free(&settlement.losers);
@@ -372,7 +395,12 @@ void timeline_add(struct timeline *timeline, uint64_t start, uint64_t end, uint6
 		  struct timeline_item *item)
 {
 	struct timeline_range range = {
-		start, end, since, item, timeline->next_order++, is_occupied(timeline, start, end)
+		.start = start,
+		.end = end,
+		.since = since,
+		.item = item,
+		.order = timeline->next_order++,
+		.reused = is_occupied(timeline, start, end),
 	};
 
 	insert(timeline, &range);

@@ -32,18 +32,26 @@ struct timeline_range {
 	bool reused;		    /* it overlapped another range when it was added */
 };
 
+/* The weight of several timelines together. Keeping to the limit is up to their owners. */
+struct timeline_total {
+	size_t weight;
+	size_t limit;
+};
+
 struct timeline {
 	void (*destroy)(struct timeline_item *item);
-	size_t (*weigh)(const struct timeline_item *item); /* optional; set it while empty */
-	size_t weight;					   /* summed over the ranges */
-	struct changes *changes;			   /* optional */
-	ARRAY(struct timeline_node) nodes;		   /* node 0 stands for "none" */
+	/* These two are optional. Set them while the timeline is empty. `item` may be NULL. */
+	size_t (*weigh)(const struct timeline_item *item);
+	struct timeline_total *total;
+	size_t weight;			   /* summed over the ranges */
+	struct changes *changes;	   /* optional */
+	ARRAY(struct timeline_node) nodes; /* node 0 stands for "none" */
 	uint32_t root;
 	uint32_t free_list;
 	uint32_t next_order;
 	size_t count; /* of ranges */
 	uint64_t horizon;
-	ARRAY(struct timeline_range) unsettled; /* a queue: these supersede something */
+	ARRAY(struct timeline_range) unsettled; /* a queue: ranges that supersede others */
 	size_t settled;				/* the queue's head */
 	ARRAY(uint64_t) pins;
 };
@@ -56,11 +64,11 @@ void timeline_deinit(struct timeline *timeline);
 void timeline_add(struct timeline *timeline, uint64_t start, uint64_t end, uint64_t since,
 		  struct timeline_item *item);
 
-/* Applies the rule above. Gives a range with no item if there is no answer. */
+/* Returns the range that holds (address, time), or one with no item if there is no answer. */
 struct timeline_range timeline_find(const struct timeline *timeline, uint64_t address,
 				    uint64_t time);
 
-/* The same, but never takes a later range. */
+/* As timeline_find(), but never takes a later range. */
 struct timeline_range timeline_find_past(const struct timeline *timeline, uint64_t address,
 					 uint64_t time);
 

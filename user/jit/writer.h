@@ -17,7 +17,7 @@ struct jit_writer {
 	/* Where code belongs that another process, `pid`, logged in this one's dump; or NULL. */
 	struct timeline *(*route)(struct jit_writer *writer, uint32_t pid, uint64_t address,
 				  uint64_t time);
-	/* Told of each function once it is in a timeline. Optional, like `route`. */
+	/* Called for each function once it is in a timeline. Optional, like `route`. */
 	void (*on_code)(struct jit_writer *writer, const struct jit_code *code, uint64_t time);
 };
 

@@ -1,6 +1,7 @@
 /* Each compiled version of the chosen functions, with the samples on each instruction. */
 #include <inttypes.h>
 
+#include "base/cleanup.h"
 #include "output/format.h"
 #include "output/listing.h"
 
@@ -38,7 +39,9 @@ static void write_annotate(FILE *out, const struct profile *profile)
 {
 	size_t printed = 0;
 	char description[512];
+	CLEANUP(shown_names_deinit) struct shown_names names;
 
+	shown_names_init(&names, profile);
 	for (size_t i = 0; i < profile->versions->all.count; i++) {
 		const struct version *version = profile->versions->all.items[i];
 
@@ -46,8 +49,8 @@ static void write_annotate(FILE *out, const struct profile *profile)
 			continue;
 		listing_describe(profile, version, description, sizeof(description));
 		fprintf(out, "%s== %s\n%s\n%7s %7s\n", printed++ ? "\n" : "",
-			profile_name(profile, version->function), description, "SELF", "CALLS");
-		listing_visit(profile, version, false, print_row,
+			shown_name(&names, version->function), description, "SELF", "CALLS");
+		listing_visit(&names, version, LISTING_WHOLE, print_row,
 			      &(struct printer){ out, version });
 	}
 	if (!printed)
@@ -57,5 +60,7 @@ static void write_annotate(FILE *out, const struct profile *profile)
 }
 
 const struct format format_annotate = {
-	"annotate", { NULL }, write_annotate, FORMAT_USES_VERSIONS | FORMAT_NEEDS_VERSIONS
+	.name = "annotate",
+	.write = write_annotate,
+	.flags = FORMAT_USES_VERSIONS | FORMAT_NEEDS_VERSIONS,
 };

@@ -2,7 +2,8 @@
  * Where one output goes.
  *
  * A destination is checked when it is opened, before any sampling. A file then appears whole or
- * not at all. Standard output, devices and pipes are written directly.
+ * not at all. Standard output, devices and pipes are written directly; base/stall.h says how long
+ * their readers are waited for.
  */
 #pragma once
 
@@ -14,9 +15,10 @@ struct destination {
 	char *path; /* "-" for standard output */
 	const struct format *format;
 	struct user owner;
-	int directory;	/* of a file that is to be replaced, or -1 */
-	int direct;	/* or -1 */
-	bool is_unread; /* its reader has gone */
+	int directory;	 /* of a file that is to be replaced, or -1 */
+	int direct;	 /* or -1 */
+	bool is_unread;	 /* its reader has gone */
+	bool is_stalled; /* its reader has been given up on */
 };
 
 bool destination_open(struct destination *destination, const char *path,

@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "base/macros.h"
 #include "output/format.h"
+#include "profile/boxes.h"
 
 /* Different frames can have the same label, and their stacks must then share a line. */
 struct labels {
@@ -21,12 +22,13 @@ static const char *suffix_for(enum frame_kind kind)
 static void make_labels(struct labels *labels, const struct profile *profile)
 {
 	uint32_t count = intern_count(&profile->frames);
+	CLEANUP(boxes_deinit) struct boxes boxes;
 
+	boxes_init(&boxes, profile);
 	*labels = (struct labels){ .by_frame = alloc_zeroed(count, sizeof(uint32_t)) };
 	for (uint32_t id = 0; id < count; id++) {
-		const struct frame *frame = profile_frame(profile, id);
-		AUTO_FREE char *label = alloc_printf("%s%s", profile_box_label(profile, frame->box),
-						     suffix_for(frame->kind));
+		const struct box *box = &boxes.all.items[boxes.by_frame[id]];
+		AUTO_FREE char *label = alloc_printf("%s%s", box->label, suffix_for(box->kind));
 
 		for (char *at = label; (at = strchr(at, ';'));)
 			*at = ':';
@@ -129,4 +131,8 @@ static void write_folded(FILE *out, const struct profile *profile)
 	free(labels.by_frame);
 }
 
-const struct format format_folded = { "folded", { ".folded", ".txt" }, write_folded };
+const struct format format_folded = {
+	.name = "folded",
+	.extensions = { ".folded", ".txt" },
+	.write = write_folded,
+};

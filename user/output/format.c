@@ -4,8 +4,8 @@
 #include "base/text.h"
 
 static const struct format *const formats[] = {
-	&format_html,	    &format_svg, &format_folded,   &format_pprof,
-	&format_speedscope, &format_top, &format_annotate,
+	&format_html,	    &format_svg,	&format_folded, &format_pprof,
+	&format_speedscope, &format_cpuprofile, &format_top,	&format_annotate,
 };
 
 const struct format *format_by_name(const char *name)

@@ -1,38 +1,71 @@
 /* The interactive flame graph: a page, its scripts, and the profile as JSON. See viewer/data.js. */
 #include <inttypes.h>
 
+#include "base/cleanup.h"
 #include "base/embed.h"
 #include "output/escape.h"
 #include "output/format.h"
+#include "output/html_activity.h"
 #include "output/listing.h"
-#include "profile/history.h"
 #include "profile/tree.h"
+#include "view/difference.h"
+#include "view/roles.h"
 
 /* Longer code is abridged, to keep the page small. */
 #define LONG_CODE 1024
 #define LONG_CHOSEN_CODE 16384
+/* After this many rows in all, only sampled instructions are listed, unless they are chosen. */
+#define MANY_ROWS 16000
 
 EMBED(viewer_page, "user/output/viewer/page.html");
 EMBED(viewer_style, "user/output/viewer/style.css");
+EMBED(viewer_stacks, "user/output/viewer/stacks.js");
 EMBED(viewer_data, "user/output/viewer/data.js");
+EMBED(viewer_difference, "user/output/viewer/difference.js");
 EMBED(viewer_graph, "user/output/viewer/graph.js");
 EMBED(viewer_panels, "user/output/viewer/panels.js");
+EMBED(viewer_sandwich, "user/output/viewer/sandwich.js");
+EMBED(viewer_strip, "user/output/viewer/strip.js");
+EMBED(viewer_state, "user/output/viewer/state.js");
 EMBED(viewer_main, "user/output/viewer/main.js");
 
-static void write_boxes(FILE *out, const struct profile *profile)
+/* Generated code that is the runtime's own is hidden along with native code. */
+static void write_routines(FILE *out, const struct profile *profile, const struct boxes *boxes)
+{
+	AUTO_FREE uint8_t *roles = roles_find(profile, boxes);
+
+	fputs("\"routines\":[", out);
+	for (uint32_t id = 0, written = 0; id < boxes->all.count; id++)
+		if (boxes->all.items[id].kind == FRAME_JIT && roles[id] != ROLE_LANGUAGE)
+			fprintf(out, written++ ? ",%u" : "%u", id);
+	fputs("],\n", out);
+}
+
+static void write_scale(FILE *out, const struct profile *profile)
+{
+	struct scale scale = scale_of(profile);
+
+	if (profile->base_samples)
+		fprintf(out, "\"scale\":{\"now\":%.17g,\"base\":%.17g,\"unit\":\"%s\"},\n",
+			scale.now, scale.base, scale_unit(&scale));
+}
+
+static void write_boxes(FILE *out, const struct profile *profile, const struct boxes *boxes)
 {
 	fputs("\"boxes\":[", out);
-	for (uint32_t id = 0; id < intern_count(&profile->boxes); id++) {
-		const struct box *box = profile_box(profile, id);
+	for (uint32_t id = 0; id < boxes->all.count; id++) {
+		const struct box *box = &boxes->all.items[id];
 		char tiers[256];
 
 		fputs(id ? ",\n[" : "\n[", out);
-		escape_json(out, profile_box_label(profile, id));
+		escape_json(out, box->label);
 		fprintf(out, ",\"%s\"", frame_kind_name(box->kind));
 		if (box->kind == FRAME_JIT) {
-			history_describe_tiers(profile, box->function, tiers, sizeof(tiers));
+			history_describe_tiers(profile->history, &profile->names, box->function,
+					       tiers, sizeof(tiers));
 			fprintf(out, ",%u,%" PRIu64 ",", box->function,
-				history_compilations(profile, box->function));
+				history_compilations(profile->history, &profile->names,
+						     box->function));
 			escape_json(out, tiers);
 		}
 		putc(']', out);
@@ -40,19 +73,26 @@ static void write_boxes(FILE *out, const struct profile *profile)
 	fputs("],\n", out);
 }
 
-static void write_tree(FILE *out, const struct profile *profile)
+static void write_tree(FILE *out, const struct profile *profile, const struct boxes *boxes)
 {
 	struct tree tree;
 
-	tree_init(&tree, profile);
+	tree_init(&tree, profile, boxes);
 	fputs("\"stacks\":[", out);
-	for (size_t i = 0; i < tree.nodes.count; i++) {
-		const struct tree_node *node = &tree.nodes.items[i];
+	for (size_t first = 0, end = 1; end <= tree.nodes.count; end++) {
+		const struct tree_node *nodes = tree.nodes.items, *leaf = &nodes[end - 1];
 
-		fprintf(out, "%s%u,%u,%" PRIu64 ",%" PRIu64, i ? "," : "", node->depth, node->box,
-			node->self, node->base_self);
+		if (!leaf->self && !leaf->base_self && leaf->descendants)
+			continue;
+		fprintf(out, "%s[%u,%" PRIu64 ",%" PRIu64, first ? "," : "", nodes[first].depth,
+			leaf->self, leaf->base_self);
+		for (; first < end; first++)
+			fprintf(out, ",%u", nodes[first].box);
+		putc(']', out);
 	}
-	fputs("],\n", out);
+	fputs("],\n\"activity\":", out);
+	html_write_activity(out, profile, &tree);
+	fputs(",\n", out);
 	tree_deinit(&tree);
 }
 
@@ -73,13 +113,24 @@ static void write_row(const struct listing_row *row, void *context)
 	putc(']', writer->out);
 }
 
-static void write_versions(FILE *out, const struct profile *profile)
+static enum listing_extent extent_of(const struct version *version, size_t earlier_rows)
+{
+	if (!version->is_chosen && earlier_rows > MANY_ROWS)
+		return LISTING_SAMPLED;
+	return version->size > (version->is_chosen ? LONG_CHOSEN_CODE : LONG_CODE)
+		       ? LISTING_NEAR_SAMPLES
+		       : LISTING_WHOLE;
+}
+
+static void write_versions(FILE *out, const struct profile *profile, const struct boxes *boxes)
 {
 	char description[512];
+	size_t rows = 0;
 
 	fputs("\"versions\":[", out);
 	for (size_t i = 0; profile->versions && i < profile->versions->all.count; i++) {
 		const struct version *version = profile->versions->all.items[i];
+		struct row_writer writer = { .out = out };
 
 		listing_describe(profile, version, description, sizeof(description));
 		fprintf(out,
@@ -89,9 +140,8 @@ static void write_versions(FILE *out, const struct profile *profile)
 			version->self + version->in_calls);
 		escape_json(out, description);
 		fputs(",\"rows\":[", out);
-		listing_visit(profile, version,
-			      version->size > (version->is_chosen ? LONG_CHOSEN_CODE : LONG_CODE),
-			      write_row, &(struct row_writer){ out });
+		listing_visit(&boxes->names, version, extent_of(version, rows), write_row, &writer);
+		rows += writer.rows;
 		fputs("]}", out);
 	}
 	fputs("]", out);
@@ -99,8 +149,13 @@ static void write_versions(FILE *out, const struct profile *profile)
 
 static void write_html(FILE *out, const struct profile *profile)
 {
+	const char *const scripts[] = { viewer_stacks, viewer_data,   viewer_difference,
+					viewer_graph,  viewer_panels, viewer_sandwich,
+					viewer_strip,  viewer_state,  viewer_main };
+	CLEANUP(boxes_deinit) struct boxes boxes;
 	char summary[256];
 
+	boxes_init(&boxes, profile);
 	fprintf(out,
 		"<!DOCTYPE html>\n<html lang=\"en\">\n<meta "
 		"charset=\"utf-8\">\n<style>\n%s</style>\n%s",
@@ -110,14 +165,20 @@ static void write_html(FILE *out, const struct profile *profile)
 	profile_describe(profile, summary, sizeof(summary));
 	fprintf(out, ",\"summary\":\"%s\",\"started\":%" PRIu64 ",\n", summary,
 		profile->started / 1000000);
-	write_boxes(out, profile);
-	write_tree(out, profile);
-	write_versions(out, profile);
-	fprintf(out, "}</script>\n<script>\n%s%s%s%s</script>\n</html>\n", viewer_data,
-		viewer_graph, viewer_panels, viewer_main);
+	write_boxes(out, profile, &boxes);
+	write_routines(out, profile, &boxes);
+	write_scale(out, profile);
+	write_tree(out, profile, &boxes);
+	write_versions(out, profile, &boxes);
+	fputs("}</script>\n<script>\n", out);
+	for (size_t i = 0; i < ARRAY_SIZE(scripts); i++)
+		fputs(scripts[i], out);
+	fputs("</script>\n</html>\n", out);
 }
 
-const struct format format_html = { "html",
-				    { ".html", ".htm" },
-				    write_html,
-				    FORMAT_USES_HISTORY | FORMAT_USES_VERSIONS | FORMAT_COMPARES };
+const struct format format_html = {
+	.name = "html",
+	.extensions = { ".html", ".htm" },
+	.write = write_html,
+	.flags = FORMAT_USES_HISTORY | FORMAT_USES_VERSIONS | FORMAT_USES_TIMES | FORMAT_COMPARES,
+};

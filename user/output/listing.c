@@ -3,20 +3,23 @@
 #include <capstone/capstone.h>
 #include <inttypes.h>
 
+#include "arch/instruction.h"
 #include "base/cleanup.h"
 #include "base/macros.h"
 #include "base/text.h"
-#include "cfi/decode_x86_64.h"
 
 /* In an abridged listing, the bytes shown on each side of a sample. */
 #define SURROUNDINGS 48
+/* Where there is only source, the lines. */
+#define SURROUNDING_LINES 3
 
 struct lister {
 	const struct profile *profile;
+	const struct shown_names *names;
 	const struct version *version;
 	listing_visitor *visitor;
 	void *context;
-	bool is_abridged;
+	enum listing_extent extent;
 	bool is_skipping;
 	csh capstone;
 	cs_insn *
@@ -60,16 +63,14 @@ static uint32_t decode(struct lister *lister, uint32_t offset, char *out, size_t
 	const uint8_t *start = lister->version->bytes + offset, *bytes = start;
 	size_t room = next_boundary(lister, offset) - offset, left = room;
 	uint64_t address = lister->version->address + offset;
-	struct x86_instruction measured;
 
 	if (cs_disasm_iter(lister->capstone, &bytes, &left, &address, lister->instruction)) {
 		snprintf(out, size, "%s%s%s", lister->instruction->mnemonic,
 			 *lister->instruction->op_str ? " " : "", lister->instruction->op_str);
 		return lister->instruction->size;
 	}
-	/* Capstone 4 lacks some of AVX-512, whose lengths we can still tell. */
-	return show_bytes(
-		start, x86_decode(cursor_over(start, room), &measured) ? measured.length : 1, out);
+	/* Capstone lacks the newest instructions, whose lengths we can still tell. */
+	return show_bytes(start, (uint32_t)arch_instruction_length(cursor_over(start, room)), out);
 }
 
 /* Sums the hits below `end` into the row, and returns the first hit beyond. */
@@ -85,7 +86,7 @@ static size_t sum_hits(const struct lister *lister, uint32_t end, struct listing
 		row->in_calls += hit->in_calls;
 		/* What was seen beats what was logged, since calls get patched. */
 		if (hit->in_calls && hit->callee && !row->is_source)
-			row->remark = profile_name(lister->profile, hit->callee);
+			row->remark = shown_name(lister->names, hit->callee);
 	}
 	return i;
 }
@@ -114,10 +115,18 @@ static void list_source(struct lister *lister, uint32_t offset)
 static bool is_near_hit(const struct lister *lister, uint32_t offset)
 {
 	const struct version_hit *hits = lister->version->hits.items;
+	uint32_t reach = lister->version->is_by_line ? SURROUNDING_LINES : SURROUNDINGS;
 
-	return (lister->hit && offset <= hits[lister->hit - 1].offset + SURROUNDINGS) ||
+	return (lister->hit && offset <= hits[lister->hit - 1].offset + reach) ||
 	       (lister->hit < lister->version->hits.count &&
-		offset + SURROUNDINGS >= hits[lister->hit].offset);
+		offset + reach >= hits[lister->hit].offset);
+}
+
+static bool is_listed(const struct lister *lister, uint32_t offset, uint32_t end)
+{
+	if (lister->extent == LISTING_SAMPLED)
+		return sum_hits(lister, end, &(struct listing_row){ 0 }) != lister->hit;
+	return lister->extent == LISTING_WHOLE || is_near_hit(lister, offset);
 }
 
 static uint32_t list_instruction(struct lister *lister, uint32_t offset)
@@ -132,9 +141,9 @@ static uint32_t list_instruction(struct lister *lister, uint32_t offset)
 	       version->targets.items[lister->target].offset < end;
 	     lister->target++)
 		if (version->targets.items[lister->target].offset == offset)
-			row.remark = profile_name(lister->profile,
-						  version->targets.items[lister->target].name);
-	if (lister->is_abridged && !is_near_hit(lister, offset)) {
+			row.remark = shown_name(lister->names,
+						version->targets.items[lister->target].name);
+	if (!is_listed(lister, offset, end)) {
 		if (!lister->is_skipping)
 			lister->visitor(&(struct listing_row){ false, offset, 0, 0, "…", "" },
 					lister->context);
@@ -148,12 +157,31 @@ static uint32_t list_instruction(struct lister *lister, uint32_t offset)
 	return end;
 }
 
-void listing_visit(const struct profile *profile, const struct version *version, bool is_abridged,
-		   listing_visitor *visitor, void *context)
+static void list_only_source(struct lister *lister)
 {
-	struct lister lister = { profile, version, visitor, context, is_abridged };
+	for (uint32_t offset = 0; offset < lister->version->size; offset++) {
+		if (is_near_hit(lister, offset))
+			list_source(lister, offset);
+		lister->hit = sum_hits(lister, offset + 1, &(struct listing_row){ 0 });
+	}
+}
 
-	if (!version->bytes || cs_open(CS_ARCH_X86, CS_MODE_64, &lister.capstone) != CS_ERR_OK) {
+void listing_visit(const struct shown_names *names, const struct version *version,
+		   enum listing_extent extent, listing_visitor *visitor, void *context)
+{
+	struct lister lister = { .profile = names->profile,
+				 .names = names,
+				 .version = version,
+				 .visitor = visitor,
+				 .context = context,
+				 .extent = extent };
+
+	if (version->is_by_line) {
+		list_only_source(&lister);
+		return;
+	}
+	if (!version->bytes ||
+	    cs_open(ARCH_CAPSTONE_ARCH, ARCH_CAPSTONE_MODE, &lister.capstone) != CS_ERR_OK) {
 		/* The samples still show where in the function the time goes. */
 		while (lister.hit < version->hits.count)
 			list_instruction(&lister, version->hits.items[lister.hit].offset);
@@ -169,8 +197,18 @@ void listing_visit(const struct profile *profile, const struct version *version,
 void listing_describe(const struct profile *profile, const struct version *version, char *out,
 		      size_t size)
 {
-	snprintf(out, size, "%s%s%u bytes at 0x%" PRIx64 ": %" PRIu64 " samples, %.2f%% of all%s%s",
+	char place[32] = "", calls[96] = "";
+
+	/* Bytecode moves about. */
+	if (version->address)
+		snprintf(place, sizeof(place), " at 0x%" PRIx64, version->address);
+	if (version->in_calls)
+		snprintf(calls, sizeof(calls),
+			 ", and %" PRIu64 " in its calls; rows are shares of the %" PRIu64,
+			 version->in_calls, version->self + version->in_calls);
+	snprintf(out, size, "%s%s%u %s%s: %" PRIu64 " samples, %.2f%% of all%s%s%s",
 		 profile_name(profile, version->tier), version->tier ? ", " : "", version->size,
-		 version->address, version->self, percent(version->self, profile->samples),
-		 version->caveat ? ". " : "", version->caveat ? version->caveat : "");
+		 version->is_by_line ? "lines" : "bytes", place, version->self,
+		 percent(version->self, profile->samples), calls, version->caveat ? ". " : "",
+		 version->caveat ? version->caveat : "");
 }

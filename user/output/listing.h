@@ -1,7 +1,7 @@
 /* A compiled version as rows: its instructions, with their samples and their source lines. */
 #pragma once
 
-#include "profile/versions.h"
+#include "profile/shown_names.h"
 
 struct listing_row {
 	bool is_source;
@@ -14,9 +14,15 @@ struct listing_row {
 
 typedef void listing_visitor(const struct listing_row *row, void *context);
 
-/* `is_abridged` leaves out the stretches that are far from any sample. */
-void listing_visit(const struct profile *profile, const struct version *version, bool is_abridged,
-		   listing_visitor *visitor, void *context);
+/* Which instructions are listed. One row stands for each stretch of the others. */
+enum listing_extent {
+	LISTING_WHOLE,
+	LISTING_NEAR_SAMPLES,
+	LISTING_SAMPLED,
+};
+
+void listing_visit(const struct shown_names *names, const struct version *version,
+		   enum listing_extent extent, listing_visitor *visitor, void *context);
 
 /* Such as "turbofan, 420 bytes at 0x7f...: 97.2% of all samples". */
 void listing_describe(const struct profile *profile, const struct version *version, char *out,

@@ -6,13 +6,19 @@
 #include "base/cleanup.h"
 #include "base/macros.h"
 #include "output/format.h"
+#include "profile/shown_names.h"
 
 /* Higher levels take several times as long, for a few percent. */
 #define COMPRESSION 3
+#define GZIP_WINDOW (16 + MAX_WBITS)
+#define CHUNK_SIZE (64 * KIB)
 
 struct writer {
 	const struct profile *profile;
-	struct proto_buffer out;
+	struct shown_names names;
+	z_stream deflater;
+	struct proto_buffer packed;
+	struct proto_buffer out; /* not yet compressed */
 	struct proto_buffer message;
 	struct proto_buffer inner;
 	struct intern strings;
@@ -37,32 +43,59 @@ static void put_type(struct writer *writer, unsigned field, const char *type, co
 	proto_put_message(&writer->out, field, &writer->message);
 }
 
-/* Gives the id of a pair of strings. A new one is first written, as a mapping or a function. */
-static uint32_t put_pair(struct writer *writer, unsigned field, uint32_t first, uint32_t second)
+/* Gives the id of a pair of numbers, and says whether it is new. */
+static bool number_pair(struct intern *known, uint32_t first, uint32_t second, uint32_t *id)
 {
-	bool is_mapping = field == PROFILE_MAPPING;
-	struct intern *known = is_mapping ? &writer->mappings : &writer->functions;
 	uint32_t count = intern_count(known);
-	uint32_t id = intern_add(known, (uint32_t[]){ first, second }, 2 * sizeof(uint32_t)) + 1;
 
-	if (id <= count)
-		return id;
-	proto_put_number(&writer->message, MAPPING_ID, id);
-	proto_put_number(&writer->message, is_mapping ? MAPPING_FILE : FUNCTION_NAME, first);
-	proto_put_number(&writer->message, is_mapping ? MAPPING_BUILD_ID : FUNCTION_FILE, second);
-	proto_put_number(&writer->message, MAPPING_HAS_FUNCTIONS, is_mapping);
-	proto_put_message(&writer->out, field, &writer->message);
-	return id;
+	*id = intern_add(known, (uint32_t[]){ first, second }, 2 * sizeof(uint32_t)) + 1;
+	return *id > count;
 }
 
+/* Returns the id of the frame's mapping, which is written if it is new. */
 static uint32_t put_mapping(struct writer *writer, const struct frame *frame)
 {
-	uint32_t file = name(writer, frame->module);
+	uint32_t file = name(writer, frame->module), id;
 
 	if (frame->kind == FRAME_JIT || frame->kind == FRAME_KERNEL)
 		file = text(writer,
 			    frame->kind == FRAME_JIT ? PPROF_JIT_MAPPING : PPROF_KERNEL_MAPPING);
-	return put_pair(writer, PROFILE_MAPPING, file, name(writer, frame->build_id));
+	if (!number_pair(&writer->mappings, file, frame->build_id, &id))
+		return id;
+	proto_put_number(&writer->message, MAPPING_ID, id);
+	proto_put_number(&writer->message, MAPPING_FILE, file);
+	proto_put_number(&writer->message, MAPPING_BUILD_ID, name(writer, frame->build_id));
+	proto_put_number(&writer->message, MAPPING_HAS_FUNCTIONS, true);
+	proto_put_message(&writer->out, PROFILE_MAPPING, &writer->message);
+	return id;
+}
+
+/*
+ * Likewise for its function. Other tools go by the name, so that is the shown one. In pprof a line
+ * is in its function's file, so a frame's own file comes before the function's.
+ */
+static uint32_t put_function(struct writer *writer, const struct frame *frame)
+{
+	struct function_identity function = profile_function(writer->profile, frame->function);
+	uint32_t id;
+
+	if (!number_pair(&writer->functions, frame->function, frame->file, &id))
+		return id;
+
+	AUTO_FREE char *identity =
+		function_is_located(&function) ? function_to_text(&function) : NULL;
+
+	proto_put_number(&writer->message, FUNCTION_ID, id);
+	proto_put_number(&writer->message, FUNCTION_NAME,
+			 text(writer, shown_name(&writer->names, frame->function)));
+	proto_put_number(&writer->message, FUNCTION_SYSTEM_NAME,
+			 identity ? text(writer, identity) : 0);
+	proto_put_number(&writer->message, FUNCTION_FILE,
+			 frame->file ? name(writer, frame->file)
+				     : text(writer, function.start.path));
+	proto_put_number(&writer->message, FUNCTION_START_LINE, function.start.line);
+	proto_put_message(&writer->out, PROFILE_FUNCTION, &writer->message);
+	return id;
 }
 
 static bool is_label(const struct frame *frame)
@@ -78,8 +111,7 @@ static void put_location(struct writer *writer, uint32_t id)
 		return;
 
 	uint32_t mapping = put_mapping(writer, frame);
-	uint32_t function = put_pair(writer, PROFILE_FUNCTION, name(writer, frame->function),
-				     name(writer, frame->file));
+	uint32_t function = put_function(writer, frame);
 
 	proto_put_number(&writer->message, LOCATION_ID, id + 1);
 	proto_put_number(&writer->message, LOCATION_MAPPING, mapping);
@@ -98,25 +130,32 @@ static void put_label(struct writer *writer, const char *key, unsigned field, ui
 	proto_put_message(&writer->message, SAMPLE_LABEL, &writer->inner);
 }
 
+static void put_labels(struct writer *writer, const struct stack *stack)
+{
+	const struct profile *profile = writer->profile;
+	const char *process = profile_label(profile, stack, LABEL_COMM);
+	const char *thread = profile_label(profile, stack, LABEL_THREAD);
+	size_t count;
+	const struct label *labels = profile_labels(profile, stack->labels, &count);
+
+	put_label(writer, LABEL_COMM, LABEL_STRING, process ? text(writer, process) : 0);
+	put_label(writer, LABEL_PID, LABEL_NUMBER, stack->pid);
+	/* Another tool's label of a thread is an ordinary one. */
+	for (size_t i = 0; i < count; i++)
+		if (strcmp(profile_name(profile, labels[i].key), LABEL_THREAD) != 0)
+			put_label(writer, profile_name(profile, labels[i].key), LABEL_STRING,
+				  name(writer, labels[i].value));
+	put_label(writer, LABEL_THREAD, LABEL_STRING, thread ? text(writer, thread) : 0);
+}
+
 static void put_sample(struct writer *writer, struct stack stack)
 {
 	const struct profile *profile = writer->profile;
-	size_t root = 0;
 
-	for (; root < stack.depth && is_label(profile_frame(profile, stack.frames[root])); root++) {
-		const struct frame *frame = profile_frame(profile, stack.frames[root]);
-		size_t count;
-		const struct label *labels = profile_labels(profile, frame->labels, &count);
-
-		put_label(writer, frame->kind == FRAME_PROCESS ? LABEL_COMM : LABEL_THREAD,
-			  LABEL_STRING, name(writer, frame->function));
-		put_label(writer, LABEL_PID, LABEL_NUMBER, frame->number);
-		for (size_t i = 0; i < count; i++)
-			put_label(writer, profile_name(profile, labels[i].key), LABEL_STRING,
-				  name(writer, labels[i].value));
-	}
-	for (size_t i = stack.depth; i-- > root;)
-		proto_put_varint(&writer->inner, stack.frames[i] + 1);
+	put_labels(writer, &stack);
+	for (size_t i = stack.depth; i--;)
+		if (!is_label(profile_frame(profile, stack.frames[i])))
+			proto_put_varint(&writer->inner, stack.frames[i] + 1);
 	proto_put_message(&writer->message, SAMPLE_LOCATION, &writer->inner);
 	proto_put_varint(&writer->inner, stack.samples);
 	if (profile->period)
@@ -130,14 +169,15 @@ static void put_header(struct writer *writer)
 	const struct profile *profile = writer->profile;
 	AUTO_FREE char *subject =
 		alloc_printf(PPROF_SUBJECT_COMMENT "%s", profile_name(profile, profile->subject));
+	const char *clock = profile->is_wall ? PPROF_WALL_TYPE : "cpu";
 	AUTO_FREE char *dropped = alloc_printf(PPROF_DROPPED_COMMENT "%" PRIu64, profile->dropped);
 
 	text(writer, "");
 	put_type(writer, PROFILE_SAMPLE_TYPE, "samples", "count");
 	/* Folded stacks do not say how long a sample is. */
 	if (profile->period) {
-		put_type(writer, PROFILE_SAMPLE_TYPE, "cpu", "nanoseconds");
-		put_type(writer, PROFILE_PERIOD_TYPE, "cpu", "nanoseconds");
+		put_type(writer, PROFILE_SAMPLE_TYPE, clock, "nanoseconds");
+		put_type(writer, PROFILE_PERIOD_TYPE, clock, "nanoseconds");
 	}
 	proto_put_number(&writer->out, PROFILE_PERIOD, profile->period);
 	proto_put_number(&writer->out, PROFILE_TIME, profile->started);
@@ -146,52 +186,80 @@ static void put_header(struct writer *writer)
 	proto_put_number(&writer->out, PROFILE_COMMENT, text(writer, dropped));
 }
 
-struct proto_buffer pprof_compress(struct proto_buffer plain)
+/* A chunk at a time: the plain form can be many times the size of the profile in memory. */
+static void compress_pending(struct writer *writer, int flush)
 {
-	z_stream stream = { .next_in = plain.bytes.items, .avail_in = (uInt)plain.bytes.count };
-	const int gzip_window = 16 + MAX_WBITS;
-	struct proto_buffer packed = { 0 };
+	z_stream *deflater = &writer->deflater;
 
-	if (deflateInit2(&stream, COMPRESSION, Z_DEFLATED, gzip_window, 8, Z_DEFAULT_STRATEGY) !=
-	    Z_OK)
-		alloc_fail();
-	stream.avail_out = (uInt)deflateBound(&stream, stream.avail_in);
-	stream.next_out = array_reserve(&packed.bytes, stream.avail_out);
-	deflate(&stream, Z_FINISH);
-	packed.bytes.count = stream.total_out;
-	deflateEnd(&stream);
-	proto_buffer_deinit(&plain);
-	return packed;
+	if (flush != Z_FINISH && writer->out.bytes.count < CHUNK_SIZE)
+		return;
+	deflater->next_in = writer->out.bytes.items;
+	deflater->avail_in = (uInt)writer->out.bytes.count;
+	do {
+		array_reserve(&writer->packed.bytes, deflater->total_out + CHUNK_SIZE);
+		deflater->next_out = writer->packed.bytes.items + deflater->total_out;
+		deflater->avail_out = CHUNK_SIZE;
+		deflate(deflater, flush);
+	} while (!deflater->avail_out);
+	writer->packed.bytes.count = deflater->total_out;
+	writer->out.bytes.count = 0;
 }
 
-struct proto_buffer pprof_encode(const struct profile *profile)
+static void put_profile(struct writer *writer)
 {
-	struct writer writer = { profile };
+	const struct profile *profile = writer->profile;
 
-	put_header(&writer);
-	for (uint32_t id = 0; id < intern_count(&profile->frames); id++)
-		put_location(&writer, id);
-	for (uint32_t id = 0; id < profile_stack_count(profile); id++)
-		put_sample(&writer, profile_stack(profile, id));
-	for (uint32_t id = 0; id < intern_count(&writer.strings); id++)
-		proto_put_bytes(&writer.out, PROFILE_STRING, intern_data(&writer.strings, id),
-				intern_size(&writer.strings, id));
+	put_header(writer);
+	for (uint32_t id = 0; id < intern_count(&profile->frames); id++) {
+		put_location(writer, id);
+		compress_pending(writer, Z_NO_FLUSH);
+	}
+	for (uint32_t id = 0; id < profile_stack_count(profile); id++) {
+		put_sample(writer, profile_stack(profile, id));
+		compress_pending(writer, Z_NO_FLUSH);
+	}
+	for (uint32_t id = 0; id < intern_count(&writer->strings); id++) {
+		proto_put_bytes(&writer->out, PROFILE_STRING, intern_data(&writer->strings, id),
+				intern_size(&writer->strings, id));
+		compress_pending(writer, Z_NO_FLUSH);
+	}
+	compress_pending(writer, Z_FINISH);
+}
+
+struct proto_buffer pprof_encode(const struct profile *profile, size_t *plain_size)
+{
+	struct writer writer = { .profile = profile };
+
+	if (deflateInit2(&writer.deflater, COMPRESSION, Z_DEFLATED, GZIP_WINDOW, 8,
+			 Z_DEFAULT_STRATEGY) != Z_OK)
+		alloc_fail();
+	shown_names_init(&writer.names, profile);
+	put_profile(&writer);
+	shown_names_deinit(&writer.names);
+	if (plain_size)
+		*plain_size = writer.deflater.total_in;
+	deflateEnd(&writer.deflater);
+	proto_buffer_deinit(&writer.out);
 	proto_buffer_deinit(&writer.message);
 	proto_buffer_deinit(&writer.inner);
 	intern_deinit(&writer.strings);
 	intern_deinit(&writer.mappings);
 	intern_deinit(&writer.functions);
-	return writer.out;
+	proto_buffer_trim(&writer.packed);
+	return writer.packed;
 }
 
 static void write_pprof(FILE *out, const struct profile *profile)
 {
 	CLEANUP(proto_buffer_deinit)
-	struct proto_buffer packed = pprof_compress(pprof_encode(profile));
+	struct proto_buffer packed = pprof_encode(profile, NULL);
 
 	fwrite(packed.bytes.items, 1, packed.bytes.count, out);
 }
 
 const struct format format_pprof = {
-	"pprof", { ".pb.gz", ".pprof" }, write_pprof, FORMAT_IS_BINARY
+	.name = "pprof",
+	.extensions = { ".pb.gz", ".pprof" },
+	.write = write_pprof,
+	.flags = FORMAT_IS_BINARY | FORMAT_SHOWS_LABELS,
 };

@@ -4,7 +4,5 @@
 #include "profile/profile.h"
 #include "profile/protobuf.h"
 
-struct proto_buffer pprof_encode(const struct profile *profile);
-
-/* Gives the same in gzip, and frees `plain`. */
-struct proto_buffer pprof_compress(struct proto_buffer plain);
+/* Returns the profile in gzip. `plain_size`, unless NULL, gets its size before compression. */
+struct proto_buffer pprof_encode(const struct profile *profile, size_t *plain_size);

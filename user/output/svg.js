@@ -68,7 +68,7 @@
 	function matcher(text) {
 		try {
 			const pattern = new RegExp(text);
-			return (name) => pattern.test(name);
+			return (name) => pattern.test(name) || name.includes(text);
 		} catch (error) {
 			// Function names are full of brackets and stars.
 			return (name) => name.includes(text);
@@ -99,6 +99,13 @@
 		if (text !== null) search(text);
 	}
 
+	/** @returns {void} */
+	function keepControlsInView() {
+		const { top, bottom } = document.documentElement.getBoundingClientRect();
+		part('header').setAttribute('transform', `translate(0 ${Math.max(0, -top)})`);
+		part('footer').setAttribute('transform', `translate(0 ${Math.min(0, window.innerHeight - bottom)})`);
+	}
+
 	if (boxes.length === 0) return;
 	for (const box of boxes) {
 		box.element.addEventListener('click', () => zoom(box));
@@ -119,6 +126,8 @@
 			zoom(boxes[0]);
 		}
 	});
+	window.addEventListener('scroll', keepControlsInView);
+	window.addEventListener('resize', keepControlsInView);
 	// A deep graph is taller than the window, and is read from the bottom.
 	window.addEventListener('load', () => window.scrollTo(0, 1e9));
 })();

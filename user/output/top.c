@@ -1,112 +1,135 @@
-/* A table of functions: those with the most samples of their own first, or the biggest changes. */
+/*
+ * A table of functions, those with the most samples first; or the changes from a base, or the
+ * callers of some functions. A terminal gets the language's functions alone, where there are any.
+ */
 #include <inttypes.h>
-#include <math.h>
 
 #include "base/cleanup.h"
-#include "base/macros.h"
+#include "output/callers.h"
+#include "output/changes.h"
 #include "output/format.h"
-#include "profile/history.h"
+#include "view/totals.h"
+#include "view/view.h"
 
 #define SHORT_TABLE 20
 
-struct row {
-	const char *label;
-	const struct box *box;
-	uint64_t self;
-	uint64_t total;
-	uint64_t base_self;
-	uint32_t counted; /* one past the last stack in `total`: recursion counts once */
-	double change;
-};
-
-static int compare_rows(const void *left, const void *right)
+static int compare_rows(const void *left, const void *right, void *by_total)
 {
-	const struct row *a = left, *b = right;
+	const struct function_totals *a = left, *b = right;
 
-	if (fabs(a->change) != fabs(b->change))
-		return COMPARE(fabs(b->change), fabs(a->change));
-	if (a->self != b->self)
+	if (a->self != b->self && (!*(const bool *)by_total || a->total == b->total))
 		return COMPARE(b->self, a->self);
-	return a->total != b->total ? COMPARE(b->total, a->total) : strcmp(a->label, b->label);
+	return a->total != b->total ? COMPARE(b->total, a->total)
+				    : strcmp(a->box->label, b->box->label);
 }
 
-static size_t count_rows(struct row *rows, const struct profile *profile)
+static void write_remarks(FILE *out, const struct profile *profile,
+			  const struct function_totals *row)
 {
-	size_t count = 0;
+	char tiers[256];
 
-	for (uint32_t id = 0; id < profile_stack_count(profile); id++) {
-		struct stack stack = profile_stack(profile, id);
-		struct row *leaf = &rows[stack_box(profile, &stack, stack.depth - 1)];
+	if (row->waiting)
+		fprintf(out, "  {waiting %.0f%%}", percent(row->waiting, row->total));
+	if (row->box->kind != FRAME_JIT)
+		return;
 
-		leaf->self += stack.samples;
-		leaf->base_self += stack.base_samples;
-		for (size_t i = 0; i < stack.depth; i++) {
-			struct row *row = &rows[stack_box(profile, &stack, i)];
+	uint64_t compilations =
+		history_compilations(profile->history, &profile->names, row->box->function);
 
-			row->total += row->counted == id + 1 ? 0 : stack.samples;
-			row->counted = id + 1;
-		}
-	}
-	for (uint32_t id = 0; id < intern_count(&profile->boxes); id++) {
-		struct row row = rows[id];
-
-		row.label = profile_box_label(profile, id);
-		row.box = profile_box(profile, id);
-		if (profile->base_samples)
-			row.change = profile_change(profile, row.self, row.base_self);
-		if (frame_kind_is_code(row.box->kind) &&
-		    (profile->base_samples ? row.self || row.base_self : row.total))
-			rows[count++] = row;
-	}
-	return count;
-}
-
-static void write_change(FILE *out, const struct profile *profile, const struct row *row)
-{
-	fprintf(out, "%+6.2f%% %6.2f%% %6.2f%%  %-6s  %s\n", row->change,
-		percent(row->base_self, profile->base_samples),
-		percent(row->self, profile->samples), frame_kind_name(row->box->kind), row->label);
-}
-
-static void write_row(FILE *out, const struct profile *profile, const struct row *row)
-{
-	bool is_jit = row->box->kind == FRAME_JIT;
-	uint64_t compilations = is_jit ? history_compilations(profile, row->box->function) : 0;
-	char tiers[256] = "";
-
-	if (is_jit)
-		history_describe_tiers(profile, row->box->function, tiers, sizeof(tiers));
-	fprintf(out, "%6.2f%% %6.2f%% %8" PRIu64 "  %-6s  %s", percent(row->self, profile->samples),
-		percent(row->total, profile->samples), row->self, frame_kind_name(row->box->kind),
-		row->label);
+	history_describe_tiers(profile->history, &profile->names, row->box->function, tiers,
+			       sizeof(tiers));
 	if (compilations)
 		fprintf(out, "  {%s%scompiled %" PRIu64 "x}", tiers, *tiers ? "; " : "",
 			compilations);
 	else if (*tiers)
 		fprintf(out, "  {%s}", tiers);
+}
+
+static void write_row(FILE *out, const struct profile *profile, const struct totals *totals,
+		      const struct function_totals *row)
+{
+	fprintf(out, "%6.2f%% %6.2f%% ", percent(row->self, profile->samples),
+		percent(row->total, profile->samples));
+	if (totals->is_by_language)
+		fprintf(out, "%6.2f%% ", percent(row->native, profile->samples));
+	fprintf(out, "%8" PRIu64 "  %-6s  %s", row->self, frame_kind_name(row->box->kind),
+		row->box->label);
+	write_remarks(out, profile, row);
 	putc('\n', out);
+}
+
+/* In a stripped runtime such work has no name, so none of it is not the same as 0%. */
+static void write_work(FILE *out, const char *what, uint64_t samples, uint64_t all)
+{
+	if (samples)
+		fprintf(out, "%s %.1f%%, ", what, percent(samples, all));
+	else
+		fprintf(out, "%s not seen, ", what);
+}
+
+static void write_footer(FILE *out, const struct profile *profile, const struct totals *totals)
+{
+	fputs("NATIVE is the part of SELF that was in native code, the runtime or the kernel.\n"
+	      "Of all samples: ",
+	      out);
+	write_work(out, "garbage collection", totals->collecting, profile->samples);
+	write_work(out, "compilation", totals->compiling, profile->samples);
+	fprintf(out, "kernel %.1f%%, outside the language %.1f%%\n",
+		percent(totals->in_kernel, profile->samples),
+		percent(totals->outside, profile->samples));
+}
+
+static void write_functions(FILE *out, const struct profile *profile, struct totals *totals,
+			    size_t most)
+{
+	bool by_total = profile->view && profile->view->order == ORDER_BY_TOTAL;
+	size_t count = totals->functions.count, shown = MIN(count, most);
+
+	qsort_r(totals->functions.items, count, sizeof(*totals->functions.items), compare_rows,
+		&by_total);
+	fprintf(out, "%7s %7s %s%8s  %-6s  %s\n", "SELF", "TOTAL",
+		totals->is_by_language ? " NATIVE " : "", "SAMPLES", "KIND", "FUNCTION");
+	for (size_t i = 0; i < shown; i++)
+		write_row(out, profile, totals, &totals->functions.items[i]);
+	if (shown < count)
+		fprintf(out, "(and %zu more)\n", count - shown);
+	if (totals->is_by_language)
+		write_footer(out, profile, totals);
+}
+
+static void write_table(FILE *out, const struct profile *profile, bool is_terminal)
+{
+	const struct view *view = profile->view ? profile->view : &(struct view){ 0 };
+	size_t most = is_terminal ? SHORT_TABLE : SIZE_MAX;
+	CLEANUP(boxes_deinit) struct boxes boxes;
+	CLEANUP(totals_deinit) struct totals totals;
+
+	boxes_init(&boxes, profile);
+	totals_init(&totals, profile, &boxes,
+		    is_terminal && !view->callers && !view->hides_native && !view->shows_native);
+	if (view->callers)
+		callers_write(out, profile, &boxes, &totals, most);
+	else if (profile->base_samples && (is_terminal || view_is_asked_for(view)))
+		changes_write(out, profile, &totals, most);
+	else if (profile->base_samples)
+		changes_write_shares(out, profile, &totals, SHORT_TABLE);
+	else
+		write_functions(out, profile, &totals, most);
 }
 
 static void write_top(FILE *out, const struct profile *profile)
 {
-	AUTO_FREE struct row *rows = alloc_zeroed(intern_count(&profile->boxes), sizeof(*rows));
-	size_t count = count_rows(rows, profile);
-	size_t shown =
-		profile->base_samples || isatty(fileno(out)) ? MIN(count, SHORT_TABLE) : count;
+	write_table(out, profile, false);
+}
 
-	qsort(rows, count, sizeof(*rows), compare_rows);
-	if (profile->base_samples)
-		fprintf(out, "%7s %7s %7s  %-6s  %s\n", "CHANGE", "BASE", "NOW", "KIND",
-			"FUNCTION");
-	else
-		fprintf(out, "%7s %7s %8s  %-6s  %s\n", "SELF", "TOTAL", "SAMPLES", "KIND",
-			"FUNCTION");
-	for (size_t i = 0; i < shown; i++)
-		(profile->base_samples ? write_change : write_row)(out, profile, &rows[i]);
-	if (shown < count)
-		fprintf(out, "(and %zu more)\n", count - shown);
+static void write_short_top(FILE *out, const struct profile *profile)
+{
+	write_table(out, profile, true);
 }
 
 const struct format format_top = {
-	"top", { NULL }, write_top, FORMAT_USES_HISTORY | FORMAT_COMPARES
+	.name = "top",
+	.write = write_top,
+	.write_briefly = write_short_top,
+	.flags = FORMAT_USES_HISTORY | FORMAT_COMPARES,
 };

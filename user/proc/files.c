@@ -2,72 +2,189 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
-#include <linux/openat2.h>
-#include <sys/syscall.h>
+#include <string.h>
 
-#include "base/cleanup.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "proc/file_helper.h"
 
-int resolve_within(int root, const char *path, int flags)
+#define FD_INFO_SIZE 128
+
+/* Makes a request about `handle`, with the process's rights if `is_restricted`. */
+static int run(const struct proc *proc, enum file_operation operation, int handle, const char *path,
+	       int flags, bool is_restricted, struct file_result *result)
 {
-	struct open_how how = {
-		.flags = (uint64_t)(O_PATH | O_CLOEXEC | flags),
-		.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
+	struct file_request request = {
+		.operation = operation,
+		.flags = flags,
+		.is_restricted = is_restricted,
+		.rights = proc->rights,
 	};
-	int fd, tries = 0;
 
-	/* EAGAIN: a rename or a mount raced with a "..". */
-	do
-		fd = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
-	while (fd < 0 && errno == EAGAIN && ++tries < 4);
+	snprintf(request.path, sizeof(request.path), "%s", path);
+
+	int fd = file_helper_run(proc->helper, proc->shares_users, &request, handle, result);
+
+	if (!result->has_succeeded)
+		errno = result->error.code;
 	return fd;
 }
 
-int proc_open_resolved(struct proc *proc, int handle, const char *path, struct error *error)
+static bool stat_handle(const struct proc *proc, int handle, const char *path, struct stat *status)
 {
-	struct stat status;
+	struct file_result result;
 
-	if (!fstat(handle, &status) && S_ISREG(status.st_mode) && status.st_uid &&
-	    status.st_uid != proc->uid && (!proc_refresh(proc) || status.st_uid != proc->uid)) {
-		errno = EPERM;
-		error_set(error,
-			  "%s belongs to user %u, but process %d runs as user %u; "
-			  "remove it if it is not that process's",
-			  path, status.st_uid, proc->pid, proc->uid);
-		return -1;
+	if (handle < 0)
+		return false;
+	run(proc, FILE_STATUS, handle, path, 0, false, &result);
+	if (result.has_succeeded)
+		*status = result.status;
+	return result.has_succeeded;
+}
+
+int proc_resolve(const struct proc *proc, const char *path, int flags)
+{
+	struct file_result result;
+
+	return run(proc, FILE_RESOLVE, proc->root, path, flags, false, &result);
+}
+
+bool proc_stat_path(const struct proc *proc, const char *path, struct stat *status)
+{
+	AUTO_CLOSE int handle = proc_resolve(proc, path, O_NOFOLLOW);
+
+	return stat_handle(proc, handle, path, status);
+}
+
+int proc_open_handle(const struct proc *proc, int handle, const char *path, struct error *error)
+{
+	struct file_result result;
+
+	if (handle < 0)
+		return file_reopen_regular(handle, path, error);
+
+	int fd = run(proc, FILE_OPEN, handle, path, 0, false, &result);
+
+	if (fd < 0)
+		*error = result.error;
+	return fd;
+}
+
+static int open_path(const struct proc *proc, int directory, const char *path, int flags,
+		     bool is_restricted, struct file_result *result)
+{
+	AUTO_CLOSE int handle =
+		run(proc, FILE_RESOLVE, directory, path, flags, is_restricted, result);
+
+	return handle < 0 ? -1 : run(proc, FILE_OPEN, handle, path, 0, is_restricted, result);
+}
+
+/* Where we may not become the process's user, as in the service, the file's mode must do. */
+static int open_if_allowed(const struct proc *proc, const char *path, int flags,
+			   struct error *error)
+{
+	struct file_result result;
+	struct stat status;
+	int fd = open_path(proc, proc->root, path, flags, true, &result);
+
+	if (fd < 0 && result.cannot_restrict) {
+		fd = open_path(proc, proc->root, path, flags, false, &result);
+		if (fd >= 0 &&
+		    !(file_stat(fd, &status) && rights_allow_reading(&proc->rights, &status))) {
+			cleanup_fd(&fd);
+			errno = EACCES;
+			error_set(
+				&result.error,
+				"process %d may not read %s; remove it if it is not that process's",
+				proc->pid, path);
+		}
 	}
-	return file_reopen_regular(handle, path, error);
+	if (fd < 0)
+		*error = result.error;
+	return fd;
 }
 
-/* Takes over `handle`. Overlayfs reports other devices, and other high bits, to stat(). */
-static int open_if_mapped(int handle, const struct proc_mapping *mapping)
+int proc_open_named(struct proc *proc, const char *path, int flags, struct error *error)
 {
-	AUTO_CLOSE int owned = handle;
-	struct error ignored;
 	struct stat status;
 
-	if (owned < 0 || fstat(owned, &status) ||
-	    (uint32_t)status.st_ino != (uint32_t)mapping->inode)
-		return -1;
-	return file_reopen_regular(owned, mapping->path, &ignored);
+	/* Most such files do not exist, and assuming rights costs more than finding that out. */
+	if (!proc_stat_path(proc, path, &status) && errno == ENOENT)
+		return file_reopen_regular(-1, path, error);
+	proc_refresh(proc);
+
+	AUTO_CLOSE int fd = open_if_allowed(proc, path, flags, error);
+	bool is_found = fd >= 0 ? file_stat(fd, &status) : proc_stat_path(proc, path, &status);
+
+	if (!is_found || !S_ISREG(status.st_mode) || !status.st_uid ||
+	    status.st_uid == proc->rights.user.uid)
+		return take_fd(&fd);
+	errno = EPERM;
+	error_set(error,
+		  "%s belongs to user %u, but process %d runs as user %u; remove it if it is not "
+		  "that process's",
+		  path, status.st_uid, proc->pid, proc->rights.user.uid);
+	return -1;
 }
 
-int proc_open_mapped(const struct proc *proc, const struct proc_mapping *mapping)
+int proc_resolve_cwd(const struct proc *proc)
 {
+	return openat(proc->directory, "cwd", O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+int proc_open_source(const struct proc *proc, int cwd, const char *path, struct error *error)
+{
+	struct file_result result;
+	int fd = open_path(proc, *path == '/' ? proc->root : cwd, path, 0, true, &result);
+
+	if (fd < 0)
+		*error = result.error;
+	return fd;
+}
+
+/* Overlayfs reports other devices, and other high bits, to stat(). */
+static bool is_inode(const struct stat *status, uint64_t inode)
+{
+	return (uint32_t)status->st_ino == (uint32_t)inode;
+}
+
+/* Takes over `fd`. */
+static int keep_if_mapped(int fd, const struct proc_mapping *mapping)
+{
+	struct stat status;
+
+	if (fd >= 0 && !(file_stat(fd, &status) && is_inode(&status, mapping->inode)))
+		cleanup_fd(&fd);
+	return fd;
+}
+
+/* `link` is in the process's /proc directory. */
+static int open_link(const struct proc *proc, const char *link, const char *path,
+		     struct error *error)
+{
+	AUTO_CLOSE int handle = openat(proc->directory, link, O_PATH | O_CLOEXEC);
+
+	return proc_open_handle(proc, handle, path, error);
+}
+
+int proc_open_mapped(struct proc *proc, const struct proc_mapping *mapping)
+{
+	struct error error = { 0 };
 	char link[64];
 
 	snprintf(link, sizeof(link), "map_files/%" PRIx64 "-%" PRIx64, mapping->start,
 		 mapping->end);
 
-	int fd = open_if_mapped(openat(proc->directory, link, O_PATH | O_CLOEXEC), mapping);
+	int fd = keep_if_mapped(open_link(proc, link, mapping->path, &error), mapping);
 
 	/* The mapping may since have been split or removed, or the process may be gone. */
-	if (fd < 0)
-		fd = open_if_mapped(proc_resolve(proc, mapping->path, O_NOFOLLOW), mapping);
-	if (fd < 0)
-		fd = open_if_mapped(openat(proc->directory, "exe", O_PATH | O_CLOEXEC), mapping);
+	if (fd < 0 && error.code != ETIMEDOUT)
+		fd = keep_if_mapped(open_if_allowed(proc, mapping->path, O_NOFOLLOW, &error),
+				    mapping);
+	if (fd < 0 && error.code != ETIMEDOUT)
+		fd = keep_if_mapped(open_link(proc, "exe", mapping->path, &error), mapping);
+	if (fd < 0 ? error.code == ETIMEDOUT : file_is_served(fd))
+		proc_note_remote_mapping(proc);
 	return fd;
 }
 
@@ -88,38 +205,58 @@ void proc_visit_fds(const struct proc *proc, proc_fd_visitor *visitor, void *con
 	}
 }
 
-int proc_resolve_fd(const struct proc *proc, int number)
+bool proc_stat_fd(const struct proc *proc, int number, struct stat *status)
 {
 	char link[32];
 
 	snprintf(link, sizeof(link), "fd/%d", number);
-	return openat(proc->directory, link, O_PATH | O_CLOEXEC);
+
+	AUTO_CLOSE int handle = openat(proc->directory, link, O_PATH | O_CLOEXEC);
+
+	return stat_handle(proc, handle, "a file that a process has open", status);
 }
 
-bool proc_stat_fd(const struct proc *proc, int number, struct stat *status)
+/* The number on a line of /proc/PID/fdinfo/N, which `text` holds. */
+static uint64_t info_field(const char *text, const char *key, int base)
 {
-	AUTO_CLOSE int handle = proc_resolve_fd(proc, number);
+	const char *line = strstr(text, key);
 
-	return handle >= 0 && !fstat(handle, status);
+	return line ? strtoull(line + strlen(key), NULL, base) : 0;
+}
+
+static bool read_info(const struct proc *proc, int number, char text[FD_INFO_SIZE])
+{
+	char name[32];
+
+	snprintf(name, sizeof(name), "fdinfo/%d", number);
+	return file_read_text(proc->directory, name, text, FD_INFO_SIZE);
 }
 
 int proc_open_fd(const struct proc *proc, int number, const char *path, struct error *error)
 {
-	AUTO_CLOSE int handle = proc_resolve_fd(proc, number);
+	char link[32], info[FD_INFO_SIZE];
+	struct stat status;
 
-	return file_reopen_regular(handle, path, error);
+	snprintf(link, sizeof(link), "fd/%d", number);
+
+	AUTO_CLOSE int fd = open_link(proc, link, path, error);
+
+	/* Anyone can have an O_PATH descriptor for any file, and can swap it meanwhile. */
+	if (fd < 0 || (file_stat(fd, &status) && read_info(proc, number, info) &&
+		       !(info_field(info, "\nflags:", 8) & O_PATH) &&
+		       is_inode(&status, info_field(info, "\nino:", 10))))
+		return take_fd(&fd);
+	errno = ENOENT;
+	error_set(error, "process %d does not have %s open; ignoring it", proc->pid, path);
+	return -1;
 }
 
 bool proc_fd_position(const struct proc *proc, int number, uint64_t *position)
 {
-	char name[32], text[64];
+	char info[FD_INFO_SIZE];
 
-	snprintf(name, sizeof(name), "fdinfo/%d", number);
-	if (!file_read_text(proc->directory, name, text, sizeof(text)))
+	if (!read_info(proc, number, info))
 		return false;
-
-	const char *value = text_after(text, "pos:");
-
-	*position = value ? strtoull(value, NULL, 10) : 0;
-	return value != NULL;
+	*position = info_field(info, "pos:", 10);
+	return true;
 }

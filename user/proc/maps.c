@@ -3,11 +3,8 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/text.h"
-
-#define DELETED " (deleted)"
 
 /* START-END rwxp OFFSET MAJOR:MINOR INODE PATH */
 static bool parse_line(char *line, struct proc_mapping *mapping)
@@ -44,13 +41,4 @@ bool proc_visit_mappings(const struct proc *proc, proc_mapping_visitor *visitor,
 		if (parse_line(line, &mapping))
 			visitor(&mapping, context);
 	return maps != NULL;
-}
-
-char *proc_plain_path(const char *path)
-{
-	char *plain = alloc_string(path);
-
-	if (text_ends_with(plain, DELETED))
-		plain[strlen(plain) - strlen(DELETED)] = '\0';
-	return plain;
 }

@@ -16,6 +16,3 @@ struct proc_mapping {
 typedef void proc_mapping_visitor(const struct proc_mapping *mapping, void *context);
 
 bool proc_visit_mappings(const struct proc *proc, proc_mapping_visitor *visitor, void *context);
-
-/* A copy of a path from the kernel, less any " (deleted)". The caller frees it. */
-char *proc_plain_path(const char *path);

@@ -4,12 +4,16 @@
 #include <limits.h>
 #include <string.h>
 
+#include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/descriptors.h"
 #include "base/file.h"
 #include "base/macros.h"
 #include "base/text.h"
-#include "proc/maps.h"
+#include "proc/file_helper.h"
+
+#define DELETED " (deleted)"
 
 #define PF_FORKNOEXEC 0x40
 #define PF_KTHREAD 0x200000
@@ -28,6 +32,34 @@ uint64_t proc_status_field(const char *status, const char *key, unsigned index, 
 	return value;
 }
 
+static bool shares_user_namespace(const struct proc *proc)
+{
+	struct stat ours, theirs;
+
+	/* A kernel may have been built without them. */
+	return stat("/proc/self/ns/user", &ours) ||
+	       (!fstatat(proc->directory, "ns/user", &theirs, 0) && file_is_same(&ours, &theirs));
+}
+
+static void read_rights(struct proc *proc, char *status)
+{
+	struct rights *rights = &proc->rights;
+	char *at = strstr(status, "\nGroups:\t");
+
+	/* The fourth ids are those that file access goes by. */
+	rights->user.uid = (uid_t)proc_status_field(status, "\nUid:", 3, 10);
+	rights->user.gid = (gid_t)proc_status_field(status, "\nGid:", 3, 10);
+	/* In a namespace of its own, a capability reaches only the files mapped into it. */
+	proc->shares_users = shares_user_namespace(proc);
+	rights->capabilities = proc->shares_users ? proc_status_field(status, "\nCapEff:", 0, 16) &
+							    RIGHTS_CAPABILITIES
+						  : 0;
+	rights->group_count = 0;
+	for (at = at ? at + strlen("\nGroups:\t") : "";
+	     *at >= '0' && *at <= '9' && rights->group_count < RIGHTS_GROUPS_MAX; at += *at == ' ')
+		rights->groups[rights->group_count++] = (gid_t)strtoul(at, &at, 10);
+}
+
 static bool read_status(struct proc *proc)
 {
 	char status[PROC_STATUS_SIZE];
@@ -38,8 +70,7 @@ static bool read_status(struct proc *proc)
 	proc->is_stopped = strcasestr(status, "\nState:\tT");
 	proc->group = (pid_t)proc_status_field(status, "\nTgid:", 0, 10);
 	proc->parent = (pid_t)proc_status_field(status, "\nPPid:", 0, 10);
-	proc->uid = (uid_t)proc_status_field(status, "\nUid:", 1, 10);
-	proc->gid = (gid_t)proc_status_field(status, "\nGid:", 1, 10);
+	read_rights(proc, status);
 	proc->inner_pid = (pid_t)proc_status_field(status, "\nNStgid:", UINT8_MAX, 10);
 	proc->caught_signals = proc_status_field(status, "\nSigCgt:", 0, 16);
 	if (!proc->inner_pid)
@@ -118,14 +149,21 @@ bool proc_open(struct proc *proc, pid_t pid, struct error *error)
 		.pid = pid, .leader = open_directory(pid), .root = -1, .memory = -1
 	};
 	proc->directory = fcntl(proc->leader, F_DUPFD_CLOEXEC, 0);
-	if (!read_stat(proc)) {
+
+	bool exists = read_stat(proc);
+
+	if (!exists || !proc_refresh(proc)) {
+		/* The cause is still there until we have closed what we got. */
+		bool has_descriptors = descriptors_require(1, error);
+
 		proc_close(proc);
-		return error_fail(
-			error, "no process has pid %d; find the right one with ps or pgrep", pid);
-	}
-	if (!proc_refresh(proc)) {
-		proc_close(proc);
-		return error_fail(error, "process %d has exited; choose one that is running", pid);
+		if (has_descriptors && exists)
+			error_set(error, "process %d has exited; choose one that is running", pid);
+		else if (has_descriptors)
+			error_set(error,
+				  "no process has pid %d; find the right one with ps or pgrep",
+				  pid);
+		return false;
 	}
 	proc->clock_offset = clock_namespace_offset(proc->directory);
 	return true;
@@ -173,10 +211,33 @@ uint64_t proc_start_time(const struct proc *proc, uint64_t *precision)
 	return proc->start_ticks * *precision;
 }
 
+void proc_note_remote_mapping(struct proc *proc)
+{
+	if (!proc->maps_remote_files)
+		cleanup_fd(&proc->memory);
+	proc->maps_remote_files = true;
+}
+
+int proc_open_with_deadline(const struct proc *proc, const char *file)
+{
+	if (!proc->helper)
+		return openat(proc->directory, file, O_RDONLY | O_CLOEXEC);
+
+	AUTO_CLOSE int handle = openat(proc->directory, file, O_PATH | O_CLOEXEC);
+	struct file_request request = { .operation = FILE_OPEN, .blocker = ~(uint64_t)proc->pid };
+	struct file_result result;
+
+	snprintf(request.path, sizeof(request.path), "a file that process %d has mapped",
+		 proc->pid);
+	return handle < 0 ? -1 : file_helper_ask(proc->helper, &request, handle, &result);
+}
+
 size_t proc_read_memory(struct proc *proc, uint64_t address, void *out, size_t size)
 {
 	if (proc->memory < 0)
-		proc->memory = openat(proc->directory, "mem", O_RDONLY | O_CLOEXEC);
+		proc->memory = proc->maps_remote_files
+				       ? proc_open_with_deadline(proc, "mem")
+				       : openat(proc->directory, "mem", O_RDONLY | O_CLOEXEC);
 	if (proc->memory < 0)
 		return 0;
 	errno = ESRCH; /* the memory of a process that has gone reads as an empty file */
@@ -195,6 +256,23 @@ bool proc_has_thread(const struct proc *proc, const char *name)
 			return true;
 	}
 	return false;
+}
+
+char *proc_plain_path(const char *path)
+{
+	char *plain = alloc_string(path);
+
+	if (text_ends_with(plain, DELETED))
+		plain[strlen(plain) - strlen(DELETED)] = '\0';
+	return plain;
+}
+
+bool proc_working_directory(const struct proc *proc, char *out, size_t size)
+{
+	ssize_t length = readlinkat(proc->directory, "cwd", out, size - 1);
+
+	out[MAX(length, 0)] = '\0';
+	return length > 0;
 }
 
 bool proc_program_name(const struct proc *proc, char *out, size_t size)

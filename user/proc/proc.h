@@ -10,17 +10,19 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "proc/rights.h"
 
 struct proc {
 	pid_t pid;
 	pid_t inner_pid; /* in its own namespace */
 	pid_t group;	 /* differs from `pid` if that is a thread's id */
 	pid_t parent;
-	uid_t uid; /* effective */
-	gid_t gid;
+	struct rights rights;
+	bool shares_users;	 /* it is in our user namespace */
 	uint64_t caught_signals; /* bit N-1 for signal N */
 	uint64_t start_ticks;	 /* since boot */
 	uint64_t stack_start;
+	bool maps_remote_files; /* so reading its memory can wait for a file system */
 	bool is_stopped;
 	bool is_kernel_thread;
 	bool is_bare_fork; /* it has not called exec() */
@@ -30,6 +32,8 @@ struct proc {
 	int directory; /* the same, or that of another thread once the main one has exited */
 	int root;
 	int memory; /* opened on demand */
+	/* For its files. If this is NULL, using them can block for good. */
+	struct file_helper *helper;
 };
 
 bool proc_open(struct proc *proc, pid_t pid, struct error *error);
@@ -50,13 +54,25 @@ bool proc_refresh(struct proc *proc);
 /* The CLOCK_BOOTTIME reading at which it started, rounded down to `*precision`. */
 uint64_t proc_start_time(const struct proc *proc, uint64_t *precision);
 
+/* Makes later reads of its memory go through the file helper, and so have a deadline. */
+void proc_note_remote_mapping(struct proc *proc);
+
+/* Opens a file of /proc/PID that is read from its memory. Use it through base/file.h alone. */
+int proc_open_with_deadline(const struct proc *proc, const char *file);
+
 /* Never stops the process. Returns how many bytes could be read, with errno set if none. */
 size_t proc_read_memory(struct proc *proc, uint64_t address, void *out, size_t size);
 
 bool proc_has_thread(const struct proc *proc, const char *name);
 
+/* A copy of a path from the kernel, less any " (deleted)". The caller frees it. */
+char *proc_plain_path(const char *path);
+
 /* The file name of its executable. */
 bool proc_program_name(const struct proc *proc, char *out, size_t size);
+
+/* Its path. Asks no file system, and so never blocks. */
+bool proc_working_directory(const struct proc *proc, char *out, size_t size);
 
 #define PROC_STATUS_SIZE 16384
 

@@ -1,84 +1,99 @@
 #include "proc/rights.h"
 
-#include <fcntl.h>
+#include <grp.h>
+#include <pwd.h>
 #include <string.h>
 
-#include "base/cleanup.h"
-#include "base/file.h"
+#include "base/alloc.h"
 #include "base/macros.h"
-#include "proc/files.h"
 
-#define READING (CAP_TO_MASK(CAP_DAC_OVERRIDE) | CAP_TO_MASK(CAP_DAC_READ_SEARCH))
-
-/* In a namespace of its own, a capability reaches only the files that are mapped into it. */
-static bool shares_user_namespace(const struct proc *proc)
+/* The caller frees the list. */
+static gid_t *own_groups(size_t *count)
 {
-	struct stat ours, theirs;
+	int size = getgroups(0, NULL);
+	gid_t *groups = alloc_zeroed((size_t)size, sizeof(*groups));
 
-	return !stat("/proc/self/ns/user", &ours) &&
-	       !fstatat(proc->directory, "ns/user", &theirs, 0) && file_is_same(&ours, &theirs);
+	*count = (size_t)getgroups(size, groups);
+	return groups;
 }
 
-void rights_init(struct rights *rights, const struct proc *proc)
+struct rights rights_of_user(struct user user)
 {
-	char status[PROC_STATUS_SIZE];
+	struct rights rights = { .user = user };
+	const struct passwd *entry;
+	int count = RIGHTS_GROUPS_MAX;
 
-	*rights = (struct rights){ .root = -1, .cwd = -1 };
-	if (!file_read_text(proc->directory, "status", status, sizeof(status)) ||
-	    !strstr(status, "\nCapEff:"))
-		return;
-	/* The fourth ids are those that file access goes by. */
-	rights->user.uid = (uid_t)proc_status_field(status, "\nUid:", 3, 10);
-	rights->user.gid = (gid_t)proc_status_field(status, "\nGid:", 3, 10);
-	if (shares_user_namespace(proc))
-		rights->capabilities = proc_status_field(status, "\nCapEff:", 0, 16) & READING;
+	if (user.uid == (uid_t)-1) {
+		size_t own_count;
+		AUTO_FREE gid_t *own = own_groups(&own_count);
 
-	char *at = strstr(status, "\nGroups:\t");
-
-	for (at = at ? at + strlen("\nGroups:\t") : ""; *at >= '0' && *at <= '9'; at += *at == ' ')
-		*array_add(&rights->groups) = (gid_t)strtoul(at, &at, 10);
-	rights->root = fcntl(proc->root, F_DUPFD_CLOEXEC, 0);
-	rights->cwd = openat(proc->directory, "cwd", O_PATH | O_DIRECTORY | O_CLOEXEC);
-}
-
-void rights_deinit(struct rights *rights)
-{
-	array_free(&rights->groups);
-	cleanup_fd(&rights->root);
-	cleanup_fd(&rights->cwd);
-}
-
-static int open_as_user(const struct rights *rights, const char *path)
-{
-	uint64_t capabilities = user_capabilities();
-	struct error ignored;
-	struct user saved;
-	int fd = -1;
-
-	if (user_borrow(rights->user, &saved) &&
-	    user_set_capabilities(capabilities & rights->capabilities)) {
-		AUTO_CLOSE int handle =
-			resolve_within(*path == '/' ? rights->root : rights->cwd, path, 0);
-
-		fd = file_reopen_regular(handle, path, &ignored);
+		rights.user = (struct user){ .uid = geteuid(), .gid = getegid() };
+		rights.group_count = (uint32_t)MIN(own_count, RIGHTS_GROUPS_MAX);
+		memcpy(rights.groups, own, rights.group_count * sizeof(*own));
+	} else if ((entry = getpwuid(user.uid))) {
+		getgrouplist(entry->pw_name, user.gid, rights.groups, &count);
+		rights.group_count = (uint32_t)MIN(count, RIGHTS_GROUPS_MAX);
 	}
-	user_set_capabilities(capabilities);
-	user_restore(&saved);
-	user_set_capabilities(capabilities);
-	return fd;
+	rights.capabilities = rights.user.uid ? 0 : RIGHTS_CAPABILITIES;
+	return rights;
 }
 
-int rights_open(const struct rights *rights, const char *path)
+/* Setting the groups takes a capability, even if nothing changes. */
+static bool assume_groups(const struct rights *rights, struct saved_rights *saved)
 {
-	int count = getgroups(0, NULL);
-	AUTO_FREE gid_t *groups = alloc_zeroed((size_t)MAX(count, 0), sizeof(*groups));
+	gid_t *own = own_groups(&saved->group_count);
+	bool are_same = saved->group_count == rights->group_count &&
+			!memcmp(own, rights->groups, rights->group_count * sizeof(*own));
 
-	if (rights->root < 0 || getgroups(count, groups) < 0 ||
-	    !user_set_groups(rights->groups.items, rights->groups.count))
-		return -1;
+	if (!are_same && user_set_groups(rights->groups, rights->group_count))
+		saved->groups = own;
+	else
+		free(own);
+	return are_same || saved->groups;
+}
 
-	int fd = open_as_user(rights, path);
+bool rights_assume(const struct rights *rights, struct saved_rights *saved)
+{
+	*saved = (struct saved_rights){
+		.user = { .uid = geteuid(), .gid = getegid() },
+		.capabilities = user_capabilities(),
+		.is_saved = true,
+	};
+	if (assume_groups(rights, saved) && user_set_effective(rights->user) &&
+	    user_set_capabilities(saved->capabilities & rights->capabilities))
+		return true;
+	rights_restore(saved);
+	return false;
+}
 
-	user_set_groups(groups, (size_t)count);
-	return fd;
+void rights_restore(struct saved_rights *saved)
+{
+	int cause = errno;
+
+	/* Our real ids and permitted capabilities are unchanged, so none of this can be refused. */
+	if (saved->is_saved &&
+	    !(user_set_capabilities(saved->capabilities) && user_set_effective(saved->user) &&
+	      user_set_capabilities(saved->capabilities) &&
+	      (!saved->groups || user_set_groups(saved->groups, saved->group_count))))
+		abort();
+	free(saved->groups);
+	*saved = (struct saved_rights){ 0 };
+	errno = cause;
+}
+
+static bool is_in_group(const struct rights *rights, gid_t group)
+{
+	for (size_t i = 0; i < rights->group_count; i++)
+		if (rights->groups[i] == group)
+			return true;
+	return rights->user.gid == group;
+}
+
+bool rights_allow_reading(const struct rights *rights, const struct stat *status)
+{
+	if (rights->capabilities & ~CAP_TO_MASK(CAP_FOWNER))
+		return true;
+	if (status->st_uid == rights->user.uid)
+		return status->st_mode & S_IRUSR;
+	return status->st_mode & (is_in_group(rights, status->st_gid) ? S_IRGRP : S_IROTH);
 }

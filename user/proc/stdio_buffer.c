@@ -52,7 +52,7 @@ bool stdio_buffer_attach(struct stdio_buffer *buffer, struct proc *proc, uint64_
 	struct stat file;
 	uint64_t address;
 
-	if (fstat(fd, &file) ||
+	if (!file_stat(fd, &file) ||
 	    proc_read_memory(proc, list, &address, sizeof(address)) != sizeof(address))
 		return false;
 	for (int i = 0; i < MAX_STREAMS && address && read_stream(proc, address, &stream); i++) {
@@ -91,7 +91,7 @@ static bool take_snapshot(struct stdio_buffer *buffer, struct proc *proc, int fd
 	struct stat file, file_after;
 	uint64_t position;
 
-	if (fstat(fd, &file) || !read_stream(proc, buffer->stream, &before) ||
+	if (!file_stat(fd, &file) || !read_stream(proc, buffer->stream, &before) ||
 	    !writes_to(proc, &before, &file)) {
 		buffer->stream = 0;
 		return false;
@@ -110,8 +110,16 @@ static bool take_snapshot(struct stdio_buffer *buffer, struct proc *proc, int fd
 	return read_stream(proc, buffer->stream, &after) && after.write_base == before.write_base &&
 	       after.write_ptr >= before.write_ptr &&
 	       proc_fd_position(proc, before.fileno, &position) && position == buffer->offset &&
-	       !fstat(fd, &file_after) && file_after.st_size == file.st_size &&
+	       file_stat(fd, &file_after) && file_after.st_size == file.st_size &&
 	       !was_just_flushed(buffer, &before, fd);
+}
+
+bool stdio_buffer_is_empty(const struct stdio_buffer *buffer, struct proc *proc)
+{
+	struct stream stream;
+
+	return buffer->stream && read_stream(proc, buffer->stream, &stream) &&
+	       stream.write_ptr == stream.write_base;
 }
 
 bool stdio_buffer_read(struct stdio_buffer *buffer, struct proc *proc, int fd)

@@ -24,5 +24,8 @@ void stdio_buffer_deinit(struct stdio_buffer *buffer);
  */
 bool stdio_buffer_attach(struct stdio_buffer *buffer, struct proc *proc, uint64_t list, int fd);
 
+/* Whether the stream is there and holds nothing. It costs far less than a snapshot. */
+bool stdio_buffer_is_empty(const struct stdio_buffer *buffer, struct proc *proc);
+
 /* Fills `offset` and `bytes`. Fails during a flush; detaches if the stream has gone. */
 bool stdio_buffer_read(struct stdio_buffer *buffer, struct proc *proc, int fd);

@@ -1,6 +1,5 @@
 #include "proc/strings.h"
 
-#include <fcntl.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -13,14 +12,16 @@
 
 struct proc_strings proc_read_strings(const struct proc *proc, const char *file)
 {
-	AUTO_CLOSE int fd = openat(proc->directory, file, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int fd = proc_open_with_deadline(proc, file);
 	struct proc_strings strings = { alloc_bytes(LONGEST + 1) };
+	size_t size = file_read_some(fd, 0, strings.data, LONGEST);
 
-	strings.size = file_read_some(fd, 0, strings.data, LONGEST);
+	strings.size = size;
 	strings.data[strings.size] = '\0';
 	/* A process that has changed its title pads it with NULs. */
 	while (strings.size && !strings.data[strings.size - 1])
 		strings.size--;
+	strings.is_exact = strings.size + 1 == size && size < LONGEST;
 	return strings;
 }
 

@@ -6,9 +6,10 @@
 struct proc_strings {
 	char *data; /* each ends with a NUL */
 	size_t size;
+	bool is_exact; /* none was cut off, and no padding or empty string was dropped */
 };
 
-/* `file` is "cmdline" or "environ". Gives none if the process has gone. */
+/* `file` is "cmdline" or "environ". Gives none if the process has gone, or its memory is stuck. */
 struct proc_strings proc_read_strings(const struct proc *proc, const char *file);
 void proc_strings_deinit(struct proc_strings *strings);
 

@@ -33,20 +33,9 @@ static bool set_ids(long call, unsigned effective)
 	return !syscall(call, -1, effective, -1);
 }
 
-bool user_borrow(struct user user, struct user *saved)
+bool user_set_effective(struct user user)
 {
-	*saved = (struct user){ geteuid(), getegid() };
 	return set_ids(SYS_setresgid, user.gid) && set_ids(SYS_setresuid, user.uid);
-}
-
-void user_restore(const struct user *saved)
-{
-	int cause = errno;
-
-	/* Our real ids are unchanged, so this cannot be refused. */
-	if (!set_ids(SYS_setresuid, saved->uid) || !set_ids(SYS_setresgid, saved->gid))
-		abort();
-	errno = cause;
 }
 
 bool user_set_groups(const gid_t *groups, size_t count)

@@ -20,9 +20,7 @@ bool user_become(struct user user);
 
 /* These and the rest act on the calling thread alone. */
 
-/* Changes the effective ids until user_restore() is given `*saved`. */
-bool user_borrow(struct user user, struct user *saved);
-void user_restore(const struct user *saved);
+bool user_set_effective(struct user user);
 bool user_set_groups(const gid_t *groups, size_t count);
 
 /* Our effective ones, a bit for each. Any that we started with can be set again. */

@@ -6,7 +6,6 @@
 #include "base/idmap.h"
 #include "base/log.h"
 #include "base/macros.h"
-#include "base/text.h"
 
 #define MAX_TIERS 8
 #define MAX_NAME_BYTES (8 * MIB)
@@ -26,7 +25,7 @@ struct jit_history {
 	ARRAY(struct function_history *) functions;
 	struct intern compiled;
 	ARRAY(uint64_t) compilations; /* for each of `compiled` */
-	bool said_full;
+	bool warned_full;
 };
 
 struct jit_history *history_create(void)
@@ -58,62 +57,65 @@ static struct function_history *obtain(struct jit_history *history, uint32_t nam
 	return function;
 }
 
-void history_add_sample(struct profile *profile, uint32_t name, uint32_t tier)
+void history_add_sample(struct jit_history *history, uint32_t name, uint32_t tier, uint64_t weight)
 {
-	struct function_history *function = obtain(profile->history, name);
+	struct function_history *function = obtain(history, name);
 	struct tier_count *tiers = function->tiers;
 	size_t i = 0;
 
-	function->samples++;
+	function->samples += weight;
 	while (i < MAX_TIERS && tiers[i].samples && tiers[i].name != tier)
 		i++;
 	if (i == MAX_TIERS)
 		return;
 
-	struct tier_count counted = { tier, tiers[i].samples + 1 };
+	struct tier_count counted = { .name = tier, .samples = tiers[i].samples + weight };
 
 	for (; i > 0 && tiers[i - 1].samples < counted.samples; i--)
 		tiers[i] = tiers[i - 1];
 	tiers[i] = counted;
 }
 
-void history_add_compilation(struct profile *profile, const char *function)
+void history_add_compilation(struct jit_history *history, const struct intern *names,
+			     const struct function_identity *function)
 {
-	struct jit_history *history = profile->history;
-	AUTO_FREE char *name = text_clean(function);
-	size_t length = strlen(name);
+	CLEANUP(function_key_deinit) struct function_key key = function_key_make(function);
 
 	/* A function that is already in the profile is worth its room. */
 	if (history->compiled.bytes > MAX_NAME_BYTES &&
-	    intern_find(&history->compiled, name, length) == INTERN_NONE &&
-	    intern_find(&profile->names, name, length) == INTERN_NONE) {
+	    intern_find(&history->compiled, key.bytes, key.size) == INTERN_NONE &&
+	    intern_find(names, key.bytes, key.size) == INTERN_NONE) {
 		log_once(
-			&history->said_full,
+			&history->warned_full,
 			"very many functions were compiled; from here on, compilations are counted "
 			"only once a function has been sampled");
 		return;
 	}
 
-	uint32_t id = intern_add(&history->compiled, name, length);
+	uint32_t id = intern_add(&history->compiled, key.bytes, key.size);
 
 	if (id == history->compilations.count)
 		*array_add(&history->compilations) = 0;
 	history->compilations.items[id]++;
 }
 
-uint64_t history_compilations(const struct profile *profile, uint32_t function)
+uint64_t history_compilations(const struct jit_history *history, const struct intern *names,
+			      uint32_t function)
 {
-	const struct jit_history *history = profile->history;
-	const char *name = profile_name(profile, function);
-	uint32_t id = history ? intern_find(&history->compiled, name, strlen(name)) : INTERN_NONE;
+	if (!history)
+		return 0;
+
+	uint32_t id = intern_find(&history->compiled, intern_data(names, function),
+				  intern_size(names, function));
 
 	return id == INTERN_NONE ? 0 : history->compilations.items[id];
 }
 
-void history_describe_tiers(const struct profile *profile, uint32_t name, char *out, size_t size)
+void history_describe_tiers(const struct jit_history *history, const struct intern *names,
+			    uint32_t name, char *out, size_t size)
 {
 	const struct function_history *function =
-		profile->history ? idmap_get(&profile->history->by_name, name) : NULL;
+		history ? idmap_get(&history->by_name, name) : NULL;
 	size_t length = 0;
 
 	out[0] = '\0';
@@ -121,6 +123,6 @@ void history_describe_tiers(const struct profile *profile, uint32_t name, char *
 	     i++)
 		length +=
 			(size_t)snprintf(out + length, size - length, "%s%s %.0f%%", i ? ", " : "",
-					 profile_name(profile, function->tiers[i].name),
+					 (const char *)intern_data(names, function->tiers[i].name),
 					 percent(function->tiers[i].samples, function->samples));
 }

@@ -1,19 +1,28 @@
-/* What the JIT did to each function: the time spent in each tier, and how often it was compiled. */
+/*
+ * What the JIT did to each function: the time spent in each tier, and how often it was compiled.
+ *
+ * A history belongs to a profile. `names` is always that profile's, and numbers refer to it.
+ */
 #pragma once
 
-#include "profile/profile.h"
+#include "base/intern.h"
+#include "profile/function.h"
 
 struct jit_history *history_create(void);
 void history_destroy(struct jit_history *history);
 
-/* `function` and `tier` are names in the profile. */
-void history_add_sample(struct profile *profile, uint32_t function, uint32_t tier);
+void history_add_sample(struct jit_history *history, uint32_t function, uint32_t tier,
+			uint64_t weight);
 
 /* Most functions are never sampled, so this keeps their names out of the profile. */
-void history_add_compilation(struct profile *profile, const char *function);
+void history_add_compilation(struct jit_history *history, const struct intern *names,
+			     const struct function_identity *function);
 
-uint64_t history_compilations(const struct profile *profile, uint32_t function);
+/* For these two, `history` may be NULL. */
+
+uint64_t history_compilations(const struct jit_history *history, const struct intern *names,
+			      uint32_t function);
 
 /* Such as "turbofan 80%, baseline 20%"; empty if tiers are unknown. */
-void history_describe_tiers(const struct profile *profile, uint32_t function, char *out,
-			    size_t size);
+void history_describe_tiers(const struct jit_history *history, const struct intern *names,
+			    uint32_t function, char *out, size_t size);

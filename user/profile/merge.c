@@ -3,62 +3,75 @@
 void profile_copier_init(struct profile_copier *copier, struct profile *to,
 			 const struct profile *from)
 {
-	*copier = (struct profile_copier){
-		to, from, alloc_zeroed(intern_count(&from->frames), sizeof(uint32_t))
-	};
+	*copier = (struct profile_copier){ .to = to, .from = from };
 }
 
 void profile_copier_deinit(struct profile_copier *copier)
 {
-	free(copier->frames);
+	array_free(&copier->names);
+	array_free(&copier->frames);
+	array_free(&copier->label_sets);
 	array_free(&copier->stack);
 }
 
 static uint32_t copy_name(struct profile *to, const struct profile *from, uint32_t name)
 {
-	return profile_add_name(to, profile_name(from, name));
+	struct function_identity function = profile_function(from, name);
+
+	return profile_add_function(to, &function);
 }
 
-static uint32_t copy_frame(struct profile *to, const struct profile *from,
-			   const struct frame *frame)
+uint32_t profile_copy_name(struct profile_copier *copier, uint32_t name)
+{
+	uint32_t *copy = array_at(&copier->names, name);
+
+	if (!*copy)
+		*copy = copy_name(copier->to, copier->from, name) + 1;
+	return *copy - 1;
+}
+
+static uint32_t copy_labels(struct profile *to, const struct profile *from, uint32_t set)
 {
 	struct label copies[LABELS_MAX];
 	size_t count;
-	const struct label *labels = profile_labels(from, frame->labels, &count);
+	const struct label *labels = profile_labels(from, set, &count);
 
 	for (size_t i = 0; i < count; i++)
-		copies[i] = (struct label){ copy_name(to, from, labels[i].key),
-					    copy_name(to, from, labels[i].value) };
-
-	struct frame_source source = {
-		.kind = frame->kind,
-		.function = profile_name(from, frame->function),
-		.is_unnamed = frame->is_unnamed,
-		.file = profile_name(from, frame->file),
-		.number = frame->number,
-		.module = profile_name(from, frame->module),
-		.build_id = profile_name(from, frame->build_id),
-		.labels = profile_add_labels(to, copies, count),
-	};
-
-	return profile_add_frame(to, &source);
+		copies[i] = (struct label){ .key = copy_name(to, from, labels[i].key),
+					    .value = copy_name(to, from, labels[i].value) };
+	return profile_add_labels(to, copies, count);
 }
 
-void profile_copy_stack(struct profile_copier *copier, struct stack stack)
+uint32_t profile_copy_frame(struct profile_copier *copier, uint32_t frame)
+{
+	uint32_t *copy = array_at(&copier->frames, frame);
+
+	if (!*copy) {
+		struct frame_source source = profile_frame_source(copier->from, frame);
+
+		*copy = profile_add_frame(copier->to, &source) + 1;
+	}
+	return *copy - 1;
+}
+
+uint32_t profile_copy_labels(struct profile_copier *copier, uint32_t set)
+{
+	uint32_t *copy = array_at(&copier->label_sets, set);
+
+	if (!*copy)
+		*copy = copy_labels(copier->to, copier->from, set) + 1;
+	return *copy - 1;
+}
+
+uint32_t profile_copy_stack(struct profile_copier *copier, struct stack stack)
 {
 	uint32_t *frames = array_reserve(&copier->stack, stack.depth);
 
-	for (size_t i = 0; i < stack.depth; i++) {
-		uint32_t *copy = &copier->frames[stack.frames[i]];
-
-		if (!*copy)
-			*copy = copy_frame(copier->to, copier->from,
-					   profile_frame(copier->from, stack.frames[i])) +
-				1;
-		frames[i] = *copy - 1;
-	}
+	for (size_t i = 0; i < stack.depth; i++)
+		frames[i] = profile_copy_frame(copier, stack.frames[i]);
 	stack.frames = frames;
-	profile_add_stack(copier->to, stack);
+	stack.labels = profile_copy_labels(copier, stack.labels);
+	return profile_add_stack(copier->to, stack);
 }
 
 void profile_merge_header(struct profile *to, const struct profile *from)
@@ -69,6 +82,7 @@ void profile_merge_header(struct profile *to, const struct profile *from)
 		to->started = from->started;
 	to->duration += from->duration;
 	to->dropped += from->dropped;
+	to->is_wall |= from->is_wall;
 	/* Samples of different lengths add up to no length of time. */
 	if (!to->samples)
 		to->period = from->period;
@@ -76,10 +90,20 @@ void profile_merge_header(struct profile *to, const struct profile *from)
 		to->period = 0;
 }
 
+void profile_merge_base_header(struct profile *to, const struct profile *from)
+{
+	to->base_duration += from->duration;
+	if (!to->base_samples)
+		to->base_period = from->period;
+	else if (from->samples && from->period != to->base_period)
+		to->base_period = 0;
+}
+
 void profile_merge_totals(struct profile *to, const struct profile *from)
 {
 	to->samples += from->samples;
 	to->truncated_samples += from->truncated_samples;
+	to->waiting_samples += from->waiting_samples;
 	to->code_frames += from->code_frames;
 	to->unnamed_frames += from->unnamed_frames;
 }

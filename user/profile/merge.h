@@ -3,10 +3,14 @@
 
 #include "profile/profile.h"
 
+/* `from` may grow while it is being copied. */
 struct profile_copier {
 	struct profile *to;
 	const struct profile *from;
-	uint32_t *frames; /* for each of `from`, its number in `to` plus one, once it is there */
+	/* For each of `from`, its number in `to` plus one, once it is there. */
+	ARRAY(uint32_t) names;
+	ARRAY(uint32_t) frames;
+	ARRAY(uint32_t) label_sets;
 	ARRAY(uint32_t) stack;
 };
 
@@ -14,11 +18,18 @@ void profile_copier_init(struct profile_copier *copier, struct profile *to,
 			 const struct profile *from);
 void profile_copier_deinit(struct profile_copier *copier);
 
-/* `stack` has frames of `from`. */
-void profile_copy_stack(struct profile_copier *copier, struct stack stack);
+uint32_t profile_copy_name(struct profile_copier *copier, uint32_t name);
+uint32_t profile_copy_frame(struct profile_copier *copier, uint32_t frame);
+uint32_t profile_copy_labels(struct profile_copier *copier, uint32_t set);
+
+/* `stack` has frames and labels of `from`. Returns its number in `to`. */
+uint32_t profile_copy_stack(struct profile_copier *copier, struct stack stack);
 
 /* Adds what `from` says of itself: subject, times, rate and losses. Call it before any copying. */
 void profile_merge_header(struct profile *to, const struct profile *from);
+
+/* The same for a base, of which only the length and the rate are kept. */
+void profile_merge_base_header(struct profile *to, const struct profile *from);
 
 /* Adds the counts of samples and frames, as if the stacks had been copied. */
 void profile_merge_totals(struct profile *to, const struct profile *from);

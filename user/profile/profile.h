@@ -2,37 +2,57 @@
  * A profile: how many samples had each stack.
  *
  * Names, frames and stacks are interned and known by number. A stack lists frames from the root,
- * and one that we recorded starts with its process. Names are valid UTF-8 with no control
- * characters, and name 0 is empty.
+ * and one that we recorded starts with its process's name. Stacks of the same frames are distinct
+ * if their pids or labels differ. Names are valid UTF-8 with no control characters, and name 0 is
+ * empty.
  *
- * Frames that look alike, such as those of two processes of one name, share a box. The formats
- * that people read go by boxes.
+ * A function is a name too: see function.h. Several can read alike, so outputs show them as
+ * shown_names.h says, and the formats that people read go by boxes.h.
+ *
+ * A profile is bounded. Once it is full it says so, and takes no new name, frame or stack: a sample
+ * with a new stack then counts as "[truncated]", under its process.
  */
 #pragma once
 
 #include <stdbool.h>
 
 #include "base/intern.h"
+#include "base/macros.h"
+#include "profile/activity.h"
+#include "profile/function.h"
+#include "profile/history.h"
+#include "profile/versions.h"
 
 enum frame_kind {
 	FRAME_PROCESS,
 	FRAME_THREAD,
+	FRAME_GROUP, /* a label's value, at the root */
+	FRAME_STATE, /* how a thread waits, at the leaf */
 	FRAME_TRUNCATED,
 	FRAME_NATIVE,
 	FRAME_JIT,
 	FRAME_KERNEL,
 };
 
-#define TRUNCATED_NAME "[truncated]"
+/* An eighth of this may be names. There may be a name or a frame for every 512 bytes. */
+#define PROFILE_MAX_BYTES (2048 * MIB)
 
-/* The labels that we give samples. The first three stand for frames. */
+#define TRUNCATED_NAME "[truncated]"
+#define THREAD_NAME_FORMAT "%.15s/%u"
+
+/* The values of the label `state`. But for the first, each is also a frame, in brackets. */
+#define STATE_NAMES "running", "runnable", "sleeping", "uninterruptible"
+
+/* The labels that we give samples. The first three are in no label set. */
 #define LABEL_COMM "comm"
 #define LABEL_PID "pid"
 #define LABEL_THREAD "thread"
 #define LABEL_SERVICE "service_name"
+#define LABEL_APP "app"
 #define LABEL_RUNTIME "runtime"
 #define LABEL_CGROUP "cgroup"
 #define LABEL_CONTAINER "container_id"
+#define LABEL_STATE "state"
 #define LABELS_MAX 32
 /* Even once it has been cleaned, this is within what Pyroscope takes. */
 #define LABEL_VALUE_MAX 640
@@ -49,12 +69,12 @@ const char *frame_kind_name(enum frame_kind kind);
 struct frame_source {
 	enum frame_kind kind;
 	const char *function;
-	bool is_unnamed; /* `function` only says where the code was */
-	const char *file;
-	uint32_t number; /* the line; of a process, its pid */
+	bool is_unnamed;	      /* `function` only says where the code was */
+	struct source_position start; /* of the function */
+	const char *file;	      /* these two are where the frame is running */
+	uint32_t number;	      /* the line */
 	const char *module;
 	const char *build_id;
-	uint32_t labels; /* of a process: from profile_add_labels() */
 };
 
 /* Both are names. */
@@ -69,21 +89,16 @@ struct frame {
 	uint32_t number;
 	uint32_t module;
 	uint32_t build_id;
-	uint32_t labels;
-	uint32_t box;
 	uint16_t kind;
 	uint16_t is_unnamed;
 };
 
-struct box {
-	uint32_t label;
-	uint32_t function;
-	uint32_t kind;
-};
-
 struct stack {
+	uint32_t id; /* in the profile that it came from */
 	const uint32_t *frames;
 	size_t depth;
+	uint32_t pid;	 /* or 0 */
+	uint32_t labels; /* from profile_add_labels() */
 	uint64_t samples;
 	uint64_t base_samples; /* in the profile that this one is compared with */
 };
@@ -91,14 +106,22 @@ struct stack {
 struct profile {
 	struct intern names;
 	struct intern frames;
-	struct intern boxes;
 	struct intern label_sets; /* set 0 is empty */
+	struct intern chains;	  /* of frames; many stacks can share one */
 	struct intern stacks;
 	ARRAY(struct stack_counts) counts;
+
+	/* These two may be changed before anything is added. */
+	size_t max_bytes;
+	bool ignores_labels; /* and pids, so that stacks of the same frames are one */
+
+	bool is_full;
+	bool warned_full;
 
 	uint64_t samples;
 	uint64_t base_samples;
 	uint64_t truncated_samples;
+	uint64_t waiting_samples;
 	uint64_t code_frames; /* over all samples */
 	uint64_t unnamed_frames;
 
@@ -107,22 +130,50 @@ struct profile {
 	uint64_t started; /* nanoseconds since 1970 */
 	uint64_t duration;
 	uint64_t period; /* nanoseconds for each sample */
+	uint64_t base_duration;
+	uint64_t base_period;
 	uint64_t dropped;
-	struct jit_history *history; /* tiers and compilations; see history.h */
-	struct versions *versions;   /* compiled code; see versions.h */
+	bool is_wall;		     /* waiting threads were sampled */
+	struct activity *activity;   /* times and threads; or NULL */
+	struct jit_history *history; /* tiers and compilations; or NULL */
+	const struct view *view;     /* that has been applied, for the tables; or NULL */
+	struct versions *versions;   /* compiled code; or NULL */
 };
 
 void profile_init(struct profile *profile);
 void profile_deinit(struct profile *profile);
 
+/* The memory that the profile takes, less its activity, history and versions. */
+size_t profile_footprint(const struct profile *profile);
+
 uint32_t profile_add_name(struct profile *profile, const char *text);
+
+/* Returns a name. */
+uint32_t profile_add_function(struct profile *profile, const struct function_identity *function);
+
 uint32_t profile_add_labels(struct profile *profile, const struct label *labels, size_t count);
 uint32_t profile_add_frame(struct profile *profile, const struct frame_source *source);
-void profile_add_stack(struct profile *profile, struct stack stack);
+/* What would make that frame again. */
+struct frame_source profile_frame_source(const struct profile *profile, uint32_t id);
+/* Returns the stack's number. */
+uint32_t profile_add_stack(struct profile *profile, struct stack stack);
+void profile_count_stack(struct profile *profile, uint32_t id, uint64_t samples,
+			 uint64_t base_samples);
+
+/* May give the stack other frames of the same profile. Returns whether to keep it. */
+typedef bool stack_changer(struct stack *stack, void *context);
+
+void profile_change_stacks(struct profile *profile, stack_changer *change, void *context);
 
 static inline const char *profile_name(const struct profile *profile, uint32_t id)
 {
 	return intern_data(&profile->names, id);
+}
+
+static inline struct function_identity profile_function(const struct profile *profile,
+							uint32_t name)
+{
+	return function_from_key(profile_name(profile, name), intern_size(&profile->names, name));
 }
 
 static inline const struct label *profile_labels(const struct profile *profile, uint32_t id,
@@ -132,23 +183,19 @@ static inline const struct label *profile_labels(const struct profile *profile, 
 	return intern_data(&profile->label_sets, id);
 }
 
-/* The value of one of a process's labels, `comm` among them; or NULL. */
-const char *profile_label(const struct profile *profile, const struct frame *frame,
+/* The value of one of a stack's labels, `comm` and `thread` among them; or NULL. */
+const char *profile_label(const struct profile *profile, const struct stack *stack,
 			  const char *key);
+
+#define LABEL_NUMBER_SIZE 16
+
+/* The same, but `pid` too, which is written in `number`. */
+const char *profile_label_text(const struct profile *profile, const struct stack *stack,
+			       const char *key, char number[LABEL_NUMBER_SIZE]);
 
 static inline const struct frame *profile_frame(const struct profile *profile, uint32_t id)
 {
 	return intern_data(&profile->frames, id);
-}
-
-static inline const struct box *profile_box(const struct profile *profile, uint32_t id)
-{
-	return intern_data(&profile->boxes, id);
-}
-
-static inline const char *profile_box_label(const struct profile *profile, uint32_t id)
-{
-	return profile_name(profile, profile_box(profile, id)->label);
 }
 
 static inline bool frame_kind_is_code(enum frame_kind kind)
@@ -163,15 +210,10 @@ static inline uint32_t profile_stack_count(const struct profile *profile)
 
 struct stack profile_stack(const struct profile *profile, uint32_t id);
 
-static inline uint32_t stack_box(const struct profile *profile, const struct stack *stack,
-				 size_t depth)
+static inline bool stack_is_waiting(const struct profile *profile, const struct stack *stack)
 {
-	return profile_frame(profile, stack->frames[depth])->box;
+	return profile_frame(profile, stack->frames[stack->depth - 1])->kind == FRAME_STATE;
 }
-
-/* How many boxes two stacks have in common, from the root. */
-size_t stack_shared_depth(const struct profile *profile, const struct stack *a,
-			  const struct stack *b);
 
 /* Stacks are walked from the leaf, and kept from the root. */
 void stack_reverse(uint32_t *frames, size_t depth);
@@ -183,11 +225,6 @@ struct stack *profile_sort_stacks(const struct profile *profile,
 
 /* One line on what was collected and what was lost. */
 void profile_describe(const struct profile *profile, char *out, size_t size);
-
-static inline double percent(uint64_t part, uint64_t whole)
-{
-	return whole ? 100.0 * (double)part / (double)whole : 0;
-}
 
 /* In percentage points, so that the totals of the two profiles do not matter. */
 static inline double profile_change(const struct profile *profile, uint64_t samples, uint64_t base)

@@ -16,7 +16,23 @@ struct proto_buffer proto_buffer_copy(struct cursor bytes)
 {
 	size_t size = cursor_left(&bytes);
 
-	return (struct proto_buffer){ { alloc_copy(bytes.at, size), size, size } };
+	return (struct proto_buffer){
+		.bytes = { .items = alloc_copy(bytes.at, size), .count = size, .capacity = size }
+	};
+}
+
+void proto_buffer_trim(struct proto_buffer *buffer)
+{
+	buffer->bytes.items = alloc_resize(buffer->bytes.items, buffer->bytes.count, 1);
+	buffer->bytes.capacity = buffer->bytes.count;
+}
+
+void proto_put_raw(struct proto_buffer *buffer, const void *data, size_t size)
+{
+	array_reserve(&buffer->bytes, buffer->bytes.count + size);
+	if (size)
+		memcpy(buffer->bytes.items + buffer->bytes.count, data, size);
+	buffer->bytes.count += size;
 }
 
 void proto_put_varint(struct proto_buffer *buffer, uint64_t value)
@@ -38,10 +54,7 @@ void proto_put_bytes(struct proto_buffer *buffer, unsigned field, const void *da
 {
 	proto_put_varint(buffer, field << 3 | DELIMITED);
 	proto_put_varint(buffer, size);
-	array_reserve(&buffer->bytes, buffer->bytes.count + size);
-	if (size)
-		memcpy(buffer->bytes.items + buffer->bytes.count, data, size);
-	buffer->bytes.count += size;
+	proto_put_raw(buffer, data, size);
 }
 
 void proto_put_message(struct proto_buffer *buffer, unsigned field, struct proto_buffer *inner)

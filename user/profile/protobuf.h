@@ -51,10 +51,13 @@ enum {
 enum {
 	FUNCTION_ID = 1,
 	FUNCTION_NAME,
-	FUNCTION_FILE = 4
+	FUNCTION_SYSTEM_NAME, /* we put function_to_text() there */
+	FUNCTION_FILE,
+	FUNCTION_START_LINE
 };
 
 /* How we put into pprof what it has no field for. */
+#define PPROF_WALL_TYPE "wall"
 #define PPROF_JIT_MAPPING "[jit]"
 #define PPROF_KERNEL_MAPPING "[kernel.kallsyms]"
 #define PPROF_SUBJECT_COMMENT "jitprof: "
@@ -68,11 +71,15 @@ struct proto_buffer {
 void proto_buffer_deinit(struct proto_buffer *buffer);
 struct proto_buffer proto_buffer_copy(struct cursor bytes);
 
+/* Frees its spare room. */
+void proto_buffer_trim(struct proto_buffer *buffer);
+
 static inline struct cursor proto_buffer_bytes(const struct proto_buffer *buffer)
 {
 	return cursor_over(buffer->bytes.items, buffer->bytes.count);
 }
 
+void proto_put_raw(struct proto_buffer *buffer, const void *data, size_t size);
 void proto_put_varint(struct proto_buffer *buffer, uint64_t value);
 
 /* Leaves out a zero, which is the default. */

@@ -3,48 +3,65 @@
 #include "base/cleanup.h"
 #include "base/macros.h"
 
-static int compare_stacks(const void *left, const void *right, void *profile)
+/* How many boxes two stacks have in common, from the root. */
+static size_t shared_depth(const struct boxes *boxes, const struct stack *a, const struct stack *b)
 {
+	size_t depth = 0;
+
+	while (depth < a->depth && depth < b->depth &&
+	       (a->frames[depth] == b->frames[depth] ||
+		stack_box(boxes, a, depth) == stack_box(boxes, b, depth)))
+		depth++;
+	return depth;
+}
+
+static int compare_stacks(const void *left, const void *right, void *context)
+{
+	const struct boxes *boxes = context;
 	const struct stack *a = left, *b = right;
-	size_t shared = stack_shared_depth(profile, a, b);
+	size_t shared = shared_depth(boxes, a, b);
 
 	if (shared == a->depth || shared == b->depth)
 		return COMPARE(a->depth, b->depth);
 
-	uint32_t x = stack_box(profile, a, shared), y = stack_box(profile, b, shared);
-	int order = strcmp(profile_box_label(profile, x), profile_box_label(profile, y));
+	uint32_t x = stack_box(boxes, a, shared), y = stack_box(boxes, b, shared);
+	int order = strcmp(boxes->all.items[x].label, boxes->all.items[y].label);
 
 	return order ? order : COMPARE(x, y);
 }
 
-void tree_init(struct tree *tree, const struct profile *profile)
+void tree_init(struct tree *tree, const struct profile *profile, const struct boxes *boxes)
 {
 	AUTO_FREE struct stack *stacks =
-		profile_sort_stacks(profile, compare_stacks, (void *)profile);
+		profile_sort_stacks(profile, compare_stacks, (void *)boxes);
 	ARRAY(size_t) path = { 0 }; /* the node at each depth of the current stack */
 	uint64_t before = 0;
 
-	*tree = (struct tree){ 0 };
+	*tree = (struct tree){ .leaves = alloc_zeroed(profile_stack_count(profile),
+						      sizeof(uint32_t)) };
 	array_reserve(&path, 1);
 	array_reserve(&tree->nodes, 1);
 	for (size_t i = 0; i < profile_stack_count(profile); i++) {
 		const struct stack *stack = &stacks[i];
 
-		path.count = i ? stack_shared_depth(profile, stack - 1, stack) : 0;
+		path.count = i ? shared_depth(boxes, stack - 1, stack) : 0;
 		while (path.count < stack->depth) {
 			uint32_t depth = (uint32_t)path.count;
 
 			*array_add(&path) = tree->nodes.count;
 			*array_add(&tree->nodes) =
-				(struct tree_node){ stack_box(profile, stack, depth), depth,
-						    before };
+				(struct tree_node){ .box = stack_box(boxes, stack, depth),
+						    .depth = depth,
+						    .before = before };
 		}
 		for (size_t depth = 0; depth < path.count; depth++) {
 			struct tree_node *node = &tree->nodes.items[path.items[depth]];
 
+			node->descendants = (uint32_t)(tree->nodes.count - 1 - path.items[depth]);
 			node->samples += stack->samples;
 			node->base_samples += stack->base_samples;
 			if (depth + 1 == path.count) {
+				tree->leaves[stack->id] = (uint32_t)path.items[depth];
 				node->self += stack->samples;
 				node->base_self += stack->base_samples;
 			}
@@ -57,4 +74,5 @@ void tree_init(struct tree *tree, const struct profile *profile)
 void tree_deinit(struct tree *tree)
 {
 	array_free(&tree->nodes);
+	free(tree->leaves);
 }

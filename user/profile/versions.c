@@ -43,22 +43,22 @@ static struct version_hit *hit_at(struct version *version, uint32_t offset)
 	struct version_hit *hit = &version->hits.items[low];
 
 	memmove(hit + 1, hit, (version->hits.count - 1 - low) * sizeof(*hit));
-	*hit = (struct version_hit){ offset, CALLEE_NONE };
+	*hit = (struct version_hit){ .offset = offset, .callee = CALLEE_NONE };
 	return hit;
 }
 
-void version_count(struct version *version, uint32_t offset, uint32_t callee)
+void version_count(struct version *version, uint32_t offset, uint32_t callee, uint64_t weight)
 {
 	struct version_hit *hit = hit_at(version, offset);
 
 	if (callee == CALLEE_NONE) {
-		hit->self++;
-		version->self++;
+		hit->self += weight;
+		version->self += weight;
 		return;
 	}
 	hit->callee = !hit->in_calls || hit->callee == callee ? callee : 0;
-	hit->in_calls++;
-	version->in_calls++;
+	hit->in_calls += weight;
+	version->in_calls += weight;
 }
 
 static int compare_versions(const void *left, const void *right, void *context)
@@ -74,11 +74,15 @@ static int compare_versions(const void *left, const void *right, void *context)
 	return a->self != b->self ? COMPARE(b->self, a->self) : COMPARE(b->in_calls, a->in_calls);
 }
 
-void versions_rank(struct versions *versions, const struct profile *profile)
+void versions_rank(struct versions *versions, uint64_t samples)
 {
-	AUTO_FREE uint64_t *self_by_name =
-		alloc_zeroed(intern_count(&profile->names), sizeof(uint64_t));
 	struct version **all = array_reserve(&versions->all, 1);
+	size_t names = 0;
+
+	for (size_t i = 0; i < versions->all.count; i++)
+		names = MAX(names, all[i]->function);
+
+	AUTO_FREE uint64_t *self_by_name = alloc_zeroed(names + 1, sizeof(uint64_t));
 
 	for (size_t i = 0; i < versions->all.count; i++)
 		self_by_name[all[i]->function] += all[i]->self;
@@ -86,7 +90,6 @@ void versions_rank(struct versions *versions, const struct profile *profile)
 	for (size_t i = 0; i < versions->all.count; i++) {
 		all[i]->rank =
 			i ? all[i - 1]->rank + (all[i]->function != all[i - 1]->function) : 0;
-		all[i]->is_hot =
-			percent(self_by_name[all[i]->function], profile->samples) >= HOT_PERCENT;
+		all[i]->is_hot = percent(self_by_name[all[i]->function], samples) >= HOT_PERCENT;
 	}
 }

@@ -2,10 +2,14 @@
  * The compiled versions of JIT functions, with what an annotation needs.
  *
  * Each is a copy, made when it was first sampled, and so outlives the code that it describes.
+ * Names are numbers in the profile that the versions belong to.
  */
 #pragma once
 
-#include "profile/profile.h"
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/array.h"
 
 #define CALLEE_NONE UINT32_MAX
 
@@ -36,6 +40,7 @@ struct version {
 	uint32_t tier;
 	uint64_t address;
 	uint32_t size;
+	bool is_by_line;    /* it has one offset for each line of source, and no instructions */
 	uint8_t *bytes;	    /* or NULL */
 	const char *caveat; /* about the bytes, or NULL */
 	uint64_t self;
@@ -59,6 +64,7 @@ void versions_destroy(struct versions *versions);
 void version_destroy(struct version *version);
 
 /* `callee` is CALLEE_NONE for a sample in the version's own code. */
-void version_count(struct version *version, uint32_t offset, uint32_t callee);
+void version_count(struct version *version, uint32_t offset, uint32_t callee, uint64_t weight);
 
-void versions_rank(struct versions *versions, const struct profile *profile);
+/* `samples` is how many the whole profile has. */
+void versions_rank(struct versions *versions, uint64_t samples);

@@ -1,47 +1,104 @@
 #include "record/pipeline.h"
 
-#include <poll.h>
-
+#include "base/descriptors.h"
+#include "base/log.h"
 #include "proc/user.h"
+#include "target/recovery.h"
 
+#define LONGEST_FLUSH (60 * SECOND)
 #define QUIET_SPELL (5 * MILLISECOND)
-#define LONGEST_CATCH_UP (3 * SECOND)
+/* More than any one step opens and closes again. */
+#define SPARE_DESCRIPTORS 8
+/* Twice the longest that the loop ever sleeps. */
+#define SHORTEST_ABSENCE (500 * MILLISECOND)
 
-bool pipeline_init(struct pipeline *pipeline, const struct sampler_options *sampling,
-		   const struct resolver_options *resolving, struct profile *profile,
+static void on_release(const struct sample *sample, struct process *process, struct vm *vm,
+		       void *context)
+{
+	struct pipeline *pipeline = context;
+	struct resolved_sample resolved =
+		resolver_resolve(&pipeline->resolver, sample, process, vm);
+
+	for (size_t i = 0; i < pipeline->sinks.count; i++)
+		pipeline->sinks.items[i]->add(pipeline->sinks.items[i], &resolved);
+}
+
+bool pipeline_init(struct pipeline *pipeline, const struct pipeline_options *options,
 		   struct error *error)
 {
-	*pipeline =
-		(struct pipeline){ .sampler = sampler_create(sampling, error), .gate = UINT64_MAX };
-	if (!pipeline->sampler)
+	struct sampler_options sampling = options->sampling;
+
+	sampling.reads_vms = *options->vm_readers;
+	*pipeline = (struct pipeline){
+		.queue = { .on_release = on_release, .context = pipeline },
+		.gate = UINT64_MAX,
+	};
+	if (!file_helper_init(&pipeline->file_helper, error))
 		return false;
+	pipeline->sampler = sampler_create(&sampling, error);
+	if (!pipeline->sampler) {
+		file_helper_deinit(&pipeline->file_helper);
+		return false;
+	}
 	user_shed_admin();
 	clock_init(&pipeline->clock);
 	tracker_init(&pipeline->tracker, &pipeline->clock,
-		     sampling->scope == SCOPE_TARGETS ? &pace_for_targets : &pace_for_scope);
-	resolver_init(&pipeline->resolver, resolving, pipeline->sampler, profile);
-	pipeline->tracker.listener = &pipeline->resolver.listener;
+		     options->sampling.scope == SCOPE_TARGETS ? &poll_policy_for_targets
+							      : &poll_policy_for_scope);
+	pipeline->tracker.file_helper = &pipeline->file_helper;
+	vm_table_init(&pipeline->vms, options->vm_readers, &options->reading, pipeline->sampler);
+	resolver_init(&pipeline->resolver, &options->resolving, pipeline->sampler);
+	tracker_add_observer(&pipeline->tracker, &pipeline->vms.observer);
+	tracker_add_observer(&pipeline->tracker, &pipeline->resolver.observer);
 	return true;
 }
 
 void pipeline_deinit(struct pipeline *pipeline)
 {
-	hold_deinit(&pipeline->hold);
-	resolver_deinit(&pipeline->resolver);
+	sample_queue_deinit(&pipeline->queue);
 	tracker_deinit(&pipeline->tracker);
+	resolver_deinit(&pipeline->resolver);
+	vm_table_deinit(&pipeline->vms);
 	sampler_destroy(pipeline->sampler);
+	file_helper_deinit(&pipeline->file_helper);
+	array_free(&pipeline->sinks);
 }
 
-static void on_sample(const struct sample *sample, void *pipeline)
+void pipeline_add_sink(struct pipeline *pipeline, struct sample_sink *sink)
 {
-	hold_add(&((struct pipeline *)pipeline)->hold, sample);
+	*array_add(&pipeline->sinks) = sink;
+}
+
+static void on_sample(const struct sample *sample, void *context)
+{
+	struct pipeline *pipeline = context;
+
+	pipeline->last_activity = MAX(pipeline->last_activity, (uint64_t)sample->time);
+	sample_queue_add(&pipeline->queue, sample);
 }
 
 static void on_event(const struct event *event, void *context)
 {
 	struct pipeline *pipeline = context;
+	bool is_own = tracker_apply(&pipeline->tracker, event);
 
-	pipeline->had_own_event |= tracker_apply(&pipeline->tracker, event);
+	pipeline->had_own_event |= is_own;
+	if (is_own || event->kind == EVENT_LOST)
+		pipeline->last_activity = MAX(pipeline->last_activity, event->time);
+}
+
+static void note_absence(struct pipeline *pipeline, uint64_t now)
+{
+	struct sampler_losses losses = sampler_losses(pipeline->sampler);
+	uint64_t overflowed = losses.dropped - losses.throttled - losses.late;
+
+	if (pipeline->collected && now > pipeline->collected + SHORTEST_ABSENCE &&
+	    overflowed > pipeline->overflowed) {
+		pipeline->absence.dropped += overflowed - pipeline->overflowed;
+		pipeline->absence.span += now - pipeline->collected;
+	}
+	pipeline->collected = now;
+	pipeline->overflowed = overflowed;
 }
 
 /* Samples first: every event that they depend on is then already in its buffer. */
@@ -51,86 +108,112 @@ static uint64_t collect(struct pipeline *pipeline)
 
 	uint64_t now = pipeline_now(pipeline);
 
+	note_absence(pipeline, now);
 	pipeline->had_own_event = false;
 	sampler_read_events(pipeline->sampler, now, on_event, pipeline);
-	hold_assign(&pipeline->hold, &pipeline->tracker);
+	sample_queue_assign(&pipeline->queue, &pipeline->tracker, &pipeline->vms);
+	recovery_run(&pipeline->tracker, now);
 	return now;
 }
 
-static void tick(struct pipeline *pipeline, uint64_t now, enum hold_urgency urgency)
+static void check_descriptors(struct pipeline *pipeline, uint64_t now)
 {
-	bool force = urgency != HOLD_PATIENT || hold_is_full(&pipeline->hold);
+	struct error error;
 
-	pipeline->next_tick = now + tracker_poll(&pipeline->tracker, now, force);
-	hold_release(&pipeline->hold, &pipeline->resolver, pipeline->gate, now, urgency);
-	tracker_advance(&pipeline->tracker, hold_horizon(&pipeline->hold, now));
+	pipeline->descriptors_checked = now;
+	if (!pipeline->warned_descriptors && !descriptors_require(SPARE_DESCRIPTORS, &error))
+		log_once(&pipeline->warned_descriptors, "some code may go unnamed: %s",
+			 error.message);
 }
 
-void pipeline_catch_up(struct pipeline *pipeline)
+static void tick(struct pipeline *pipeline, uint64_t now, enum release_urgency urgency)
 {
-	uint64_t now = pipeline_now(pipeline), deadline = now + LONGEST_CATCH_UP;
+	bool force = urgency != RELEASE_PATIENTLY || sample_queue_is_full(&pipeline->queue);
+
+	pipeline->next_tick = now + tracker_poll(&pipeline->tracker, now, force);
+	sample_queue_release(&pipeline->queue, pipeline->gate, now, urgency);
+	if (force || now >= pipeline->descriptors_checked + SECOND)
+		check_descriptors(pipeline, now);
+	tracker_advance(&pipeline->tracker, sample_queue_horizon(&pipeline->queue, now));
+}
+
+void pipeline_catch_up(struct pipeline *pipeline, uint64_t patience)
+{
+	uint64_t now = pipeline_now(pipeline), deadline = now + patience;
 
 	/* History that was overwritten before now is dropped as it is read. */
-	tracker_advance(&pipeline->tracker, hold_horizon(&pipeline->hold, now));
+	tracker_advance(&pipeline->tracker, sample_queue_horizon(&pipeline->queue, now));
 	do {
 		now = collect(pipeline);
-		tick(pipeline, now, HOLD_PATIENT);
+		tick(pipeline, now, RELEASE_PATIENTLY);
 	} while (pipeline->next_tick == now && now < deadline);
 }
 
-static void sleep_until(struct pipeline *pipeline, int fd, uint64_t deadline, bool *for_events)
+/* Returns whether events ended the sleep. */
+static bool sleep_until(struct pipeline *pipeline, int fd, uint64_t deadline)
 {
 	uint64_t now = pipeline_now(pipeline);
 	bool is_quiet = now < pipeline->quiet_until;
-	struct pollfd fds[] = {
-		{ is_quiet ? -1 : sampler_events_fd(pipeline->sampler), POLLIN, 0 },
-		{ sampler_samples_fd(pipeline->sampler), POLLIN, 0 },
-		{ fd, POLLIN, 0 },
-	};
 
 	deadline = MIN(deadline, pipeline->next_tick);
 	if (is_quiet)
 		deadline = MIN(deadline, pipeline->quiet_until);
-
-	uint64_t span = clock_before(deadline, now);
-	struct timespec timeout = { (time_t)(span / SECOND), (long)(span % SECOND) };
-
-	ppoll(fds, ARRAY_SIZE(fds), &timeout, NULL);
-	*for_events = fds[0].revents;
+	return sampler_wait(pipeline->sampler, !is_quiet, fd, clock_before(deadline, now));
 }
 
 void pipeline_run(struct pipeline *pipeline, int fd, uint64_t deadline)
 {
-	bool for_events;
-
-	sleep_until(pipeline, fd, deadline, &for_events);
-
+	bool for_events = sleep_until(pipeline, fd, deadline);
 	uint64_t now = collect(pipeline);
 
-	if (for_events && !pipeline->had_own_event && !pipeline->tracker.pace->is_wide)
+	if (for_events && !pipeline->had_own_event && !pipeline->tracker.policy->is_wide)
 		pipeline->quiet_until = now + QUIET_SPELL;
-	if (now >= pipeline->next_tick || hold_is_full(&pipeline->hold))
-		tick(pipeline, now, HOLD_PATIENT);
+	if (now >= pipeline->next_tick || sample_queue_is_full(&pipeline->queue))
+		tick(pipeline, now, RELEASE_PATIENTLY);
+	else
+		sample_queue_release(&pipeline->queue, pipeline->gate, now, RELEASE_UNLOGGED);
 }
 
 void pipeline_drain(struct pipeline *pipeline, uint64_t deadline)
 {
-	bool for_events;
-
 	for (;;) {
 		uint64_t now = collect(pipeline);
 
-		tick(pipeline, now, now < deadline ? HOLD_HURRY : HOLD_NOW);
-		if (hold_next_time(&pipeline->hold) >= pipeline->gate)
-			return;
-		sleep_until(pipeline, -1, pipeline_now(pipeline) + QUIET_SPELL, &for_events);
+		tick(pipeline, now, now < deadline ? RELEASE_HURRIEDLY : RELEASE_ALL);
+		if (sample_queue_oldest(&pipeline->queue) >= pipeline->gate)
+			break;
+		sleep_until(pipeline, -1, pipeline_now(pipeline) + QUIET_SPELL);
+	}
+	for (size_t i = 0; i < pipeline->sinks.count; i++) {
+		struct sample_sink *sink = pipeline->sinks.items[i];
+		uint64_t patience = clock_before(deadline, pipeline_now(pipeline));
+
+		if (sink->flush)
+			sink->flush(sink, MIN(patience, LONGEST_FLUSH));
 	}
 }
 
-void pipeline_finish(struct pipeline *pipeline)
+void pipeline_stop(struct pipeline *pipeline)
 {
 	sampler_stop(pipeline->sampler);
 	tracker_search(&pipeline->tracker);
 	pipeline->gate = UINT64_MAX;
+}
+
+uint64_t pipeline_read_backlog(struct pipeline *pipeline)
+{
+	uint64_t now = collect(pipeline);
+
+	tracker_waive_shares(&pipeline->tracker);
+	tracker_poll(&pipeline->tracker, now, true);
+	sample_queue_release(&pipeline->queue, pipeline->gate, now, RELEASE_PATIENTLY);
+	tracker_advance(&pipeline->tracker, sample_queue_horizon(&pipeline->queue, now));
+	return sample_queue_awaits_backlog(&pipeline->queue) ? tracker_backlog(&pipeline->tracker)
+							     : 0;
+}
+
+void pipeline_finish(struct pipeline *pipeline)
+{
+	pipeline_stop(pipeline);
 	pipeline_drain(pipeline, UINT64_MAX);
 }

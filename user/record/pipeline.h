@@ -1,34 +1,59 @@
-/* The path of a sample, from the kernel through the hold and the resolver into a profile. */
+/* The path of a sample, from the kernel through the queue and the resolver to the sinks. */
 #pragma once
 
-#include "record/hold.h"
-#include "sampler/sampler.h"
+#include "proc/file_helper.h"
+#include "record/sample_queue.h"
+#include "symbolize/resolver.h"
+
+struct pipeline_options {
+	struct sampler_options sampling;
+	struct resolver_options resolving;
+	const struct vm_reader *const *vm_readers; /* ends with NULL */
+	struct vm_options reading;
+};
+
+/* The times that the loop was stopped or held up for long, and samples were dropped. */
+struct absence {
+	uint64_t span;
+	uint64_t dropped;
+};
 
 struct pipeline {
 	struct clock clock;
+	struct file_helper file_helper;
 	struct sampler *sampler;
 	struct tracker tracker;
-	struct hold hold;
+	struct vm_table vms;
+	struct sample_queue queue;
 	struct resolver resolver;
-	uint64_t next_tick;   /* when pipeline_run() has work, whatever the kernel says */
-	uint64_t quiet_until; /* other processes' events have been waking us for nothing */
-	uint64_t gate;	      /* samples from this time on are held, for the next profile */
+	ARRAY(struct sample_sink *) sinks;
+	uint64_t next_tick;	/* when pipeline_run() has work, whatever the kernel says */
+	uint64_t quiet_until;	/* other processes' events have been waking us for nothing */
+	uint64_t gate;		/* samples from this time on stay queued, for the next window */
+	uint64_t collected;	/* when the kernel's buffers were last read; or 0 */
+	uint64_t overflowed;	/* the samples that had found no room by then */
+	uint64_t last_activity; /* the time of the latest sample or event of our processes */
+	struct absence absence;
+	uint64_t descriptors_checked;
 	bool had_own_event;
+	bool warned_descriptors;
 };
 
-/* It must not move afterwards. On failure there is nothing to deinitialise. */
-bool pipeline_init(struct pipeline *pipeline, const struct sampler_options *sampling,
-		   const struct resolver_options *resolving, struct profile *profile,
+/* The pipeline must not move afterwards. On failure there is nothing to deinitialise. */
+bool pipeline_init(struct pipeline *pipeline, const struct pipeline_options *options,
 		   struct error *error);
 void pipeline_deinit(struct pipeline *pipeline);
+
+/* A sink gets each process's samples in order, but not the samples of different processes. */
+void pipeline_add_sink(struct pipeline *pipeline, struct sample_sink *sink);
 
 static inline uint64_t pipeline_now(const struct pipeline *pipeline)
 {
 	return clock_now(&pipeline->clock);
 }
 
-/* Reads the files of the processes attached so far, so that no sample must wait for history. */
-void pipeline_catch_up(struct pipeline *pipeline);
+/* Reads the files of the processes attached so far, for that long at most. */
+void pipeline_catch_up(struct pipeline *pipeline, uint64_t patience);
 
 /* Sleeps until there is work, until `fd` is readable, or until `deadline`; then does the work. */
 void pipeline_run(struct pipeline *pipeline, int fd, uint64_t deadline);
@@ -39,5 +64,11 @@ void pipeline_run(struct pipeline *pipeline, int fd, uint64_t deadline);
  */
 void pipeline_drain(struct pipeline *pipeline, uint64_t deadline);
 
-/* Stops sampling, and resolves every sample that was taken. */
+/* Stops sampling. */
+void pipeline_stop(struct pipeline *pipeline);
+
+/* Reads a little more of the logs. Returns how many bytes samples still wait for. */
+uint64_t pipeline_read_backlog(struct pipeline *pipeline);
+
+/* Stops sampling, and resolves every sample that was taken, even if it waits for a backlog. */
 void pipeline_finish(struct pipeline *pipeline);

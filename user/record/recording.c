@@ -5,24 +5,42 @@
 #include <limits.h>
 #include <sys/utsname.h>
 
+#include "annotate/annotator.h"
+#include "annotate/native_lines.h"
+#include "annotate/tier_counter.h"
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "record/janitor.h"
-#include "record/stop.h"
-#include "record/switchboard.h"
+#include "control/launch_cleanup.h"
+#include "control/runtime_enabler.h"
+#include "record/backlog.h"
+#include "record/descendants.h"
+#include "record/outcome.h"
 
 #define STATUS_INTERVAL (250 * MILLISECOND)
+/* How long sampling waits for runtimes to be switched on: with one target, and with several. */
+#define SWITCH_PATIENCE (10 * SECOND)
+#define SHARED_SWITCH_PATIENCE SECOND
+#define SWITCH_POLL (2 * MILLISECOND)
+/* For reading logs before sampling starts. A sample waits for the rest, until its window ends. */
+#define CATCH_UP (250 * MILLISECOND)
+#define CATCH_UP_FOR_WINDOWS (3 * SECOND)
 
 struct recording {
 	const struct recording_options *options;
 	struct profile *profile;
 	struct pipeline pipeline;
 	struct windows windows;
+	struct profile_sink stacks; /* without windows */
+	struct native_lines lines;
+	struct tier_counter tiers;
+	struct annotator annotator;
 	struct stop stop;
-	struct switchboard switchboard; /* for pids */
-	struct janitor janitor;		/* for a launch */
+	struct runtime_enabler enabler; /* for pids */
+	struct launch_cleanup cleanup;	/* for a launch */
 	ARRAY(pid_t) targets;
+	size_t descendants; /* that were there before us, and are sampled */
+	size_t unsampled_children;
 	uint64_t started;
 };
 
@@ -50,7 +68,9 @@ static bool attach(struct recording *recording, pid_t pid, struct error *error)
 	struct process *process = options->launch ? tracker_expect_exec(tracker, pid, error)
 						  : tracker_attach(tracker, pid, error);
 
-	if (!process || !stop_watch(&recording->stop, pid, error))
+	/* From now on, both the tracker and the kernel follow its forks. */
+	if (!process || !stop_watch(&recording->stop, pid, error) ||
+	    !sampler_add_target(recording->pipeline.sampler, pid, error))
 		return false;
 	/* A command has yet to make its dump. */
 	return !options->jitdump || jit_files_name_dump(&process->jit, options->jitdump, error) ||
@@ -59,20 +79,24 @@ static bool attach(struct recording *recording, pid_t pid, struct error *error)
 
 static bool is_wide(const struct recording *recording)
 {
-	return recording->options->sampling.scope != SCOPE_TARGETS;
+	return recording->options->pipeline.sampling.scope != SCOPE_TARGETS;
 }
 
 /* The caller frees it. */
 static char *describe_scope(const struct recording *recording)
 {
-	const struct sampler_options *sampling = &recording->options->sampling;
+	const struct sampler_options *sampling = &recording->options->pipeline.sampling;
 
 	if (sampling->scope == SCOPE_ALL)
 		return alloc_string("all processes");
 	if (sampling->scope == SCOPE_CGROUP)
 		return alloc_printf("cgroup %s", sampling->cgroup);
 	if (recording->targets.count > 1)
-		return alloc_printf("%zu processes", recording->targets.count);
+		return alloc_printf("%zu processes",
+				    recording->targets.count + recording->descendants);
+	if (recording->descendants)
+		return alloc_printf("process %d and %zu descendant%s", recording->targets.items[0],
+				    recording->descendants, recording->descendants > 1 ? "s" : "");
 	return alloc_printf("process %d", recording->targets.items[0]);
 }
 
@@ -98,30 +122,112 @@ static void set_subject(struct recording *recording)
 	recording->profile->subject = profile_add_name(recording->profile, subject);
 }
 
+static struct profile_sink *stack_sink(struct recording *recording)
+{
+	return recording->options->windows.interval ? &recording->windows.sink : &recording->stacks;
+}
+
+static void add_activity(struct recording *recording)
+{
+	struct profile_sink *sink = stack_sink(recording);
+	struct profile *profile = recording->profile;
+
+	profile->activity = activity_create();
+	sink->activity = sink->profile == profile ? profile->activity : activity_create();
+	sink->activity->is_recorded = true;
+	sink->wall_offset = (uint64_t)clock_wall_offset(&recording->pipeline.clock);
+}
+
+static bool add_sinks(struct recording *recording, struct error *error)
+{
+	const struct recording_options *options = recording->options;
+	struct pipeline *pipeline = &recording->pipeline;
+	struct sample_sink *stacks = &stack_sink(recording)->sink;
+
+	profile_sink_init(&recording->stacks, recording->profile);
+	if (options->with_activity)
+		add_activity(recording);
+	if (options->pipeline.resolving.with_lines) {
+		if (!native_lines_init(&recording->lines, stacks, error))
+			return false;
+		stacks = &recording->lines.sink;
+	}
+	pipeline_add_sink(pipeline, stacks);
+	if (options->with_history) {
+		tier_counter_init(&recording->tiers, recording->profile,
+				  options->pipeline.resolving.name_style);
+		pipeline_add_sink(pipeline, &recording->tiers.sink);
+		pipeline->tracker.listener = &recording->tiers.listener;
+	}
+	if (options->with_versions) {
+		annotator_init(&recording->annotator, recording->profile,
+			       &pipeline->resolver.naming, options->symbol);
+		pipeline_add_sink(pipeline, &recording->annotator.sink);
+		tracker_add_observer(&pipeline->tracker, &recording->annotator.observer);
+	}
+	return true;
+}
+
+static uint64_t deadline_of(const struct recording *recording)
+{
+	uint64_t duration = recording->options->duration;
+
+	return duration ? recording->started + duration : UINT64_MAX;
+}
+
+/* So that even the first samples are named. An attempt that takes longer goes on as we sample. */
+static void await_runtimes(struct recording *recording)
+{
+	struct pipeline *pipeline = &recording->pipeline;
+	uint64_t now = pipeline_now(pipeline);
+	uint64_t deadline = now + (recording->targets.count + recording->descendants > 1
+					   ? SHARED_SWITCH_PATIENCE
+					   : SWITCH_PATIENCE);
+
+	runtime_enabler_poll(&recording->enabler, now);
+	while (runtime_enabler_is_starting(&recording->enabler) && now < deadline &&
+	       !stop_is_due(&recording->stop)) {
+		pipeline_run(pipeline, recording->stop.epoll, now + SWITCH_POLL);
+		now = pipeline_now(pipeline);
+		runtime_enabler_poll(&recording->enabler, now);
+	}
+}
+
 static bool start(struct recording *recording, struct error *error)
 {
 	struct pipeline *pipeline = &recording->pipeline;
 	struct launch *launch = recording->options->launch;
+	uint64_t patience = recording->options->windows.interval ? CATCH_UP_FOR_WINDOWS : CATCH_UP;
+	struct window_writer *writer = recording->options->windows.writer;
 
-	pipeline->tracker.observer =
-		launch ? &recording->janitor.observer : &recording->switchboard.observer;
+	if ((writer && !window_writer_start(writer, error)) || !add_sinks(recording, error))
+		return false;
+	tracker_add_observer(&pipeline->tracker,
+			     launch ? &recording->cleanup.observer : &recording->enabler.observer);
 	for (size_t i = 0; i < recording->targets.count; i++)
 		if (!attach(recording, recording->targets.items[i], error))
 			return false;
+	if (recording->options->with_children)
+		recording->descendants = descendants_attach(pipeline);
+	else if (recording->options->pids.count)
+		recording->unsampled_children = descendants_count_unsampled(pipeline);
 	set_subject(recording);
-	pipeline_catch_up(pipeline);
-	switchboard_poll(&recording->switchboard, pipeline_now(pipeline));
-	pipeline_catch_up(pipeline);
+	pipeline_catch_up(pipeline, patience);
+	await_runtimes(recording);
+	pipeline_catch_up(pipeline, patience);
 
-	recording->started = pipeline->resolver.started = pipeline_now(pipeline);
+	recording->started = recording->tiers.since = pipeline_now(pipeline);
 	recording->profile->started = clock_wall();
-	for (size_t i = 0; i < recording->targets.count; i++)
-		if (!sampler_add_target(pipeline->sampler, recording->targets.items[i], error))
-			return false;
-	if (recording->options->interval)
+	if (recording->options->windows.interval)
 		windows_start(&recording->windows, pipeline, recording->started);
+	sampler_set_schedule(pipeline->sampler,
+			     &(struct sampler_schedule){
+				     .start = recording->started,
+				     .end = deadline_of(recording),
+				     .interval = recording->options->windows.interval,
+			     });
 	sampler_start(pipeline->sampler);
-	return !launch || launch_release(launch, error);
+	return !launch || launch_release(launch, recording->stop.signals, error);
 }
 
 static void announce(const struct recording *recording)
@@ -130,72 +236,82 @@ static void announce(const struct recording *recording)
 	AUTO_FREE char *who = describe_scope(recording);
 	char until[64] = "until Ctrl-C";
 
+	if (recording->unsampled_children == 1)
+		log_line("the target has 1 child process, which is not sampled; add --children to "
+			 "include it");
+	else if (recording->unsampled_children)
+		log_line("the target has %zu child processes, which are not sampled; add "
+			 "--children to include them",
+			 recording->unsampled_children);
 	if (options->duration)
 		snprintf(until, sizeof(until), "for %g s", (double)options->duration / SECOND);
-	log_line("sampling %s at %u Hz %s", who, options->sampling.frequency, until);
+	log_line("sampling %s at %u Hz %s", who, options->pipeline.sampling.frequency, until);
 }
 
 static void show_status(const struct recording *recording, uint64_t now)
 {
-	const struct profile *profile = recording->pipeline.resolver.profile;
+	const struct profile *profile = recording->options->windows.interval
+						? &recording->windows.open
+						: recording->profile;
 
-	log_status("%.0f s, %" PRIu64 " samples, %" PRIu64 " dropped, %.1f%% of frames unnamed",
-		   (double)(now - recording->started) / SECOND, recording->pipeline.hold.received,
-		   sampler_losses(recording->pipeline.sampler).dropped,
-		   percent(profile->unnamed_frames, profile->code_frames));
+	console_status(recording->options->console,
+		       "%.0f s, %" PRIu64 " samples, %" PRIu64 " dropped, %.1f%% of frames unnamed",
+		       (double)(now - recording->started) / SECOND,
+		       recording->pipeline.queue.received,
+		       sampler_losses(recording->pipeline.sampler).dropped,
+		       percent(profile->unnamed_frames, profile->code_frames));
+}
+
+/* The targets may have exited long ago, if we were stopped. */
+static uint64_t end_of_sampling(struct recording *recording)
+{
+	struct pipeline *pipeline = &recording->pipeline;
+
+	if (!stop_has_lost_targets(&recording->stop))
+		return pipeline_now(pipeline);
+	sampler_stop(pipeline->sampler);
+	pipeline_run(pipeline, -1, 0);
+	return MAX(pipeline->last_activity, MAX(recording->started, recording->windows.start));
 }
 
 static void sample_until_stopped(struct recording *recording)
 {
-	uint64_t duration = recording->options->duration, now = recording->started;
-	uint64_t deadline = duration ? now + duration : UINT64_MAX, next_status = now;
+	struct pipeline *pipeline = &recording->pipeline;
+	uint64_t deadline = deadline_of(recording), now = recording->started, next_status = now;
 
 	while (now < deadline && !stop_is_due(&recording->stop)) {
+		windows_advance(&recording->windows, pipeline, now);
+		runtime_enabler_poll(&recording->enabler, now);
 		/* A launched command has the terminal to itself. */
 		if (now >= next_status && !recording->options->launch) {
 			show_status(recording, now);
 			next_status = now + STATUS_INTERVAL;
 		}
-		pipeline_run(&recording->pipeline, recording->stop.epoll,
-			     MIN(deadline, recording->pipeline.gate));
-		now = pipeline_now(&recording->pipeline);
-		windows_advance(&recording->windows, &recording->pipeline, MIN(now, deadline));
-		switchboard_poll(&recording->switchboard, now);
+		pipeline_run(pipeline, recording->stop.epoll, MIN(deadline, pipeline->gate));
+		launch_cleanup_poll(&recording->cleanup);
+		now = pipeline_now(pipeline);
 	}
 	if (!recording->options->launch)
-		log_clear_status();
-	now = MIN(pipeline_now(&recording->pipeline), recording->pipeline.gate);
-	recording->profile->duration = MIN(now, deadline) - recording->started;
-}
-
-static void report_losses(const struct recording *recording)
-{
-	struct sampler_losses losses = sampler_losses(recording->pipeline.sampler);
-
-	recording->profile->dropped = losses.dropped;
-	if (losses.dropped)
-		log_line("samples came faster than they could be read; lower -F or --max-stack");
-	if (losses.throttles)
-		log_line("the kernel paused sampling %" PRIu64 " times; lower -F",
-			 losses.throttles);
-	if (losses.unfollowed)
-		log_line("%" PRIu64
-			 " child processes were not sampled: too many were alive at once",
-			 losses.unfollowed);
-	if (!recording->profile->samples)
-		log_line("the target used no CPU time; jitprof does not sample threads that wait");
-	else if (!recording->pipeline.tracker.saw_jit_files)
-		log_line("no jitdump or perf map was found, so only native code is named");
+		console_clear_status(recording->options->console);
+	now = end_of_sampling(recording);
+	now = MIN(now, deadline);
+	sampler_stop(pipeline->sampler);
+	windows_advance(&recording->windows, pipeline, now);
+	recording->profile->duration = now - recording->started;
 }
 
 static void release(struct recording *recording)
 {
+	native_lines_deinit(&recording->lines);
 	if (recording->pipeline.sampler)
 		pipeline_deinit(&recording->pipeline);
-	switchboard_deinit(&recording->switchboard);
-	janitor_deinit(&recording->janitor);
+	runtime_enabler_deinit(&recording->enabler);
+	launch_cleanup_deinit(&recording->cleanup);
 	stop_deinit(&recording->stop);
-	profile_deinit(&recording->windows.open);
+	windows_deinit(&recording->windows);
+	profile_sink_deinit(&recording->stacks);
+	tier_counter_deinit(&recording->tiers);
+	annotator_deinit(&recording->annotator);
 	array_free(&recording->targets);
 	free(recording);
 }
@@ -207,17 +323,19 @@ struct recording *recording_create(const struct recording_options *options, stru
 
 	recording->options = options;
 	recording->profile = profile;
-	profile->period = SECOND / options->sampling.frequency;
+	profile->period = SECOND / options->pipeline.sampling.frequency;
+	profile->is_wall = options->pipeline.sampling.mode != SAMPLE_RUNNING_THREADS;
 	stop_init(&recording->stop, options->launch ? options->launch->pid : 0);
-	switchboard_init(&recording->switchboard, options->may_enable, is_wide(recording));
-	recording->windows =
-		(struct windows){ options->interval, options->courier, .total = profile,
-				  .keeps_stacks = options->keeps_stacks };
-	profile_init(&recording->windows.open);
-	janitor_init(&recording->janitor, options->launch);
-	if (find_targets(recording, error) &&
-	    pipeline_init(&recording->pipeline, &options->sampling, &options->resolving,
-			  options->interval ? &recording->windows.open : profile, error) &&
+	recording->stop.is_streaming = !options->windows.keeps_stacks;
+	windows_init(&recording->windows, &options->windows, profile);
+
+	bool has_cleanup = launch_cleanup_init(&recording->cleanup, options->launch, error);
+	bool has_enabler =
+		runtime_enabler_init(&recording->enabler, options->may_enable && !options->launch,
+				     is_wide(recording), error);
+
+	if (has_cleanup && has_enabler && find_targets(recording, error) &&
+	    pipeline_init(&recording->pipeline, &options->pipeline, error) &&
 	    start(recording, error))
 		return recording;
 	release(recording);
@@ -229,20 +347,35 @@ void recording_run(struct recording *recording)
 	if (!recording->options->launch)
 		announce(recording);
 	sample_until_stopped(recording);
+	backlog_finish(&recording->pipeline, &recording->stop, recording->options->console);
 	pipeline_finish(&recording->pipeline);
-	if (recording->options->interval)
-		windows_close(&recording->windows, &recording->pipeline,
-			      recording->started + recording->profile->duration);
-	switchboard_close(&recording->switchboard);
-	resolver_finish(&recording->pipeline.resolver);
-	report_losses(recording);
+	if (recording->options->windows.interval)
+		windows_finish(&recording->windows, &recording->pipeline,
+			       recording->started + recording->profile->duration);
+	runtime_enabler_close(&recording->enabler);
+	recording->tiers.since = UINT64_MAX;
+	if (recording->options->with_versions)
+		annotator_finish(&recording->annotator);
+	outcome_count_losses(recording->profile, &recording->pipeline,
+			     stack_sink(recording)->orphans);
+	outcome_advise(recording->profile, &recording->pipeline,
+		       &recording->options->pipeline.sampling, recording->unsampled_children > 0);
+}
+
+char *recording_describe_unnamed(const struct recording *recording)
+{
+	return recording->options->windows.interval
+		       ? unnamed_leaves_describe(&recording->windows.unnamed)
+		       : unnamed_leaves_describe_profile(recording->profile);
 }
 
 void recording_destroy(struct recording *recording)
 {
 	if (recording->options->launch) {
-		while (!stop_is_due(&recording->stop))
+		while (!stop_is_due(&recording->stop)) {
 			pipeline_run(&recording->pipeline, recording->stop.epoll, UINT64_MAX);
+			launch_cleanup_poll(&recording->cleanup);
+		}
 		pipeline_finish(&recording->pipeline);
 	}
 	release(recording);

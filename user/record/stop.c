@@ -6,6 +6,7 @@
 
 #include "base/cleanup.h"
 #include "base/macros.h"
+#include "base/stall.h"
 
 static bool watch_fd(const struct stop *stop, int fd, uint32_t flags)
 {
@@ -38,6 +39,11 @@ void stop_init(struct stop *stop, pid_t command)
 	watch_fd(stop, stop->signals, 0);
 }
 
+static bool asks_to_end(const struct stop *stop, uint32_t number)
+{
+	return !stop->command || number == SIGINT || number == SIGTERM;
+}
+
 static void read_signals(struct stop *stop)
 {
 	struct signalfd_siginfo info;
@@ -46,6 +52,10 @@ static void read_signals(struct stop *stop)
 		/* A key press reaches the command directly. A hangup may reach only us. */
 		bool has_it = info.ssi_code == SI_KERNEL && info.ssi_signo != SIGHUP;
 
+		/* After one Ctrl-C, a pager must still get the whole profile. */
+		if (asks_to_end(stop, info.ssi_signo) && (!has_it || stop->is_streaming))
+			stall_limit_waits();
+		stop->requests += asks_to_end(stop, info.ssi_signo);
 		if (!stop->command)
 			stop->signalled = true;
 		else if (!has_it && (pid_t)info.ssi_pid != stop->command)
@@ -85,5 +95,10 @@ bool stop_is_due(struct stop *stop)
 		else
 			stop->running--;
 	}
-	return stop->signalled || (stop->pidfds.count && !stop->running);
+	return stop->signalled || stop_has_lost_targets(stop);
+}
+
+bool stop_has_lost_targets(const struct stop *stop)
+{
+	return stop->pidfds.count && !stop->running;
 }

@@ -6,24 +6,37 @@
  */
 #pragma once
 
-#include "continuous/courier.h"
+#include "export/window_writer.h"
+#include "profile/unnamed_leaves.h"
 #include "record/pipeline.h"
+#include "record/profile_sink.h"
+
+struct windows_options {
+	uint64_t interval; /* 0 for no windows */
+	struct window_writer *writer;
+	bool keeps_stacks; /* in the total, which otherwise gets only the counts */
+};
 
 struct windows {
-	uint64_t interval;
-	struct courier *courier;
-	struct profile open; /* the resolver writes here */
+	struct windows_options options;
+	struct profile open;
+	struct profile_sink sink; /* into `open` */
 	struct profile *total;
-	bool keeps_stacks; /* in `total`, which otherwise gets only the counts */
-	uint64_t start;	   /* of the open one */
+	struct unnamed_leaves unnamed; /* in the closed windows */
+	uint64_t start;		       /* of the open window */
 	uint64_t wall_offset;
 };
 
-/* Opens the first. `total` gives every window its subject and its rate. */
+/* The windows must not move afterwards. */
+void windows_init(struct windows *windows, const struct windows_options *options,
+		  struct profile *total);
+void windows_deinit(struct windows *windows);
+
+/* Opens the first window. The total gives every window its subject and its rate. */
 void windows_start(struct windows *windows, struct pipeline *pipeline, uint64_t now);
 
-/* Closes those that ended before `time`. */
+/* Closes the windows that ended before `time`. */
 void windows_advance(struct windows *windows, struct pipeline *pipeline, uint64_t time);
 
-/* Closes the open one, whose samples must all have been resolved, at `end`. */
-void windows_close(struct windows *windows, struct pipeline *pipeline, uint64_t end);
+/* Closes the last window, whose samples must all have been resolved, at `end`. */
+void windows_finish(struct windows *windows, struct pipeline *pipeline, uint64_t end);

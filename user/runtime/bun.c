@@ -37,6 +37,5 @@ const struct runtime runtime_bun = {
 	.tidy = tidy,
 	.has_distinct_names = true,
 	.prepare_launch = prepare_launch,
-	.restart_with = SWITCH "=1",
-	.restart_needs = VERSIONS,
+	.restart = { SWITCH, "1", .needs = VERSIONS },
 };

@@ -1,4 +1,4 @@
-/* One request and its reply, over a Unix socket on which a target listens. Every step times out. */
+/* One request and its reply, over a Unix socket on which a target listens. */
 #pragma once
 
 #include "proc/proc.h"
@@ -11,6 +11,9 @@
  */
 int channel_connect(const struct proc *proc, int handle);
 
-/* Returns the size of the reply, which ends when `size` bytes have come or the target hangs up. */
-ssize_t channel_exchange(int fd, const void *request, size_t request_size, void *reply,
-			 size_t size);
+/*
+ * Returns the size of the reply, which ends when `size` bytes have come or the target hangs up. It
+ * waits while the process lives: one that is frozen acts on the request when it continues.
+ */
+ssize_t channel_exchange(struct proc *proc, int fd, const void *request, size_t request_size,
+			 void *reply, size_t size);

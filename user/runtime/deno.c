@@ -25,6 +25,7 @@ const struct runtime runtime_deno = {
 	.id = "deno",
 	.files = { "deno" },
 	.tidy = v8_tidy,
+	.calls_from_frame = v8_calls_from_frame,
 	.prepare_launch = prepare_launch,
-	.restart_with = FLAGS "=--perf-prof," V8_NAME_INTERPRETED,
+	.restart = { FLAGS, "--perf-prof," V8_NAME_INTERPRETED, "," },
 };

@@ -4,44 +4,20 @@
 #include "runtime/dotnet.h"
 
 #include "base/text.h"
+#include "runtime/dotnet_name.h"
 #include "runtime/runtime.h"
 
-/* The last `wanted` in [start, end) that is not inside brackets, or NULL. */
-static const char *last_outside_brackets(const char *start, const char *end, char wanted)
+/* Where TYPE starts in "RETURNS [ASSEMBLY] TYPE", which ends at `end`; or NULL. */
+static const char *find_type(const char *start, const char *end)
 {
 	const char *found = NULL;
-	int depth = 0;
 
-	for (; start < end; start++) {
-		if (*start == wanted && !depth)
-			found = start;
+	for (int depth = 0; start < end; start++) {
 		depth += (*start == '[' || *start == '(') - (*start == ']' || *start == ')');
+		if (!depth && text_after(start, "] "))
+			found = start + 2;
 	}
 	return found;
-}
-
-/* Copies a signature, less the "class [Assembly]" before each type. */
-static void copy_signature(char *out, const char *text, const char *end)
-{
-	for (bool starts_type = true; text < end;) {
-		const char *rest = starts_type ? text_after(text, "class ") : NULL;
-
-		if (starts_type && !rest)
-			rest = text_after(text, "valuetype ");
-		if (rest) {
-			text = rest + (*rest == '[' ? strcspn(rest, "]") : 0);
-			text += *text == ']';
-			starts_type = false;
-		} else if (text_after(text, "::")) {
-			/* A constructor's name starts with a dot of its own. */
-			text += text[2] == '.' ? 3 : 2;
-			*out++ = '.';
-		} else {
-			starts_type = strchr("(,<[", *text);
-			*out++ = *text++;
-		}
-	}
-	*out = '\0';
 }
 
 /* RETURNS [ASSEMBLY] TYPE::METHOD(PARAMETERS)[TIER], or "stub<N> KIND<DETAIL>" */
@@ -55,18 +31,21 @@ static bool tidy(const char *raw, struct name *name)
 		return true;
 	}
 
-	const char *space =
-		colons && close > colons ? last_outside_brackets(raw, colons, ' ') : NULL;
+	const char *type = colons && close > colons ? find_type(raw, colons) : NULL;
 
-	if (!space || space == raw || space[-1] != ']')
+	if (!type)
 		return false;
-	name->function = alloc_bytes((size_t)(close - space) + 1);
-	copy_signature(name->function, space + 1, close + 1);
+	name->function = dotnet_name_method(slice_between(type, close + 1));
 	if (close[1] == '[')
 		name->tier = slice_between(close + 2, close + 2 + strcspn(close + 2, "]"));
 	if (text_after(close + 1, "[PreJIT]"))
 		name->traits = CODE_UNCOMPILED;
 	return true;
+}
+
+bool dotnet_is_stub_block(const char *raw)
+{
+	return text_after(raw, "stub") && strstr(raw, " ReportStubBlock<");
 }
 
 static void prepare_launch(struct launch_plan *plan)

@@ -1,8 +1,12 @@
-/* .NET's diagnostics socket, through which its dump and map are switched on and off. */
+/* The parts of our support for .NET. */
 #pragma once
 
 #include "runtime/switch.h"
 
+/* Switches the dump and the map on and off, through the diagnostics socket. */
 extern const struct late_switch dotnet_switch;
 
 bool dotnet_is_present(struct proc *proc);
+
+/* .NET 10 stops writing its dump, for good, partway through the first record of such a name. */
+bool dotnet_is_stub_block(const char *raw);

@@ -3,12 +3,12 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/macros.h"
 #include "base/text.h"
 #include "proc/files.h"
 #include "proc/strings.h"
-#include "proc/user.h"
 #include "runtime/channel.h"
 #include "runtime/dotnet.h"
 
@@ -16,12 +16,15 @@
 #define COMMAND_ENABLE 5
 #define COMMAND_DISABLE 6
 #define DUMP_AND_MAP 1
+#define RESTART "restart it with DOTNET_PerfMapEnabled=1"
+#define EXIT_PATIENCE (2 * SECOND)
+#define EXIT_POLL (10 * MILLISECOND)
 #define ASIDE ".before-jitprof"
 /*
  * Marks a file as of jitprof's making, so that a later jitprof can finish what a killed one began.
  * Each that is using the map holds a shared lock on it, and the last to leave switches off.
  */
-#define OUR_MARK S_ISVTX
+#define OUR_MARK SWITCH_OUR_MARK
 
 struct message {
 	char magic[14];
@@ -54,14 +57,16 @@ static int open_directory(const struct proc *proc, const char *variable)
 	struct proc_strings environment = proc_read_strings(proc, "environ");
 	const char *path = proc_strings_get(&environment, variable);
 
-	return proc_resolve(proc, path && *path ? path : "/tmp", O_DIRECTORY);
+	return switch_resolve(proc, path && *path ? path : "/tmp", O_DIRECTORY);
 }
 
 /* The name ends with the start time as the process saw it, which a time namespace shifts. */
 static int find_socket(const struct proc *proc, bool connects)
 {
 	AUTO_CLOSE int handle = open_directory(proc, "TMPDIR");
-	AUTO_CLOSEDIR DIR *directory = file_list(handle, ".");
+	SAVED_RIGHTS(saved);
+	AUTO_CLOSEDIR DIR *directory =
+		rights_assume(&proc->rights, &saved) ? file_list(handle, ".") : NULL;
 	int found = -1;
 	char prefix[48];
 
@@ -85,28 +90,57 @@ bool dotnet_is_present(struct proc *proc)
 	return proc_has_thread(proc, ".NET Finalizer");
 }
 
-static bool send_command(const struct proc *proc, uint8_t command, struct error *error)
+/* The HRESULTs that the runtime answers with. */
+static const struct {
+	uint32_t code;
+	bool is_passing;
+	const char *meaning;
+} refusals[] = {
+	{ 0x80131385, .meaning = "unknown command, as from .NET 7 and earlier" },
+	{ 0x80131515, .meaning = "not supported by this build of the runtime" },
+	{ 0x80131384, .meaning = "bad encoding" },
+	{ 0x80131386, .meaning = "unknown version of the protocol" },
+	{ 0x80070057, .meaning = "invalid argument" },
+	{ 0x80004005, .meaning = "unspecified failure" },
+	{ 0x8007000e, .is_passing = true, .meaning = "out of memory" },
+	{ 0x8013135b, .is_passing = true, .meaning = "not yet available" },
+	{ 0x80131371, .is_passing = true, .meaning = "the runtime has not finished starting" },
+};
+
+static bool explain_refusal(uint32_t code, const char *cure, struct error *error)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(refusals); i++)
+		if (refusals[i].code == code)
+			return error_fail(error, "it refused the request: %s (HRESULT 0x%08X); %s",
+					  refusals[i].meaning, code,
+					  refusals[i].is_passing ? "try again" : cure);
+	return error_fail(error, "it refused the request with HRESULT 0x%08X; %s", code, cure);
+}
+
+static bool send_command(struct proc *proc, uint8_t command, struct error *error)
 {
 	struct message reply,
 		request = { "DOTNET_IPC_V1", sizeof(request), COMMAND_SET_PROCESS, command, 0,
 			    DUMP_AND_MAP };
+	const char *cure =
+		command == COMMAND_ENABLE ? RESTART : "restart it to stop its files growing";
 	AUTO_CLOSE int fd = find_socket(proc, true);
 
 	if (command == COMMAND_DISABLE)
 		request.size -= sizeof(request.value);
 
 	ssize_t size =
-		fd < 0 ? -1 : channel_exchange(fd, &request, request.size, &reply, sizeof(reply));
+		fd < 0 ? -1
+		       : channel_exchange(proc, fd, &request, request.size, &reply, sizeof(reply));
 
 	if (size < 0)
-		return error_fail(error,
-				  "its diagnostics socket failed: %m; try again, or restart it "
-				  "with DOTNET_PerfMapEnabled=1");
-	if (size != sizeof(reply) || reply.command || reply.value)
-		return error_fail(error,
-				  "it refused the request, as .NET 7 and earlier do; restart "
-				  "it with DOTNET_PerfMapEnabled=1");
-	return true;
+		return error_fail(error, "its diagnostics socket failed: %m; try again, or %s",
+				  cure);
+	if (size != sizeof(reply))
+		return error_fail(
+			error, "its diagnostics socket closed without an answer; try again, or %s",
+			cure);
+	return (!reply.command && !reply.value) || explain_refusal(reply.value, cure, error);
 }
 
 struct output_search {
@@ -161,7 +195,7 @@ static enum switch_state check(const struct switch_target *target, struct error 
 
 	if (find_outputs(proc).is_users)
 		return SWITCH_USERS;
-	/* It would act on the request when it continues, after we have given up and left. */
+	/* It would act on the request only when it continues, perhaps long after we have left. */
 	if (!proc_refresh(proc) || proc->is_stopped)
 		return switch_refuse(SWITCH_STARTING, error, SWITCH_STOPPED);
 	/* The socket opens before the runtime can serve it, or has read its own settings. */
@@ -181,10 +215,13 @@ static enum switch_state check(const struct switch_target *target, struct error 
 }
 
 /* The runtime would truncate files that it wrote earlier, and those are not ours to destroy. */
-static bool move_aside(const struct session *session, bool is_going_back)
+static bool move_aside(const struct session *session, const struct proc *proc, bool is_going_back)
 {
+	SAVED_RIGHTS(saved);
 	bool moved = true;
 
+	if (!rights_assume(&proc->rights, &saved))
+		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(outputs); i++) {
 		AUTO_FREE char *aside = alloc_printf("%s" ASIDE, session->names[i]);
 		const char *from = is_going_back ? aside : session->names[i];
@@ -195,6 +232,15 @@ static bool move_aside(const struct session *session, bool is_going_back)
 			moved = false;
 	}
 	return moved;
+}
+
+static void remove_outputs(const struct session *session, const struct proc *proc)
+{
+	SAVED_RIGHTS(saved);
+
+	if (rights_assume(&proc->rights, &saved))
+		for (size_t i = 0; i < ARRAY_SIZE(outputs); i++)
+			unlinkat(session->directory, session->names[i], 0);
 }
 
 static void end_session(struct session *session)
@@ -215,28 +261,31 @@ static int open_and_mark(const struct session *session, size_t output)
 	return fd;
 }
 
-static bool enable(struct session *session, const struct proc *proc, int *dump, struct error *error)
+static bool enable(struct session *session, struct proc *proc, int *dump, struct error *error)
 {
-	if (!move_aside(session, false)) {
+	if (session->directory < 0) {
+		error_set(error, "it cannot reach the directory for its dump; restart it without "
+				 "DOTNET_PerfMapJitDumpPath, or with a /tmp");
+	} else if (!move_aside(session, proc, false)) {
 		error_set(error, "cannot move aside its earlier %s or %s; remove them",
 			  session->names[DUMP], session->names[MAP]);
 	} else if (send_command(proc, COMMAND_ENABLE, error)) {
-		CLEANUP(user_restore) struct user saved;
+		SAVED_RIGHTS(saved);
 
 		/* Only with the process's rights: it could have linked some other file there. */
-		if (user_borrow((struct user){ proc->uid, proc->gid }, &saved)) {
+		if (rights_assume(&proc->rights, &saved)) {
 			*dump = open_and_mark(session, DUMP);
 			session->lock = open_and_mark(session, MAP);
 		}
 		return true;
 	}
-	move_aside(session, true);
+	move_aside(session, proc, true);
 	return false;
 }
 
 static void *turn_on(const struct switch_target *target, int *dump, struct error *error)
 {
-	const struct proc *proc = target->proc;
+	struct proc *proc = target->proc;
 	struct session *session = alloc_one(struct session);
 	int marked = find_outputs(proc).our_map;
 
@@ -255,20 +304,38 @@ static void *turn_on(const struct switch_target *target, int *dump, struct error
 	return session;
 }
 
+/* A process that is exiting loses its socket a little before it has gone. */
+static bool exits_shortly(struct proc *proc)
+{
+	const struct timespec interval = clock_to_timespec(EXIT_POLL);
+
+	for (uint64_t waited = 0; waited < EXIT_PATIENCE; waited += EXIT_POLL) {
+		if (!proc_refresh(proc))
+			return true;
+		nanosleep(&interval, NULL);
+	}
+	return false;
+}
+
 static bool turn_off(void *context, struct proc *proc, struct error *error)
 {
 	struct session *session = context;
+	__attribute__((unused)) AUTO_CLOSE int turn = switch_lock(proc, -1);
 	bool is_last = session->lock < 0 || !flock(session->lock, LOCK_EX | LOCK_NB);
 	bool succeeded = !is_last || !proc_refresh(proc) ||
-			 send_command(proc, COMMAND_DISABLE, error) || !proc_refresh(proc);
+			 send_command(proc, COMMAND_DISABLE, error) || exits_shortly(proc);
 
 	if (is_last && succeeded) {
-		for (size_t i = 0; i < ARRAY_SIZE(outputs); i++)
-			unlinkat(session->directory, session->names[i], 0);
-		move_aside(session, true);
+		remove_outputs(session, proc);
+		move_aside(session, proc, true);
 	}
 	end_session(session);
 	return succeeded;
 }
 
-const struct late_switch dotnet_switch = { "its diagnostics socket", check, turn_on, turn_off };
+const struct late_switch dotnet_switch = {
+	.method = "its diagnostics socket",
+	.check = check,
+	.turn_on = turn_on,
+	.turn_off = turn_off,
+};

@@ -78,6 +78,5 @@ const struct runtime runtime_erlang = {
 	.tidy = tidy,
 	.prepare_launch = prepare_launch,
 	.leftovers = { { "/tmp", "jit-", ".dump", { "JPperf true", "JPperf fp" } } },
-	.restart_with = FLAGS "=\"$" FLAGS " +JPperf true\"",
-	.restart_needs = "OTP 24 or later",
+	.restart = { FLAGS, "+JPperf true", " ", .needs = "OTP 24 or later" },
 };

@@ -1,9 +1,13 @@
-/* HotSpot writes no jitdump, so an agent of ours does: see user/agent/. */
+/* HotSpot writes no jitdump. Where vm/hotspot cannot read it, our agent does: see user/agent/. */
 #include "runtime/hotspot.h"
+
+#include <glob.h>
 
 #include "base/cleanup.h"
 #include "base/embed.h"
 #include "base/file.h"
+#include "base/text.h"
+#include "runtime/probe.h"
 #include "runtime/runtime.h"
 
 EMBED(agent_library, AGENT_LIBRARY);
@@ -13,7 +17,40 @@ struct cursor hotspot_agent(void)
 	return cursor_over(agent_library, (size_t)(agent_library_end - agent_library));
 }
 
-/* The agent's "CLASS.METHOD(DESCRIPTOR)RESULT [TIER]", or a map's "RESULT CLASS.METHOD(TYPES)". */
+static void remove_span(char *start, const char *end)
+{
+	memmove(start, end, strlen(end) + 1);
+}
+
+/*
+ * A hidden class's name ends with an address, or in JDK 8 a hash, and before JDK 21 a lambda's has
+ * a serial number too. These differ from run to run.
+ */
+static void remove_run_numbers(char *function)
+{
+	for (char *at = function; (at = strpbrk(at, "./"));) {
+		const char *hex = text_after(at + 1, "0x"), *digits = hex ?: at + 1;
+		const char *end = digits + strspn(digits, hex ? "0123456789abcdef" : "0123456789");
+
+		if (end > digits && *end == '.')
+			remove_span(at, end);
+		else
+			at++;
+	}
+
+	char *lambda = strstr(function, "$$Lambda$");
+
+	if (!lambda)
+		return;
+
+	char *serial = lambda + strlen("$$Lambda");
+	const char *end = serial + 1 + strspn(serial + 1, "0123456789");
+
+	if (*end == '.')
+		remove_span(serial, end);
+}
+
+/* Our own "CLASS.METHOD(DESCRIPTOR)RESULT [TIER]", or a map's "RESULT CLASS.METHOD(TYPES)". */
 static bool tidy(const char *raw, struct name *name)
 {
 	const char *open = strchr(raw, '('), *tier = strstr(raw, " [");
@@ -26,25 +63,54 @@ static bool tidy(const char *raw, struct name *name)
 
 	name->function = alloc_printf("%.*s", (int)(open - start), start);
 
-	/* A lambda's class has an address in its name, which differs from run to run. */
-	char *address = strstr(name->function, ".0x");
-
-	if (!address)
-		address = strstr(name->function, "/0x");
-	if (address) {
-		const char *method = address + 3 + strspn(address + 3, "0123456789abcdef");
-
-		memmove(address, method, strlen(method) + 1);
-	}
+	remove_run_numbers(name->function);
 	if (tier)
 		name->tier = slice_between(tier + 2, tier + 2 + strcspn(tier + 2, "]"));
 	return true;
+}
+
+/* Whether `java` starts a JVM that is in its usual place, and that the reader does not know. */
+static bool is_unreadable(const struct launch_plan *plan, const char *java)
+{
+	AUTO_FREE char *real = java ? realpath(java, NULL) : NULL;
+	CLEANUP(globfree) glob_t found = { 0 };
+
+	if (!real)
+		return false;
+
+	AUTO_FREE char *pattern =
+		alloc_printf("%.*s../{,jre/}lib/{,*/}{server,client,zero}/libjvm.so",
+			     (int)(text_basename(real) - real), real);
+
+	return !glob(pattern, GLOB_BRACE, NULL, &found) && !plan->can_read(found.gl_pathv[0]);
+}
+
+static bool needs_agent(const struct launch_plan *plan)
+{
+	if (!plan->can_read)
+		return true;
+	for (char *const *word = plan->arguments.items; *word; word++) {
+		AUTO_FREE char *java = strcmp(text_basename(*word), "java")
+					       ? NULL
+					       : launch_search_path(plan, *word);
+
+		if (java)
+			return is_unreadable(plan, java);
+	}
+
+	/* A script may go by either. */
+	AUTO_FREE char *likeliest = probe_find(plan, "java");
+	AUTO_FREE char *at_home = alloc_printf("%s/bin/java", launch_get(plan, "JAVA_HOME") ?: "");
+
+	return is_unreadable(plan, likeliest) || is_unreadable(plan, at_home);
 }
 
 static void prepare_launch(struct launch_plan *plan)
 {
 	struct cursor agent = hotspot_agent();
 
+	if (!needs_agent(plan))
+		return;
 	if (!cursor_left(&agent)) {
 		launch_remark(plan, "Java methods are unnamed: " HOTSPOT_NO_AGENT);
 		return;
@@ -69,6 +135,7 @@ const struct runtime runtime_hotspot = {
 	.name = "HotSpot",
 	.id = "jvm",
 	.files = { "libjvm.so" },
+	.is_in_file = hotspot_is_in_file,
 	.tidy = tidy,
 	.prepare_launch = prepare_launch,
 	.late_switch = &hotspot_switch,

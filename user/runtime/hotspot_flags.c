@@ -1,6 +1,8 @@
 /* Finds HotSpot's flags and types through the tables that it exports for debuggers. */
 #include "runtime/hotspot.h"
 
+#include "elf/symbols.h"
+
 #define MAX_ENTRIES 4096
 
 struct reader {
@@ -56,6 +58,7 @@ static bool seek_type(struct reader *reader, struct table *table, const char *ty
 }
 
 struct flag_layout {
+	const char *type;
 	uint64_t array;
 	uint64_t count;
 	uint64_t size;
@@ -72,7 +75,7 @@ static void read_fields(struct reader *reader, struct flag_layout *layout)
 	uint64_t offset = read_export(reader, "gHotSpotVMStructEntryOffsetOffset");
 	uint64_t address = read_export(reader, "gHotSpotVMStructEntryAddressOffset");
 
-	for (int i = 0; i < 16 && seek_type(reader, &fields, "JVMFlag");
+	for (int i = 0; i < 16 && seek_type(reader, &fields, layout->type);
 	     i++, fields.entry += fields.stride) {
 		uint64_t entry = fields.entry;
 
@@ -100,6 +103,14 @@ static uint64_t read_type_size(struct reader *reader, const char *type)
 			 types.entry + read_export(reader, "gHotSpotVMTypeEntrySizeOffset"));
 }
 
+bool hotspot_is_in_file(const char *path, const struct elf_file *file)
+{
+	GElf_Sym symbol;
+
+	(void)path;
+	return elf_find_symbol(file, "gHotSpotVMStructs", &symbol);
+}
+
 bool hotspot_has_type(const struct switch_target *target, const char *name)
 {
 	return read_type_size(&(struct reader){ target }, name);
@@ -108,7 +119,9 @@ bool hotspot_has_type(const struct switch_target *target, const char *name)
 bool hotspot_read_flag(const struct switch_target *target, const char *name, bool *value)
 {
 	struct reader reader = { target };
-	struct flag_layout layout = { .size = read_type_size(&reader, "JVMFlag") };
+	/* JDK 11 renamed the type. */
+	const char *type = hotspot_has_type(target, "JVMFlag") ? "JVMFlag" : "Flag";
+	struct flag_layout layout = { .type = type, .size = read_type_size(&reader, type) };
 
 	read_fields(&reader, &layout);
 	for (uint64_t i = 0; i < layout.count && i < MAX_ENTRIES && !reader.failed; i++) {

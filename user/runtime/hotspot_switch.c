@@ -3,6 +3,7 @@
  *
  * A JVM opens its attach socket when it gets SIGQUIT and finds a trigger file. One that is not
  * ready for that signal dies of it, or prints a thread dump, so most of this is making sure.
+ * So does one that has its socket already, which is why jitprofs take turns by switch_lock().
  */
 #include <fcntl.h>
 #include <signal.h>
@@ -16,7 +17,6 @@
 #include "base/macros.h"
 #include "base/text.h"
 #include "proc/files.h"
-#include "proc/user.h"
 #include "runtime/channel.h"
 #include "runtime/hotspot.h"
 
@@ -29,6 +29,7 @@ struct session {
 
 /* A file of ours in one of the target's directories. It is removed on leaving scope. */
 struct guest_file {
+	const struct rights *rights;
 	int directory;
 	int fd;
 	char path[96];
@@ -36,7 +37,9 @@ struct guest_file {
 
 static void guest_file_remove(struct guest_file *file)
 {
-	if (file->fd >= 0)
+	SAVED_RIGHTS(saved);
+
+	if (file->fd >= 0 && rights_assume(file->rights, &saved))
 		unlinkat(file->directory, text_basename(file->path), 0);
 	cleanup_fd(&file->fd);
 	cleanup_fd(&file->directory);
@@ -46,11 +49,12 @@ static void guest_file_remove(struct guest_file *file)
 static bool guest_file_create(struct guest_file *file, const struct proc *proc,
 			      const char *directory, const char *name)
 {
-	CLEANUP(user_restore) struct user saved;
+	SAVED_RIGHTS(saved);
 
 	snprintf(file->path, sizeof(file->path), "%s/%s", directory, name);
-	file->directory = proc_resolve(proc, directory, O_DIRECTORY);
-	if (user_borrow((struct user){ proc->uid, proc->gid }, &saved)) {
+	file->rights = &proc->rights;
+	file->directory = switch_resolve(proc, directory, O_DIRECTORY);
+	if (rights_assume(&proc->rights, &saved)) {
 		unlinkat(file->directory, name, 0);
 		file->fd =
 			openat(file->directory, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -58,14 +62,23 @@ static bool guest_file_create(struct guest_file *file, const struct proc *proc,
 	return file->fd >= 0;
 }
 
-#define GUEST_FILE(name) CLEANUP(guest_file_remove) struct guest_file name = { -1, -1 }
+/* As the target's user, whose quota it is. */
+static bool guest_file_write(const struct guest_file *file, const void *data, size_t size)
+{
+	SAVED_RIGHTS(saved);
+
+	return rights_assume(file->rights, &saved) && file_write(file->fd, data, size);
+}
+
+#define GUEST_FILE(name) \
+	CLEANUP(guest_file_remove) struct guest_file name = { .directory = -1, .fd = -1 }
 
 static int find_socket(const struct proc *proc)
 {
 	char path[32];
 
 	snprintf(path, sizeof(path), "/tmp/.java_pid%d", proc->inner_pid);
-	return proc_resolve(proc, path, O_NOFOLLOW);
+	return switch_resolve(proc, path, O_NOFOLLOW);
 }
 
 static int connect_to_jvm(const struct proc *proc)
@@ -90,7 +103,8 @@ static bool is_ready_for_signal(const struct proc *proc)
 
 /*
  * A JVM answers on its socket before it can take an agent. The thread that sends its management
- * notifications starts only once it can; until JDK 14 that was the service thread.
+ * notifications starts only once it can. Until JDK 14 there is none, and the thread for periodic
+ * tasks starts last.
  */
 static bool has_started(const struct switch_target *target)
 {
@@ -102,7 +116,15 @@ static bool has_started(const struct switch_target *target)
 		return true;
 	if (!hotspot_read_flag(target, "UseNotificationThread", &is_separate))
 		is_separate = hotspot_has_type(target, "NotificationThread");
-	return !is_separate;
+	return !is_separate && proc_has_thread(target->proc, "VM Periodic Tas");
+}
+
+/* Early builds of JDK 8 never name their threads, and so never seem to have started. */
+static const char *explain_unstarted(const struct switch_target *target)
+{
+	if (hotspot_has_type(target, "Flag") && !proc_has_thread(target->proc, "VM Thread"))
+		return "its JVM has not named its threads, so a signal might harm it; " OR_LAUNCH;
+	return SWITCH_UNSTARTED;
 }
 
 static enum switch_state check(const struct switch_target *target, struct error *error)
@@ -118,7 +140,7 @@ static enum switch_state check(const struct switch_target *target, struct error 
 	if (!proc_refresh(proc) || proc->is_stopped)
 		return switch_refuse(SWITCH_STARTING, error, SWITCH_STOPPED);
 	if (!has_started(target))
-		return switch_refuse(SWITCH_STARTING, error, SWITCH_UNSTARTED);
+		return switch_refuse(SWITCH_STARTING, error, explain_unstarted(target));
 	if (!hotspot_read_flag(target, "DisableAttachMechanism", &is_disabled) ||
 	    !hotspot_read_flag(target, "ReduceSignalUsage", &ignores_signals))
 		return switch_refuse(
@@ -187,8 +209,7 @@ static bool plant_agent(struct guest_file *library, const struct proc *proc, str
 		 proc->inner_pid);
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
 		if (guest_file_create(library, proc, places[i], name) &&
-		    file_system_runs_code(library->fd) &&
-		    write(library->fd, agent.at, size) == (ssize_t)size)
+		    file_system_runs_code(library->fd) && guest_file_write(library, agent.at, size))
 			return true;
 		guest_file_remove(library);
 	}
@@ -197,13 +218,15 @@ static bool plant_agent(struct guest_file *library, const struct proc *proc, str
 			  "one writable and without noexec");
 }
 
-static bool load_agent(int channel, const char *library, const char *dump, struct error *error)
+static bool load_agent(struct proc *proc, int channel, const char *library, const char *dump,
+		       struct error *error)
 {
 	char request[256], reply[512] = "";
 	int size = snprintf(request, sizeof(request), "1%cload%c%s%ctrue%c%s", 0, 0, library, 0, 0,
 			    dump);
 
-	if (channel_exchange(channel, request, (size_t)size + 1, reply, sizeof(reply) - 1) < 0)
+	if (channel_exchange(proc, channel, request, (size_t)size + 1, reply, sizeof(reply) - 1) <
+	    0)
 		return error_fail(error, "its attach socket failed: %m; try again");
 	/* The status of the request, then that of the agent. */
 	if (!strcmp(reply, "0\nreturn code: 0\n") || !strcmp(reply, "0\n0\n"))
@@ -233,7 +256,7 @@ static void *turn_on(const struct switch_target *target, int *dump, struct error
 
 	if (channel < 0)
 		channel = wake_listener(target, error);
-	if (channel < 0 || !load_agent(channel, library.path, output.path, error))
+	if (channel < 0 || !load_agent(target->proc, channel, library.path, output.path, error))
 		return NULL;
 
 	struct session *session = alloc_one(struct session);
@@ -254,4 +277,9 @@ static bool turn_off(void *context, struct proc *proc, struct error *error)
 	return true;
 }
 
-const struct late_switch hotspot_switch = { "an agent", check, turn_on, turn_off };
+const struct late_switch hotspot_switch = {
+	.method = "an agent",
+	.check = check,
+	.turn_on = turn_on,
+	.turn_off = turn_off,
+};

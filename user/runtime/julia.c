@@ -34,5 +34,5 @@ const struct runtime runtime_julia = {
 	.files = { "libjulia.so*" },
 	.tidy = tidy,
 	.prepare_launch = prepare_launch,
-	.restart_with = SWITCH "=1",
+	.restart = { SWITCH, "1" },
 };

@@ -138,6 +138,24 @@ bool launch_mentions(const struct launch_plan *plan, const char *variable, const
 	return value && strstr(value, text);
 }
 
+char *launch_search_path(const struct launch_plan *plan, const char *name)
+{
+	const char *path = launch_get(plan, "PATH");
+
+	if (strchr(name, '/'))
+		return alloc_string(name);
+	for (path = path ? path : "/bin:/usr/bin"; *path; path += *path == ':') {
+		int length = (int)strcspn(path, ":");
+		char *candidate = alloc_printf("%.*s/%s", length, path, name);
+
+		if (length && !access(candidate, X_OK))
+			return candidate;
+		free(candidate);
+		path += length;
+	}
+	return NULL;
+}
+
 bool launch_write_file(const struct launch_plan *plan, const char *name, const void *data,
 		       size_t size)
 {

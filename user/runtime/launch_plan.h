@@ -17,12 +17,16 @@ struct launch_note {
 	char *remark;	/* for the user, should the runtime turn up; or NULL */
 };
 
+/* Returns the runtime whose VM is in the file, if a VM reader serves it; otherwise NULL. */
+typedef const struct runtime *launch_file_test(const char *path);
+
 struct launch_plan {
 	ARRAY(char *) arguments; /* these two end with NULL, and own their strings */
 	ARRAY(char *) environment;
 	struct user user;
 	char *scratch; /* a directory that the command can write to, and that we remove */
 	int scratch_fd;
+	launch_file_test *can_read; /* NULL if no memory is to be read */
 	ARRAY(struct launch_note) notes;
 	const struct runtime *current; /* the one that is adding to the plan */
 };
@@ -47,6 +51,9 @@ __attribute__((format(printf, 2, 3))) void launch_remark(struct launch_plan *pla
 
 /* Whether `text` is in an argument, or in `variable`. */
 bool launch_mentions(const struct launch_plan *plan, const char *variable, const char *text);
+
+/* Where the command's PATH has the program, or NULL. A name with a slash is its own path. */
+char *launch_search_path(const struct launch_plan *plan, const char *name);
 
 bool launch_write_file(const struct launch_plan *plan, const char *name, const void *data,
 		       size_t size);

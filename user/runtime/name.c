@@ -15,6 +15,7 @@ struct slice slice_of(const char *text)
 void name_deinit(struct name *name)
 {
 	free(name->function);
+	free(name->path);
 }
 
 static const char *shorten(const char *path)
@@ -43,7 +44,12 @@ static const char *shorten(const char *path)
 void name_set_with_path(struct name *name, struct slice function, struct slice path)
 {
 	AUTO_FREE char *whole = alloc_printf("%.*s", path.length, path.start);
+	char line[16] = "";
 
-	name->function = alloc_printf("%.*s%s%s", function.length, function.start,
-				      path.length ? " " : "", shorten(whole));
+	if (name->line)
+		snprintf(line, sizeof(line), ":%u", name->line);
+	name->function = alloc_printf("%.*s%s%s%s", function.length, function.start,
+				      path.length || name->line ? " " : "", shorten(whole), line);
+	name->path =
+		alloc_string(text_after(whole, "file:///") ? whole + strlen("file://") : whole);
 }

@@ -3,6 +3,8 @@
 
 #include <stddef.h>
 
+#include "profile/function.h"
+
 enum name_style {
 	NAMES_TIDY,
 	NAMES_WITH_TIERS,
@@ -24,20 +26,35 @@ struct slice slice_of(const char *text);
 
 /* What the form of a name gives away about the record that it came in. */
 enum code_trait {
-	CODE_UNCOMPILED = 1 << 0,	/* its record does not stand for a compilation */
-	CODE_STAND_IN = 1 << 1,		/* a trampoline, there only to put the name on the stack */
-	CODE_V8_LINES = 1 << 2,		/* they need mending */
-	CODE_FALSE_LINES = 1 << 3,	/* they are by bytecode offset */
-	CODE_CALLS_FROM_FRAME = 1 << 4, /* while it calls, the frame pointer leads out of it */
+	CODE_UNCOMPILED = 1 << 0,  /* its record does not stand for a compilation */
+	CODE_STAND_IN = 1 << 1,	   /* a trampoline, there only to put the name on the stack */
+	CODE_V8_LINES = 1 << 2,	   /* they need mending */
+	CODE_FALSE_LINES = 1 << 3, /* they are by bytecode offset */
 };
 
 struct name {
 	char *function;
 	struct slice tier; /* empty if the runtime does not say */
 	unsigned traits;
+	/* Where the function starts, as far as the runtime says: else NULL and zeros. */
+	char *path;
+	uint32_t line;
+	uint32_t column;
 };
 
 void name_deinit(struct name *name);
 
-/* Sets the function to "FUNCTION FILE", with only as much of the path as tells files apart. */
+/*
+ * Sets the path, and sets the function to "FUNCTION FILE" or "FUNCTION FILE:LINE", with only as
+ * much of the path as usually tells files apart. Set the line first.
+ */
 void name_set_with_path(struct name *name, struct slice function, struct slice path);
+
+/* The result points into `name`. */
+static inline struct function_identity name_as_function(const struct name *name)
+{
+	return (struct function_identity){
+		.name = name->function,
+		.start = { .path = name->path, .line = name->line, .column = name->column },
+	};
+}

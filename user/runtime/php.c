@@ -1,4 +1,10 @@
-/* PHP. Only what opcache's JIT has compiled has a name, and a PHP call makes no native frame. */
+/*
+ * PHP, for when vm/php cannot read it. Only what opcache's JIT has compiled then has a name, and a
+ * PHP call makes no native frame.
+ */
+#include "runtime/php.h"
+
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/cleanup.h"
@@ -9,14 +15,31 @@
 #define SCAN "PHP_INI_SCAN_DIR"
 #define WRITE_DUMP "opcache.jit_debug=32\n"
 #define START_JIT "opcache.enable_cli=1\nopcache.jit=tracing\nopcache.jit_buffer_size=64M\n"
+#define RESTART_OPTIONS                                                                  \
+	"-d opcache.enable_cli=1 -d opcache.jit=tracing -d opcache.jit_buffer_size=64M " \
+	"-d opcache.jit_debug=32"
 
-/* TRACE-N$NAME$LINE or JIT$NAME */
-static bool tidy(const char *raw, struct name *name)
+static bool tidy_read(const char *function, struct name *name)
+{
+	const char *space = strchr(function, ' ');
+	const char *colon = space ? strrchr(space, ':') : NULL;
+
+	if (!colon) {
+		name->function = alloc_string(function);
+		return true;
+	}
+	name->line = (uint32_t)strtoul(colon + 1, NULL, 10);
+	name_set_with_path(name, slice_between(function, space), slice_between(space + 1, colon));
+	return true;
+}
+
+static bool tidy_logged(const char *raw, struct name *name)
 {
 	const char *function = strchr(raw, '$');
-	bool is_trace = text_after(raw, "TRACE-");
+	bool is_trace = text_after(raw, PHP_TRACE_PREFIX);
 
-	if (!function || (!is_trace && !text_after(raw, "JIT$")) || function[1] == '$')
+	if (!function || (!is_trace && !text_after(raw, "JIT$")) ||
+	    text_after(raw, PHP_STUB_PREFIX))
 		return false;
 
 	name->function = alloc_string(function + 1);
@@ -25,6 +48,19 @@ static bool tidy(const char *raw, struct name *name)
 	name->tier = slice_of(is_trace ? "trace" : "function");
 	return true;
 }
+
+static bool tidy(const char *raw, struct name *name)
+{
+	const char *function = text_after(raw, PHP_NAME_PREFIX);
+
+	return function ? tidy_read(function, name) : tidy_logged(raw, name);
+}
+
+static const struct probe_subject subject = {
+	.program = "php",
+	.library = "libphp",
+	.path_question = { .option = "-nr", .code = "echo PHP_BINARY;", .without = SCAN },
+};
 
 /* Starting the JIT beside a debugger would print a warning into the program's output. */
 static const char question[] =
@@ -36,6 +72,9 @@ static const char question[] =
 
 static void prepare_launch(struct launch_plan *plan)
 {
+	if (probe_is_readable(plan, &subject))
+		return;
+
 	AUTO_FREE char *php = probe_find(plan, "php");
 	const char *settings = WRITE_DUMP;
 	char answer[16] = "";
@@ -75,6 +114,6 @@ const struct runtime runtime_php = {
 		{ "/tmp", "jit-", ".dump", { "opcache.jit_debug" } },
 		{ "/tmp", "perf-", ".map", { "opcache.jit_debug" } },
 	},
-	.restart_with = "sudo jitprof --",
+	.restart = { .value = RESTART_OPTIONS, .needs = "opcache" },
 	.host_function = "execute_ex",
 };

@@ -1,34 +1,22 @@
 #include "runtime/probe.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "base/worker.h"
+#include "runtime/launch_mention.h"
 
-#define TIMEOUT_SECONDS 5
-
-static char *search_path(const struct launch_plan *plan, const char *name)
-{
-	const char *path = launch_get(plan, "PATH");
-
-	if (strchr(name, '/'))
-		return alloc_string(name);
-	for (path = path ? path : "/bin:/usr/bin"; *path; path += *path == ':') {
-		int length = (int)strcspn(path, ":");
-		char *candidate = alloc_printf("%.*s/%s", length, path, name);
-
-		if (length && !access(candidate, X_OK))
-			return candidate;
-		free(candidate);
-		path += length;
-	}
-	return NULL;
-}
+#define PATIENCE (5 * SECOND)
+#define KILL_PATIENCE SECOND
 
 static bool is_called(const char *path, const char *name)
 {
@@ -42,9 +30,9 @@ char *probe_find(const struct launch_plan *plan, const char *name)
 	const char *command = plan->arguments.items[0];
 
 	if (is_called(command, name))
-		return search_path(plan, command);
+		return launch_search_path(plan, command);
 
-	AUTO_FREE char *path = search_path(plan, command);
+	AUTO_FREE char *path = launch_search_path(plan, command);
 	struct error error;
 	AUTO_FREE char *real = path ? realpath(path, NULL) : NULL;
 	AUTO_CLOSE int fd = real ? file_open_regular(real, &error) : -1;
@@ -57,7 +45,7 @@ char *probe_find(const struct launch_plan *plan, const char *name)
 		if (is_called(interpreter, name))
 			return alloc_string(interpreter);
 	}
-	return search_path(plan, name);
+	return launch_search_path(plan, name);
 }
 
 static void become_probe(const struct launch_plan *plan, const char *const *arguments, int output)
@@ -70,14 +58,21 @@ static void become_probe(const struct launch_plan *plan, const char *const *argu
 	_exit(127);
 }
 
+static bool await_readable(int fd, uint64_t deadline)
+{
+	struct pollfd readable = { .fd = fd, .events = POLLIN };
+	struct timespec timeout = clock_to_timespec(clock_before(deadline, worker_now()));
+
+	return ppoll(&readable, 1, &timeout, NULL) > 0;
+}
+
 /* Returns whether the output came to its end, in time and within `size`. */
-static bool read_output(int fd, char *output, size_t size)
+static bool read_output(int fd, char *output, size_t size, uint64_t deadline)
 {
 	size_t length = 0;
 	ssize_t got = 1;
 
-	while (got > 0 && length < size - 1 &&
-	       poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, TIMEOUT_SECONDS * 1000) > 0) {
+	while (got > 0 && length < size - 1 && await_readable(fd, deadline)) {
 		got = read(fd, output + length, size - 1 - length);
 		length += got > 0 ? (size_t)got : 0;
 	}
@@ -102,8 +97,85 @@ bool probe_run(const struct launch_plan *plan, const char *const *arguments, cha
 	close(ends[1]);
 	if (child < 0)
 		return false;
-	if (!read_output(reader, output, size))
+
+	AUTO_CLOSE int ended = (int)syscall(SYS_pidfd_open, child, 0);
+	uint64_t deadline = worker_now() + PATIENCE;
+
+	/* A probe can close its output and stay, and a hung file system can outlast a kill. */
+	if (!read_output(reader, output, size, deadline) || !await_readable(ended, deadline)) {
 		kill(child, SIGKILL);
-	waitpid(child, &status, 0);
+		await_readable(ended, worker_now() + KILL_PATIENCE);
+	}
+	waitpid(child, &status, WNOHANG);
 	return status == 0;
+}
+
+/* ldd asks the dynamic loader, and does not run the program. */
+static char *find_library(const struct launch_plan *plan, const char *program, const char *library)
+{
+	AUTO_FREE char *real = realpath(program, NULL);
+	char output[16384];
+
+	if (!real || !probe_run(plan, (const char *[]){ "/usr/bin/ldd", real, NULL }, output,
+				sizeof(output)))
+		return NULL;
+
+	const char *line = strstr(output, library), *arrow = line ? strstr(line, " => ") : NULL;
+	const char *end = arrow ? strstr(arrow, " (0x") : NULL;
+
+	return end ? alloc_printf("%.*s", (int)(end - arrow - 4), arrow + 4) : NULL;
+}
+
+static bool is_served(const struct launch_plan *plan, const char *program, const char *library)
+{
+	if (plan->can_read(program) == plan->current)
+		return true;
+
+	AUTO_FREE char *found = find_library(plan, program, library);
+
+	return found && plan->can_read(found) == plan->current;
+}
+
+/* A version manager puts a script on PATH, or a link to a program of its own. */
+static bool is_served_behind_shim(const struct launch_plan *plan, const char *program,
+				  const struct probe_subject *subject)
+{
+	AUTO_FREE char *genuine = launch_mention_resolve(plan, program);
+	AUTO_FREE char *on_path = launch_search_path(plan, text_basename(program));
+	const struct probe_question *question = &subject->path_question;
+	const char *const arguments[] = {
+		"/usr/bin/env", "-u", question->without, program, question->option,
+		question->code, NULL
+	};
+	char answer[PATH_MAX];
+
+	if (genuine || !question->code || !on_path || strcmp(program, on_path) != 0 ||
+	    !probe_run(plan, arguments, answer, sizeof(answer)))
+		return false;
+	answer[strcspn(answer, "\n")] = '\0';
+	return is_served(plan, answer, subject->library);
+}
+
+bool probe_is_readable(const struct launch_plan *plan, const struct probe_subject *subject)
+{
+	if (!plan->can_read)
+		return false;
+
+	AUTO_FREE char *command = launch_search_path(plan, plan->arguments.items[0]);
+	const struct runtime *of_command = command ? plan->can_read(command) : NULL;
+
+	if (of_command == plan->current)
+		return true;
+
+	AUTO_FREE char *program = launch_mention_resolve(plan, plan->arguments.items[0]);
+
+	program = program ?: launch_mention_find(plan);
+	if (program)
+		return is_served(plan, program, subject->library);
+	program = probe_find(plan, subject->program);
+	/* With none in sight, only a wrapper is likely to start one, which may need its flags. */
+	if (!program)
+		return of_command;
+	return is_served(plan, program, subject->library) ||
+	       is_served_behind_shim(plan, program, subject);
 }

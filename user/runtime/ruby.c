@@ -80,6 +80,5 @@ const struct runtime runtime_ruby = {
 	.has_distinct_names = true,
 	.prepare_launch = prepare_launch,
 	.leftovers = { { "/tmp", "perf-", ".map", { "jit-perf" } } },
-	.restart_with = OPTIONS "=\"$" OPTIONS " --yjit-perf\"",
-	.restart_needs = "Ruby 3.3 or later, built with YJIT",
+	.restart = { OPTIONS, "--yjit-perf", " ", .needs = "Ruby 3.3 or later, built with YJIT" },
 };

@@ -7,13 +7,11 @@
 #include "base/macros.h"
 #include "base/text.h"
 #include "proc/maps.h"
-#include "proc/strings.h"
-
-#define SHELL_SAFE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%"
 
 static const struct runtime *const runtimes[] = {
-	&runtime_node,	  &runtime_deno,   &runtime_bun, &runtime_dotnet, &runtime_cpython,
-	&runtime_hotspot, &runtime_erlang, &runtime_php, &runtime_julia,  &runtime_ruby,
+	&runtime_node,	  &runtime_deno,    &runtime_bun,    &runtime_dotnet,
+	&runtime_cpython, &runtime_hotspot, &runtime_erlang, &runtime_php,
+	&runtime_julia,	  &runtime_ruby,    &runtime_openj9, &runtime_native_image,
 };
 
 const struct runtime *runtime_next(runtime_set *set)
@@ -22,6 +20,14 @@ const struct runtime *runtime_next(runtime_set *set)
 
 	*set &= *set - 1;
 	return index < ARRAY_SIZE(runtimes) ? runtimes[index] : NULL;
+}
+
+runtime_set runtime_as_set(const struct runtime *runtime)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++)
+		if (runtimes[i] == runtime)
+			return 1u << i;
+	return 0;
 }
 
 runtime_set runtime_detect_file(const char *path)
@@ -33,6 +39,20 @@ runtime_set runtime_detect_file(const char *path)
 			if (!fnmatch(*pattern, name, 0))
 				return 1u << i;
 	return 0;
+}
+
+runtime_set runtime_detect_module(const char *path, const struct elf_file *file)
+{
+	runtime_set named = runtime_detect_file(path), found = named;
+
+	for (size_t i = 0; file && i < ARRAY_SIZE(runtimes); i++) {
+		const struct runtime *runtime = runtimes[i];
+
+		if (runtime->is_in_file && (named & 1u << i || !runtime->files[0]))
+			found = runtime->is_in_file(path, file) ? found | 1u << i
+								: found & ~(1u << i);
+	}
+	return found;
 }
 
 runtime_set runtime_detect_process(struct proc *proc)
@@ -59,8 +79,16 @@ static struct name take_apart(runtime_set present, const char *raw)
 
 struct name runtime_tidy(runtime_set present, const char *raw, enum name_style style)
 {
+	return runtime_tidy_in_tier(present, raw, style, NULL);
+}
+
+struct name runtime_tidy_in_tier(runtime_set present, const char *raw, enum name_style style,
+				 const char *tier)
+{
 	struct name name = take_apart(present, raw);
 
+	if (tier)
+		name.tier = slice_of(tier);
 	if (style == NAMES_TIDY || (style == NAMES_WITH_TIERS && !name.tier.length))
 		return name;
 
@@ -72,34 +100,10 @@ struct name runtime_tidy(runtime_set present, const char *raw, enum name_style s
 	return name;
 }
 
-static void put_word(FILE *out, const char *word)
+bool runtime_calls_from_frame(const char *raw)
 {
-	if (*word && !word[strspn(word, SHELL_SAFE)]) {
-		fprintf(out, " %s", word);
-		return;
-	}
-	fputs(" '", out);
-	for (; *word; word++)
-		fprintf(out, *word == '\'' ? "%c\\''" : "%c", *word);
-	putc('\'', out);
-}
-
-char *runtime_restart_advice(const struct runtime *runtime, const struct proc *proc)
-{
-	CLEANUP(proc_strings_deinit) struct proc_strings words = proc_read_strings(proc, "cmdline");
-	char *advice = NULL;
-	size_t size;
-	FILE *out = open_memstream(&advice, &size);
-
-	if (!out)
-		return alloc_string(runtime->restart_with);
-	fprintf(out, "%s is not describing its code, so its functions will be unnamed; ",
-		runtime->name);
-	if (runtime->restart_needs)
-		fprintf(out, "given %s, ", runtime->restart_needs);
-	fprintf(out, "restart it as: %s", runtime->restart_with);
-	for (const char *word = NULL; (word = proc_strings_next(&words, word));)
-		put_word(out, word);
-	fclose(out);
-	return advice;
+	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++)
+		if (runtimes[i]->calls_from_frame && runtimes[i]->calls_from_frame(raw))
+			return true;
+	return false;
 }

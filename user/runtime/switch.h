@@ -1,7 +1,17 @@
-/* Making a running process describe its code, and making it stop again. */
+/*
+ * Making a running process describe its code, and making it stop again.
+ *
+ * Every step can block for as long as the process likes, so none may run in jitprof's own process.
+ * Files are found, listed, created, renamed and removed with the process's rights alone.
+ */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "proc/proc.h"
+
+/* In the mode of a log that some jitprof had switched on, for any other to see. */
+#define SWITCH_OUR_MARK S_ISVTX
 
 struct switch_target {
 	struct proc *proc;
@@ -9,6 +19,7 @@ struct switch_target {
 	/* The address of a variable in the module whose file name starts with `prefix`. */
 	bool (*find_variable)(const struct switch_target *target, const char *prefix,
 			      const char *name, uint64_t *address);
+	const struct timeline *space; /* for find_variable() */
 };
 
 enum switch_state {
@@ -16,6 +27,8 @@ enum switch_state {
 	SWITCH_USERS,	 /* on by the user's doing, so not to be touched */
 	SWITCH_STARTING, /* ask again shortly */
 	SWITCH_IMPOSSIBLE,
+	SWITCH_ON,	 /* by turn_on() */
+	SWITCH_STILL_ON, /* turn_off() has failed */
 };
 
 #define SWITCH_STOPPED "it is stopped; let it continue"
@@ -28,13 +41,23 @@ static inline enum switch_state switch_refuse(enum switch_state state, struct er
 	return state;
 }
 
+/*
+ * Keeps every other jitprof from switching the process, until the descriptor is closed. Gives -1
+ * if the process exits, or `cancel` becomes readable, before it is our turn.
+ */
+int switch_lock(struct proc *proc, int cancel);
+
+/* As proc_resolve(), with the process's rights. */
+int switch_resolve(const struct proc *proc, const char *path, int flags);
+
 struct late_switch {
 	const char *method; /* for the user: "through its ..." */
 
-	/* Changes nothing. For the last two states, `error` says why. */
+	/* Changes nothing. For SWITCH_STARTING and SWITCH_IMPOSSIBLE, `error` says why. */
 	enum switch_state (*check)(const struct switch_target *target, struct error *error);
 
 	/*
+	 * The caller has held switch_lock() since before check().
 	 * Returns what turn_off() needs, or NULL. `*dump` may get a descriptor for the new dump.
 	 */
 	void *(*turn_on)(const struct switch_target *target, int *dump, struct error *error);

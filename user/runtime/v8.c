@@ -1,6 +1,7 @@
 #include "runtime/v8.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/macros.h"
@@ -12,9 +13,9 @@ static const struct tier {
 	char marker;
 } tiers[] = {
 	{ "interpreted", CODE_UNCOMPILED | CODE_STAND_IN | CODE_FALSE_LINES, '~' },
-	{ "baseline", CODE_FALSE_LINES | CODE_CALLS_FROM_FRAME, '^' },
-	{ "maglev", CODE_CALLS_FROM_FRAME, '+' },
-	{ "turbofan", CODE_CALLS_FROM_FRAME, '*' },
+	{ "baseline", CODE_FALSE_LINES, '^' },
+	{ "maglev", 0, '+' },
+	{ "turbofan", 0, '*' },
 };
 
 static const char *after_kind(const char *raw)
@@ -43,6 +44,15 @@ static const struct tier *read_tier(const char **text)
 	return NULL;
 }
 
+/* Compiled JavaScript always has a frame. A stub, a trampoline or WebAssembly may not. */
+bool v8_calls_from_frame(const char *raw)
+{
+	const char *text = after_kind(raw);
+	const struct tier *tier = text ? read_tier(&text) : NULL;
+
+	return tier && !(tier->traits & CODE_UNCOMPILED);
+}
+
 /* Where a last ":NUMBER" starts, or NULL. */
 static const char *before_number(const char *start, const char *end)
 {
@@ -60,6 +70,8 @@ static const char *find_separator(const char *text)
 
 	if (!separator)
 		separator = strstr(text, " /");
+	if (!separator)
+		separator = strstr(text, " [worker eval]");
 	return separator ? separator : strrchr(text, ' ');
 }
 
@@ -84,7 +96,7 @@ bool v8_tidy(const char *raw, struct name *name)
 	const char *text = after_kind(raw);
 
 	if (text_after(raw, "Builtin:") || text_after(raw, "BytecodeHandler:")) {
-		*name = (struct name){ alloc_string(raw), .traits = CODE_UNCOMPILED };
+		*name = (struct name){ .function = alloc_string(raw), .traits = CODE_UNCOMPILED };
 		return true;
 	}
 	if (!text)
@@ -96,10 +108,18 @@ bool v8_tidy(const char *raw, struct name *name)
 	const struct tier *tier = read_tier(&text);
 	const char *separator = find_separator(text), *end = strchr(text, '\0');
 	const char *column = separator ? before_number(separator, end) : NULL;
+	const char *line = column ? before_number(separator, column) : NULL;
 	struct slice function = slice_between(text, separator ? separator : end);
 
-	if (column && before_number(separator, column))
-		end = column;
+	if (line) {
+		name->line = (uint32_t)strtoul(line + 1, NULL, 10);
+		name->column = (uint32_t)strtoul(column + 1, NULL, 10);
+		end = name->line ? line : column;
+	} else if (column) {
+		/* Before V8 11 there is only a line. */
+		name->line = (uint32_t)strtoul(column + 1, NULL, 10);
+		end = name->line ? column : end;
+	}
 	/* Bytecode that V8 has given up on optimising has no marker. */
 	if (!tier && column)
 		tier = &tiers[0];

@@ -7,3 +7,4 @@
 #define V8_NAME_INTERPRETED "--interpreted-frames-native-stack"
 
 bool v8_tidy(const char *raw, struct name *name);
+bool v8_calls_from_frame(const char *raw);

@@ -8,12 +8,13 @@ enum event_kind {
 	EVENT_FORK,
 	EVENT_EXEC,
 	EVENT_EXIT, /* of one thread, which may have been the last */
-	EVENT_LOST, /* the kernel had no room for some events, of any process */
+	EVENT_LOST, /* events of any process may be missing: a buffer was full, or a CPU new */
 };
 
 struct event {
 	enum event_kind kind;
 	uint64_t time;
+	uint64_t since; /* EVENT_LOST */
 	pid_t pid;
 	pid_t parent;		     /* EVENT_FORK */
 	struct proc_mapping mapping; /* EVENT_MAP */

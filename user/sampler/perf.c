@@ -3,29 +3,41 @@
 #include <linux/perf_event.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
-#include "base/clock.h"
-#include "base/cursor.h"
+#include "base/log.h"
 #include "base/macros.h"
 
-#define BUFFER_SIZE (256 * KIB)
+#define BUFFER_MIN (32 * KIB)
+#define BUFFER_MAX (256 * KIB)
+#define ALL_BUFFERS (16 * MIB)
+#define PENDING_MAX (16 * MIB)
+#define RETRY_INTERVAL SECOND
 
-static size_t mapping_size(void)
+struct perf_cpu {
+	int fd; /* -1 while it is offline */
+	struct perf_buffer buffer;
+};
+
+static size_t choose_buffer_size(void)
 {
-	return BUFFER_SIZE + (size_t)getpagesize();
+	size_t online = (size_t)sysconf(_SC_NPROCESSORS_ONLN), size = BUFFER_MAX;
+
+	while (size > MAX(BUFFER_MIN, (size_t)getpagesize()) && size * online > ALL_BUFFERS)
+		size /= 2;
+	return size;
 }
 
-static int open_event(unsigned cpu, unsigned frequency, bool is_prompt)
+static int open_event(const struct perf_options *options, unsigned cpu, size_t buffer_size)
 {
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_CPU_CLOCK,
-		.sample_period = SECOND / frequency,
-		.sample_type = PERF_SAMPLE_TIME,
+		.sample_period = options->period,
+		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
 		.disabled = 1,
 		.exclude_idle = 1,
 		.mmap = 1,
@@ -38,137 +50,144 @@ static int open_event(unsigned cpu, unsigned frequency, bool is_prompt)
 		.clockid = CLOCK_MONOTONIC,
 		/* A short-lived process's files are easiest to open while it lives. */
 		.watermark = 1,
-		.wakeup_watermark = is_prompt ? 1 : BUFFER_SIZE / 4,
+		.wakeup_watermark = options->is_prompt ? 1 : (uint32_t)buffer_size / 4,
 	};
 
 	return (int)syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-static bool add_cpu(struct perf *perf, unsigned cpu, unsigned frequency, bool is_prompt,
-		    int program)
+static void close_cpu(struct perf_cpu *cpu)
 {
-	AUTO_CLOSE int fd = open_event(cpu, frequency, is_prompt);
-
-	if (fd < 0)
-		return errno == ENODEV; /* offline */
-
-	void *buffer = mmap(NULL, mapping_size(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-
-	if (buffer == MAP_FAILED)
-		return false;
-
-	struct perf_cpu *added = array_add(&perf->cpus);
-
-	*added = (struct perf_cpu){ take_fd(&fd), buffer };
-	return !epoll_ctl(perf->epoll, EPOLL_CTL_ADD, added->fd,
-			  &(struct epoll_event){ .events = EPOLLIN }) &&
-	       !ioctl(added->fd, PERF_EVENT_IOC_SET_BPF, program) &&
-	       !ioctl(added->fd, PERF_EVENT_IOC_ENABLE, 0);
+	perf_buffer_unmap(&cpu->buffer);
+	cleanup_fd(&cpu->fd);
 }
 
-bool perf_init(struct perf *perf, unsigned cpu_count, unsigned frequency, bool is_prompt,
-	       int program, struct error *error)
+/* Succeeds, with no event, if the CPU is offline. */
+static bool open_cpu(struct perf *perf, unsigned number, size_t buffer_size, struct error *error)
 {
-	*perf = (struct perf){ .epoll = epoll_create1(EPOLL_CLOEXEC) };
-	for (unsigned cpu = 0; cpu < cpu_count; cpu++) {
-		if (add_cpu(perf, cpu, frequency, is_prompt, program))
-			continue;
-		error_set(error, "cannot open the CPU clock event on CPU %u: %m; %s", cpu,
-			  errno == EACCES || errno == EPERM
-				  ? "run with sudo or CAP_SYS_ADMIN, or set "
-				    "kernel.perf_event_paranoid to 2; in a container, allow "
-				    "perf_event_open"
-				  : "use a kernel built with CONFIG_PERF_EVENTS");
-		return false;
+	struct perf_cpu *cpu = &perf->cpus.items[number];
+
+	cpu->fd = open_event(&perf->options, number, buffer_size);
+	if (cpu->fd < 0 && errno == ENODEV)
+		return true;
+	if (cpu->fd >= 0 && perf_buffer_map(&cpu->buffer, cpu->fd, buffer_size) &&
+	    !epoll_ctl(perf->epoll, EPOLL_CTL_ADD, cpu->fd,
+		       &(struct epoll_event){ .events = EPOLLIN }) &&
+	    !ioctl(cpu->fd, PERF_EVENT_IOC_SET_BPF, perf->options.program) &&
+	    !ioctl(cpu->fd, PERF_EVENT_IOC_ENABLE, 0))
+		return true;
+	error_set(error, "cannot open the CPU clock event on CPU %u: %m; %s", number,
+		  errno == EACCES || errno == EPERM
+			  ? "run with sudo or CAP_SYS_ADMIN, or set "
+			    "kernel.perf_event_paranoid to 2; in a container, allow "
+			    "perf_event_open"
+			  : "use a kernel built with CONFIG_PERF_EVENTS");
+	close_cpu(cpu);
+	return false;
+}
+
+bool perf_init(struct perf *perf, const struct perf_options *options, struct error *error)
+{
+	size_t buffer_size = choose_buffer_size();
+
+	*perf = (struct perf){ .options = *options, .epoll = epoll_create1(EPOLL_CLOEXEC) };
+	if (perf->epoll < 0)
+		return error_fail(error, "cannot wait for events: %m; free some memory");
+	clock_init(&perf->clock);
+	perf->followed = clock_now(&perf->clock);
+	for (unsigned number = 0; number < options->cpus.possible; number++) {
+		*array_add(&perf->cpus) = (struct perf_cpu){ .fd = -1 };
+		if (!open_cpu(perf, number, buffer_size, error))
+			return false;
 	}
 	return true;
 }
 
 void perf_deinit(struct perf *perf)
 {
-	for (size_t i = 0; i < perf->cpus.count; i++) {
-		munmap(perf->cpus.items[i].buffer, mapping_size());
-		close(perf->cpus.items[i].fd);
-	}
-	for (size_t i = 0; i < perf->pending.count; i++)
-		free((char *)perf->pending.items[i].mapping.path);
+	for (size_t i = 0; i < perf->cpus.count; i++)
+		close_cpu(&perf->cpus.items[i]);
 	array_free(&perf->cpus);
-	array_free(&perf->pending);
+	perf_batch_deinit(&perf->pending);
 	cleanup_fd(&perf->epoll);
 }
 
-static void parse_mapping(struct cursor *body, struct proc_mapping *mapping)
+/* Nothing marks the event of a CPU that has been offline, but its time stands still. */
+static bool is_alive(const struct perf_cpu *cpu)
 {
-	mapping->start = cursor_u64(body);
-	mapping->end = mapping->start + cursor_u64(body);
-	mapping->offset = cursor_u64(body);
-	cursor_u64(body); /* the device */
-	mapping->inode = cursor_u64(body);
-	cursor_u64(body); /* the inode's generation */
-	mapping->is_executable = cursor_u32(body) & PROT_EXEC;
-	mapping->is_shared = cursor_u32(body) & MAP_SHARED;
-	mapping->path = alloc_string(cursor_string(body));
+	struct {
+		uint64_t count;
+		uint64_t time_enabled;
+	} first, second;
+
+	return read(cpu->fd, &first, sizeof(first)) == sizeof(first) &&
+	       read(cpu->fd, &second, sizeof(second)) == sizeof(second) &&
+	       second.time_enabled != first.time_enabled;
 }
 
-static void parse_record(struct perf *perf, const struct perf_event_header *header)
+static void warn_of_cpu(struct perf *perf, unsigned number, const struct error *error)
 {
-	struct cursor body = cursor_over(header + 1, header->size - sizeof(*header));
-	struct event event = { .pid = (pid_t)cursor_u32(&body) };
-
-	event.parent = (pid_t)cursor_u32(&body);
-	/* A process outside our namespace has no pid. */
-	if (event.pid <= 0 && header->type != PERF_RECORD_LOST &&
-	    header->type != PERF_RECORD_THROTTLE)
-		return;
-	memcpy(&event.time, body.end - sizeof(event.time), sizeof(event.time));
-	switch (header->type) {
-	case PERF_RECORD_MMAP2:
-		event.kind = EVENT_MAP;
-		parse_mapping(&body, &event.mapping);
-		break;
-	case PERF_RECORD_COMM:
-		if (!(header->misc & PERF_RECORD_MISC_COMM_EXEC))
-			return;
-		event.kind = EVENT_EXEC;
-		break;
-	case PERF_RECORD_FORK:
-		if (event.pid == event.parent) /* a thread */
-			return;
-		event.kind = EVENT_FORK;
-		break;
-	case PERF_RECORD_EXIT:
-		event.kind = EVENT_EXIT;
-		break;
-	case PERF_RECORD_LOST:
-		event.kind = EVENT_LOST;
-		break;
-	case PERF_RECORD_THROTTLE:
-		perf->throttles++;
-		return;
-	default:
-		return;
-	}
-	*array_add(&perf->pending) = event;
+	if (error->code == EACCES)
+		log_once(&perf->warned_cpu,
+			 "CPU %u came online, but sampling it needs CAP_SYS_ADMIN, which jitprof "
+			 "has given up; "
+			 "restart jitprof, or set kernel.perf_event_paranoid to 2",
+			 number);
+	else
+		log_once(&perf->warned_cpu, "a CPU that came online is not sampled: %s",
+			 error->message);
 }
 
-static void read_buffer(struct perf *perf, struct perf_event_mmap_page *buffer)
+/* Returns whether some CPU has been online with no event. */
+static bool reopen_cpus(struct perf *perf, uint64_t now)
 {
-	const uint8_t *data = (const uint8_t *)buffer + buffer->data_offset;
-	uint64_t head = __atomic_load_n(&buffer->data_head, __ATOMIC_ACQUIRE);
-	uint64_t whole[(UINT16_MAX + 1) / sizeof(uint64_t)];
+	size_t buffer_size = choose_buffer_size();
+	bool has_missed = false;
+	struct error error;
 
-	for (uint64_t tail = buffer->data_tail; tail < head;) {
-		size_t offset = tail % BUFFER_SIZE, room = BUFFER_SIZE - offset;
-		const struct perf_event_header *header = (const void *)(data + offset);
+	perf->retry = 0;
+	for (unsigned number = 0; number < perf->cpus.count; number++) {
+		struct perf_cpu *cpu = &perf->cpus.items[number];
 
-		if (header->size > room) {
-			memcpy(mempcpy(whole, header, room), data, header->size - room);
-			header = (const void *)whole;
+		if (cpu->fd >= 0 && is_alive(cpu))
+			continue;
+		if (cpu->fd >= 0)
+			perf_buffer_read(&cpu->buffer, now, &perf->pending);
+		close_cpu(cpu);
+		if (!open_cpu(perf, number, buffer_size, &error)) {
+			warn_of_cpu(perf, number, &error);
+			perf->retry = now + RETRY_INTERVAL;
 		}
-		parse_record(perf, header);
-		tail += header->size;
+		has_missed |= cpu->fd >= 0;
 	}
-	__atomic_store_n(&buffer->data_tail, head, __ATOMIC_RELEASE);
+	return has_missed || perf->retry;
+}
+
+void perf_follow_cpus(struct perf *perf, bool has_changed, uint64_t now)
+{
+	if (perf->retry && now < perf->retry && !has_changed)
+		return;
+	if ((has_changed || perf->retry) && reopen_cpus(perf, now))
+		perf_batch_add(&perf->pending, &(struct event){ .kind = EVENT_LOST,
+								.time = now,
+								.since = perf->followed });
+	perf->followed = now;
+}
+
+static void read_buffers(struct perf *perf, uint64_t now)
+{
+	for (size_t i = 0; i < perf->cpus.count; i++)
+		if (perf->cpus.items[i].fd >= 0)
+			perf_buffer_read(&perf->cpus.items[i].buffer, now, &perf->pending);
+}
+
+bool perf_empty_buffers(struct perf *perf)
+{
+	size_t before = perf->pending.bytes;
+
+	if (before < PENDING_MAX)
+		read_buffers(perf, clock_now(&perf->clock));
+	return perf->pending.bytes > before;
 }
 
 static int compare_events(const void *a, const void *b)
@@ -176,24 +195,14 @@ static int compare_events(const void *a, const void *b)
 	return COMPARE(((const struct event *)a)->time, ((const struct event *)b)->time);
 }
 
-void perf_read_events(struct perf *perf, uint64_t until, event_handler *handler, void *context)
+void perf_take_batch(struct perf *perf, uint64_t until, struct perf_batch *batch)
 {
-	size_t kept = 0;
-
-	for (size_t i = 0; i < perf->cpus.count; i++)
-		read_buffer(perf, perf->cpus.items[i].buffer);
-	array_sort(&perf->pending, compare_events);
+	read_buffers(perf, until);
+	*batch = perf->pending;
+	perf->pending = (struct perf_batch){ 0 };
+	array_sort(&batch->events, compare_events);
 
 	/* A later event may depend on one that reached another CPU's buffer after we read that. */
-	for (size_t i = 0; i < perf->pending.count; i++) {
-		const struct event *event = &perf->pending.items[i];
-
-		if (event->time > until) {
-			perf->pending.items[kept++] = *event;
-			continue;
-		}
-		handler(event, context);
-		free((char *)event->mapping.path);
-	}
-	perf->pending.count = kept;
+	while (batch->events.count && batch->events.items[batch->events.count - 1].time > until)
+		perf_batch_add(&perf->pending, &batch->events.items[--batch->events.count]);
 }

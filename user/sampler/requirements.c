@@ -7,8 +7,7 @@
 
 #include "base/file.h"
 #include "proc/user.h"
-
-#define BTF_PATH "/sys/kernel/btf/vmlinux"
+#include "sampler/kernel_types.h"
 
 bool require_kernel(struct error *error)
 {
@@ -26,8 +25,9 @@ bool require_kernel(struct error *error)
 
 bool require_btf(struct error *error)
 {
-	if (access(BTF_PATH, F_OK))
-		return error_fail(error, "the kernel offers no BTF at " BTF_PATH "; mount /sys, or "
+	if (access(KERNEL_TYPES_PATH, F_OK))
+		return error_fail(error, "the kernel offers no BTF at " KERNEL_TYPES_PATH
+					 "; mount /sys, or "
 					 "boot a kernel built with CONFIG_DEBUG_INFO_BTF=y");
 	return true;
 }

@@ -6,28 +6,31 @@
 #include <stdint.h>
 
 #include "abi.h"
+#include "base/nanoseconds.h"
+
+/* No sample is repeated for longer than this. */
+#define SAMPLE_LONGEST_REPEAT (10 * SECOND)
+
+/* The sample is valid only during the call. */
+typedef void sample_handler(const struct sample *sample, void *context);
 
 static inline size_t sample_size(const struct sample *sample)
 {
 	return sizeof(*sample) + sample->data_size;
 }
 
-static inline const uint64_t *sample_kernel_frames(const struct sample *sample)
+/* Gives an empty section if the sample has none with that tag. */
+static inline const struct sample_section *sample_section(const struct sample *sample,
+							  enum section_tag tag)
 {
-	return (const uint64_t *)sample->data;
-}
+	static const struct sample_section absent;
 
-/* Past the last segment come the links. */
-static inline const uint8_t *sample_segment_bytes(const struct sample *sample, unsigned index)
-{
-	const uint8_t *bytes = sample->data + sample->kernel_frames * sizeof(uint64_t);
+	for (size_t offset = 0; offset < sample->data_size;) {
+		const struct sample_section *section = (const void *)(sample->data + offset);
 
-	for (unsigned i = 0; i < index; i++)
-		bytes += sample->segments[i].size;
-	return bytes;
-}
-
-static inline const struct sample_link *sample_links(const struct sample *sample)
-{
-	return (const struct sample_link *)sample_segment_bytes(sample, SAMPLE_SEGMENTS);
+		if (section->tag == tag)
+			return section;
+		offset += sizeof(*section) + section->size;
+	}
+	return &absent;
 }

@@ -2,14 +2,21 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <poll.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/descriptors.h"
 #include "base/macros.h"
 #include "base/text.h"
 #include "proc/cgroup.h"
+#include "sampler/kernel_types.h"
 #include "sampler/perf.h"
 #include "sampler/requirements.h"
+#include "sampler/standby.h"
+#include "sampler/wait_sampler.h"
 
 #include "sampler.skel.h"
 
@@ -17,16 +24,30 @@
 /* The ring holds a tenth of a second of samples of this size from every CPU. */
 #define USUAL_SAMPLE (32 * KIB)
 #define RING_MIN (4 * MIB)
-#define RING_MAX (128 * MIB)
+#define RING_MAX (64 * MIB)
+/* The fewest scratch buffers, which are enough for many more CPUs, and the most room for them. */
+#define SCRATCH_MIN 8
+#define SCRATCH_BYTES (32 * MIB)
+/* For maps, programs and links. Each CPU takes one more. */
+#define DESCRIPTORS 48
 
 struct sampler {
 	struct sampler_bpf *bpf;
 	struct ring_buffer *ring;
 	struct perf perf;
+	struct standby standby; /* its lock guards the ring, `perf` and the next three */
 	sample_handler *handler;
 	void *context;
-	size_t ring_size;
 	size_t budget; /* bytes left to read in this batch */
+	size_t ring_size;
+	enum sampler_mode mode;
+	struct wait_sampler *waits; /* or NULL */
+	uint64_t cgroup;	    /* the id of the scope's */
+	uint64_t late;
+	uint64_t period;
+	uint64_t cpu_changes;	 /* that have been acted on */
+	uint64_t throttled_time; /* while a process in the scope was running */
+	uint64_t window;	 /* the first whose dropped samples have not been taken */
 };
 
 static uint32_t own_pid_namespace(void)
@@ -49,7 +70,20 @@ static size_t choose_ring_size(const struct sampler_options *options, unsigned c
 	return size;
 }
 
-static void configure(struct sampler *sampler, const struct sampler_options *options, unsigned cpus)
+/* Returns how many buffers the CPUs share, or 0 if each that can ever be online has its own. */
+static unsigned size_scratch(struct sampler_bpf *bpf, unsigned size, struct cpu_counts cpus)
+{
+	unsigned count = MIN(MAX(cpus.online, SCRATCH_MIN), cpus.possible);
+
+	count = MIN(count, (unsigned)(SCRATCH_BYTES / size));
+	bpf_map__set_value_size(bpf->maps.scratch, size);
+	bpf_map__set_max_entries(bpf->maps.scratch, count);
+	bpf_map__set_max_entries(bpf->maps.scratch_locks, count);
+	return count < cpus.possible ? count : 0;
+}
+
+static void configure(struct sampler *sampler, const struct sampler_options *options,
+		      struct cpu_counts cpus)
 {
 	struct sampler_bpf *bpf = sampler->bpf;
 	struct sampler_settings settings = {
@@ -57,24 +91,32 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 		.pid_namespace = own_pid_namespace(),
 		.stack_bytes = options->stack_bytes,
 		.max_links = options->max_depth,
+		.reads_vms = options->reads_vms,
 	};
 
-	/* The last page covers red zones and alignment. */
+	/* The last page covers red zones, alignment and the headers of sections. */
 	settings.data_capacity = SAMPLE_KERNEL_FRAMES * sizeof(uint64_t) + SAMPLE_BLIND_BYTES +
 				 MAX(options->stack_bytes + SAMPLE_BASE_BYTES, SAMPLE_BLIND_BYTES) +
 				 options->max_depth * sizeof(struct sample_link) + SAMPLE_PAGE;
-	sampler->ring_size = choose_ring_size(options, cpus);
+	if (options->reads_vms)
+		settings.data_capacity +=
+			(options->max_depth + SAMPLE_VM_SPARE_FRAMES) * SAMPLE_VM_FRAME_BYTES;
+	settings.shared_buffers = size_scratch(
+		bpf, sizeof(struct sample) + settings.data_capacity + SAMPLE_PAGE, cpus);
+	sampler->ring_size = choose_ring_size(options, cpus.online);
 	settings.wake_bytes = (uint32_t)(sampler->ring_size / 4);
 	bpf->rodata->settings = settings;
 
 	bpf_map__set_max_entries(bpf->maps.samples, (uint32_t)sampler->ring_size);
 	bpf_map__set_max_entries(
 		options->scope == SCOPE_TARGETS ? bpf->maps.seen : bpf->maps.targets, 1);
+	if (options->scope != SCOPE_TARGETS)
+		bpf_map__set_max_entries(bpf->maps.exiting, 1);
 	bpf_program__set_autoload(bpf->progs.follow_fork, options->scope == SCOPE_TARGETS);
-	bpf_program__set_autoload(bpf->progs.forget_exited, options->scope == SCOPE_TARGETS);
-	bpf_map__set_max_entries(bpf->maps.scratch, cpus);
-	bpf_map__set_value_size(bpf->maps.scratch,
-				sizeof(struct sample) + settings.data_capacity + SAMPLE_PAGE);
+	bpf_program__set_autoload(bpf->progs.follow_exit, options->scope == SCOPE_TARGETS);
+	bpf_program__set_autoload(bpf->progs.list_threads, options->mode != SAMPLE_RUNNING_THREADS);
+	bpf_program__set_autoattach(bpf->progs.list_threads, false);
+	bpf_map__set_autocreate(bpf->maps.waiting_board, options->mode != SAMPLE_RUNNING_THREADS);
 }
 
 static int deliver(void *context, void *data, size_t size)
@@ -87,6 +129,55 @@ static int deliver(void *context, void *data, size_t size)
 	return sampler->budget ? 0 : -EAGAIN;
 }
 
+static void read_ring(struct sampler *sampler, size_t budget, sample_handler *handler,
+		      void *context)
+{
+	sampler->handler = handler;
+	sampler->context = context;
+	sampler->budget = MIN(budget, sampler->ring_size);
+	if (budget)
+		ring_buffer__consume(sampler->ring);
+}
+
+static bool rescue(struct standby *standby)
+{
+	struct sampler *sampler = CONTAINER_OF(standby, struct sampler, standby);
+
+	read_ring(sampler, standby_room(standby), standby_keep, standby);
+	return perf_empty_buffers(&sampler->perf);
+}
+
+static bool is_in_scope(const struct sampler *sampler, pid_t pid)
+{
+	const struct sampler_bpf *bpf = sampler->bpf;
+	uint8_t present;
+
+	return !bpf_map__lookup_elem(
+		bpf->rodata->settings.scope == SCOPE_TARGETS ? bpf->maps.targets : bpf->maps.seen,
+		&pid, sizeof(pid), &present, sizeof(present), 0);
+}
+
+static uint64_t *dropped_in(const struct sampler *sampler, uint64_t window)
+{
+	return (uint64_t *)&sampler->bpf->bss->dropped_in[window % SCHEDULE_WINDOWS];
+}
+
+/* What ran when the kernel paused a CPU's clock is taken to have run until it went on. */
+static void count_throttle(const struct perf_throttle *throttle, void *context)
+{
+	struct sampler *sampler = context;
+	const struct sampler_schedule *schedule = &sampler->bpf->data->schedule;
+	uint64_t before = sampler->throttled_time / sampler->period;
+
+	if (throttle->start < schedule->start || throttle->start >= schedule->end ||
+	    !sampler->bpf->bss->running || !is_in_scope(sampler, throttle->pid))
+		return;
+	sampler->throttled_time += throttle->span;
+	__atomic_fetch_add(dropped_in(sampler, MAX(schedule_window(schedule, throttle->start),
+						   sampler->window)),
+			   sampler->throttled_time / sampler->period - before, __ATOMIC_RELAXED);
+}
+
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list args)
 {
 	return level == LIBBPF_WARN ? vfprintf(stderr, format, args) : 0;
@@ -96,40 +187,101 @@ static bool set_cgroup(struct sampler *sampler, const char *path, struct error *
 {
 	AUTO_CLOSE int fd = cgroup_open(path, error);
 	uint32_t index = 0;
+	struct stat status;
 
 	if (fd < 0)
 		return false;
-	if (bpf_map__update_elem(sampler->bpf->maps.subtree, &index, sizeof(index), &fd, sizeof(fd),
-				 BPF_ANY))
+	if (fstat(fd, &status) || bpf_map__update_elem(sampler->bpf->maps.subtree, &index,
+						       sizeof(index), &fd, sizeof(fd), BPF_ANY))
 		return error_fail(error, "cannot filter by cgroup %s: %m; use -a or -p", path);
+	sampler->cgroup = status.st_ino;
 	return true;
+}
+
+static bool start_waits(struct sampler *sampler, struct error *error)
+{
+	const struct sampler_bpf *bpf = sampler->bpf;
+	const struct wait_tick_options options = {
+		.program = bpf_program__fd(bpf->progs.list_threads),
+		.board = bpf_map__fd(bpf->maps.waiting_board),
+		.targets = bpf->rodata->settings.scope == SCOPE_TARGETS
+				   ? bpf_map__fd(bpf->maps.targets)
+				   : -1,
+		.target_changes = &bpf->bss->target_changes,
+		.cgroup = sampler->cgroup,
+		.settings = bpf->rodata->settings,
+	};
+
+	if (sampler->mode == SAMPLE_RUNNING_THREADS)
+		return true;
+	sampler->waits = wait_sampler_create(&options, sampler->period, error);
+	return sampler->waits;
+}
+
+static bool load_program(struct sampler *sampler, struct error *error)
+{
+	const char *cure =
+		sampler->mode == SAMPLE_RUNNING_THREADS
+			? "set JITPROF_DEBUG=1 to see why"
+			: "it may be unable to list waiting threads, so leave out --wall "
+			  "and --off-cpu, or set JITPROF_DEBUG=1 to see why";
+
+	if (!sampler_bpf__load(sampler->bpf) && !sampler_bpf__attach(sampler->bpf))
+		return true;
+	if (errno == EPERM)
+		cure = "run as root on the host, or allow bpf() in this container, with kernel "
+		       "lockdown off";
+	return error_fail(error, "the kernel refused the BPF program: %m; %s", cure);
+}
+
+/* libbpf will read the kernel's types from the file `types` as it loads the program. */
+static bool open_program(struct sampler *sampler, int types, struct error *error)
+{
+	AUTO_FREE char *path = alloc_printf("/proc/self/fd/%d", types);
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = path);
+
+	sampler->bpf = sampler_bpf__open_opts(&options);
+	if (!sampler->bpf)
+		return error_fail(
+			error, "cannot open the BPF program: %m; set JITPROF_DEBUG=1 to see why");
+	return kernel_types_write(bpf_object__btf(sampler->bpf->obj), types, error);
 }
 
 static bool start(struct sampler *sampler, const struct sampler_options *options,
 		  struct error *error)
 {
-	int cpus = libbpf_num_possible_cpus();
+	int possible = libbpf_num_possible_cpus();
+	struct cpu_counts cpus = { .possible = (unsigned)possible,
+				   .online = (unsigned)sysconf(_SC_NPROCESSORS_ONLN) };
 
-	if (cpus <= 0)
+	if (possible <= 0)
 		return error_fail(error, "cannot count the CPUs; mount /sys");
-	sampler->bpf = sampler_bpf__open();
-	if (sampler->bpf)
-		configure(sampler, options, (unsigned)cpus);
-	if (!sampler->bpf || sampler_bpf__load(sampler->bpf) || sampler_bpf__attach(sampler->bpf))
-		return error_fail(error, "the kernel refused the BPF program: %m; %s",
-				  errno == EPERM
-					  ? "run as root on the host, or allow bpf() in this "
-					    "container, with kernel lockdown off"
-					  : "set JITPROF_DEBUG=1 to see why");
+	if (!descriptors_require(DESCRIPTORS + cpus.online, error))
+		return false;
+
+	AUTO_CLOSE int types = memfd_create("kernel types", MFD_CLOEXEC);
+
+	if (!open_program(sampler, types, error))
+		return false;
+	configure(sampler, options, cpus);
+	if (!load_program(sampler, error))
+		return false;
 	sampler->ring =
 		ring_buffer__new(bpf_map__fd(sampler->bpf->maps.samples), deliver, sampler, NULL);
 	if (!sampler->ring)
 		return error_fail(error, "cannot map the ring buffer: %m; lower -F or --max-stack");
 	if (options->scope == SCOPE_CGROUP && !set_cgroup(sampler, options->cgroup, error))
 		return false;
-	return perf_init(&sampler->perf, (unsigned)cpus, options->frequency,
-			 options->scope == SCOPE_TARGETS,
-			 bpf_program__fd(sampler->bpf->progs.take_sample), error);
+
+	const struct perf_options clock = {
+		.cpus = cpus,
+		.period = sampler->period,
+		.is_prompt = options->scope == SCOPE_TARGETS,
+		.program = bpf_program__fd(sampler->bpf->progs.take_sample),
+	};
+
+	return perf_init(&sampler->perf, &clock, error) &&
+	       standby_start(&sampler->standby, rescue, error) && start_waits(sampler, error);
 }
 
 struct sampler *sampler_create(const struct sampler_options *options, struct error *error)
@@ -141,6 +293,8 @@ struct sampler *sampler_create(const struct sampler_options *options, struct err
 	struct sampler *sampler = alloc_one(struct sampler);
 
 	sampler->perf.epoll = -1;
+	sampler->mode = options->mode;
+	sampler->period = SECOND / options->frequency;
 	libbpf_set_print(getenv("JITPROF_DEBUG") ? print_libbpf : NULL);
 	if (start(sampler, options, error))
 		return sampler;
@@ -152,6 +306,8 @@ void sampler_destroy(struct sampler *sampler)
 {
 	if (!sampler)
 		return;
+	wait_sampler_destroy(sampler->waits);
+	standby_stop(&sampler->standby);
 	perf_deinit(&sampler->perf);
 	ring_buffer__free(sampler->ring);
 	sampler_bpf__destroy(sampler->bpf);
@@ -165,41 +321,119 @@ bool sampler_add_target(struct sampler *sampler, pid_t pid, struct error *error)
 	if (bpf_map__update_elem(sampler->bpf->maps.targets, &pid, sizeof(pid), &present,
 				 sizeof(present), BPF_ANY))
 		return error_fail(error, "cannot sample process %d: %m; give fewer pids", pid);
+	__atomic_add_fetch(&sampler->bpf->bss->target_changes, 1, __ATOMIC_RELEASE);
 	return true;
+}
+
+bool sampler_has_target(const struct sampler *sampler, pid_t pid)
+{
+	return sampler->bpf->rodata->settings.scope == SCOPE_TARGETS && is_in_scope(sampler, pid);
+}
+
+bool sampler_set_capture(struct sampler *sampler, pid_t pid, const struct capture_settings *capture)
+{
+	return !bpf_map__update_elem(sampler->bpf->maps.processes, &pid, sizeof(pid), capture,
+				     sizeof(*capture), BPF_ANY);
+}
+
+void sampler_clear_capture(struct sampler *sampler, pid_t pid)
+{
+	bpf_map__delete_elem(sampler->bpf->maps.processes, &pid, sizeof(pid), 0);
+}
+
+void sampler_set_schedule(struct sampler *sampler, const struct sampler_schedule *schedule)
+{
+	sampler->bpf->data->schedule = *schedule;
 }
 
 void sampler_start(struct sampler *sampler)
 {
-	sampler->bpf->bss->running = true;
+	sampler->bpf->bss->running = sampler->mode != SAMPLE_WAITING_THREADS;
+	if (sampler->waits)
+		wait_sampler_start(sampler->waits, sampler->bpf->data->schedule.end);
 }
 
 void sampler_stop(struct sampler *sampler)
 {
 	sampler->bpf->bss->running = false;
+	if (sampler->waits)
+		wait_sampler_stop(sampler->waits);
 }
 
-int sampler_samples_fd(const struct sampler *sampler)
+bool sampler_wait(struct sampler *sampler, bool for_events, int fd, uint64_t span)
 {
-	return ring_buffer__epoll_fd(sampler->ring);
+	struct timespec timeout = clock_to_timespec(span);
+	struct pollfd fds[] = {
+		{ .fd = for_events ? sampler->perf.epoll : -1, .events = POLLIN },
+		{ .fd = ring_buffer__epoll_fd(sampler->ring), .events = POLLIN },
+		{ .fd = sampler->waits ? wait_sampler_fd(sampler->waits) : -1, .events = POLLIN },
+		{ .fd = fd, .events = POLLIN },
+	};
+
+	/* What the thread has taken from the kernel can no longer wake us. */
+	if (!standby_disarm(&sampler->standby))
+		ppoll(fds, ARRAY_SIZE(fds), &timeout, NULL);
+	standby_arm(&sampler->standby);
+	return fds[0].revents;
 }
 
-int sampler_events_fd(const struct sampler *sampler)
+static void read_running(struct sampler *sampler, sample_handler *handler, void *context)
 {
-	return sampler->perf.epoll;
+	worker_lock(&sampler->standby.worker);
+	standby_hand_over(&sampler->standby, handler, context);
+	read_ring(sampler, sampler->ring_size, handler, context);
+	worker_unlock(&sampler->standby.worker);
+}
+
+struct merge {
+	struct wait_sampler *waits;
+	sample_handler *handler;
+	void *context;
+};
+
+static void deliver_in_order(const struct sample *running, void *context)
+{
+	const struct merge *merge = context;
+
+	wait_sampler_hand_over(merge->waits, running->time, merge->handler, merge->context);
+	merge->handler(running, merge->context);
 }
 
 void sampler_read_samples(struct sampler *sampler, sample_handler *handler, void *context)
 {
-	sampler->handler = handler;
-	sampler->context = context;
-	sampler->budget = sampler->ring_size;
-	ring_buffer__consume(sampler->ring);
+	if (!sampler->waits) {
+		read_running(sampler, handler, context);
+		return;
+	}
+
+	uint64_t late = wait_sampler_collect(sampler->waits);
+
+	sampler->late += late;
+	__atomic_fetch_add(dropped_in(sampler, sampler->window), late, __ATOMIC_RELAXED);
+	read_running(
+		sampler, deliver_in_order,
+		&(struct merge){ .waits = sampler->waits, .handler = handler, .context = context });
+	wait_sampler_hand_over(sampler->waits, UINT64_MAX, handler, context);
 }
 
 void sampler_read_events(struct sampler *sampler, uint64_t until, event_handler *handler,
 			 void *context)
 {
-	perf_read_events(&sampler->perf, until, handler, context);
+	uint64_t cpu_changes = __atomic_load_n(&sampler->bpf->bss->cpu_changes, __ATOMIC_ACQUIRE);
+	struct perf_batch batch;
+
+	worker_lock(&sampler->standby.worker);
+	perf_follow_cpus(&sampler->perf, cpu_changes != sampler->cpu_changes, until);
+	sampler->cpu_changes = cpu_changes;
+	perf_take_batch(&sampler->perf, until, &batch);
+	worker_unlock(&sampler->standby.worker);
+
+	/* The handler opens files, which is just when the thread may be needed. */
+	for (size_t i = 0; i < batch.throttles.count; i++)
+		count_throttle(&batch.throttles.items[i], sampler);
+	for (size_t i = 0; i < batch.events.count; i++)
+		handler(&batch.events.items[i], context);
+	perf_batch_deinit(&batch);
 }
 
 const char *sampler_kernel_name(struct sampler *sampler, uint64_t address)
@@ -218,6 +452,17 @@ const char *sampler_kernel_name(struct sampler *sampler, uint64_t address)
 
 struct sampler_losses sampler_losses(const struct sampler *sampler)
 {
-	return (struct sampler_losses){ sampler->bpf->bss->dropped, sampler->bpf->bss->unfollowed,
-					sampler->perf.throttles };
+	uint64_t throttled = sampler->throttled_time / sampler->period;
+
+	return (struct sampler_losses){
+		.dropped = sampler->bpf->bss->dropped + throttled + sampler->late,
+		.throttled = throttled,
+		.late = sampler->late,
+		.unfollowed = sampler->bpf->bss->unfollowed,
+	};
+}
+
+uint64_t sampler_take_dropped(struct sampler *sampler)
+{
+	return __atomic_exchange_n(dropped_in(sampler, sampler->window++), 0, __ATOMIC_RELAXED);
 }

@@ -3,6 +3,8 @@
  *
  * Events flow from creation on. Samples flow once it is started: for a scope, or else for the
  * processes that have been added and the children that those fork afterwards.
+ *
+ * Both are kept, within a bound, while the reader is late: that is, outside sampler_wait().
  */
 #pragma once
 
@@ -14,38 +16,56 @@
 #define SAMPLER_STACK_MIN (8 * 1024)
 #define SAMPLER_STACK_MAX (2 * 1024 * 1024)
 
+enum sampler_mode {
+	SAMPLE_RUNNING_THREADS,
+	SAMPLE_ALL_THREADS,
+	SAMPLE_WAITING_THREADS,
+};
+
 struct sampler_options {
 	unsigned frequency;
 	unsigned stack_bytes;
 	unsigned max_depth;
 	enum sampler_scope scope;
+	enum sampler_mode mode;
 	const char *cgroup; /* the path, for SCOPE_CGROUP */
+	bool reads_vms;	    /* some processes may get capture settings for a VM */
 };
 
 struct sampler_losses {
-	uint64_t dropped;    /* samples for which the ring had no room */
+	uint64_t dropped;    /* samples for which there was no room, and the next two */
+	uint64_t throttled;  /* samples that the kernel left out, to limit its time in interrupts */
+	uint64_t late;	     /* samples of waiting threads that came too late, or found no room */
 	uint64_t unfollowed; /* children for which the table of targets had none */
-	uint64_t throttles;  /* times that the kernel paused sampling */
 };
-
-/* The sample is valid only during the call. */
-typedef void sample_handler(const struct sample *sample, void *context);
 
 struct sampler *sampler_create(const struct sampler_options *options, struct error *error);
 void sampler_destroy(struct sampler *sampler);
 
 bool sampler_add_target(struct sampler *sampler, pid_t pid, struct error *error);
+/* Whether the process has been added, or forked by a target. */
+bool sampler_has_target(const struct sampler *sampler, pid_t pid);
+
+/* Settings outlast their process, and its exec(), until cleared. Fails if too many have some. */
+bool sampler_set_capture(struct sampler *sampler, pid_t pid,
+			 const struct capture_settings *capture);
+void sampler_clear_capture(struct sampler *sampler, pid_t pid);
+
+/* Without one, sampling goes on until it is stopped. Call this before starting. */
+void sampler_set_schedule(struct sampler *sampler, const struct sampler_schedule *schedule);
+
 void sampler_start(struct sampler *sampler);
 /* Events go on. */
 void sampler_stop(struct sampler *sampler);
 
 /*
- * The first is readable when the ring is filling up, or has the first sample of a process in the
- * scope. The second is when there are events; with a scope, only when there are many.
+ * Sleeps for `span`, or until `fd` is readable, the ring is filling up, or it has an urgent sample:
+ * the first of a process in the scope, or one whose capture settings say so. With `for_events`,
+ * also until there is an event, or in a scope many. Returns whether events ended the sleep.
  */
-int sampler_samples_fd(const struct sampler *sampler);
-int sampler_events_fd(const struct sampler *sampler);
+bool sampler_wait(struct sampler *sampler, bool for_events, int fd, uint64_t span);
 
+/* The handler must be quick: nothing else can empty the kernel's buffers meanwhile. */
 void sampler_read_samples(struct sampler *sampler, sample_handler *handler, void *context);
 
 /* Hands over, in order of time, the events up to `until`, which must be in the past. */
@@ -56,3 +76,6 @@ void sampler_read_events(struct sampler *sampler, uint64_t until, event_handler 
 const char *sampler_kernel_name(struct sampler *sampler, uint64_t address);
 
 struct sampler_losses sampler_losses(const struct sampler *sampler);
+
+/* The samples dropped in the schedule's first window, and at each further call in its next. */
+uint64_t sampler_take_dropped(struct sampler *sampler);

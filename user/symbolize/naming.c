@@ -1,68 +1,93 @@
 #include "symbolize/naming.h"
 
 #include "base/cleanup.h"
-#include "elf/demangle.h"
 
 #define NO_FRAME UINT32_MAX
+#define MAX_FUNCTIONS (256 * KIB)
+
+/* The first word of the keys that are of one size. */
+enum key_kind {
+	KEY_SYMBOL,
+	KEY_VM_FRAME,
+};
 
 struct named_function {
-	struct place_name name;
-	uint32_t frame; /* without lines */
+	struct function_name name;
+	uint32_t frame; /* NO_FRAME until it is known, and where it differs by address */
 };
 
 void naming_deinit(struct naming *naming)
 {
 	intern_deinit(&naming->keys);
 	array_free(&naming->functions);
+	array_free(&naming->by_pc);
+	idmap_deinit(&naming->kernel_frames);
 }
 
-static struct place_name make_name(const struct naming *naming, const struct place *place)
+/* Gives a function its entry. `*is_new` then tells the caller to name it. */
+static struct named_function *add_function(struct naming *naming, const void *key, size_t size,
+					   bool *is_new)
 {
-	CLEANUP(name_deinit) struct name name = { 0 };
+	uint32_t id = intern_add(&naming->keys, key, size);
 
-	if (place->code)
-		name = runtime_tidy(place->describer->runtimes, place->code->name, naming->style);
-	else if (place->module)
-		name.function = module_function_name(place->module, &place->process->proc,
-						     place->module_address);
-
-	AUTO_FREE char *tier =
-		name.tier.length ? alloc_printf("%.*s", name.tier.length, name.tier.start) : NULL;
-
-	return (struct place_name){ profile_add_name(naming->profile, name.function),
-				    profile_add_name(naming->profile, tier), name.traits };
-}
-
-/* Returns NULL if the place is in no known function. */
-static struct named_function *find_function(struct naming *naming, const struct place *place)
-{
-	uint64_t key[3] = { 0 };
-
-	if (place->code) {
-		key[0] = place->describer->serial;
-		key[1] = (uintptr_t)place->code->dump;
-		key[2] = place->code->offset;
-	} else if (place->module) {
-		key[1] = place->module->serial;
-		key[2] = (uintptr_t)module_find_function(place->module, &place->process->proc,
-							 place->module_address);
-	}
-	if (!place->code && !key[2])
-		return NULL;
-
-	uint32_t id = intern_add(&naming->keys, key, sizeof(key));
-
-	if (id == naming->functions.count)
-		*array_add(&naming->functions) =
-			(struct named_function){ make_name(naming, place), NO_FRAME };
+	*is_new = id == naming->functions.count;
+	if (*is_new)
+		*array_add(&naming->functions) = (struct named_function){ .frame = NO_FRAME };
 	return &naming->functions.items[id];
 }
 
-struct place_name naming_name(struct naming *naming, const struct place *place)
+static struct function_name add_logged_name(const struct naming *naming,
+					    const struct process *process, const char *raw,
+					    const char *known_tier)
 {
-	const struct named_function *function = find_function(naming, place);
+	CLEANUP(name_deinit)
+	struct name name = runtime_tidy_in_tier(process->runtimes, raw, naming->style, known_tier);
+	AUTO_FREE char *tier =
+		name.tier.length ? alloc_printf("%.*s", name.tier.length, name.tier.start) : NULL;
+	struct function_identity function = name_as_function(&name);
 
-	return function ? function->name : (struct place_name){ 0 };
+	return (struct function_name){
+		.function = profile_add_function(naming->names, &function),
+		.tier = profile_add_name(naming->names, tier),
+		.traits = name.traits,
+	};
+}
+
+static struct named_function *find_jit_function(struct naming *naming,
+						const struct code_location *location)
+{
+	struct code_version version = code_location_version(location);
+	bool is_new;
+	struct named_function *function = add_function(naming, &version, sizeof(version), &is_new);
+
+	if (is_new)
+		function->name =
+			add_logged_name(naming, location->describer, location->code->name, NULL);
+	return function;
+}
+
+/* Returns NULL if the location is in no symbol. */
+static struct named_function *find_native_function(struct naming *naming,
+						   const struct code_location *location)
+{
+	struct module *module = location->module;
+	struct proc *proc = &location->process->proc;
+	const struct elf_symbol *symbol =
+		module ? module_find_function(module, proc, location->module_address) : NULL;
+	bool is_new;
+
+	if (!symbol)
+		return NULL;
+
+	const uint64_t key[] = { KEY_SYMBOL, module->serial, symbol->address };
+	struct named_function *function = add_function(naming, key, sizeof(key), &is_new);
+
+	if (is_new) {
+		AUTO_FREE char *name = module_function_name(module, proc, location->module_address);
+
+		function->name.function = profile_add_name(naming->names, name);
+	}
+	return function;
 }
 
 struct jit_lines naming_lines(const struct jit_code *code, unsigned traits)
@@ -72,71 +97,121 @@ struct jit_lines naming_lines(const struct jit_code *code, unsigned traits)
 	return jit_read_lines(code, traits & CODE_V8_LINES);
 }
 
-static uint32_t jit_frame(const struct naming *naming, const struct place *place,
-			  struct place_name name)
+static struct frame_source jit_frame_source(const struct naming *naming, struct function_name name)
 {
-	struct frame_source frame = { FRAME_JIT, profile_name(naming->profile, name.function) };
+	struct function_identity function = profile_function(naming->names, name.function);
+
+	return (struct frame_source){ .kind = FRAME_JIT,
+				      .function = function.name,
+				      .start = function.start };
+}
+
+static uint32_t jit_frame(const struct naming *naming, const struct code_location *location,
+			  struct function_name name)
+{
+	struct frame_source frame = jit_frame_source(naming, name);
 	CLEANUP(jit_lines_deinit) struct jit_lines lines = { 0 };
 
 	if (naming->with_lines)
-		lines = naming_lines(place->code, name.traits);
+		lines = naming_lines(location->code, name.traits);
 
-	const struct jit_line *line = jit_lines_find(&lines, place->address - place->code->address);
+	const struct jit_line *line =
+		jit_lines_find(&lines, location->address - location->code->address);
 
 	if (line) {
 		frame.file = line->file;
 		frame.number = line->number;
 	}
-	return profile_add_frame(naming->profile, &frame);
+	return profile_add_frame(naming->names, &frame);
 }
 
-static size_t make_frames(const struct naming *naming, const struct place *place,
-			  struct place_name name, uint32_t out[PLACE_FRAMES_MAX])
+static uint32_t native_frame(const struct naming *naming, const struct code_location *location,
+			     struct function_name name)
 {
-	struct elf_line lines[ELF_INLINES_MAX] = { 0 };
-	struct module *module = place->module;
-	const char *label = place->mapping ? place->mapping->label : "";
-	size_t count = 1;
+	const struct module *module = location->module;
+	const char *label = location->mapping ? location->mapping->label : "";
+	struct frame_source frame = {
+		.kind = FRAME_NATIVE,
+		.function = name.function ? profile_name(naming->names, name.function) : label,
+		.is_unnamed = !name.function,
+		.module = module ? module->path : NULL,
+		.build_id = module ? module->file->build_id : NULL,
+	};
 
-	if (place->code) {
-		out[0] = jit_frame(naming, place, name);
-		return 1;
+	return profile_add_frame(naming->names, &frame);
+}
+
+static struct named_code name_location(struct naming *naming, const struct code_location *location)
+{
+	struct named_function *function = location->code ? find_jit_function(naming, location)
+							 : find_native_function(naming, location);
+	struct named_code code = { .frame = NO_FRAME, .is_known = true };
+
+	if (function) {
+		code.name = function->name;
+		code.frame = function->frame;
 	}
-	if (module && naming->with_lines)
-		count = module_find_lines(module, &place->process->proc, place->module_address,
-					  lines);
-	if (name.function)
-		label = profile_name(naming->profile, name.function);
+	if (code.frame == NO_FRAME)
+		code.frame = location->code ? jit_frame(naming, location, code.name)
+					    : native_frame(naming, location, code.name);
+	if (function && !(location->code && naming->with_lines))
+		function->frame = code.frame;
+	return code;
+}
 
-	for (size_t i = 0; i < count; i++) {
-		AUTO_FREE char *inlined = lines[i].inlined ? demangle(lines[i].inlined) : NULL;
+struct named_code naming_pc(struct naming *naming, const struct cached_pc *pc)
+{
+	if (naming->pc_generation != pc->cache->generation ||
+	    naming->functions.count > MAX_FUNCTIONS)
+		naming_deinit(naming);
+	naming->pc_generation = pc->cache->generation;
+
+	struct named_code *code = array_at(&naming->by_pc, pc->id);
+
+	if (!code->is_known) {
+		struct code_location location = cached_pc_location(pc);
+
+		*code = name_location(naming, &location);
+	}
+	return *code;
+}
+
+struct named_code naming_vm_frame(struct naming *naming, const struct process *process,
+				  const struct vm_frame *frame)
+{
+	const uint64_t key[] = { KEY_VM_FRAME,		 process->serial,	 frame->id,
+				 (uintptr_t)frame->tier, (uintptr_t)frame->file, frame->line };
+	bool is_new;
+	struct named_function *function = add_function(naming, key, sizeof(key), &is_new);
+
+	if (is_new) {
+		AUTO_FREE char *raw = alloc_printf("%s%s", frame->prefix, frame->name);
+
+		function->name = add_logged_name(naming, process, raw, frame->tier);
+
+		struct frame_source source = jit_frame_source(naming, function->name);
+
+		source.file = frame->file;
+		source.number = frame->line;
+		function->frame = profile_add_frame(naming->names, &source);
+	}
+	return (struct named_code){ .name = function->name,
+				    .frame = function->frame,
+				    .is_known = true };
+}
+
+uint32_t naming_kernel_frame(struct naming *naming, uint64_t address)
+{
+	uintptr_t known = (uintptr_t)idmap_get(&naming->kernel_frames, address);
+
+	if (!known) {
 		struct frame_source frame = {
-			.kind = FRAME_NATIVE,
-			.function = inlined ? inlined : label,
-			.is_unnamed = !inlined && !name.function,
-			.file = lines[i].file,
-			.number = lines[i].file ? lines[i].number : 0,
-			.module = module ? module->path : NULL,
-			.build_id = module ? module->file->build_id : NULL,
+			.kind = FRAME_KERNEL,
+			.function = sampler_kernel_name(naming->sampler, address),
 		};
 
-		out[i] = profile_add_frame(naming->profile, &frame);
+		known = profile_add_frame(naming->names, &frame) + 1;
+		idmap_set(&naming->kernel_frames, address, (void *)known);
 	}
-	return count;
-}
-
-size_t naming_frames(struct naming *naming, const struct place *place,
-		     uint32_t out[PLACE_FRAMES_MAX])
-{
-	struct named_function *function = find_function(naming, place);
-
-	if (!function || naming->with_lines)
-		return make_frames(naming, place,
-				   function ? function->name : (struct place_name){ 0 }, out);
-	if (function->frame == NO_FRAME) {
-		make_frames(naming, place, function->name, out);
-		function->frame = out[0];
-	}
-	out[0] = function->frame;
-	return 1;
+	return (uint32_t)known - 1;
 }

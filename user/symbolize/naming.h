@@ -1,35 +1,38 @@
-/* What a place is called, and the frames that stand for it in a profile. */
+/* What each piece of code is called, and the frames that stand for it in the name table. */
 #pragma once
 
 #include "jit/details.h"
-#include "profile/profile.h"
-#include "symbolize/process.h"
+#include "sampler/sampler.h"
+#include "symbolize/resolved_sample.h"
+#include "vm/reader.h"
 
-#define PLACE_FRAMES_MAX ELF_INLINES_MAX
-
-/* Zero it, then set the first three members. */
+/* Zero it, then set the first four members. */
 struct naming {
-	struct profile *profile;
+	struct profile *names;	 /* the name table's entries */
+	struct sampler *sampler; /* names the kernel's addresses */
 	enum name_style style;
-	bool with_lines;
-	struct intern keys; /* of functions, which have many places each */
+	bool with_lines; /* of JIT code. Native code gets its own later, in annotate/ */
+
+	struct intern keys; /* of functions, which have many addresses each */
 	ARRAY(struct named_function) functions;
+	ARRAY(struct named_code) by_pc; /* numbered as the pc cache's entries are */
+	uint64_t pc_generation;
+	struct idmap kernel_frames; /* by address, a frame plus one */
 };
 
-struct place_name {
-	uint32_t function; /* these two are names in the profile; 0 if unknown */
-	uint32_t tier;
-	uint32_t traits;
+struct named_code {
+	struct function_name name;
+	uint32_t frame;
+	bool is_known;
 };
 
-/* It can be used again afterwards. */
+/* Also for when the name table has been emptied: the naming can be used again afterwards. */
 void naming_deinit(struct naming *naming);
 
-struct place_name naming_name(struct naming *naming, const struct place *place);
+struct named_code naming_pc(struct naming *naming, const struct cached_pc *pc);
+struct named_code naming_vm_frame(struct naming *naming, const struct process *process,
+				  const struct vm_frame *frame);
+uint32_t naming_kernel_frame(struct naming *naming, uint64_t address);
 
-/* With lines, inlined calls make several. Stores the innermost first, and returns how many. */
-size_t naming_frames(struct naming *naming, const struct place *place,
-		     uint32_t out[PLACE_FRAMES_MAX]);
-
-/* The lines of JIT code, mended or withheld as its traits require. */
+/* The lines of JIT code, mended or left out as its traits require. */
 struct jit_lines naming_lines(const struct jit_code *code, unsigned traits);

@@ -1,170 +1,264 @@
 #include "symbolize/resolver.h"
 
-#include "base/cleanup.h"
+#include <stdio.h>
+
 #include "base/log.h"
-#include "profile/history.h"
-#include "symbolize/unwind.h"
 
-/* The process, the thread and the mark of a cut. */
-#define ROOT_FRAMES 3
-
-/* One sample's frames, from the leaf, as they are found. */
-struct trace {
-	struct resolver *resolver;
-	size_t depth;
-	size_t user_limit;
-	uint32_t callee; /* the function of the frame before; CALLEE_NONE at the leaf */
-	bool has_tier;
-};
-
-static void count_compilation(struct code_listener *listener, const struct process *process,
-			      const struct jit_code *code, uint64_t time)
+static void on_runtime(struct tracker_observer *observer, struct process *process,
+		       const struct runtime *runtime)
 {
-	struct resolver *resolver = CONTAINER_OF(listener, struct resolver, listener);
+	(void)runtime;
+	labeller_meet(&CONTAINER_OF(observer, struct resolver, observer)->labeller, process);
+}
 
-	/* A map repeats what the dump has said. */
-	if (!resolver->options.with_history || time < resolver->started ||
-	    (!code->dump && jit_index_find(&process->jit.index, code->address, time).code != code))
-		return;
+static void on_release(struct tracker_observer *observer, struct process *process, bool is_pid_free)
+{
+	struct resolver *resolver = CONTAINER_OF(observer, struct resolver, observer);
 
-	CLEANUP(name_deinit)
-	struct name name =
-		runtime_tidy(process->runtimes, code->name, resolver->options.name_style);
-
-	if (!(name.traits & CODE_UNCOMPILED))
-		history_add_compilation(resolver->profile, name.function);
+	(void)is_pid_free;
+	labeller_forget(&resolver->labeller, process);
+	idmap_remove(&resolver->warned_32_bit, process->serial);
 }
 
 void resolver_init(struct resolver *resolver, const struct resolver_options *options,
-		   struct sampler *sampler, struct profile *profile)
+		   struct sampler *sampler)
 {
 	*resolver = (struct resolver){
-		.listener = { count_compilation },
-		.started = UINT64_MAX,
+		.observer = { .on_runtime = on_runtime, .on_release = on_release },
 		.options = *options,
-		.profile = profile,
-		.sampler = sampler,
-		.sites.naming = { profile, options->name_style, options->with_lines },
-		.annotator = { profile, options->symbol },
-		.labeller = { profile, options->labels, options->label_count, 1 },
-		.frames = alloc_zeroed(SAMPLE_KERNEL_FRAMES + options->max_depth +
-					       PLACE_FRAMES_MAX + ROOT_FRAMES,
-				       sizeof(*resolver->frames)),
+		.naming = { .names = &resolver->names.entries,
+			    .sampler = sampler,
+			    .style = options->name_style,
+			    .with_lines = options->with_lines },
+		.labeller = { .names = &resolver->names,
+			      .given = options->labels,
+			      .given_count = options->label_count,
+			      .service_key = options->service_key,
+			      .with_states = options->with_states },
 	};
-	if (options->with_history)
-		profile->history = history_create();
-	if (options->with_versions)
-		profile->versions = alloc_one(struct versions);
+	name_table_init(&resolver->names);
 }
 
 void resolver_deinit(struct resolver *resolver)
 {
-	site_cache_deinit(&resolver->sites);
-	annotator_deinit(&resolver->annotator);
-	idmap_deinit(&resolver->kernel_frames);
-	free(resolver->frames);
+	pc_cache_deinit(&resolver->pc_cache);
+	name_table_deinit(&resolver->names);
+	naming_deinit(&resolver->naming);
+	labeller_deinit(&resolver->labeller);
+	idmap_deinit(&resolver->warned_32_bit);
+	array_free(&resolver->physical.frames);
+	array_free(&resolver->frames);
+	array_free(&resolver->functions);
+	array_free(&resolver->vm_codes);
+	array_free(&resolver->vm_frames);
 }
 
-static void add_frame(struct trace *trace, struct frame_source frame)
+/* Frames are added from the leaf. */
+
+static void add_marker(struct resolver *resolver, enum frame_kind kind, const char *text)
 {
-	trace->resolver->frames[trace->depth++] =
-		profile_add_frame(trace->resolver->profile, &frame);
+	struct frame_source frame = { .kind = kind, .function = text };
+
+	*array_add(&resolver->frames) = profile_add_frame(&resolver->names.entries, &frame);
 }
 
-static void add_kernel_frames(struct trace *trace, const struct sample *sample)
+static void add_kernel_frames(struct resolver *resolver, const struct sample *sample)
 {
-	struct resolver *resolver = trace->resolver;
+	const struct sample_section *section = sample_section(sample, SECTION_KERNEL_FRAMES);
+	const uint64_t *addresses = (const void *)section->bytes;
 
-	for (uint32_t i = 0; i < sample->kernel_frames; i++) {
-		uint64_t address = sample_kernel_frames(sample)[i] - (i > 0);
-		uintptr_t known = (uintptr_t)idmap_get(&resolver->kernel_frames, address);
+	for (size_t i = 0; i < section->size / sizeof(*addresses); i++)
+		*array_add(&resolver->frames) =
+			naming_kernel_frame(&resolver->naming, addresses[i] - (i > 0));
+}
 
-		if (!known) {
-			struct frame_source frame = {
-				FRAME_KERNEL, sampler_kernel_name(resolver->sampler, address)
-			};
+static struct active_function *add_function(struct resolver *resolver,
+					    const struct physical_frame *physical,
+					    struct named_code code)
+{
+	struct active_function *function = array_add(&resolver->functions);
 
-			known = profile_add_frame(resolver->profile, &frame) + 1;
-			idmap_set(&resolver->kernel_frames, address, (void *)known);
+	*array_add(&resolver->frames) = code.frame;
+	*function = (struct active_function){ .physical = physical,
+					      .name = code.name,
+					      .owns_code = true };
+	return function;
+}
+
+/* Holds a place among the functions. */
+static void add_unnamed(struct resolver *resolver, const struct physical_frame *physical,
+			const char *text)
+{
+	struct frame_source frame = { .kind = FRAME_NATIVE, .function = text, .is_unnamed = true };
+
+	*array_add(&resolver->frames) = profile_add_frame(&resolver->names.entries, &frame);
+	*array_add(&resolver->functions) =
+		(struct active_function){ .physical = physical, .is_from_vm = true };
+}
+
+static void add_expansion(struct resolver *resolver, const struct process *process, size_t index,
+			  const struct vm_expansion *expansion)
+{
+	const struct physical_frame *physical = &resolver->physical.frames.items[index];
+
+	for (size_t i = 0; i < expansion->count; i++) {
+		const struct vm_frame *frame = &expansion->frames[i];
+
+		if (!frame->name) {
+			add_unnamed(resolver, physical, "[unknown]");
+			continue;
 		}
-		resolver->frames[trace->depth++] = (uint32_t)known - 1;
+
+		bool owns_code = i + 1 == expansion->code_frames;
+		/* Only a log has a name just as the runtime wrote it. */
+		bool is_logged = owns_code && !expansion->code.is_bytecode &&
+				 physical->where.is_in_jit_code &&
+				 resolver->options.name_style == NAMES_RAW;
+		struct active_function *function = add_function(
+			resolver, physical,
+			is_logged ? naming_pc(&resolver->naming, &physical->where)
+				  : naming_vm_frame(&resolver->naming, process, frame));
+
+		function->is_from_vm = true;
+		function->owns_code = owns_code || frame->code || expansion->count == 1;
+		function->code = frame->code;
+		if (owns_code) {
+			resolver->vm_codes.items[index] = expansion->code;
+			function->code = &resolver->vm_codes.items[index];
+		}
 	}
 }
 
-static void study_site(struct trace *trace, const struct site *site)
+/* Fails if the frame is not the VM's. */
+static bool add_vm_frames(struct resolver *resolver, const struct process *process, struct vm *vm,
+			  size_t index, size_t room, bool *is_cut)
 {
-	struct resolver *resolver = trace->resolver;
-	struct place_name name = site_name(site);
+	const struct physical_frame *physical = &resolver->physical.frames.items[index];
+	struct vm_expansion expansion = { .frames = resolver->vm_frames.items,
+					  .room = MAX(room, VM_FRAMES_MAX) };
 
-	/* Time in the runtime's helpers, its interpreter among them, goes to their caller. */
-	if (resolver->options.with_history && name.tier && !trace->has_tier)
-		history_add_sample(resolver->profile, name.function, name.tier);
-	trace->has_tier |= name.tier;
-	if (resolver->options.with_versions && site->is_in_jit_code)
-		annotator_add(&resolver->annotator, site, trace->callee);
-	trace->callee = name.function;
-}
-
-static bool add_site(const struct site *site, void *context)
-{
-	struct trace *trace = context;
-	size_t count;
-
-	if (trace->depth >= trace->user_limit)
+	if (!vm->reader->expand(vm, physical, &expansion))
 		return false;
+	*is_cut = expansion.is_cut;
+	/* Code that has gone since the sample is still in the log, which knows its tier. */
+	if (expansion.count == 1 && !expansion.code_frames && physical->where.is_in_jit_code) {
+		uint32_t tier = naming_pc(&resolver->naming, &physical->where).name.tier;
 
-	const uint32_t *frames = site_frames(site, &count);
-
-	for (size_t i = 0; i < count; i++)
-		trace->resolver->frames[trace->depth++] = frames[i];
-	if (trace->resolver->options.with_history || trace->resolver->options.with_versions)
-		study_site(trace, site);
+		if (tier)
+			expansion.frames->tier = profile_name(&resolver->names.entries, tier);
+	}
+	add_expansion(resolver, process, index, &expansion);
 	return true;
 }
 
-static void add_user_frames(struct trace *trace, const struct sample *sample,
-			    struct process *process)
+/* `last` is the last physical frame that was added. Returns whether the stack is then whole. */
+static bool add_vm_rest(struct resolver *resolver, const struct process *process, struct vm *vm,
+			size_t last, size_t limit)
 {
-	struct resolver *resolver = trace->resolver;
+	if (!vm || !vm->reader->expand_rest || resolver->frames.count + 1 >= limit)
+		return false;
 
-	if (!(sample->flags & SAMPLE_HAS_USER))
-		return;
-	if (sample->flags & SAMPLE_IS_32_BIT)
-		log_once(&process->said_32_bit,
-			 "process %d is 32-bit: you get its running functions and kernel frames, "
-			 "but no callers",
-			 process->proc.pid);
-	trace->user_limit = trace->depth + resolver->options.max_depth;
-	if (!unwind(sample, process, &resolver->sites, add_site, trace))
-		add_frame(trace, (struct frame_source){ FRAME_TRUNCATED, TRUNCATED_NAME });
+	struct vm_expansion rest = { .frames = resolver->vm_frames.items,
+				     .room = limit - resolver->frames.count - 1 };
+
+	vm->reader->expand_rest(vm, &rest);
+	if (!rest.count)
+		return false;
+	add_unnamed(resolver, &resolver->physical.frames.items[last], "[native frames omitted]");
+	add_expansion(resolver, process, last, &rest);
+	return !rest.is_cut;
 }
 
-void resolver_add(struct resolver *resolver, const struct sample *sample, struct process *process)
+static void warn_of_32_bit(struct resolver *resolver, struct process *process)
 {
-	struct trace trace = { resolver, .callee = CALLEE_NONE };
+	if (idmap_get(&resolver->warned_32_bit, process->serial))
+		return;
+	idmap_set(&resolver->warned_32_bit, process->serial, process);
+	log_line("process %d is 32-bit: you get its running functions and kernel frames, but no "
+		 "callers",
+		 process->proc.pid);
+}
+
+static void add_user_frames(struct resolver *resolver, const struct sample *sample,
+			    struct process *process, struct vm *vm)
+{
+	const struct physical_stack *stack = &resolver->physical;
+	size_t limit = resolver->frames.count + resolver->options.max_depth, done;
+	bool is_cut = false;
+
+	if (sample->flags & SAMPLE_IS_32_BIT)
+		warn_of_32_bit(resolver, process);
+	unwind(sample, process, &resolver->pc_cache, resolver->options.max_depth,
+	       &resolver->physical);
+	if (vm) {
+		array_reserve(&resolver->vm_codes, stack->frames.count);
+		array_reserve(&resolver->vm_frames, resolver->options.max_depth + VM_FRAMES_MAX);
+		vm->reader->begin(vm, sample, stack);
+	}
+	for (done = 0; done < stack->frames.count && resolver->frames.count < limit && !is_cut;
+	     done++) {
+		const struct physical_frame *frame = &stack->frames.items[done];
+
+		if (!vm || !add_vm_frames(resolver, process, vm, done,
+					  limit - resolver->frames.count, &is_cut))
+			add_function(resolver, frame, naming_pc(&resolver->naming, &frame->where));
+	}
+	if (stack->is_whole && !is_cut && done == stack->frames.count)
+		return;
+	if (!add_vm_rest(resolver, process, vm, done - 1, limit))
+		add_marker(resolver, FRAME_TRUNCATED, TRUNCATED_NAME);
+}
+
+static void add_state(struct resolver *resolver, enum sample_kind kind)
+{
+	static const char *const states[SAMPLE_KINDS] = { STATE_NAMES };
 	char name[32];
 
-	add_kernel_frames(&trace, sample);
-	add_user_frames(&trace, sample, process);
+	snprintf(name, sizeof(name), "[%s]", states[kind]);
+	add_marker(resolver, FRAME_STATE, name);
+}
+
+struct resolved_sample resolver_resolve(struct resolver *resolver, const struct sample *sample,
+					struct process *process, struct vm *vm)
+{
+	struct resolved_sample resolved = {
+		.time = sample->time,
+		.weight = sample->weight,
+		.kind = sample->kind,
+		.pid = sample->pid,
+		.tid = sample->tid,
+		.is_repeat = sample->flags & SAMPLE_IS_REPEAT,
+		.names = &resolver->names,
+	};
+
+	if (resolved.is_repeat)
+		return resolved;
+	if (name_table_trim(&resolver->names, sample->time))
+		naming_deinit(&resolver->naming);
+
+	struct process_labels labels = labeller_find(&resolver->labeller, process, sample);
+	char thread[32];
+
+	resolver->frames.count = resolver->functions.count = 0;
+	if (sample->kind != SAMPLE_ON_CPU)
+		add_state(resolver, sample->kind);
+	add_kernel_frames(resolver, sample);
+	resolved.kernel_depth = resolver->frames.count;
+	if (sample->flags & SAMPLE_HAS_USER)
+		add_user_frames(resolver, sample, process, vm);
 	if (resolver->options.by_thread) {
-		snprintf(name, sizeof(name), "%.15s/%u", sample->thread_name, sample->tid);
-		add_frame(&trace, (struct frame_source){ FRAME_THREAD, name });
+		snprintf(thread, sizeof(thread), THREAD_NAME_FORMAT, sample->thread_name,
+			 sample->tid);
+		add_marker(resolver, FRAME_THREAD, thread);
 	}
-	resolver->frames[trace.depth++] = labeller_frame(&resolver->labeller, process, sample);
-	stack_reverse(resolver->frames, trace.depth);
-	profile_add_stack(resolver->profile, (struct stack){ resolver->frames, trace.depth, 1 });
-}
-
-void resolver_restart(struct resolver *resolver)
-{
-	site_cache_deinit(&resolver->sites);
-	idmap_deinit(&resolver->kernel_frames);
-	resolver->labeller.serial++;
-}
-
-void resolver_finish(struct resolver *resolver)
-{
-	resolver->started = UINT64_MAX;
-	if (resolver->options.with_versions)
-		annotator_finish(&resolver->annotator);
+	*array_add(&resolver->frames) = labels.frame;
+	stack_reverse(resolver->frames.items, resolver->frames.count);
+	memcpy(resolved.thread_name, sample->thread_name, sizeof(resolved.thread_name));
+	resolved.labels = labels.set;
+	resolved.frames = resolver->frames.items;
+	resolved.depth = resolver->frames.count;
+	resolved.functions = resolver->functions.items;
+	resolved.function_count = resolver->functions.count;
+	resolved.vm = vm;
+	return resolved;
 }

@@ -1,43 +1,45 @@
-/* Turning samples into stacks of named frames, and counting them in a profile. */
+/* Turning a sample into a resolved one: unwinding it, expanding a VM's frames, and naming each. */
 #pragma once
 
-#include "sampler/sampler.h"
-#include "symbolize/annotator.h"
 #include "symbolize/labeller.h"
+#include "symbolize/naming.h"
+#include "target/tracker.h"
 
 struct resolver_options {
 	unsigned max_depth;
 	bool by_thread;
+	bool with_states;
 	enum name_style name_style;
 	bool with_lines;
-	bool with_history;
-	bool with_versions;
-	const regex_t *symbol; /* the functions whose versions are wanted; or NULL */
 	const struct label_text *labels;
 	size_t label_count;
+	const char *service_key; /* as in struct labeller */
 };
 
 struct resolver {
-	struct code_listener listener; /* for the tracker */
-	uint64_t started;	       /* code from before this was not compiled while we watched */
+	struct tracker_observer observer; /* to meet and forget processes by */
 	struct resolver_options options;
-	struct profile *profile;
-	struct site_cache sites;
-	struct annotator annotator;
+	struct pc_cache pc_cache;
+	struct name_table names;
+	struct naming naming;
 	struct labeller labeller;
-	struct sampler *sampler;    /* names the kernel's addresses */
-	struct idmap kernel_frames; /* by address, a frame plus one */
-	uint32_t *frames;
+	struct idmap warned_32_bit; /* processes, by serial */
+
+	/* The latest sample's. */
+	struct physical_stack physical;
+	ARRAY(uint32_t) frames;
+	ARRAY(struct active_function) functions;
+	ARRAY(struct vm_code) vm_codes;	  /* numbered as the physical frames are */
+	ARRAY(struct vm_frame) vm_frames; /* of one physical frame */
 };
 
+/* The resolver must not move afterwards. */
 void resolver_init(struct resolver *resolver, const struct resolver_options *options,
-		   struct sampler *sampler, struct profile *profile);
+		   struct sampler *sampler);
+
+/* The tracker must have been deinitialised. */
 void resolver_deinit(struct resolver *resolver);
 
-void resolver_add(struct resolver *resolver, const struct sample *sample, struct process *process);
-
-/* Call this after emptying the profile, which must have no history and no versions. */
-void resolver_restart(struct resolver *resolver);
-
-/* Completes the profile. Nothing may be added afterwards. */
-void resolver_finish(struct resolver *resolver);
+/* `vm` is the process's, or NULL. The result is valid until the next call, poll or event. */
+struct resolved_sample resolver_resolve(struct resolver *resolver, const struct sample *sample,
+					struct process *process, struct vm *vm);

@@ -2,7 +2,6 @@
 
 #include <elf.h>
 #include <err.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -90,7 +89,7 @@ void log_open(struct log *log)
 	char path[32];
 
 	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
-	log->map = log->options.map ? open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600) : -1;
+	log->map = log->options.map ? fopen(path, "w") : NULL;
 	if (!log->options.no_dump)
 		log_recreate(log);
 }
@@ -122,8 +121,11 @@ void log_load(struct log *log, const char *name, uint64_t address, const struct 
 	put(&body, name, strlen(name) + 1);
 	put(&body, code->data, code->size);
 	write_record(log, JITDUMP_LOAD, &body);
-	if (log->map >= 0)
-		dprintf(log->map, "%" PRIx64 " %zx %s\n", address, code->size, name);
+	if (!log->map)
+		return;
+	fprintf(log->map, "%" PRIx64 " %zx %s\n", address, code->size, name);
+	if (!log->options.buffered || log->dump)
+		fflush(log->map);
 }
 
 void log_move(struct log *log, uint64_t from, uint64_t to, uint64_t size, uint64_t index)

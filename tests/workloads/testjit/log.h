@@ -10,7 +10,7 @@ struct log_options {
 	bool tsc;
 	bool wrong_flag; /* the header names the other clock */
 	bool torn;	 /* each record is written in pieces, with pauses */
-	bool buffered;	 /* through stdio, never flushed */
+	bool buffered;	 /* through stdio, never flushed; the map too, if there is no dump */
 	bool hoarded;	 /* through a buffer of its own, which nobody else can find */
 	bool deleted;
 	bool no_marker;
@@ -21,7 +21,7 @@ struct log_options {
 struct log {
 	struct log_options options;
 	FILE *dump;
-	int map;
+	FILE *map;
 	uint8_t hoard[4096];
 	size_t hoarded;
 };

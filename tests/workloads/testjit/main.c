@@ -150,11 +150,17 @@ static OPAQUE void run_for(const struct jit *jit, uint8_t *place, uint64_t span)
 	while (nanoseconds(CLOCK_MONOTONIC) < end);
 }
 
-static OPAQUE void run_generation(struct jit *jit)
+static uint8_t *next_place(const struct jit *jit)
 {
 	/* One address's occupants must not all have the same witnesses. */
 	size_t slot = (jit->generation + jit->generation / jit->addresses) % jit->addresses;
-	uint8_t *first = jit->memory + SLOT_SIZE * slot + 256, *second = first + 256;
+
+	return jit->memory + SLOT_SIZE * slot + 256;
+}
+
+static OPAQUE void run_generation(struct jit *jit)
+{
+	uint8_t *first = next_place(jit), *second = first + 256;
 
 	compile(jit, first);
 	run_for(jit, first, jit->moves ? jit->period / 2 : jit->period);
@@ -170,12 +176,16 @@ static OPAQUE void run_generation(struct jit *jit)
 /* Unless they share it, the parent goes on overwriting its own copy of the child's code. */
 static OPAQUE void hand_over_to_child(struct jit *jit)
 {
+	uint8_t *place = next_place(jit);
+
+	compile(jit, place);
+
 	pid_t child = fork();
 
 	if (!child) {
 		jit->generation += jit->fork_mode == CHILD_COMPILES ? 1000005 : 0;
 		while (jit->fork_mode == CHILD_RUNS && keep_going(&jit->control))
-			run_for(jit, jit->memory + 256, jit->period);
+			run_for(jit, place, jit->period);
 		while (jit->fork_mode == CHILD_COMPILES && keep_going(&jit->control))
 			run_generation(jit);
 		_exit(0);
@@ -186,9 +196,7 @@ static OPAQUE void hand_over_to_child(struct jit *jit)
 
 int main(int argc, char **argv)
 {
-	struct jit jit = {
-		.log.map = -1, .period = 2000000, .depth = 1, .addresses = 1, .suffix = ""
-	};
+	struct jit jit = { .period = 2000000, .depth = 1, .addresses = 1, .suffix = "" };
 
 	for (int i = 1; i < argc; i++)
 		parse(&jit, argv[i]);

@@ -1,17 +1,22 @@
-// The profile that html.c embeds, and the trees and totals that are derived from it.
-/* exported Stacks, readProfile */
+// Reading the profile that html.c embeds.
+/* global Stacks */
+/* exported readProfile */
 'use strict';
 
 /**
  * @typedef {object} Box A function, or with --lines one line of it.
+ * @property {number} id
  * @property {string} label
  * @property {string} kind
+ * @property {boolean} isLanguage it is generated or interpreted, and not the runtime's own
  * @property {number | undefined} function the key of its versions
  * @property {number} compilations
  * @property {string} tiers
- * @property {number} self
+ * @property {number} self these five are of the stacks that are shown
  * @property {number} total
+ * @property {number} waiting of the total
  * @property {number} baseSelf
+ * @property {number} baseTotal
  */
 
 /**
@@ -25,6 +30,29 @@
  */
 
 /**
+ * @typedef {object} Span Samples of one stack, spread evenly over some steps.
+ * @property {number} stack
+ * @property {number} first
+ * @property {number} end
+ * @property {number} samples
+ */
+
+/**
+ * @typedef {object} Activity When samples were taken.
+ * @property {number} start milliseconds since 1970
+ * @property {number} step in milliseconds
+ * @property {number} steps
+ * @property {{name: string, spans: Span[]}[]} lanes threads or processes, the busiest first
+ */
+
+/**
+ * @typedef {object} Scale What one sample is worth in a difference.
+ * @property {number} now
+ * @property {number} base
+ * @property {string} unit
+ */
+
+/**
  * @typedef {object} Profile
  * @property {string} subject
  * @property {string} summary
@@ -32,136 +60,44 @@
  * @property {Box[]} boxes
  * @property {Version[]} versions
  * @property {Stacks} stacks
+ * @property {Activity | null} activity
+ * @property {Scale} [scale] if there is a base
  */
 
 /**
- * @typedef {object} TreeNode Its children are worked out only once it is wide enough to show them.
- * @property {number} box -1 at the root
- * @property {TreeNode | null} parent
- * @property {number} depth
- * @property {number} start samples to its left
- * @property {number} samples
- * @property {number} base
- * @property {number[]} members the stacks that pass through it
- * @property {TreeNode[] | null} children
+ * @param {number[][]} rows for each stack: how many boxes it shares with the one before, its samples,
+ *     its base's, and its other boxes. Each of those is a new node of the tree.
+ * @param {Map<number, number>} stackAt gets, by node, the stack that ends there
+ * @returns {Stacks}
  */
-
-/** All stacks end to end in one array, so that a hundred thousand are quick to scan. */
-class Stacks {
-	constructor() {
-		/** @type {number[]} */ this.frames = [];
-		/** @type {number[]} */ this.starts = [0];
-		/** @type {number[]} */ this.samples = [];
-		/** @type {number[]} */ this.base = [];
-		this.total = 0;
-		this.baseTotal = 0;
-	}
-
-	/** Ends the stack whose frames have just been pushed.
-	 * @param {number} samples @param {number} base @returns {void} */
-	close(samples, base) {
-		this.starts.push(this.frames.length);
-		this.samples.push(samples);
-		this.base.push(base);
-		this.total += samples;
-		this.baseTotal += base;
-	}
-
-	/** @param {boolean[]} keeps by box @param {boolean} inverted @returns {Stacks} */
-	view(keeps, inverted) {
-		const view = new Stacks();
-		for (let id = 0; id < this.samples.length; id++) {
-			const first = this.starts[id];
-			const last = this.starts[id + 1] - 1;
-			for (let i = first; i <= last; i++) {
-				const box = this.frames[inverted ? first + last - i : i];
-				if (keeps[box]) view.frames.push(box);
-			}
-			view.close(this.samples[id], this.base[id]);
-		}
-		return view;
-	}
-
-	/** @param {boolean[]} matches by box @returns {number} samples that pass through any */
-	count(matches) {
-		let matched = 0;
-		for (let id = 0; id < this.samples.length; id++) {
-			let i = this.starts[id];
-			while (i < this.starts[id + 1] && !matches[this.frames[i]]) i++;
-			if (i < this.starts[id + 1]) matched += this.samples[id];
-		}
-		return matched;
-	}
-
-	/** @param {number} samples @param {number} base @returns {number} in percentage points */
-	change(samples, base) {
-		return 100 * (samples / this.total - base / this.baseTotal);
-	}
-
-	/** @returns {TreeNode} */
-	root() {
-		const members = this.samples.map((_, id) => id);
-		return { box: -1, parent: null, depth: 0, start: 0, samples: this.total,
-			base: this.baseTotal, members, children: null };
-	}
-
-	/** @param {TreeNode} node @returns {TreeNode[]} the widest first */
-	childrenOf(node) {
-		if (node.children) return node.children;
-		/** @type {Map<number, TreeNode>} */
-		const byBox = new Map();
-		for (const id of node.members) {
-			const at = this.starts[id] + node.depth;
-			if (at >= this.starts[id + 1]) continue;
-			const box = this.frames[at];
-			let child = byBox.get(box);
-			if (!child) {
-				child = { box, parent: node, depth: node.depth + 1, start: 0, samples: 0, base: 0,
-					members: [], children: null };
-				byBox.set(box, child);
-			}
-			child.members.push(id);
-			child.samples += this.samples[id];
-			child.base += this.base[id];
-		}
-		node.members = [];
-		node.children = [...byBox.values()].filter((child) => child.samples > 0);
-		node.children.sort((a, b) => b.samples - a.samples || a.box - b.box);
-		let start = node.start;
-		for (const child of node.children) {
-			child.start = start;
-			start += child.samples;
-		}
-		return node.children;
-	}
+function readStacks(rows, stackAt) {
+	const HEAD = 3;
+	const frames = new Uint32Array(rows.reduce((sum, row) => sum + row[0] + row.length - HEAD, 0));
+	const starts = new Uint32Array(rows.length + 1);
+	let nodes = 0;
+	rows.forEach((row, id) => {
+		let end = starts[id] + row[0];
+		if (id) frames.copyWithin(starts[id], starts[id - 1], starts[id - 1] + row[0]);
+		for (let i = HEAD; i < row.length; i++) frames[end++] = row[i];
+		starts[id + 1] = end;
+		nodes += row.length - HEAD;
+		stackAt.set(nodes - 1, id);
+	});
+	return new Stacks(frames, starts, rows.map((row) => row[1]), rows.map((row) => row[2]));
 }
 
 /**
- * @param {number[]} tree for each node in preorder: depth, box, own samples, own base samples
- * @param {Box[]} boxes gets each one's totals
- * @returns {Stacks}
+ * @param {number[]} numbers for each span: its node less the last one's, first step, steps, samples
+ * @param {Map<number, number>} stackAt by node
+ * @returns {Span[]}
  */
-function readStacks(tree, boxes) {
-	const stacks = new Stacks();
-	const countedAt = boxes.map(() => -1);
-	/** @type {number[]} */
-	const path = [];
-	for (let i = 0; i < tree.length; i += 4) {
-		const [depth, leaf, samples, base] = [tree[i], tree[i + 1], tree[i + 2], tree[i + 3]];
-		path[depth] = leaf;
-		if (!samples && !base) continue;
-		for (let level = 0; level <= depth; level++) {
-			const box = path[level];
-			stacks.frames.push(box);
-			// Recursion counts once.
-			if (countedAt[box] !== i) boxes[box].total += samples;
-			countedAt[box] = i;
-		}
-		boxes[leaf].self += samples;
-		boxes[leaf].baseSelf += base;
-		stacks.close(samples, base);
+function readSpans(numbers, stackAt) {
+	const spans = [];
+	for (let i = 0, node = 0; i < numbers.length; i += 4) {
+		const [first, length, samples] = [numbers[i + 1], numbers[i + 2], numbers[i + 3]];
+		spans.push({ stack: stackAt.get(node += numbers[i]) || 0, first, end: first + length, samples });
 	}
-	return stacks;
+	return spans;
 }
 
 /** @param {string} json @returns {Profile} */
@@ -169,7 +105,12 @@ function readProfile(json) {
 	const raw = JSON.parse(json);
 	/** @type {[string, string, number?, number?, string?][]} */
 	const rows = raw.boxes;
-	const boxes = rows.map(([label, kind, key, compilations = 0, tiers = '']) => (
-		{ label, kind, function: key, compilations, tiers, self: 0, total: 0, baseSelf: 0 }));
-	return { ...raw, boxes, stacks: readStacks(raw.stacks, boxes) };
+	const routines = new Set(raw.routines);
+	const boxes = rows.map(([label, kind, key, compilations = 0, tiers = ''], id) => ({
+		id, label, kind, isLanguage: kind === 'jit' && !routines.has(id), function: key, compilations, tiers,
+		self: 0, total: 0, waiting: 0, baseSelf: 0, baseTotal: 0 }));
+	const stackAt = new Map();
+	const stacks = readStacks(raw.stacks, stackAt);
+	for (const lane of raw.activity ? raw.activity.lanes : []) lane.spans = readSpans(lane.spans, stackAt);
+	return { ...raw, boxes, stacks };
 }

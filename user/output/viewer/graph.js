@@ -5,9 +5,11 @@
 const ROW = 18;
 const THINNEST = 0.4;
 const HEADROOM = 8;
+/** A box that is gone to takes at least one part in this many of the width. */
+const LEGIBLE = 8;
 
 /** @type {Record<string, [number, number]>} hue and saturation */
-const HUES = { jit: [135, 50], native: [30, 85], kernel: [213, 70], truncated: [350, 70] };
+const HUES = { jit: [135, 50], native: [30, 85], kernel: [213, 70], waiting: [265, 65], truncated: [350, 70] };
 
 /** The same for a name in every graph.
  * @param {string} kind @param {string} label @param {boolean} dark @returns {string} */
@@ -38,27 +40,41 @@ class Graph {
 		this.root = this.focus = this.cursor = stacks.root();
 		this.inverted = false;
 		this.dark = false;
+		/** What the root stands for; -1 for all. */
+		this.rootBox = -1;
+		/** @type {Comparison | null} */ this.comparison = null;
 		/** @type {boolean[] | null} */ this.matches = null;
 		/** @type {TreeNode[][]} by depth, what is wide enough to draw */ this.rows = [];
+	}
+
+	/** @param {(node: TreeNode) => void} onClick @param {(node: TreeNode) => void} onHover @returns {void} */
+	listen(onClick, onHover) {
+		this.viewport.onscroll = () => this.draw();
+		this.canvas.onmousemove = this.canvas.onclick = (event) => {
+			const node = this.nodeAt(event.offsetX, event.offsetY);
+			this.canvas.style.cursor = node ? 'pointer' : '';
+			if (node && event.type === 'click') onClick(node);
+			else onHover(node || this.cursor);
+		};
 	}
 
 	/** @param {Stacks} stacks @param {boolean} inverted @returns {void} */
 	show(stacks, inverted) {
 		this.stacks = stacks;
 		this.inverted = inverted;
-		this.root = stacks.root();
-		this.zoom(this.root);
+		this.root = this.focus = this.cursor = stacks.root();
+		this.layOut();
+		this.reveal(0);
 		// Start where the widest path ends, since that is what one came for.
 		let node = this.root;
 		for (let next; (next = this.stacks.childrenOf(node)[0]) && next.samples * 5 > stacks.total;)
 			node = next;
 		this.reveal(inverted ? 0 : node.depth + HEADROOM);
-		this.draw();
 	}
 
 	/** @returns {number} pixels for each sample */
 	scale() {
-		return this.viewport.clientWidth / this.focus.samples;
+		return this.viewport.clientWidth / Math.max(this.focus.samples, 1);
 	}
 
 	/** @returns {void} */
@@ -76,11 +92,35 @@ class Graph {
 		if (!this.inverted) this.viewport.scrollTop = height - fromBottom;
 	}
 
-	/** @param {TreeNode} node @returns {void} */
+	/** Zooming out leaves the rows and the cursor where they were.
+	 * @param {TreeNode} node @returns {void} */
 	zoom(node) {
-		this.focus = this.cursor = node;
+		let above = this.focus;
+		while (above.parent && above.depth > node.depth) above = above.parent;
+		this.focus = node;
 		this.layOut();
-		this.reveal(node.depth);
+		if (above !== node) this.reveal((this.cursor = node).depth);
+		while (this.cursor.parent && !(this.rows[this.cursor.depth] || []).includes(this.cursor))
+			this.cursor = this.cursor.parent;
+	}
+
+	/** @returns {void} */
+	resize() {
+		this.zoom(this.focus);
+		this.draw();
+	}
+
+	/** @param {TreeNode} node @returns {TreeNode} the widest to zoom to that leaves it legible */
+	frameFor(node) {
+		let frame = node;
+		while (frame.parent && frame.parent.samples <= node.samples * LEGIBLE) frame = frame.parent;
+		return frame;
+	}
+
+	/** @param {TreeNode} node which is wide enough to be drawn @returns {void} */
+	goTo(node) {
+		this.cursor = node;
+		this.viewport.scrollTop = this.topOf(node.depth) - (this.viewport.clientHeight - ROW) / 2;
 		this.draw();
 	}
 
@@ -120,17 +160,17 @@ class Graph {
 
 	/** @param {TreeNode} node @returns {string} */
 	labelOf(node) {
-		return node.box < 0 ? 'all' : this.boxes[node.box].label;
+		const box = this.boxes[node.box < 0 ? this.rootBox : node.box];
+		return box ? box.label : 'all';
 	}
 
 	/** @param {TreeNode} node @returns {string} */
 	colourOf(node) {
-		const { stacks, dark } = this;
+		const { comparison, dark } = this;
+		const box = this.boxes[node.box < 0 ? this.rootBox : node.box];
 		if (this.matches && this.matches[node.box]) return dark ? '#9333a8' : '#e9a0f5';
-		if (!stacks.baseTotal)
-			return boxColour(node.box < 0 ? '' : this.boxes[node.box].kind, this.labelOf(node), dark);
-		const [now, before] = [node.samples / stacks.total, node.base / stacks.baseTotal];
-		return changeColour((now - before) / Math.max(now, before), dark);
+		return comparison ? changeColour(comparison.growth(node.samples, node.base), dark)
+			: boxColour(box ? box.kind : '', this.labelOf(node), dark);
 	}
 
 	/** @param {CanvasRenderingContext2D} pen @param {TreeNode} node @param {number} y @returns {void} */

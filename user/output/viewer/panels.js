@@ -6,7 +6,7 @@ const TABLE_ROWS = 300;
 
 /** @param {number} part @param {number} whole @returns {string} */
 function share(part, whole) {
-	return `${(100 * part / whole).toFixed(2)}%`;
+	return `${(100 * part / Math.max(whole, 1)).toFixed(2)}%`;
 }
 
 /** @param {Element} parent @param {string} tag @param {string} [text] @param {string} [className]
@@ -23,21 +23,25 @@ function add(parent, tag, text = '', className = '') {
  * @property {(box: Box) => string} text
  */
 
-/** @param {Profile} profile @returns {Column[]} the first is the one to sort by at first */
-function chooseColumns({ stacks, boxes }) {
-	/** @type {(title: string, key: (box: Box) => number, text: (n: number) => string) => Column} */
-	const number = (title, key, text) => ({ title, className: 'number', key, text: (box) => text(key(box)) });
+/**
+ * @param {Box[]} boxes @param {number} total @param {Comparison | null} by
+ * @returns {Column[]} the first is the one to sort by at first
+ */
+function chooseColumns(boxes, total, by) {
+	/** @type {(title: string, key: (box: Box) => number, text: (n: number, box: Box) => string) => Column} */
+	const number = (title, key, text) => ({ title, className: 'number', key, text: (box) => text(key(box), box) });
 	/** @type {(title: string, key: (box: Box) => string, className?: string) => Column} */
 	const words = (title, key, className = '') => ({ title, className, key, text: key });
-	const columns = [
-		number('Self', (box) => box.self, (n) => share(n, stacks.total)),
-		number('Total', (box) => box.total, (n) => share(n, stacks.total)),
-		words('Function', (box) => box.label, 'name'),
-		words('Kind', (box) => box.kind),
-	];
-	if (stacks.baseTotal)
-		columns.unshift(number('Change', (box) => stacks.change(box.self, box.baseSelf),
-			(n) => `${n > 0 ? '+' : ''}${n.toFixed(2)}%`));
+	/** @type {(title: string, now: 'self' | 'total', base: 'baseSelf' | 'baseTotal') => Column[]} */
+	const amounts = (title, now, base) => (!by ? [number(title, (box) => box[now], (n) => share(n, total))] : [
+		number(`${title} change`, (box) => Math.abs(by.change(box[now], box[base])),
+			(_, box) => by.describe(box[now], box[base])),
+		number(`${title} base`, (box) => box[base], (n) => by.base(n)),
+		number(`${title} now`, (box) => box[now], (n) => by.now(n))]);
+	const columns = [...amounts('Self', 'self', 'baseSelf'), ...amounts('Total', 'total', 'baseTotal'),
+		words('Function', (box) => box.label, 'name'), words('Kind', (box) => box.kind)];
+	if (boxes.some((box) => box.kind === 'waiting'))
+		columns.push(number('Waiting', (box) => box.waiting, (n) => (n ? share(n, total) : '')));
 	if (boxes.some((box) => box.tiers || box.compilations))
 		columns.push(number('Compiled', (box) => box.compilations, (n) => (n ? `${n}×` : '')),
 			words('Tiers', (box) => box.tiers));
@@ -45,46 +49,56 @@ function chooseColumns({ stacks, boxes }) {
 }
 
 class FunctionTable {
-	/** @param {Element} section @param {Profile} profile @param {(box: Box) => void} onChoice */
+	/** @param {Element} section @param {Profile} profile @param {(box: number) => void} onChoice */
 	constructor(section, profile, onChoice) {
+		this.head = /** @type {Element} */ (section.querySelector('thead'));
 		this.body = /** @type {Element} */ (section.querySelector('tbody'));
-		this.columns = chooseColumns(profile);
+		this.allBoxes = profile.boxes;
 		this.onChoice = onChoice;
-		this.order = this.columns[0];
+		this.order = 0;
 		this.descending = true;
+		this.chosen = -1;
+		/** @type {Column[]} */ this.columns = [];
 		/** @type {Box[]} */ this.boxes = [];
-		/** @type {Box | null} */ this.chosen = null;
-		const row = add(/** @type {Element} */ (section.querySelector('thead')), 'tr');
-		this.headings = this.columns.map((column) => {
-			const heading = add(row, 'th', '', column.className);
-			add(heading, 'button', column.title).onclick = () => this.sortBy(column);
-			return heading;
-		});
 	}
 
-	/** @param {Column} column @returns {void} */
+	/** @param {number} column @returns {void} */
 	sortBy(column) {
-		this.descending = column === this.order ? !this.descending : column.className === 'number';
+		this.descending = column === this.order ? !this.descending : this.columns[column].className === 'number';
 		this.order = column;
-		this.show(this.boxes);
+		this.fill();
 	}
 
-	/** @param {Box[]} boxes @returns {void} */
-	show(boxes) {
-		const { key } = this.order;
+	/** @param {Box[]} boxes @param {number} total @param {Comparison | null} comparison @returns {void} */
+	show(boxes, total, comparison) {
+		this.boxes = boxes;
+		this.columns = chooseColumns(this.allBoxes, total, comparison);
+		if (!this.head.firstChild) {
+			const row = add(this.head, 'tr');
+			this.columns.forEach(({ title, className }, i) => {
+				add(add(row, 'th', '', className), 'button', title).onclick = () => this.sortBy(i);
+			});
+		}
+		this.fill();
+	}
+
+	/** @returns {void} */
+	fill() {
+		const { boxes } = this;
+		const { key } = this.columns[this.order];
 		const sign = this.descending ? -1 : 1;
-		this.boxes = boxes.sort((a, b) => sign * (+(key(a) > key(b)) - +(key(a) < key(b))) || b.total - a.total);
-		this.columns.forEach((column, i) => this.headings[i].setAttribute('aria-sort',
-			column !== this.order ? 'none' : this.descending ? 'descending' : 'ascending'));
+		boxes.sort((a, b) => sign * (+(key(a) > key(b)) - +(key(a) < key(b))) || b.total - a.total);
+		this.head.querySelectorAll('th').forEach((heading, i) => heading.setAttribute('aria-sort',
+			i !== this.order ? 'none' : this.descending ? 'descending' : 'ascending'));
 		this.body.textContent = '';
 		for (const box of boxes.slice(0, TABLE_ROWS)) {
 			const row = add(this.body, 'tr');
 			for (const column of this.columns) add(row, 'td', column.text(box), column.className);
 			row.tabIndex = 0;
 			row.title = box.label;
-			row.onclick = () => this.onChoice(box);
+			row.onclick = () => this.onChoice(box.id);
 			row.onkeydown = (event) => {
-				if (event.key === 'Enter') this.onChoice(box);
+				if (event.key === 'Enter') this.onChoice(box.id);
 			};
 		}
 		if (boxes.length > TABLE_ROWS)
@@ -93,10 +107,10 @@ class FunctionTable {
 		this.choose(this.chosen);
 	}
 
-	/** @param {Box | null} box @returns {void} */
+	/** @param {number} box -1 for none @returns {void} */
 	choose(box) {
 		this.chosen = box;
-		Array.from(this.body.children).forEach((row, i) => row.classList.toggle('chosen', this.boxes[i] === box));
+		Array.from(this.body.children).forEach((row, i) => row.classList.toggle('chosen', this.boxes[i].id === box));
 	}
 }
 
@@ -128,7 +142,9 @@ function showAnnotation(section, profile, box) {
 	if (section.hidden || !box) return;
 	const versions = profile.versions.filter((version) => version.function === box.function);
 	add(section, 'h2', box.label);
-	if (versions.length === 0)
+	if (box.tiers.includes('inlined'))
+		add(section, 'p', "Where it is inlined, its lines are in its caller's annotation.", 'title');
+	else if (versions.length === 0)
 		add(section, 'p', 'Only the hottest functions are annotated. Record with --symbol to add others.', 'title');
 	const [hottest] = versions.map((version) => addVersion(section, version));
 	section.scrollTop = 0;

@@ -1,0 +1,221 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * Capturing which function each of V8's frames is of, before the collector can move it. Part of
+ * capture_vm.h.
+ *
+ * Native code can break the chain of frame pointers, so the copy of the stack is scanned for
+ * whatever looks like a frame. That finds some dead ones too, which the unwinder never asks about.
+ */
+#pragma once
+
+#include "capture.h"
+#include "news.h"
+
+#define V8_BATCH 16
+#define V8_BATCHES 64
+/* The words of a frame that are looked at, up to and with the saved frame pointer. */
+#define V8_FRAME_WORDS (V8_FRAME_OFFSET / 8 + 1)
+#define V8_LARGEST_FRAME (1 << 20)
+/*
+ * Each look at what has been seen misses the cache. So only this many frames from the leaf get one,
+ * and the youngest function beyond them, which is the likeliest to die soon.
+ */
+#define V8_WATCHED_FRAMES 6
+/* A leaf this near to one that was seen is taken to be in code that the reader has read. */
+#define V8_CODE_GRAIN_BITS 10
+
+struct v8_scan {
+	struct v8_capture layout;
+	bool has_news;
+	__u32 frames;
+	__u32 offset; /* in the sample's data, of the next words to look at */
+	__u32 end;
+	__u64 to_address; /* what to add to an offset */
+	__u64 reach;	  /* frames are taken only below this address */
+	__u64 next_link;
+	/* The frame before, since neighbours are often of one function or one script. */
+	__u64 function;
+	__u64 script;
+	struct v8_identity identity;
+	struct v8_identity youngest; /* beyond the watched frames */
+};
+
+static __always_inline bool v8_is_pointer(__u64 word)
+{
+	return (word & 7) == 1;
+}
+
+static __always_inline bool v8_is_new_function(const struct sample *sample,
+					       const struct v8_identity *identity)
+{
+	return is_news(sample->tid, identity->shared + ((__u64)identity->serial << 28));
+}
+
+static __always_inline bool v8_identify(struct v8_scan *scan, __u64 function)
+{
+	struct v8_identity *identity = &scan->identity;
+	struct {
+		__u64 script;
+		__u32 others[(V8_LITERAL_AFTER_SCRIPT - 8) / 4];
+		__u32 literal;
+		__u32 unique;
+	} shared = { 0 };
+
+	scan->function = 0;
+	if (read_target(&identity->shared, 8, (void *)function - 1 + scan->layout.shared_offset) ||
+	    !v8_is_pointer(identity->shared) ||
+	    read_target(&shared,
+			scan->layout.has_unique_ids ? V8_UNIQUE_AFTER_SCRIPT + 4
+						    : V8_LITERAL_AFTER_SCRIPT + 4,
+			(void *)identity->shared - 1 + scan->layout.script_offset))
+		return false;
+	identity->literal = shared.literal;
+	if (scan->layout.has_unique_ids)
+		identity->serial = shared.unique;
+	else if (shared.script != scan->script)
+		read_target(&identity->serial, 4, (void *)shared.script - 1 + V8_SCRIPT_ID + 4);
+	scan->script = shared.script;
+	scan->function = function;
+	return true;
+}
+
+__noinline int v8_add_frame(struct v8_scan *scan, __u64 fp, __u64 function, __u64 offset)
+{
+	struct sample *sample = settings.reads_vms ? current_sample() : NULL;
+	struct v8_frame *frame = sample ? free_space(sample) : NULL;
+
+	if (!frame || !scan || fp >= scan->reach ||
+	    scan->frames >= settings.max_links + SAMPLE_VM_SPARE_FRAMES)
+		return 0;
+	if (function != scan->function && !v8_identify(scan, function))
+		return 0;
+	/* The register mostly holds some other object. */
+	if (fp && scan->frames < V8_WATCHED_FRAMES)
+		scan->has_news |= v8_is_new_function(sample, &scan->identity);
+	else if (fp && scan->identity.serial >= scan->youngest.serial)
+		scan->youngest = scan->identity;
+	*frame = (struct v8_frame){ .fp = fp,
+				    .identity = scan->identity,
+				    .bytecode_offset = offset >> 32 };
+	scan->frames++;
+	sample->data_size += sizeof(*frame);
+	return 0;
+}
+
+/* `words` end with the frame pointer that the frame at `fp` would have saved. */
+static __always_inline void v8_try_frame(struct v8_scan *scan, const __u64 *words, __u64 fp)
+{
+	const __u64 *record = words + V8_FRAME_WORDS - 1;
+
+	if (*record - fp - 1 < V8_LARGEST_FRAME &&
+	    !(((record[-V8_FRAME_CONTEXT / 8] ^ 1) | (record[-V8_FRAME_FUNCTION / 8] ^ 1)) & 7))
+		v8_add_frame(scan, fp, record[-V8_FRAME_FUNCTION / 8], *words);
+}
+
+/* These three return whether there is more to scan. */
+
+__noinline int v8_scan_words(struct v8_scan *scan)
+{
+	struct sample *sample = settings.reads_vms ? current_sample() : NULL;
+
+	if (!sample || !scan)
+		return false;
+
+	__u64 offset = scan->offset, last = scan->end - V8_FRAME_WORDS * 8;
+	__u64 fp = scan->to_address + offset + V8_FRAME_OFFSET;
+
+	barrier_var(offset);
+	if (offset > settings.data_capacity)
+		return false;
+
+	const __u64 *words = (const __u64 *)(sample->data + offset);
+
+	for (int i = 0; i < V8_BATCH; i++)
+		v8_try_frame(scan, words + i, fp + i * 8);
+	scan->offset += V8_BATCH * 8;
+	return scan->offset <= last;
+}
+
+__noinline int v8_scan_batches(struct v8_scan *scan)
+{
+	for (int i = 0; settings.reads_vms && i < V8_BATCHES; i++)
+		if (!v8_scan_words(scan))
+			return false;
+	return true;
+}
+
+/* Beyond the copy there is only the chain to go by. */
+__noinline int v8_follow_link(struct v8_scan *scan)
+{
+	__u64 words[V8_FRAME_WORDS];
+
+	if (!settings.reads_vms || !scan)
+		return false;
+
+	__u64 fp = scan->next_link;
+
+	if (read_target(words, sizeof(words), (void *)fp - V8_FRAME_OFFSET))
+		return false;
+	if (fp >= scan->to_address + scan->end)
+		v8_try_frame(scan, words, fp);
+	scan->next_link = words[V8_FRAME_WORDS - 1];
+	return scan->next_link > fp;
+}
+
+__noinline int v8_follow_links(struct v8_scan *scan)
+{
+	for (int i = 0; settings.reads_vms && i < LINK_BATCH; i++)
+		if (!v8_follow_link(scan))
+			return false;
+	return true;
+}
+
+__noinline int v8_scan_stack(struct v8_scan *scan)
+{
+	const __u32 most =
+		(settings.stack_bytes + SAMPLE_BLIND_BYTES) / (V8_BATCHES * V8_BATCH * 8);
+
+	for (__u32 i = 0; settings.reads_vms && i <= most; i++)
+		if (!v8_scan_batches(scan))
+			break;
+	return 0;
+}
+
+__noinline int v8_follow_chain(struct v8_scan *scan)
+{
+	for (__u32 i = 0; settings.reads_vms && i <= settings.max_links / LINK_BATCH; i++)
+		if (!v8_follow_links(scan))
+			break;
+	return 0;
+}
+
+/* Returns whether the reader should look at once. */
+static __always_inline bool capture_v8(struct sample *sample, const struct capture *capture,
+				       const struct v8_capture *layout)
+{
+	const struct span *stack = &capture->copied[SECTION_STACK];
+	struct v8_scan scan = {
+		.layout = *layout,
+		.offset = stack->offset,
+		.end = stack->offset + (stack->end - stack->start),
+		.to_address = stack->start - stack->offset,
+		.reach = stack->end,
+		.next_link = sample->registers[REG_FP],
+	};
+	struct sample_section *section = add_section(sample, SECTION_V8_FRAMES, 0);
+
+	if (!section)
+		return false;
+	if (v8_is_pointer(sample->registers[REG_V8_FUNCTION]))
+		v8_add_frame(&scan, 0, sample->registers[REG_V8_FUNCTION], 0);
+	if (stack->start)
+		v8_scan_stack(&scan);
+	scan.reach = -1;
+	if (capture->links)
+		v8_follow_chain(&scan);
+	section->size = scan.frames * sizeof(struct v8_frame);
+	if (scan.youngest.shared)
+		scan.has_news |= v8_is_new_function(sample, &scan.youngest);
+	return scan.has_news | (scan.frames && is_news(sample->tid, sample->registers[REG_PC] >>
+									    V8_CODE_GRAIN_BITS));
+}

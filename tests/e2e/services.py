@@ -1,0 +1,63 @@
+"""Real services with planted faults, as a new user sees them. `make test-services` runs these."""
+
+import re
+import sys
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from harness import SOURCES, on_terminal, program, runtime
+
+SERVICES = SOURCES / "services"
+JETTY = [f"jetty9-{part}" for part in ("http", "io", "security", "server", "servlet", "util")]
+CLASS_PATH = ":".join(f"/usr/share/java/{jar}.jar" for jar in ("servlet-api", *JETTY))
+COMMANDS = {
+    "django": lambda: (sys.executable, SERVICES / "planted.py"),
+    "express": lambda: (program("node"), SERVICES / "planted.js",
+                        runtime("express/node_modules/express")),
+    "jetty": lambda: (program("java"), "-cp", CLASS_PATH, SERVICES / "Planted.java"),
+}
+
+
+def first_screen(lab, name, path, requests, *options):
+    service = lab.start(*COMMANDS[name]())
+    url = f"http://127.0.0.1:{int(service.expect(chr(10)))}/{path}"
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    def load():
+        with ThreadPoolExecutor(3) as clients:
+            assert all(clients.map(lambda _: opener.open(url).read(), range(requests)))
+
+    load()
+    with on_terminal() as (terminal, screen):
+        recording = lab.attach(service.pid, *options, stdout=terminal)
+        load()
+        recording.process.terminate()
+        assert recording.process.wait() == 0
+    print(*screen, sep="\n")
+    assert len(list(Path(lab.folder).glob("jitprof-*.html"))) == 1
+    return screen
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_slow_function_is_in_the_first_three_rows(lab, name):
+    screen = first_screen(lab, name, "orders", 2000)
+    assert any("find_duplicates" in row for row in screen[1:4])
+    assert all(" jit " in row for row in screen[1:21] if re.match(r" *\d", row))
+
+
+def test_a_lock_and_a_read_are_in_the_first_screen_of_a_wall_profile(lab):
+    screen = first_screen(lab, "jetty", "stock", 150, "--wall", "-F", 99,
+                          "--focus", r"Planted\.doGet")
+    assert re.match(r" *[56]\d\..*Planted\.lockStock +{waiting (99|100)%}", screen[1])
+    assert re.match(r" *[234]\d\..*(poll|read).* +{waiting (99|100)%}", screen[2], re.I)
+
+
+def test_the_graphs_of_eight_seconds_of_a_compiler_are_small(lab):
+    node = lab.start(program("node"), SOURCES / "typescript.js", "/usr/share/nodejs/typescript")
+    node.work(2000)
+    lab.profile(node, 8000, "--lines", "-o", "page.html", "-o", "graph.svg")
+    for name in ("page.html", "graph.svg"):
+        assert 500_000 < (lab.folder / name).stat().st_size < 3_000_000

@@ -1,0 +1,74 @@
+"""What jitprof advises for a process that does not describe its code, and that the advice runs."""
+
+import re
+
+from harness import as_nobody, files_in_tmp, program
+
+FLAGS = "--perf-prof --interpreted-frames-native-stack"
+APP = """console.log('ready');
+console.log(JSON.stringify([process.cwd(), ...process.argv.slice(2)]));
+process.stdin.resume();"""
+
+
+def start(lab, *command, folder=None, env=None):
+    """As a shell would, which sets PWD."""
+    folder = folder or lab.folder
+    return lab.start(*command, cwd=folder, env={"PWD": str(folder), **(env or {})})
+
+
+def advice_for(lab, process, **options):
+    """It comes while sampling goes on."""
+    recording = lab.attach(process.pid, "--only-dumps", **options)
+    recording.expect("restart it ")
+    return re.search("restart it (.*)", recording.stop().messages)[1]
+
+
+def follow(lab, advice, **options):
+    """From another directory."""
+    return lab.start("sh", "-c", advice.removeprefix("as: "), cwd="/", **options)
+
+
+def test_the_command_starts_it_as_it_was_started(lab):
+    folder = lab.folder / "Ann's $shop"
+    folder.mkdir()
+    (folder / "app.js").write_text(APP)
+    users = {"NODE_OPTIONS": "--no-warnings"}
+    first = start(lab, program("node"), "app.js", "two words", "it's $(not) *", folder=folder,
+                  env=users)
+    advice = advice_for(lab, first, env=users)
+    assert f" NODE_OPTIONS='--no-warnings {FLAGS}' " in advice
+    assert follow(lab, advice, env=users).expect("\n") == first.expect("\n")
+    assert list(folder.glob("jit-*.dump"))
+
+
+def test_options_go_before_the_script(lab):
+    (lab.folder / "app.php").write_text(
+        '<?php echo "ready\n", getmypid(), " $argv[1]\n"; fgets(STDIN);')
+    first = start(lab, program("php"), "app.php", "word")
+    pid, word = follow(lab, advice_for(lab, first)).expect("\n").split()
+    dumps = [path.name for path in files_in_tmp(pid)]
+    for path in files_in_tmp(pid):
+        path.unlink()
+    assert word == "word" and f"jit-{pid}.dump" in dumps
+
+
+def test_when_unsure_it_gives_only_the_variable(lab):
+    node = program("node")
+    (lab.folder / "app.js").write_text(APP)
+    for name, first_line in (("titled", "process.title = 'node'"),
+                             ("cut", f"process.title = 'shop: {'worker ' * 50}'"),
+                             ("moved", "process.chdir('/')")):
+        (lab.folder / f"{name}.js").write_text(f"{first_line};{APP}")
+    processes = {
+        "a short title": start(lab, node, "titled.js"),
+        "a title that is cut": start(lab, node, "cut.js"),
+        "a change of directory": start(lab, node, "moved.js"),
+        "a wrapper's variable": start(lab, "env", "PORT=8080", node, "app.js"),
+        "another user": start(lab, *as_nobody(node, "app.js")),
+        "other mounts": start(lab, "unshare", "--mount", node, "app.js"),
+        "a line break": start(lab, node, "app.js", "two\nlines"),
+        "an empty argument": start(lab, node, "app.js", ""),
+    }
+    setting = f"in the usual way, with this in its environment: NODE_OPTIONS='{FLAGS}'"
+    assert {why: advice_for(lab, process) for why, process in processes.items()} == (
+        dict.fromkeys(processes, setting))

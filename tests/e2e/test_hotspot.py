@@ -1,0 +1,225 @@
+"""The reader of HotSpot's memory, on JVMs that get no agent.
+
+`make test-hotspot` sets JITPROF_JDKS, and each test that takes `java` then runs longer on each.
+"""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from harness import (JITPROF, PATIENCE, ROOT, SOURCES, Profile, Recording, annotate, as_nobody,
+                     files_in_tmp, in_container, line_of)
+from jvm import (DEBIANS, EVERY_POSITION, JDKS, compile_java, finish_quietly, java_of,
+                 javac_arguments)
+from machine import Machine
+
+LONGER = 6 if JDKS else 1
+WORK = r"^;java;work/\d+;"
+UNCONFIRMED = r";Interpreter_\[j\];|;\[unknown\];"
+IN_MIX = (r";Inlining\.digest_\[j\];Inlining\$\$Lambda\.applyAsLong_\[j\];Inlining\.round_\[j\]"
+          r";Inlining\.mix_\[j\];")
+# The release from which the JDKs that we test have each.
+COLLECTORS = {"Serial": 8, "Parallel": 8, "ConcMarkSweep": 8, "G1": 8, "Z": 17, "Shenandoah": 17}
+
+on_both = pytest.mark.parametrize("version", JDKS or [DEBIANS, 25])
+matrix_only = pytest.mark.skipif(not JDKS, reason="optional: run make test-hotspot")
+
+
+@pytest.fixture(scope="session")
+def classes(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("classes")
+    compile_java(folder, *(SOURCES / "java").glob("*.java"))
+    return folder
+
+
+@pytest.fixture(params=JDKS or [25])
+def version(request):
+    return request.param
+
+
+@pytest.fixture
+def java(version, lab, classes):
+    shutil.copytree(classes, lab.folder, dirs_exist_ok=True)
+    lab.folder.chmod(0o777)
+    return java_of(version)
+
+
+def check_whole_and_named(profile):
+    whole, unconfirmed = profile.whole(among=WORK), profile.share(UNCONFIRMED, among=WORK)
+    print(f"{profile.count(WORK)} samples: {whole:.2%} whole, {unconfirmed:.2%} unconfirmed")
+    assert whole >= 0.995 and unconfirmed < 0.01
+    assert profile.share(r";call_stub_\[j\];java\.lang\.Thread\.run_\[j\];", among=WORK) >= 0.995
+
+
+def check_untouched(jvm, profile):
+    assert "switch" not in profile.messages and "jitdump" not in profile.messages
+    assert "jitprof" not in Path(f"/proc/{jvm.pid}/maps").read_text().replace("jitprof-test", "")
+    assert not files_in_tmp(jvm.pid)
+    finish_quietly(jvm)
+
+
+@pytest.mark.optimised
+@on_both
+def test_javac_is_whole_and_named(lab, java):
+    jvm = lab.start(java, *javac_arguments(0))
+    profile = lab.profile(jvm, 1000 * LONGER, "-F", 4999, "--threads", "--no-enable")
+    check_whole_and_named(profile)
+    assert profile.share(r";com\.sun\.tools\.javac\.main\.Main\.compile_\[j\];", among=WORK) > 0.5
+    # Neither an address nor a serial number.
+    assert profile.count(r"\$\$Lambda\.\w+_\[j\];") > 0
+    assert profile.count(r"\$\$Lambda[$/]|[./+](0x[0-9a-f]+|\d+)\.[^;]*_\[j\];") == 0
+
+
+@matrix_only
+@pytest.mark.parametrize("collector", COLLECTORS)
+def test_each_collector(lab, java, version, collector):
+    if version < COLLECTORS[collector] or (collector == "ConcMarkSweep" and version > 11):
+        pytest.skip(f"optional: JDK {version} has no {collector}")
+    jvm = lab.start(java, f"-XX:+Use{collector}GC", "-Xmx96m", *javac_arguments(0))
+    check_whole_and_named(lab.profile(jvm, 2500, "-F", 4999, "--threads"))
+
+
+@matrix_only
+def test_deep_stacks_that_are_seldom_sampled_stay_named(lab, java):
+    jvm = lab.start(java, "-XX:-UsePerfData", "-Xmx64m", *javac_arguments(0))
+    profile = lab.profile(jvm, 9000, "-F", 49, "--threads")
+    assert profile.share(UNCONFIRMED, among=WORK) <= 0.02
+
+
+@on_both
+def test_what_c2_inlined_is_the_top_row_with_its_line(lab, java):
+    jvm = lab.start(java, "-Xbatch", "Inlining", 500)
+    profile = lab.profile(jvm, 200 * LONGER, "-F", 1999, "--threads", "--tiers", "--lines", "-o",
+                          "out.folded", "-o", "top", "-f", "top")
+    profile = Profile((lab.folder / "out.folded").read_text(), profile.messages)
+    loop, call = (line_of("java/Inlining.java", text) for text in ("t / 7", "return mix("))
+    mix = rf"Inlining\.mix \[inlined\] \(Inlining\.java:{loop}\)"
+    caller = rf" \[C2\] .*;Inlining\.round \[inlined\] \(Inlining\.java:{call}\)_\[j\];"
+    share = profile.share(caller + mix, among=WORK)
+    print(f"{share:.1%} in the inlined method")
+    assert share >= 0.9
+    assert re.search(mix, re.search(r"(?m)^ *\d.*%.*", (lab.folder / "top").read_text())[0])
+    check_untouched(jvm, profile)
+
+
+@pytest.mark.optimised
+def test_interpreted_methods_have_lines_and_annotations(lab, java):
+    jvm = lab.start(java, "-Xint", "Inlining", 0)
+    listing = annotate(lab, jvm, 200, "--lines", "--threads", "--symbol", "mix", "-o", "out.folded")
+    digest, call, loop = (line_of("java/Inlining.java", text)
+                          for text in ("step.apply", "return mix(", "t / 7"))
+    chain = (rf";Inlining\.digest \(Inlining\.java:{digest}\)_\[j\];[^;]+"
+             rf";Inlining\.round \(Inlining\.java:{call}\)_\[j\]"
+             rf";Inlining\.mix \(Inlining\.java:{loop}\)_\[j\];")
+    assert Profile((lab.folder / "out.folded").read_text()).share(chain, among=WORK) >= 0.95
+    assert re.search(r"== Inlining.mix\ninterpreted, \d+ bytes: ", listing), listing
+    assert re.search(rf"\d+\.\d+% +Inlining.java:{loop}\b", listing), listing
+
+
+def judge_generations(profile):
+    verdicts = Counter()
+    for frames, count in profile.stacks:
+        for caller, callee in re.findall(r"enter_(\d)_.*gen_(\d)\.", ";".join(frames)):
+            verdicts[caller == callee] += count
+    return verdicts[True], verdicts[False]
+
+
+@pytest.mark.optimised
+@pytest.mark.parametrize("arguments", [
+    ["-Xmx16m", "Generations", "unload"],
+    pytest.param(["-Xmx16m", "-XX:-UsePerfData", "Generations", "unload"], marks=matrix_only),
+    pytest.param(["-XX:ReservedCodeCacheSize=3m", "-XX:GuaranteedSafepointInterval=20",
+                  "Generations", "sweep"], marks=matrix_only),
+], ids=["unloading", "unloading-uncounted", "sweeping"])
+def test_code_and_classes_whose_places_are_reused(lab, java, arguments):
+    jvm = lab.start(java, "-Xbatch", "-XX:+UseSerialGC", *EVERY_POSITION, *arguments)
+    prompt = lab.profile(jvm, 500 * LONGER, "-F", 4999)
+    recording = lab.attach(jvm.pid, "-F", 4999)
+    for _ in range(LONGER):
+        jvm.work(150)
+        os.kill(recording.pid, signal.SIGSTOP)
+        jvm.work(250)
+        os.kill(recording.pid, signal.SIGCONT)
+    late = recording.stop()
+    assert int(jvm.process.communicate(timeout=PATIENCE)[0].split()[-1]) > 0
+    for name, profile, named in ("prompt", prompt, 0.5), ("late", late, 0):
+        total, (right, wrong) = profile.count(r"enter_\d"), judge_generations(profile)
+        print(f"{name}: {total} samples, {right} right, {wrong} wrong")
+        assert right > named * total and wrong <= 0.001 * total
+
+
+@pytest.mark.optimised
+@pytest.mark.parametrize("version", [v for v in JDKS or [25] if v >= 21])
+def test_a_virtual_thread_has_its_callers_or_is_marked_as_cut(lab, java):
+    jvm = lab.start(java, "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Virtual::*",
+                    "Virtual")
+    profile = lab.profile(jvm, 300 * LONGER, "-F", 2999)
+    callers = r";Virtual\.request_\[j\];(Virtual\.nest_\[j\];){31}"
+    assert profile.share(rf"\.Continuation\.run_.*{callers}", among=r"Virtual\.fresh") >= 0.99
+    assert profile.share(rf"{callers}|;\[truncated\];", among=r"Virtual\.resumed") == 1
+
+
+@pytest.mark.optimised
+def test_names_are_those_of_the_agent(lab, java):
+    jvm = lab.start(JITPROF, "-F", 1, "--only-dumps", "-o", "out.folded", "--", "sh", "-c",
+                    'echo $$ >pid && exec "$@"', "sh", java, *javac_arguments(0))
+    pid = int((lab.folder / "pid").read_text())
+    with open(lab.folder / "pairs", "w+", encoding="utf-8") as out:
+        comparer = Recording(lab.spawn(ROOT / "build/compare_names", pid, stdout=out,
+                                       stderr=subprocess.PIPE))
+        jvm.work(500 * LONGER)
+        comparer.process.stdin.close()
+        assert comparer.process.wait(PATIENCE) == 0
+        out.seek(0)
+        pairs = Counter(tuple(line[:-1].split("\t")) for line in out
+                        if re.match(r"[^\t]*\[C[12]\]\t", line))
+    jvm.process.communicate(timeout=PATIENCE)
+    differing = Counter({pair: count for pair, count in pairs.items() if pair[1] != pair[0]})
+    wrong = sum(count for (_, read), count in differing.items() if read)
+    print(f"{pairs.total()} frames: {wrong} differ, {differing.total() - wrong} have no name")
+    assert pairs.total() > 500 and wrong == 0, differing
+    assert differing.total() <= 0.05 * pairs.total(), differing
+
+
+@pytest.mark.optimised
+def test_all_processes_a_container_and_no_attach_mechanism(lab, java):
+    machine = Machine(lab)
+    before = machine.start(java, "-XX:+DisableAttachMechanism", "Inlining", 0)
+    recording = machine.record("-a", "-F", 997)
+    before.work(200)
+    machine.start(*as_nobody(*in_container(java, "Inlining", 0, user_namespace=True))).work(200)
+    profile = recording.stop()
+    assert profile.count(IN_MIX) > 200 and profile.whole(among="Inlining") >= 0.99
+    assert "--enable" not in profile.messages and "cannot" not in profile.messages
+
+
+def test_a_launch_adds_nothing(lab, java):
+    profile = lab.launch(java, "Inlining", 200)
+    assert profile.stdout == "ready\n" and profile.count(IN_MIX) > 50
+    assert "JAVA_TOOL_OPTIONS" not in profile.messages and "jitdump" not in profile.messages
+
+
+@pytest.mark.optimised
+@pytest.mark.parametrize("version", [DEBIANS])
+@pytest.mark.parametrize("known, unknown, reason", [
+    (b" JRE (17.", b" JRE (19.", "its JDK is 19, and jitprof knows 8, 11, 17, 21 and 25"),
+    (b"_orig_pc_offset\0", b"_orig_pc_offzet\0", "does not describe nmethod::_orig_pc_offset"),
+], ids=["release", "layout"])
+def test_a_jvm_that_is_not_known_gets_the_agent(lab, java, known, unknown, reason):
+    library = (Path(java).resolve().parents[1] / "lib/server/libjvm.so").resolve()
+    (lab.folder / "libjvm.so").write_bytes(library.read_bytes().replace(known, unknown))
+    patched = ["unshare", "--mount", "sh", "-c", f'mount --bind libjvm.so {library} && exec "$@"',
+               "sh"]
+    profile = lab.profile(lab.start(*patched, java, "Inlining", 0), 200)
+    assert profile.messages.count(reason) == 1 and "switched on HotSpot" in profile.messages
+    assert profile.count(r";Inlining\.") > 50
+    if b"JRE" in known:
+        launch = lab.spawn(*patched, JITPROF, "-o", "out.folded", "--", "printenv",
+                           "JAVA_TOOL_OPTIONS")
+        assert launch.communicate(timeout=PATIENCE)[0].startswith(b"-agentpath:")

@@ -1,0 +1,68 @@
+"""Source maps, as the reader of V8's memory applies them."""
+
+import json
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from harness import SOURCES, annotate, as_nobody, line_of, program
+
+TOTAL, LOOP = (line_of("shop.ts", text) for text in ("function total", "for (let i"))
+MINIFIED = ("function t(n){let s=0;while(n--)s=(s*31+n)|0;return s}"
+            "function u(){t(1e6)}require('./control')(u)\n//# sourceMappingURL=app.js.map\n")
+# It says that t was sumUp, on line 1 of sum.ts, and that all from its body on was line 2.
+PART = {"version": 3, "sources": ["src/sum.ts"], "names": ["sumUp"],
+        "mappings": "AAAA,SAASA,CAAK,IACd",
+        "sourcesContent": ["function sumUp(n) {\n\tthe original loop\n"]}
+
+
+def start(lab, script, wrapper=lambda *command: command):
+    shutil.copy(SOURCES / "control.js", lab.folder)
+    return lab.start(*wrapper(program("node"), script))
+
+
+@pytest.mark.optimised
+@pytest.mark.parametrize("option", ["sourceMap", "inlineSourceMap"])
+def test_typescript_is_shown_as_it_was_written(lab, option):
+    script = ("const ts = require('/usr/share/nodejs/typescript'), fs = require('fs');"
+              "const out = ts.transpileModule(fs.readFileSync('shop.ts', 'utf8'), {fileName:"
+              f" 'shop.ts', compilerOptions: {{{option}: true}}}});"
+              "fs.writeFileSync('shop.js', out.outputText);"
+              "if (out.sourceMapText) fs.writeFileSync('shop.js.map', out.sourceMapText)")
+    shutil.copy(SOURCES / "shop.ts", lab.folder)
+    subprocess.run([program("node"), "-e", script], cwd=lab.folder, check=True)
+    workload = start(lab, "shop.js")
+    profile = lab.profile(workload, 300, "--lines")
+    assert profile.share(rf";total shop.ts:{TOTAL} \(shop.ts:{LOOP}\)_", among=";total ") >= 0.95
+    plain = lab.profile(workload, 100, "--no-source-maps")
+    assert plain.count(";total shop.js:1_") > 0 == plain.count(r"shop\.ts")
+
+
+def test_an_index_map_gives_a_minified_function_its_name_and_its_text(lab):
+    (lab.folder / "app.js").write_text(MINIFIED)
+    (lab.folder / "app.js.map").write_text(json.dumps(
+        {"version": 3, "sections": [{"offset": {"line": 0, "column": 0}, "map": PART}]}))
+    listing = annotate(lab, start(lab, "app.js"), 300, "--symbol", "sumUp|^u ")
+    assert re.search(r"%  .*sum.ts:2  the original loop\n", listing), listing
+
+
+@pytest.mark.parametrize("fault, cause", [
+    ("cut", "cut short"), ("huge", "over 64 MiB"), ("secret", "cannot read"),
+    ("absent", "cannot read"),
+])
+def test_a_bad_map_costs_its_script_the_mapping_and_one_message(lab, fault, cause):
+    script, source_map = lab.folder / "app.js", lab.folder / "app.js.map"
+    script.write_text(MINIFIED)
+    source_map.write_text(json.dumps(PART)[:-9 if fault == "cut" else None])
+    if fault == "huge":
+        subprocess.run(["truncate", "-s", "1G", source_map], check=True)
+    source_map.chmod(0o600 if fault == "secret" else 0o644)
+    if fault == "absent":
+        source_map.unlink()
+    profile = lab.profile(start(lab, "app.js", as_nobody), 200)
+    assert profile.share(r";u app.js:1_\[j\];t app.js:1_") > 0.8
+    assert re.findall(r"jitprof: (\S+) is shown as it runs, since .+; ",
+                      profile.messages) == [str(script)]
+    assert cause in profile.messages

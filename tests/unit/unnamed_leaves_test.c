@@ -1,0 +1,85 @@
+#include "unit.h"
+
+#include "base/cleanup.h"
+#include "profile/unnamed_leaves.h"
+
+static const struct frame_source named = { .kind = FRAME_NATIVE, .function = "work" };
+static const struct frame_source generated = { .kind = FRAME_NATIVE,
+					       .function = "[unknown]",
+					       .is_unnamed = true };
+static const struct frame_source stripped = {
+	.kind = FRAME_NATIVE, .function = "[libz.so]", .is_unnamed = true, .module = "/lib/libz.so"
+};
+static const struct frame_source kernel = { .kind = FRAME_KERNEL };
+static const struct frame_source sleeping = { .kind = FRAME_STATE, .function = "[sleeping]" };
+
+#define ADD(leaves, samples, ...) \
+	add(leaves, samples, (const struct frame_source *[]){ __VA_ARGS__, NULL })
+
+/* Each stack comes in a profile of its own, as windows do. */
+static void add(struct unnamed_leaves *leaves, uint64_t samples,
+		const struct frame_source *const *sources)
+{
+	CLEANUP(profile_deinit) struct profile profile;
+	uint32_t frames[8];
+	struct stack stack = { .frames = frames, .samples = samples };
+
+	profile_init(&profile);
+
+	struct label runtime = { .key = profile_add_name(&profile, LABEL_RUNTIME),
+				 .value = profile_add_name(&profile, "python") };
+
+	stack.labels = profile_add_labels(&profile, &runtime, 1);
+	frames[stack.depth++] = profile_add_frame(
+		&profile, &(struct frame_source){ .kind = FRAME_PROCESS, .function = "worker" });
+	for (; *sources; sources++)
+		frames[stack.depth++] = profile_add_frame(&profile, *sources);
+	profile_add_stack(&profile, stack);
+	unnamed_leaves_add(leaves, &profile);
+}
+
+static void check(const struct unnamed_leaves *leaves, const char *part)
+{
+	AUTO_FREE char *line = unnamed_leaves_describe(leaves);
+
+	if (part ? !line || !strstr(line, part) : line != NULL)
+		fail_msg("got %s", line ? line : "no line");
+}
+
+TEST(the_biggest_cause_is_blamed)
+{
+	CLEANUP(unnamed_leaves_deinit) struct unnamed_leaves leaves = { 0 };
+
+	ADD(&leaves, 50, &generated, &named);
+	ADD(&leaves, 30, &named, &generated);
+	ADD(&leaves, 20, &named, &stripped);
+	check(&leaves, "in 50.0% of samples: 30.0% are in code in python that");
+	ADD(&leaves, 100, &stripped, &kernel, &sleeping);
+	check(&leaves, "in 75.0% of samples: 60.0% are in /lib/libz.so, which lacks symbols; ");
+}
+
+TEST(kernel_frames_are_not_the_running_function)
+{
+	CLEANUP(unnamed_leaves_deinit) struct unnamed_leaves leaves = { 0 };
+
+	ADD(&leaves, 50, &named, &kernel);
+	ADD(&leaves, 50, &kernel, &sleeping);
+	check(&leaves, NULL);
+}
+
+TEST(a_few_are_not_worth_a_line)
+{
+	CLEANUP(unnamed_leaves_deinit) struct unnamed_leaves leaves = { 0 };
+
+	check(&leaves, NULL);
+	ADD(&leaves, 4, &generated);
+	check(&leaves, NULL);
+	ADD(&leaves, 1, &generated);
+	ADD(&leaves, 95, &named);
+	check(&leaves, "in 5.0% of samples");
+	ADD(&leaves, 1, &named);
+	check(&leaves, NULL);
+}
+
+RUN(T(the_biggest_cause_is_blamed), T(kernel_frames_are_not_the_running_function),
+    T(a_few_are_not_worth_a_line))

@@ -1,0 +1,77 @@
+// An ASP.NET Core server on the loopback and its client, with one of each thing that the C#
+// compiler renames. control.h describes the protocol.
+using System;
+using System.Collections.Generic;
+using System.Diagnostics;
+using System.Linq;
+using System.Net.Http;
+using System.Runtime.CompilerServices;
+using System.Threading.Tasks;
+using Microsoft.AspNetCore.Builder;
+using Microsoft.Extensions.Logging;
+
+var builder = WebApplication.CreateBuilder();
+builder.Logging.ClearProviders();
+var server = builder.Build();
+server.MapGet("/orders/{count}", async (int count) => await new Shop.Orders().LoadAsync(count));
+server.Urls.Add("http://127.0.0.1:0");
+await server.StartAsync();
+
+var client = new HttpClient(new HttpClientHandler { UseProxy = false });
+async Task Request(int milliseconds)
+{
+    TimeSpan end = Process.GetCurrentProcess().TotalProcessorTime +
+                   TimeSpan.FromMilliseconds(milliseconds);
+    do
+        await client.GetStringAsync(server.Urls.First() + "/orders/8");
+    while (Process.GetCurrentProcess().TotalProcessorTime < end);
+}
+
+await Request(0);
+Console.WriteLine("ready");
+for (string line; (line = Console.ReadLine()) != null;)
+{
+    await Request(int.Parse(line));
+    Console.WriteLine("done");
+}
+
+namespace Shop
+{
+    record Order(int Id, double Price);
+
+    class Cache<T>
+    {
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        public double Weigh(KeyValuePair<int, T> entry) => Orders.Spin(entry.Key) + 1;
+    }
+
+    class Orders
+    {
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        public static double Spin(double total)
+        {
+            for (int i = 0; i < 10000; i++)
+                total += Math.Sqrt(i);
+            return total;
+        }
+
+        static IEnumerable<Order> Rows(int count)
+        {
+            for (int id = 0; id < count; id++)
+                yield return new Order(id, Spin(id));
+        }
+
+        public async Task<List<Order>> LoadAsync(int count)
+        {
+            [MethodImpl(MethodImplOptions.NoInlining)]
+            double Tax(Order order) => Spin(order.Price) * count;
+
+            await Task.Yield();
+            var orders = Rows(count).Where(order => Spin(order.Id) > 0)
+                             .OrderBy(order => Spin(count) + Tax(order)).ToList();
+            foreach (Order order in orders)
+                Spin(new Cache<Order>().Weigh(new(order.Id, order)));
+            return orders;
+        }
+    }
+}

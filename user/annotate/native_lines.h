@@ -1,0 +1,33 @@
+/*
+ * A sink that gives native frames their lines and inlined calls, and passes the samples on.
+ *
+ * DWARF is read by another thread. A sample whose lines are not yet known waits here as a list of
+ * numbers, without its stack bytes, and so holds up nothing. It is passed on without `functions`.
+ */
+#pragma once
+
+#include "annotate/line_finder.h"
+#include "symbolize/resolved_sample.h"
+
+struct native_lines {
+	struct sample_sink sink;
+	struct sample_sink *next;
+	struct line_finder finder;
+
+	struct name_table names; /* its own, which is not emptied while samples wait */
+	struct name_copier copier;
+	struct intern frame_lists;
+	ARRAY(struct line_lookup) lookups; /* in the order asked */
+	size_t answered;
+	ARRAY(uint32_t) by_pc; /* numbered as the pc cache's entries are: a lookup plus one */
+	uint64_t pc_generation;
+
+	ARRAY(struct waiting_sample *) waiting;
+	size_t waiting_bytes;
+	ARRAY(uint32_t) frames;
+	bool warned_late;
+};
+
+/* It must not move afterwards, and must be deinitialised before the tracker, even on failure. */
+bool native_lines_init(struct native_lines *lines, struct sample_sink *next, struct error *error);
+void native_lines_deinit(struct native_lines *lines);

@@ -1,0 +1,60 @@
+#include "annotate/tier_counter.h"
+
+#include "base/cleanup.h"
+#include "profile/history.h"
+
+static void count_compilation(struct code_listener *listener, const struct process *process,
+			      const struct jit_code *code, uint64_t time)
+{
+	struct tier_counter *counter = CONTAINER_OF(listener, struct tier_counter, listener);
+
+	/* A map repeats what the dump has said. */
+	if (time < counter->since ||
+	    (!code->dump && jit_index_find(&process->jit.index, code->address, time).code != code))
+		return;
+
+	CLEANUP(name_deinit)
+	struct name name = runtime_tidy(process->runtimes, code->name, counter->style);
+	struct function_identity function = name_as_function(&name);
+
+	if (!(name.traits & CODE_UNCOMPILED))
+		history_add_compilation(counter->profile->history, &counter->profile->names,
+					&function);
+}
+
+/* Time in the runtime's helpers, its interpreter among them, goes to their caller. A wait has no
+ * tier. */
+static void count_sample(struct sample_sink *sink, const struct resolved_sample *sample)
+{
+	struct tier_counter *counter = CONTAINER_OF(sink, struct tier_counter, sink);
+	struct profile_copier *names =
+		name_copier_get(&counter->names, counter->profile, sample->names);
+
+	for (size_t i = 0; i < sample->function_count && sample->kind == SAMPLE_ON_CPU; i++) {
+		const struct function_name *name = &sample->functions[i].name;
+
+		if (name->tier) {
+			history_add_sample(counter->profile->history,
+					   profile_copy_name(names, name->function),
+					   profile_copy_name(names, name->tier), sample->weight);
+			return;
+		}
+	}
+}
+
+void tier_counter_init(struct tier_counter *counter, struct profile *profile, enum name_style style)
+{
+	*counter = (struct tier_counter){
+		.sink.add = count_sample,
+		.listener.on_code = count_compilation,
+		.since = UINT64_MAX,
+		.profile = profile,
+		.style = style,
+	};
+	profile->history = history_create();
+}
+
+void tier_counter_deinit(struct tier_counter *counter)
+{
+	name_copier_deinit(&counter->names);
+}

@@ -1,0 +1,159 @@
+#include "annotate/version_copy.h"
+
+#include "arch/instruction.h"
+#include "base/cleanup.h"
+
+#define LARGEST_CODE MIB
+/* Each takes a search through its file. */
+#define MOST_TEXTS 1000
+#define TOO_LARGE "Its code is over the limit of 1 MiB"
+
+struct line_copier {
+	struct profile *profile;
+	struct version *version;
+	const char *file; /* of the last line; NULL before the first */
+};
+
+static void copy_logged_code(struct version *version, const struct code_location *location,
+			     unsigned traits)
+{
+	static const char *const caveats[] = {
+		[CODE_FROM_PROCESS] =
+			"The runtime logged no machine code, so this is from the process",
+		[CODE_BLANK] = "The runtime logged zeros in place of its machine code",
+		[CODE_ABSENT] = "The runtime logged no machine code for it",
+	};
+
+	if (traits & CODE_STAND_IN) {
+		version->caveat = "Its code is fake: a trampoline into the interpreter";
+		return;
+	}
+	if (version->size > LARGEST_CODE) {
+		version->caveat = TOO_LARGE;
+		return;
+	}
+
+	uint8_t *bytes = alloc_bytes(version->size);
+	enum code_origin origin = machine_code_copy(location, bytes);
+
+	version->caveat = caveats[origin];
+	if (origin == CODE_FROM_DUMP)
+		version->address = jit_load_address(location->code);
+	if (origin <= CODE_FROM_PROCESS)
+		version->bytes = bytes;
+	else
+		free(bytes);
+}
+
+static void copy_vm_code(struct version *version, const struct code_location *location,
+			 const struct vm_code *code)
+{
+	if (code->is_by_line) {
+		version->is_by_line = true;
+		version->tier = 0;
+	} else if (code->is_bytecode) {
+		version->caveat = "Its offsets are those of bytecodes, which are not shown";
+	} else if (location->code && location->code->address == code->address &&
+		   location->code->size == code->size) {
+		copy_logged_code(version, location, 0);
+	} else if (code->size > LARGEST_CODE) {
+		version->caveat = TOO_LARGE;
+	} else {
+		uint8_t *bytes = alloc_bytes(code->size);
+
+		if (machine_code_read_unlogged(location, code->address, bytes, code->size) ==
+		    code->size) {
+			version->bytes = bytes;
+			return;
+		}
+		free(bytes);
+		version->caveat = "Its code had gone before it could be read";
+	}
+}
+
+static void add_line(const struct vm_line *line, void *context)
+{
+	struct line_copier *copier = context;
+	struct version *version = copier->version;
+	size_t count = version->lines.count;
+	struct version_line last =
+		count ? version->lines.items[count - 1] : (struct version_line){ 0 };
+	bool is_same_file = copier->file && !strcmp(copier->file, line->file);
+
+	if (count >= LARGEST_CODE || (is_same_file && last.line == line->number))
+		return;
+	*array_add(&version->lines) = (struct version_line){
+		.offset = line->offset,
+		.file = is_same_file ? last.file : profile_add_name(copier->profile, line->file),
+		.line = line->number,
+		.text = line->content && count < MOST_TEXTS
+				? sources_add_line(copier->profile, line->content, line->number)
+				: 0,
+	};
+	copier->file = line->file;
+}
+
+static void copy_logged_lines(struct line_copier *copier, const struct jit_code *code,
+			      unsigned traits)
+{
+	CLEANUP(jit_lines_deinit) struct jit_lines lines = naming_lines(code, traits);
+
+	for (size_t i = 0; i < lines.sorted.count; i++) {
+		const struct jit_line *line = &lines.sorted.items[i];
+
+		add_line(&(struct vm_line){ .offset = line->offset,
+					    .number = line->number,
+					    .file = line->file },
+			 copier);
+	}
+}
+
+static void name_targets(const struct version_copier *copier, struct version *version,
+			 struct pc_cache *cache)
+{
+	struct cursor code = cursor_over(version->bytes, version->size);
+	struct code_reference call = { 0 };
+	struct cached_pc target;
+
+	while (arch_next_reference(code, version->address, &call)) {
+		if (call.target - version->address < version->size ||
+		    !pc_cache_find(&target, cache, call.target, false))
+			continue;
+
+		uint32_t callee = naming_pc(copier->naming, &target).name.function;
+
+		if (callee)
+			*array_add(&version->targets) = (struct version_target){
+				.offset = call.offset,
+				.name = profile_copy_name(copier->names, callee),
+			};
+	}
+}
+
+struct version *version_copy(const struct version_copier *copier,
+			     const struct resolved_sample *sample,
+			     const struct active_function *function)
+{
+	struct code_location location = cached_pc_location(&function->physical->where);
+	struct version *version = alloc_one(struct version);
+	struct line_copier lines = { .profile = copier->profile, .version = version };
+	const struct vm_code *code = function->code;
+	struct function_name name = function->name;
+
+	version->function = profile_copy_name(copier->names, name.function);
+	version->tier = profile_copy_name(copier->names, name.tier);
+	version->address = code ? code->address : location.code->address;
+	version->size = code ? code->size : location.code->size;
+	if (code) {
+		copy_vm_code(version, &location, code);
+		sample->vm->reader->list_lines(sample->vm, code, add_line, &lines);
+	} else {
+		copy_logged_code(version, &location, name.traits);
+		copy_logged_lines(&lines, location.code, name.traits);
+	}
+	if (version->lines.count)
+		version->reader = sources_add_reader(copier->sources, location.process);
+	if (version->bytes)
+		name_targets(copier, version, function->physical->where.cache);
+	return version;
+}

@@ -1,0 +1,3 @@
+# What the build needs to know about x86-64.
+
+DEBIAN_ARCH := amd64

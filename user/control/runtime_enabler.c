@@ -1,0 +1,317 @@
+#include "control/runtime_enabler.h"
+
+#include <sys/socket.h>
+
+#include "base/cleanup.h"
+#include "base/log.h"
+#include "base/message.h"
+#include "base/worker.h"
+#include "proc/files.h"
+#include "runtime/advice.h"
+
+/* How long after its start a process may still be about to open its dump, or its socket. */
+#define DUMP_GRACE SECOND
+#define SWITCH_GRACE (10 * SECOND)
+#define RETRY (100 * MILLISECOND)
+/* How long an attempt may take before the user hears of it. It still goes on. */
+#define ATTEMPT_PATIENCE (10 * SECOND)
+/* How long we wait at the end for the switching off: in all, and for a stopped process. */
+#define CLOSE_PATIENCE (3 * SECOND)
+#define STOPPED_PATIENCE (500 * MILLISECOND)
+#define MAX_SESSIONS 256
+
+enum slot_state {
+	SLOT_DUE,     /* for an attempt, at `deadline` */
+	SLOT_ASKED,   /* a report is expected by `deadline` */
+	SLOT_OVERDUE, /* and the user has been told so */
+	SLOT_ON,
+	SLOT_SETTLED,
+};
+
+/* One runtime in one process. It stays until its session has ended. */
+struct runtime_slot {
+	struct process *process; /* NULL once we have let go of it */
+	pid_t pid;
+	const struct runtime *runtime;
+	enum slot_state state;
+	uint64_t deadline;
+	char *obstacle; /* the last reason to wait */
+	int session;	/* or -1 */
+	bool is_stopped;
+};
+
+static void on_runtime(struct tracker_observer *observer, struct process *process,
+		       const struct runtime *runtime)
+{
+	struct runtime_enabler *enabler = CONTAINER_OF(observer, struct runtime_enabler, observer);
+
+	/* A fork has none of the runtime's threads, and its parent speaks for it. */
+	if (!process->family.parent)
+		*array_add(&enabler->slots) = (struct runtime_slot){
+			.process = process,
+			.pid = process->proc.pid,
+			.runtime = runtime,
+			.session = -1,
+		};
+}
+
+static void report_failure(const struct runtime_slot *slot, const char *verb, const char *why)
+{
+	log_line("cannot switch %s %s's code descriptions in process %d: %s", verb,
+		 slot->runtime->name, slot->pid, why);
+}
+
+/* The session, if there is one, then undoes its work and ends. */
+static void settle(struct runtime_slot *slot)
+{
+	slot->state = SLOT_SETTLED;
+	if (slot->session >= 0)
+		shutdown(slot->session, SHUT_WR);
+}
+
+static void fail(struct runtime_slot *slot, const char *why)
+{
+	report_failure(slot, "on", why);
+	settle(slot);
+}
+
+static void let_go(struct runtime_slot *slot)
+{
+	if (slot->obstacle && (slot->state == SLOT_DUE || slot->state == SLOT_ASKED))
+		fail(slot, slot->obstacle);
+	if (slot->session >= 0)
+		shutdown(slot->session, SHUT_WR);
+	free(slot->obstacle);
+	slot->obstacle = NULL;
+	slot->process = NULL;
+}
+
+static void on_release(struct tracker_observer *observer, struct process *process, bool is_pid_free)
+{
+	struct runtime_enabler *enabler = CONTAINER_OF(observer, struct runtime_enabler, observer);
+
+	(void)is_pid_free;
+	for (size_t i = 0; i < enabler->slots.count; i++)
+		if (enabler->slots.items[i].process == process)
+			let_go(&enabler->slots.items[i]);
+}
+
+bool runtime_enabler_init(struct runtime_enabler *enabler, bool may_enable, bool is_wide,
+			  struct error *error)
+{
+	*enabler = (struct runtime_enabler){
+		.observer = { .on_runtime = on_runtime, .on_release = on_release },
+		.switcher.socket = -1,
+		.is_wide = is_wide,
+	};
+	return !may_enable || switcher_init(&enabler->switcher, error);
+}
+
+void runtime_enabler_deinit(struct runtime_enabler *enabler)
+{
+	runtime_enabler_close(enabler);
+	switcher_deinit(&enabler->switcher);
+	array_free(&enabler->slots);
+	idmap_deinit(&enabler->advised);
+}
+
+static uint64_t age_of(const struct runtime_slot *slot, uint64_t now)
+{
+	const struct jit_writer *writer = &slot->process->jit.writer;
+
+	return clock_before(now, MAX(writer->started, writer->executed));
+}
+
+static void ask(struct runtime_enabler *enabler, struct runtime_slot *slot, uint64_t now)
+{
+	const struct switch_target target = process_as_target(slot->process);
+	const struct switch_request request = { .may_switch = true, .has_dump = target.has_dump };
+	struct error error;
+
+	if (slot->session < 0) {
+		if (enabler->sessions == MAX_SESSIONS)
+			error_set(&error, "%d others are on already; profile fewer at once",
+				  MAX_SESSIONS);
+		else
+			slot->session = switcher_open(&enabler->switcher, target.proc,
+						      slot->runtime, &error);
+		if (slot->session < 0) {
+			fail(slot, error.message);
+			return;
+		}
+		enabler->sessions++;
+	}
+	/* If this fails, the session has ended, and the next receive says so. */
+	message_send(slot->session, &request, sizeof(request), -1);
+	slot->state = SLOT_ASKED;
+	slot->deadline = now + ATTEMPT_PATIENCE;
+}
+
+static void adopt_dump(struct process *process, int handle)
+{
+	AUTO_FREE char *name = alloc_printf("the dump of process %d", process->proc.pid);
+	struct error error;
+	int dump = handle < 0 ? -1 : proc_open_handle(&process->proc, handle, name, &error);
+
+	if (handle >= 0 && dump < 0)
+		log_line("%s", error.message);
+	jit_files_adopt(&process->jit, dump, name);
+	jit_files_poll(&process->jit, true);
+}
+
+static void take_report(struct runtime_slot *slot, const struct switch_report *report, int handle,
+			uint64_t now)
+{
+	if (report->state == SWITCH_STILL_ON) {
+		report_failure(slot, "off", report->error.message);
+	} else if (report->state == SWITCH_ON) {
+		log_line("switched on %s's code descriptions in process %d through %s, until we "
+			 "leave (--no-enable forbids this)",
+			 slot->runtime->name, slot->pid, slot->runtime->late_switch->method);
+		slot->state = SLOT_ON;
+		if (slot->process)
+			adopt_dump(slot->process, handle);
+	} else if (report->state == SWITCH_USERS || slot->state == SLOT_SETTLED) {
+		settle(slot);
+	} else if (report->state == SWITCH_STARTING && slot->process &&
+		   age_of(slot, now) < SWITCH_GRACE) {
+		free(slot->obstacle);
+		slot->obstacle = alloc_string(report->error.message);
+		slot->state = SLOT_DUE;
+		slot->deadline = now + RETRY;
+	} else {
+		fail(slot, report->error.message);
+	}
+}
+
+static void end_session(struct runtime_enabler *enabler, struct runtime_slot *slot)
+{
+	cleanup_fd(&slot->session);
+	enabler->sessions--;
+}
+
+/* Takes one report, or the session's end, if either has come. */
+static void receive(struct runtime_enabler *enabler, struct runtime_slot *slot, uint64_t now)
+{
+	struct switch_report report;
+	AUTO_CLOSE int handle = -1;
+	ssize_t size = message_receive(slot->session, &report, sizeof(report), &handle);
+
+	if (size == sizeof(report)) {
+		take_report(slot, &report, handle, now);
+	} else if (size >= 0 || errno != EAGAIN) {
+		end_session(enabler, slot);
+		if (slot->state == SLOT_ASKED || slot->state == SLOT_OVERDUE)
+			fail(slot, "the process for that did not start, or was killed; check the "
+				   "limits on processes and memory");
+	} else if (slot->state == SLOT_ASKED && now >= slot->deadline) {
+		report_failure(slot, "on", SWITCH_SILENT);
+		slot->state = SLOT_OVERDUE;
+	}
+}
+
+/* Returns whether the runtime needs no more tries. */
+static bool advise(struct runtime_enabler *enabler, const struct runtime_slot *slot, uint64_t age)
+{
+	if (slot->process->read_runtime || jit_files_any(&slot->process->jit) ||
+	    idmap_get(&enabler->advised, (uintptr_t)slot->runtime))
+		return true;
+	if (age < DUMP_GRACE)
+		return false;
+	jit_files_poll(&slot->process->jit, true);
+	if (jit_files_any(&slot->process->jit))
+		return true;
+
+	AUTO_FREE char *advice = runtime_restart_advice(slot->runtime, &slot->process->proc);
+
+	log_line("process %d: %s", slot->pid, advice);
+	idmap_set(&enabler->advised, (uintptr_t)slot->runtime, enabler);
+	return true;
+}
+
+static bool is_due(const struct runtime_enabler *enabler, const struct runtime_slot *slot,
+		   uint64_t now)
+{
+	return slot->state == SLOT_DUE && now >= slot->deadline && slot->process &&
+	       slot->process->ended == PROCESS_RUNNING &&
+	       (!enabler->is_wide || slot->process->poll.sampled);
+}
+
+static void attempt(struct runtime_enabler *enabler, struct runtime_slot *slot, uint64_t now)
+{
+	/* With -p, only the user's --no-enable leaves a runtime off, and that needs no advice. */
+	bool is_forbidden = slot->runtime->late_switch && !enabler->is_wide;
+
+	bool is_read = slot->process->read_runtime == slot->runtime;
+
+	if (slot->runtime->late_switch && enabler->switcher.socket >= 0 && !is_read)
+		ask(enabler, slot, now);
+	else if (is_forbidden || advise(enabler, slot, age_of(slot, now)))
+		settle(slot);
+	else
+		slot->deadline = now + RETRY;
+}
+
+void runtime_enabler_poll(struct runtime_enabler *enabler, uint64_t now)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < enabler->slots.count; i++) {
+		struct runtime_slot *slot = &enabler->slots.items[i];
+		bool is_idle = slot->process && (slot->state == SLOT_ON || slot->state == SLOT_DUE);
+
+		if (slot->session >= 0 && !is_idle)
+			receive(enabler, slot, now);
+		if (is_due(enabler, slot, now))
+			attempt(enabler, slot, now);
+		if (slot->process || slot->session >= 0)
+			enabler->slots.items[kept++] = *slot;
+	}
+	enabler->slots.count = kept;
+}
+
+bool runtime_enabler_is_starting(const struct runtime_enabler *enabler)
+{
+	for (size_t i = 0; i < enabler->slots.count; i++)
+		if (enabler->slots.items[i].state == SLOT_ASKED &&
+		    !enabler->slots.items[i].obstacle)
+			return true;
+	return false;
+}
+
+static void await_end(struct runtime_enabler *enabler, struct runtime_slot *slot, uint64_t since)
+{
+	uint64_t deadline = since + (slot->is_stopped ? STOPPED_PATIENCE : CLOSE_PATIENCE);
+
+	while (slot->session >= 0 &&
+	       message_await(slot->session, clock_before(deadline, worker_now())))
+		receive(enabler, slot, 0);
+	if (slot->session < 0)
+		return;
+	if (slot->state == SLOT_ASKED)
+		report_failure(slot, "on", SWITCH_SILENT);
+	if (slot->state != SLOT_SETTLED)
+		log_line("process %d is %s; a jitprof-switch process stays until it continues, to "
+			 "switch off %s's code descriptions and remove our files",
+			 slot->pid,
+			 slot->is_stopped ? "stopped" : "frozen, or waits for a file system",
+			 slot->runtime->name);
+	end_session(enabler, slot);
+}
+
+void runtime_enabler_close(struct runtime_enabler *enabler)
+{
+	uint64_t now = worker_now();
+
+	for (size_t i = 0; i < enabler->slots.count; i++) {
+		struct runtime_slot *slot = &enabler->slots.items[i];
+
+		slot->is_stopped = slot->session >= 0 && slot->process &&
+				   proc_refresh(&slot->process->proc) &&
+				   slot->process->proc.is_stopped;
+		let_go(slot);
+	}
+	for (size_t i = 0; i < enabler->slots.count; i++)
+		await_end(enabler, &enabler->slots.items[i], now);
+	enabler->slots.count = 0;
+}

@@ -1,0 +1,37 @@
+#include "input/read.h"
+
+#include "base/cleanup.h"
+#include "input/folded.h"
+#include "input/pprof.h"
+
+/* Every pprof file has field numbers and small values near its start, and text has neither. */
+static bool is_binary(const struct stream *stream)
+{
+	size_t size = MIN(stream->bytes.count, 256), controls = 0;
+
+	for (size_t i = 0; i < size; i++)
+		controls += (unsigned char)stream->bytes.items[i] < '\t';
+	return controls >= 2;
+}
+
+static bool is_utf16(const struct stream *stream)
+{
+	return stream->bytes.count >= 2 && (!memcmp(stream->bytes.items, "\xff\xfe", 2) ||
+					    !memcmp(stream->bytes.items, "\xfe\xff", 2));
+}
+
+bool input_read(const struct input *input, int fd, struct error *error)
+{
+	CLEANUP(stream_deinit) struct stream stream;
+	struct profile *profile = input->profile;
+
+	/* Whatever a full profile wrote must fit again. */
+	profile->max_bytes += profile->max_bytes / 8;
+	if (!stream_init(&stream, fd, input->path, error))
+		return false;
+	if (is_utf16(&stream))
+		return error_fail(error, "%s is in UTF-16; save it as UTF-8", input->path);
+	if (input->must_be_pprof || is_binary(&stream))
+		return pprof_read(input, &stream, error);
+	return folded_read(input, &stream, error);
+}

@@ -1,0 +1,84 @@
+/* What `report --list-labels` prints: each label's values, with their samples. */
+#include <inttypes.h>
+
+#include "base/cleanup.h"
+#include "output/format.h"
+
+struct value {
+	const char *key;
+	const char *value;
+	uint64_t samples;
+};
+
+struct list {
+	struct intern texts; /* a key, a NUL and a value */
+	ARRAY(struct value) values;
+};
+
+static void count(struct list *list, const char *key, const char *value, uint64_t samples)
+{
+	if (!value)
+		return;
+
+	AUTO_FREE char *text = alloc_printf("%s=%s", key, value);
+	size_t size = strlen(text), key_size = strlen(key);
+
+	text[key_size] = '\0';
+
+	uint32_t id = intern_add(&list->texts, text, size);
+	const char *kept = intern_data(&list->texts, id);
+	struct value *entry = array_at(&list->values, id);
+
+	*entry = (struct value){ .key = kept,
+				 .value = kept + key_size + 1,
+				 .samples = entry->samples + samples };
+}
+
+static int compare_values(const void *left, const void *right)
+{
+	const struct value *a = left, *b = right;
+	int order = strcmp(a->key, b->key);
+
+	if (order || a->samples == b->samples)
+		return order ? order : strcmp(a->value, b->value);
+	return COMPARE(b->samples, a->samples);
+}
+
+static void write_labels(FILE *out, const struct profile *profile)
+{
+	static const char *const others[] = { LABEL_COMM, LABEL_PID, LABEL_THREAD };
+	char number[LABEL_NUMBER_SIZE];
+	struct list list = { 0 };
+
+	for (uint32_t id = 0; id < profile_stack_count(profile); id++) {
+		struct stack stack = profile_stack(profile, id);
+		size_t label_count;
+		const struct label *labels = profile_labels(profile, stack.labels, &label_count);
+
+		for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+			count(&list, others[i],
+			      profile_label_text(profile, &stack, others[i], number),
+			      stack.samples);
+		for (size_t i = 0; i < label_count; i++)
+			if (strcmp(profile_name(profile, labels[i].key), LABEL_THREAD) != 0)
+				count(&list, profile_name(profile, labels[i].key),
+				      profile_name(profile, labels[i].value), stack.samples);
+	}
+	array_sort(&list.values, compare_values);
+	fprintf(out, "%7s %8s  %s\n", "SHARE", "SAMPLES", "LABEL");
+	for (size_t i = 0; i < list.values.count; i++) {
+		const struct value *value = &list.values.items[i];
+
+		fprintf(out, "%6.2f%% %8" PRIu64 "  %s=%s\n",
+			percent(value->samples, profile->samples), value->samples, value->key,
+			value->value);
+	}
+	array_free(&list.values);
+	intern_deinit(&list.texts);
+}
+
+const struct format format_labels = {
+	.name = "the list of labels",
+	.write = write_labels,
+	.flags = FORMAT_SHOWS_LABELS,
+};

@@ -1,0 +1,49 @@
+#include "proc/file_request.h"
+
+#include <sys/vfs.h>
+
+#include "base/file.h"
+
+void file_request_fail(const struct file_request *request, struct file_result *result)
+{
+	result->has_succeeded = false;
+	error_set(&result->error, "cannot open %s: %m; %s", request->path,
+		  errno == ETIMEDOUT ? "check that its file system is answering"
+				     : "check that the process itself may read it");
+}
+
+int file_request_run(const struct file_request *request, int handle, struct file_result *result)
+{
+	struct statfs filesystem = { 0 };
+	SAVED_RIGHTS(saved);
+	int fd = -1;
+
+	result->cannot_restrict =
+		request->is_restricted && !rights_assume(&request->rights, &saved);
+	if (result->cannot_restrict) {
+		file_request_fail(request, result);
+		return -1;
+	}
+	switch (request->operation) {
+	case FILE_FILESYSTEM:
+		result->has_succeeded = !fstatfs(handle, &filesystem);
+		result->filesystem = (uint64_t)filesystem.f_type;
+		break;
+	case FILE_STATUS:
+		result->has_succeeded = !fstat(handle, &result->status);
+		break;
+	case FILE_RESOLVE:
+		fd = file_resolve_within(handle, request->path, request->flags, 0);
+		result->has_succeeded = fd >= 0;
+		break;
+	case FILE_OPEN:
+		fd = file_reopen_regular(handle, request->path, &result->error);
+		result->has_succeeded = fd >= 0;
+		if (errno == EINVAL) /* the error says what kind of file it is */
+			return fd;
+		break;
+	}
+	if (!result->has_succeeded)
+		file_request_fail(request, result);
+	return fd;
+}

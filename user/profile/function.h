@@ -1,0 +1,47 @@
+/*
+ * What a function is: its name, the full path of its file, and its position there.
+ *
+ * Its key is those as one string of bytes, which a profile keeps among its names. A key starts with
+ * the name and a NUL, so it also reads as the name. Where only the name is known, it is the key.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Where a function starts. Zeros and NULL stand for unknown. */
+struct source_position {
+	const char *path;
+	uint32_t line;
+	uint32_t column;
+};
+
+struct function_identity {
+	/* As it is shown if no other has it, with any short form of its path: "list views.js:3". */
+	const char *name;
+	struct source_position start;
+};
+
+struct function_key {
+	char *bytes;
+	size_t size;
+};
+
+static inline bool function_is_located(const struct function_identity *function)
+{
+	return (function->start.path && *function->start.path) || function->start.line;
+}
+
+/* The function's texts may be any bytes: they are cleaned. */
+struct function_key function_key_make(const struct function_identity *function);
+void function_key_deinit(struct function_key *key);
+
+/* `key` has a NUL after it. The function's texts point into it, and neither is NULL. */
+struct function_identity function_from_key(const char *key, size_t size);
+
+/* A located function as text, for a file: "NAME<tab>PATH:LINE:COLUMN". The caller frees it. */
+char *function_to_text(const struct function_identity *function);
+
+/* Fails, and changes nothing, if `text` has another form. Otherwise `*function` points into it. */
+bool function_from_text(char *text, struct function_identity *function);

@@ -1,0 +1,24 @@
+/*
+ * The samples whose running function has no name, and what is to blame for them.
+ *
+ * The running function is the innermost in user space. A profile can have nearly all its frames
+ * named, and still none of these.
+ */
+#pragma once
+
+#include "profile/profile.h"
+
+/* A zeroed one is empty. */
+struct unnamed_leaves {
+	uint64_t samples;
+	uint64_t unnamed;
+	struct intern causes; /* each says where the code was, and the cure */
+	ARRAY(uint64_t) by_cause;
+};
+
+void unnamed_leaves_deinit(struct unnamed_leaves *leaves);
+void unnamed_leaves_add(struct unnamed_leaves *leaves, const struct profile *profile);
+
+/* A line for the user, or NULL if there are too few to matter. The caller frees it. */
+char *unnamed_leaves_describe(const struct unnamed_leaves *leaves);
+char *unnamed_leaves_describe_profile(const struct profile *profile);

@@ -1,0 +1,125 @@
+#include "record/profile_sink.h"
+
+#include "base/cleanup.h"
+#include "base/text.h"
+
+/* Where a sample was counted. */
+struct tally {
+	uint32_t stack;
+	uint16_t lane;	 /* in the activity */
+	bool is_earlier; /* the stack is among the earlier waits, and not in the profile */
+};
+
+static uint16_t find_lane(struct profile_sink *sink, const struct resolved_sample *sample)
+{
+	struct lane_key key = { .tid = sample->tid };
+
+	memcpy(key.name, sample->thread_name, sizeof(key.name));
+	if (memcmp(&key, &sink->last_thread, sizeof(key)) != 0) {
+		AUTO_FREE char *name = alloc_printf(THREAD_NAME_FORMAT, key.name, key.tid);
+		AUTO_FREE char *clean = text_clean(name);
+
+		sink->last_thread = key;
+		sink->last_lane = activity_add_lane(sink->activity, clean);
+	}
+	return sink->last_lane;
+}
+
+static struct tally add_new(struct profile_sink *sink, const struct resolved_sample *sample)
+{
+	struct stack stack = {
+		.frames = sample->frames,
+		.depth = sample->depth,
+		.pid = sample->pid,
+		.labels = sample->labels,
+		.samples = sample->weight,
+	};
+	struct tally tally = {
+		.stack = profile_copy_stack(
+			name_copier_get(&sink->names, sink->profile, sample->names), stack),
+		.lane = sink->activity ? find_lane(sink, sample) : ACTIVITY_OTHERS,
+	};
+
+	if (sample->kind != SAMPLE_ON_CPU)
+		wait_table_note(&sink->waits, sample, &tally, sizeof(tally));
+	return tally;
+}
+
+static bool add_repeat(struct profile_sink *sink, const struct resolved_sample *sample,
+		       struct tally *out)
+{
+	const struct wait_note *note = wait_table_find(&sink->waits, sample);
+	struct tally *tally = note ? note->bytes : NULL;
+
+	if (!tally)
+		return false;
+	if (tally->is_earlier)
+		tally->stack = profile_copy_stack(
+			&sink->from_earlier, profile_stack(&sink->earlier_waits, tally->stack));
+	tally->is_earlier = false;
+	profile_count_stack(sink->profile, tally->stack, sample->weight, 0);
+	*out = *tally;
+	return true;
+}
+
+static void add(struct sample_sink *base, const struct resolved_sample *sample)
+{
+	struct profile_sink *sink = CONTAINER_OF(base, struct profile_sink, sink);
+	uint64_t period = sink->profile->period,
+		 end = sample->time + sink->wall_offset + period / 2;
+	struct tally tally;
+
+	if (!sample->is_repeat) {
+		tally = add_new(sink, sample);
+	} else if (!add_repeat(sink, sample, &tally)) {
+		sink->orphans += sample->weight;
+		return;
+	}
+	if (sink->activity)
+		activity_extend(
+			sink->activity,
+			(struct activity_span){ .start = end - sample->weight * period,
+						.end = end,
+						.samples = sample->weight,
+						.stack = tally.stack,
+						.lane = tally.lane,
+						.is_waiting = sample->kind != SAMPLE_ON_CPU });
+}
+
+void profile_sink_init(struct profile_sink *sink, struct profile *profile)
+{
+	*sink = (struct profile_sink){ .sink.add = add, .profile = profile };
+}
+
+void profile_sink_deinit(struct profile_sink *sink)
+{
+	name_copier_deinit(&sink->names);
+	wait_table_deinit(&sink->waits);
+	profile_copier_deinit(&sink->from_earlier);
+	profile_deinit(&sink->earlier_waits);
+}
+
+void profile_sink_end_window(struct profile_sink *sink)
+{
+	CLEANUP(profile_copier_deinit) struct profile_copier from_window;
+	CLEANUP(profile_copier_deinit) struct profile_copier from_earlier;
+	struct profile kept;
+
+	profile_init(&kept);
+	profile_copier_init(&from_window, &kept, sink->profile);
+	profile_copier_init(&from_earlier, &kept, &sink->earlier_waits);
+	for (size_t i = 0; i < sink->waits.notes.count; i++) {
+		struct tally *tally = sink->waits.notes.items[i]->bytes;
+		struct profile_copier *copier = tally->is_earlier ? &from_earlier : &from_window;
+		struct stack stack = profile_stack(copier->from, tally->stack);
+
+		stack.samples = 0;
+		tally->stack = profile_copy_stack(copier, stack);
+		tally->is_earlier = true;
+	}
+	name_copier_deinit(&sink->names);
+	profile_copier_deinit(&sink->from_earlier);
+	profile_deinit(&sink->earlier_waits);
+	sink->earlier_waits = kept;
+	profile_copier_init(&sink->from_earlier, sink->profile, &sink->earlier_waits);
+}

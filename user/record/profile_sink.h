@@ -1,0 +1,33 @@
+/* The sink that counts samples by stack, in a profile, and in its activity if it has one. */
+#pragma once
+
+#include "symbolize/wait_table.h"
+
+struct lane_key {
+	uint32_t tid;
+	char name[16];
+};
+
+struct profile_sink {
+	struct sample_sink sink;
+	struct profile *profile;
+	struct name_copier names;
+
+	struct wait_table waits;
+	struct profile earlier_waits; /* the stacks of those that began in an earlier window */
+	struct profile_copier from_earlier;
+	uint64_t orphans; /* repeats of samples that never came */
+
+	/* Where samples go in time; or NULL. Its stacks are the profile's. */
+	struct activity *activity;
+	uint64_t wall_offset; /* from the samples' clock to the activity's */
+	struct lane_key last_thread;
+	uint16_t last_lane;
+};
+
+/* It must not move afterwards. */
+void profile_sink_init(struct profile_sink *sink, struct profile *profile);
+void profile_sink_deinit(struct profile_sink *sink);
+
+/* Call this just before the profile is replaced by an empty one. */
+void profile_sink_end_window(struct profile_sink *sink);

@@ -1,0 +1,115 @@
+#include "runtime/advice.h"
+
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "proc/invocation.h"
+
+#define UNDESCRIBED "is not describing its code, so its functions will be unnamed; "
+#define SHELL_SAFE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%"
+/* Well within what a message can hold. */
+#define LONGEST_COMMAND 2000
+
+static void put_word(FILE *out, const char *word)
+{
+	if (*word && !word[strspn(word, SHELL_SAFE)]) {
+		fputs(word, out);
+		return;
+	}
+	putc('\'', out);
+	for (; *word; word++)
+		fprintf(out, *word == '\'' ? "%c\\''" : "%c", *word);
+	putc('\'', out);
+}
+
+/* Whether it will come out of a message as it went in. */
+static bool is_printable(const char *text)
+{
+	AUTO_FREE char *clean = text_clean(text);
+
+	return strlen(text) <= LONGEST_COMMAND && !strcmp(clean, text);
+}
+
+static void put_assignment(FILE *out, const struct runtime_restart *restart,
+			   const struct invocation *invocation)
+{
+	const char *old = proc_strings_get(&invocation->environment, restart->variable);
+	bool keeps_old = restart->separator && old && *old && is_printable(old);
+	AUTO_FREE char *value =
+		keeps_old ? alloc_printf("%s%s%s", old, restart->separator, restart->value)
+			  : alloc_string(restart->value);
+
+	fprintf(out, "%s=", restart->variable);
+	put_word(out, value);
+}
+
+static void put_command(FILE *out, const struct runtime_restart *restart,
+			const struct invocation *invocation)
+{
+	const char *word = proc_strings_next(&invocation->arguments, NULL);
+
+	fputs("restart it as: cd ", out);
+	put_word(out, invocation->directory);
+	fputs(" && ", out);
+	if (restart->variable) {
+		put_assignment(out, restart, invocation);
+		putc(' ', out);
+	}
+	put_word(out, word);
+	if (!restart->variable)
+		fprintf(out, " %s", restart->value);
+	while ((word = proc_strings_next(&invocation->arguments, word))) {
+		putc(' ', out);
+		put_word(out, word);
+	}
+}
+
+static void put_setting(FILE *out, const struct runtime_restart *restart,
+			const struct invocation *invocation)
+{
+	fprintf(out, "restart it in the usual way, with this in its %s: ",
+		restart->variable ? "environment" : "options");
+	if (restart->variable)
+		put_assignment(out, restart, invocation);
+	else
+		fputs(restart->value, out);
+}
+
+static char *advise(const struct runtime *runtime, const struct invocation *invocation,
+		    bool with_command)
+{
+	char *advice = NULL;
+	size_t size;
+	FILE *out = open_memstream(&advice, &size);
+
+	if (!out)
+		alloc_fail();
+	fprintf(out, "%s " UNDESCRIBED, runtime->name);
+	if (runtime->restart.needs)
+		fprintf(out, "given %s, ", runtime->restart.needs);
+	(with_command ? put_command : put_setting)(out, &runtime->restart, invocation);
+	fclose(out);
+	return advice;
+}
+
+char *runtime_restart_advice(const struct runtime *runtime, const struct proc *proc)
+{
+	if (runtime->advice)
+		return alloc_string(runtime->advice);
+	if (runtime->late_switch)
+		return alloc_printf("%s " UNDESCRIBED
+				    "add --enable, which switches that on through %s",
+				    runtime->name, runtime->late_switch->method);
+
+	CLEANUP(invocation_deinit) struct invocation invocation;
+
+	invocation_init(&invocation, proc);
+
+	char *advice = advise(runtime, &invocation, invocation.is_repeatable);
+
+	if (is_printable(advice))
+		return advice;
+	free(advice);
+	return advise(runtime, &invocation, false);
+}

@@ -1,0 +1,29 @@
+/* Java that GraalVM compiled ahead of time. It is named and unwound as any native program is. */
+#include <string.h>
+
+#include "base/text.h"
+#include "runtime/runtime.h"
+
+#define ADVICE                                                                              \
+	"this is a GraalVM native image, with no JVM to ask for names; if its methods are " \
+	"unnamed "                                                                          \
+	"or its stacks cut, build it with -g -H:+PreserveFramePointer"
+
+/* A library does not count: GraalVM's HotSpot has its JIT compiler in one. */
+static bool is_in_file(const char *path, const struct elf_file *file)
+{
+	return file->has_svm_heap && !strstr(text_basename(path), ".so");
+}
+
+static void prepare_launch(struct launch_plan *plan)
+{
+	launch_remark(plan, ADVICE);
+}
+
+const struct runtime runtime_native_image = {
+	.name = "GraalVM",
+	.id = "native",
+	.is_in_file = is_in_file,
+	.prepare_launch = prepare_launch,
+	.advice = ADVICE,
+};

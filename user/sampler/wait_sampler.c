@@ -1,0 +1,185 @@
+#include "sampler/wait_sampler.h"
+
+#include <sys/eventfd.h>
+#include <sys/syscall.h>
+
+#include "base/cleanup.h"
+#include "base/macros.h"
+#include "base/worker.h"
+#include "proc/user.h"
+
+#define WAKE_BYTES MIB
+#define MAX_BYTES (64 * MIB)
+/* The shortest that the scheduler grants. */
+#define SLICE (MILLISECOND / 10)
+
+/* Samples end to end. */
+struct sample_batch {
+	ARRAY(uint8_t) bytes;
+	uint64_t dropped;
+};
+
+struct wait_sampler {
+	struct worker worker; /* its lock guards the next three */
+	struct sample_batch kept;
+	uint64_t end; /* 0 while it is not ticking */
+	bool is_stopping;
+
+	struct clock clock;
+	struct wait_tick tick;
+	int wake;
+	struct sample_batch collected;
+	size_t handed; /* bytes of those */
+};
+
+static bool keep(const struct sample *sample, bool is_urgent, void *context)
+{
+	struct wait_sampler *sampler = context;
+
+	worker_lock(&sampler->worker);
+
+	size_t before = sampler->kept.bytes.count, after = before + sample_size(sample);
+
+	if (after <= MAX_BYTES) {
+		memcpy(array_reserve(&sampler->kept.bytes, after) + before, sample, after - before);
+		sampler->kept.bytes.count = after;
+	}
+	worker_unlock(&sampler->worker);
+	if (is_urgent || (before < WAKE_BYTES && after >= WAKE_BYTES))
+		eventfd_write(sampler->wake, 1);
+	return after <= MAX_BYTES;
+}
+
+/*
+ * Otherwise a tick would wait for the running thread to block, and so see too many that just have.
+ * Kernels before 6.12 ignore the request, and mostly let a thread that wakes run at once.
+ */
+static void ask_for_short_slices(void)
+{
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t runtime, deadline, period;
+	} attributes;
+
+	if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0))
+		return;
+	attributes.runtime = SLICE;
+	syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+static void *run(void *context)
+{
+	struct wait_sampler *sampler = context;
+	struct wait_tick *tick = &sampler->tick;
+
+	user_shed_admin();
+	ask_for_short_slices();
+	worker_lock(&sampler->worker);
+	while (!sampler->is_stopping) {
+		uint64_t now = clock_now(&sampler->clock);
+		uint64_t due = wait_weights_time(&tick->weights, tick->weights.tick + 1);
+
+		if (now >= sampler->end) {
+			worker_wait(&sampler->worker, UINT64_MAX);
+		} else if (now < due) {
+			worker_wait(&sampler->worker, worker_now() + due - now);
+		} else {
+			worker_unlock(&sampler->worker);
+			wait_tick_run(tick, now);
+			worker_lock(&sampler->worker);
+			sampler->kept.dropped += tick->missed;
+			tick->missed = 0;
+		}
+	}
+	worker_unlock(&sampler->worker);
+	return NULL;
+}
+
+struct wait_sampler *wait_sampler_create(const struct wait_tick_options *options, uint64_t period,
+					 struct error *error)
+{
+	struct wait_sampler *sampler = alloc_one(struct wait_sampler);
+	bool has_tick = wait_tick_init(&sampler->tick, options, error);
+
+	clock_init(&sampler->clock);
+	sampler->tick.weights.period = period;
+	sampler->tick.handler = keep;
+	sampler->tick.context = sampler;
+	sampler->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (has_tick && sampler->wake < 0)
+		error_set(error, "cannot create an event: %m; free some memory");
+	else if (has_tick && worker_start(&sampler->worker, run, sampler, error))
+		return sampler;
+	wait_sampler_destroy(sampler);
+	return NULL;
+}
+
+void wait_sampler_destroy(struct wait_sampler *sampler)
+{
+	if (!sampler)
+		return;
+	worker_lock(&sampler->worker);
+	sampler->is_stopping = true;
+	worker_wake(&sampler->worker);
+	worker_unlock(&sampler->worker);
+	worker_join(&sampler->worker);
+	wait_tick_deinit(&sampler->tick);
+	cleanup_fd(&sampler->wake);
+	array_free(&sampler->kept.bytes);
+	array_free(&sampler->collected.bytes);
+	free(sampler);
+}
+
+void wait_sampler_start(struct wait_sampler *sampler, uint64_t end)
+{
+	worker_lock(&sampler->worker);
+	sampler->tick.weights.started = clock_now(&sampler->clock);
+	sampler->end = end;
+	worker_wake(&sampler->worker);
+	worker_unlock(&sampler->worker);
+}
+
+void wait_sampler_stop(struct wait_sampler *sampler)
+{
+	worker_lock(&sampler->worker);
+	sampler->end = 0;
+	worker_unlock(&sampler->worker);
+}
+
+int wait_sampler_fd(const struct wait_sampler *sampler)
+{
+	return sampler->wake;
+}
+
+uint64_t wait_sampler_collect(struct wait_sampler *sampler)
+{
+	struct sample_batch spare = { .bytes = sampler->collected.bytes };
+	eventfd_t wakes;
+
+	spare.bytes.count = sampler->handed = 0;
+	if (spare.bytes.capacity > 4 * WAKE_BYTES)
+		array_free(&spare.bytes);
+	eventfd_read(sampler->wake, &wakes);
+	worker_lock(&sampler->worker);
+	sampler->collected = sampler->kept;
+	sampler->kept = spare;
+	worker_unlock(&sampler->worker);
+	return sampler->collected.dropped;
+}
+
+void wait_sampler_hand_over(struct wait_sampler *sampler, uint64_t until, sample_handler *handler,
+			    void *context)
+{
+	while (sampler->handed < sampler->collected.bytes.count) {
+		const struct sample *sample =
+			(void *)(sampler->collected.bytes.items + sampler->handed);
+
+		if (sample->time > until)
+			break;
+		handler(sample, context);
+		sampler->handed += sample_size(sample);
+	}
+}

@@ -1,0 +1,122 @@
+#include "sampler/wait_weights.h"
+
+#include "base/macros.h"
+#include "base/nanoseconds.h"
+
+/* A late sighting of a thread that has moved stands for the ticks of this long at most. */
+#define LONGEST_LATENESS (100 * MILLISECOND)
+/* Names can come late, so a long wait is sent again: soon at first, and then less often. */
+#define FIRST_RESEND (250 * MILLISECOND)
+#define NO_RUN_DELAY UINT64_MAX
+
+void wait_weights_deinit(struct wait_weights *weights)
+{
+	for (size_t i = 0; i < weights->threads.count; i++)
+		free(weights->threads.items[i]);
+	array_free(&weights->threads);
+	idmap_deinit(&weights->by_tid);
+}
+
+static void forget_unseen(struct wait_weights *weights)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < weights->threads.count; i++) {
+		struct sighted_thread *thread = weights->threads.items[i];
+
+		if (thread->tick > weights->swept) {
+			weights->threads.items[kept++] = thread;
+			continue;
+		}
+		idmap_remove(&weights->by_tid, thread->tid);
+		free(thread);
+	}
+	weights->threads.count = kept;
+	weights->swept = weights->tick;
+}
+
+void wait_weights_begin_tick(struct wait_weights *weights, uint64_t now)
+{
+	if ((weights->tick - weights->swept) * weights->period >= SECOND)
+		forget_unseen(weights);
+	weights->tick = (now - weights->started + weights->period / 2) / weights->period;
+}
+
+struct sighted_thread *wait_weights_find(struct wait_weights *weights,
+					 const struct thread_sighting *sighting)
+{
+	struct sighted_thread *thread = idmap_get(&weights->by_tid, sighting->tid);
+
+	if (!thread) {
+		thread = *array_add(&weights->threads) = alloc_one(struct sighted_thread);
+		idmap_set(&weights->by_tid, sighting->tid, thread);
+	} else if (thread->start_time == sighting->start_time) {
+		return thread;
+	}
+
+	bool is_new = sighting->start_time > weights->started;
+
+	*thread = (struct sighted_thread){
+		.start_time = sighting->start_time,
+		.tid = sighting->tid,
+		.tick = weights->tick - 1,
+		.counted = is_new ? 0 : sighting->run_delay,
+	};
+	return thread;
+}
+
+static bool has_run_delay(const struct thread_sighting *sighting)
+{
+	return sighting->kind == SAMPLE_RUNNABLE && sighting->run_delay != NO_RUN_DELAY;
+}
+
+static bool is_due(const struct wait_weights *weights, const struct sighted_thread *thread,
+		   uint64_t tick)
+{
+	return wait_weights_time(weights, tick) >= thread->send_by;
+}
+
+struct wait_weight wait_weights_weigh(const struct wait_weights *weights,
+				      const struct sighted_thread *thread,
+				      const struct thread_sighting *sighting)
+{
+	bool has_stayed = thread->mark == waiting_mark(sighting);
+	uint64_t ticks = weights->tick - thread->tick, most = ticks;
+
+	if (sighting->kind == SAMPLE_ON_CPU)
+		return (struct wait_weight){ 0 };
+	if (has_run_delay(sighting))
+		most = ticks =
+			clock_before(sighting->run_delay + weights->period / 2, thread->counted) /
+			weights->period;
+	else if (!has_stayed)
+		most = MIN(ticks, 1 + LONGEST_LATENESS / weights->period);
+	return (struct wait_weight){
+		.ticks = (uint32_t)most,
+		.missed = (uint32_t)(ticks - most),
+		.is_repeat = has_stayed && !is_due(weights, thread, weights->tick),
+	};
+}
+
+void wait_weights_count(const struct wait_weights *weights, struct sighted_thread *thread,
+			const struct thread_sighting *sighting, struct wait_weight weight)
+{
+	uint64_t now = wait_weights_time(weights, weights->tick);
+
+	thread->tick = weights->tick;
+	if (has_run_delay(sighting))
+		thread->counted += weight.ticks * weights->period;
+	if (!weight.ticks || weight.is_repeat)
+		return;
+	if (thread->mark != waiting_mark(sighting))
+		thread->first_sent = now;
+	thread->mark = waiting_mark(sighting);
+	thread->send_by =
+		now + MIN(FIRST_RESEND + 3 * (now - thread->first_sent), SAMPLE_LONGEST_REPEAT);
+}
+
+uint32_t wait_weights_next_mark(const struct wait_weights *weights,
+				const struct sighted_thread *thread)
+{
+	return is_due(weights, thread, weights->tick + 1) ? 0 : thread->mark;
+}

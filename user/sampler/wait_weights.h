@@ -1,0 +1,71 @@
+/*
+ * How many ticks each sighting of a waiting thread stands for, and whether its stack is known.
+ *
+ * A sleeping thread gets a tick for each tick. A runnable one gets the time that the scheduler says
+ * it has waited: whichever thread has just given us its CPU looks runnable too, but has not waited.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/array.h"
+#include "base/idmap.h"
+#include "sampler/sample.h"
+#include "waiting_abi.h"
+
+struct sighted_thread {
+	uint64_t start_time;
+	uint32_t tid;
+	uint32_t mark;	     /* of the wait whose stack was last sent; or 0 */
+	uint64_t tick;	     /* of its last sighting */
+	uint64_t counted;    /* of its run delay */
+	uint64_t first_sent; /* when that stack was first sent, and when it is to be sent again */
+	uint64_t send_by;
+};
+
+/* Zero it, then set the first two members. */
+struct wait_weights {
+	uint64_t started;
+	uint64_t period;
+	uint64_t tick; /* counts periods since the start, from 1 */
+	uint64_t swept;
+	ARRAY(struct sighted_thread *) threads;
+	struct idmap by_tid;
+};
+
+struct wait_weight {
+	uint32_t ticks;
+	uint32_t missed; /* ticks that came too late to say where the thread was */
+	bool is_repeat;
+};
+
+void wait_weights_deinit(struct wait_weights *weights);
+
+/* Begins the latest tick that is due at `now`, and forgets threads that have gone. */
+void wait_weights_begin_tick(struct wait_weights *weights, uint64_t now);
+
+static inline uint64_t wait_weights_time(const struct wait_weights *weights, uint64_t tick)
+{
+	return weights->started + tick * weights->period - weights->period / 2;
+}
+
+struct sighted_thread *wait_weights_find(struct wait_weights *weights,
+					 const struct thread_sighting *sighting);
+
+struct wait_weight wait_weights_weigh(const struct wait_weights *weights,
+				      const struct sighted_thread *thread,
+				      const struct thread_sighting *sighting);
+
+/* Notes that the sighting has been weighed, and that any sample of it has been sent. */
+void wait_weights_count(const struct wait_weights *weights, struct sighted_thread *thread,
+			const struct thread_sighting *sighting, struct wait_weight weight);
+
+/* The thread's stack is to be sent again, even if it has not moved. */
+static inline void wait_weights_forget_stack(struct sighted_thread *thread)
+{
+	thread->mark = 0;
+}
+
+/* The mark that spares the thread a description at the next tick; 0 if it needs one. */
+uint32_t wait_weights_next_mark(const struct wait_weights *weights,
+				const struct sighted_thread *thread);

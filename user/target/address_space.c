@@ -1,0 +1,162 @@
+#include "target/address_space.h"
+
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "proc/files.h"
+
+static void destroy(struct timeline_item *item)
+{
+	struct mapping *mapping = CONTAINER_OF(item, struct mapping, item);
+
+	module_release(mapping->module);
+	free(mapping->label);
+	free(mapping);
+}
+
+void address_space_init(struct timeline *space)
+{
+	timeline_init(space, destroy);
+}
+
+/* Shared anonymous memory and memfds have paths too, which would tell the reader nothing. */
+static bool is_named_file(const struct proc_mapping *raw)
+{
+	return raw->inode && raw->path[0] == '/' && !text_after(raw->path, "/memfd:") &&
+	       !text_after(raw->path, "/dev/zero") && !text_after(raw->path, "/SYSV") &&
+	       !text_after(raw->path, "/anon_hugepage");
+}
+
+static struct mapping *create(const struct proc_mapping *raw, struct proc *proc,
+			      struct module_cache *modules)
+{
+	struct mapping *mapping = alloc_one(struct mapping);
+	AUTO_FREE char *path = proc_plain_path(raw->path);
+	bool is_vdso = !strcmp(path, "[vdso]");
+
+	mapping->is_shared = raw->is_shared;
+	mapping->inode = raw->inode;
+	if (raw->inode || is_vdso)
+		mapping->origin = raw->start - raw->offset;
+	if (is_named_file(raw))
+		mapping->label = alloc_printf("[%s]", text_basename(path));
+	else
+		mapping->label = alloc_string(is_vdso ? "[vdso]" : "[unknown]");
+
+	/* A 32-bit process has a vDSO of another kind, and has it low. */
+	if (is_vdso && raw->start > UINT32_MAX)
+		mapping->module = module_open_vdso(modules);
+	else if (raw->inode)
+		mapping->module = module_open(modules, proc_open_mapped(proc, raw), path);
+	return mapping;
+}
+
+static bool is_same(const struct mapping *a, const struct mapping *b)
+{
+	return a->origin == b->origin && a->inode == b->inode && a->module == b->module &&
+	       a->is_shared == b->is_shared;
+}
+
+static void keep_newest_time(const struct timeline_range *range, void *newest)
+{
+	*(uint64_t *)newest = MAX(*(uint64_t *)newest, range->since);
+}
+
+/* The kernel reports a mapping again whenever its protection changes. */
+static bool is_in_place(const struct timeline *space, const struct mapping *mapping,
+			const struct proc_mapping *raw, uint64_t time)
+{
+	struct timeline_range old = timeline_find_past(space, raw->start, time);
+	uint64_t newest = 0;
+
+	if (!old.item || old.end < raw->end || !is_same(mapping_of(old), mapping))
+		return false;
+	timeline_visit(space, raw->start, raw->end, time, keep_newest_time, &newest);
+	return newest == old.since;
+}
+
+bool address_space_has(const struct timeline *space, const struct proc_mapping *raw, uint64_t time)
+{
+	const struct mapping *known = mapping_of(timeline_find_past(space, raw->start, time));
+
+	return known && known->inode == raw->inode && known->is_shared == raw->is_shared &&
+	       (!raw->inode || known->origin == raw->start - raw->offset) &&
+	       is_in_place(space, known, raw, time);
+}
+
+const struct mapping *address_space_add(struct timeline *space, const struct proc_mapping *raw,
+					uint64_t time, struct proc *proc,
+					struct module_cache *modules)
+{
+	if (!raw->is_executable || raw->start >= raw->end)
+		return NULL;
+
+	struct mapping *mapping = create(raw, proc, modules);
+
+	if (is_in_place(space, mapping, raw, time))
+		destroy(&mapping->item);
+	else
+		timeline_add(space, raw->start, raw->end, time, &mapping->item);
+	return mapping_of(timeline_find_past(space, raw->start, time));
+}
+
+bool mapping_to_module(const struct mapping *mapping, uint64_t address, uint64_t *in_module)
+{
+	if (!mapping || !mapping->module)
+		return false;
+
+	struct elf_extent extent =
+		elf_file_from_offset(mapping->module->file, address - mapping->origin);
+
+	*in_module = extent.address;
+	return extent.size > 0;
+}
+
+bool mapping_find_bias(const struct mapping *mapping, uint64_t start, uint64_t end, uint64_t *bias)
+{
+	if (!mapping || !mapping->module)
+		return false;
+
+	/* A mapping is whole pages, so it can reach beyond its segment at either end. */
+	uint64_t code = mapping->origin + mapping->module->file->code.offset, in_module;
+	uint64_t inside = code >= start && code < end && mapping->module->file->code.size
+				  ? code
+				  : start + (end - start) / 2;
+
+	if (!mapping_to_module(mapping, inside, &in_module))
+		return false;
+	*bias = inside - in_module;
+	return true;
+}
+
+struct module_search {
+	const char *prefix;
+	struct timeline_range newest;
+};
+
+static void match_module(const struct timeline_range *range, void *context)
+{
+	struct module_search *search = context;
+	const struct module *module = mapping_of(*range)->module;
+
+	if (module && text_after(text_basename(module->path), search->prefix) &&
+	    (!search->newest.item || range->since > search->newest.since))
+		search->newest = *range;
+}
+
+bool address_space_find_variable(const struct timeline *space, const char *prefix, const char *name,
+				 uint64_t *address)
+{
+	struct module_search search = { .prefix = prefix };
+	uint64_t bias;
+	GElf_Sym symbol;
+
+	timeline_visit(space, 0, UINT64_MAX, UINT64_MAX, match_module, &search);
+
+	const struct mapping *mapping = mapping_of(search.newest);
+
+	if (!mapping_find_bias(mapping, search.newest.start, search.newest.end, &bias) ||
+	    !elf_find_symbol(mapping->module->file, name, &symbol))
+		return false;
+	*address = symbol.st_value + bias;
+	return true;
+}

@@ -1,0 +1,92 @@
+/*
+ * An executable or library that some process has mapped.
+ *
+ * A module is shared by every process that maps the same file by the same mount, and lives while
+ * any does. It lives a little longer for the next short-lived one, unless that would keep a mount
+ * busy that nothing else is using. Its symbols and unwind tables are loaded when a
+ * sample first needs them.
+ */
+#pragma once
+
+#include "base/block_cache.h"
+#include "base/idmap.h"
+#include "cfi/table.h"
+#include "elf/lines.h"
+#include "elf/symbols.h"
+#include "proc/proc.h"
+
+/* A zeroed one is empty. */
+struct module_cache {
+	struct block_cache *blocks; /* optional */
+	struct idmap by_file;
+	struct idmap users; /* by mount, how many of its modules are in use */
+	uint64_t serials;
+	ARRAY(struct module *) unused; /* the longest unused first */
+	uint64_t now;
+};
+
+/* What a higher layer has worked out about a module, and wants to go with it. */
+struct module_note {
+	void (*destroy)(struct module_note *note);
+};
+
+struct module {
+	unsigned references;
+	uint64_t released; /* when it last became unused */
+	uint64_t serial;   /* never reused */
+	struct module_cache *cache;
+	uint64_t key; /* in the cache */
+	uint64_t mount;
+	char *path;
+	struct elf_file *file;
+	struct block_source bytes; /* of that file, as it was when opened */
+	struct elf_file *debug_file;
+	struct elf_symbols symbols;
+	struct cfi_table eh_frame;
+	struct cfi_table debug_frame;
+	void *debug_frame_bytes;
+	struct elf_lines *lines;
+	struct module_note *note; /* or NULL */
+	bool sought_debug_file;
+	bool loaded_symbols;
+	bool opened_lines;
+	bool loaded_lines;
+	bool loaded_debug_frame;
+	bool warned_modified;
+};
+
+/* Every module must have been released. */
+void module_cache_deinit(struct module_cache *cache);
+
+/* Evicts the modules that have been unused for a while. */
+void module_cache_advance(struct module_cache *cache, uint64_t now);
+
+/* These return a new reference, or NULL if the file is not ELF. The first takes over `fd`. */
+struct module *module_open(struct module_cache *cache, int fd, const char *path);
+struct module *module_open_vdso(struct module_cache *cache);
+
+/* Returns another reference. */
+struct module *module_acquire(struct module *module);
+void module_release(struct module *module);
+
+/* Addresses below are the file's own. `proc` is a process in whose root to seek debug files. */
+
+/* Returns NULL, or a name that the caller frees. */
+char *module_function_name(struct module *module, struct proc *proc, uint64_t address);
+const struct elf_symbol *module_find_function(struct module *module, struct proc *proc,
+					      uint64_t address);
+bool module_find_rule(struct module *module, struct proc *proc, uint64_t address,
+		      struct cfi_rule *rule);
+
+/* Returns whether the module has DWARF. If so, module_find_lines() may be called. */
+bool module_open_lines(struct module *module, struct proc *proc);
+
+/* As elf_lines_find(). One other thread may call it: it shares nothing with the rest. */
+size_t module_find_lines(struct module *module, uint64_t address,
+			 struct elf_line out[ELF_INLINES_MAX]);
+
+/* The rule that holds in most of the named function: after its prologue. */
+bool module_find_body_rule(struct module *module, const char *function, struct cfi_rule *rule);
+
+/* Returns how many bytes were read: fewer than `size` at the end of a segment. */
+size_t module_read(struct module *module, uint64_t address, void *out, size_t size);

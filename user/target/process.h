@@ -1,0 +1,119 @@
+/*
+ * One program's run in one process: from its fork() or exec() to its exec() or exit.
+ *
+ * It holds the mappings and the JIT code over time. A forked child keeps a reference to its parent,
+ * whose JIT code it has inherited: as of the fork, or for good where the memory is shared.
+ */
+#pragma once
+
+#include "runtime/runtime.h"
+#include "target/address_space.h"
+#include "target/jit_files.h"
+
+#define PROCESS_RUNNING UINT64_MAX
+#define NO_DOUBT UINT64_MAX
+
+struct process;
+
+/* Told of each JIT function that a process describes. */
+struct code_listener {
+	void (*on_code)(struct code_listener *listener, const struct process *process,
+			const struct jit_code *code, uint64_t time);
+};
+
+/* Who inherits JIT code from whom. */
+struct process_family {
+	struct process *parent;
+	uint64_t forked;
+	ARRAY(struct process *) children;
+};
+
+/* What the poll policy goes by. */
+struct poll_state {
+	size_t waiting_samples;
+	uint64_t held_since; /* no sample that waits for a backlog is older; or 0 */
+	uint64_t sampled;    /* last; or 0 */
+	uint64_t polled;     /* last; or 0 */
+	uint64_t taken_up;
+	uint64_t paid_until; /* its files have used up their share of our time until then */
+	uint64_t next_check; /* for being alive */
+	bool warned_backlog;
+	bool lost_thread; /* so it may be gone altogether */
+};
+
+/* Lost events, or munmap(), may have changed a process's mappings. See recovery.h. */
+struct mapping_doubt {
+	uint64_t since;	   /* or NO_DOUBT */
+	size_t additions;  /* of mappings, since the last check */
+	bool is_forgotten; /* the mappings, since a sample could not wait */
+};
+
+/* The layers above keep what they know of a process in tables of their own, by its serial. */
+struct process {
+	unsigned references;
+	uint64_t serial; /* never reused */
+	struct proc proc;
+	uint64_t born;		  /* 0 if that was before we came */
+	uint64_t ended;		  /* or PROCESS_RUNNING */
+	struct process *previous; /* with the same pid, while samples may still need it */
+	bool is_launcher;	  /* our own fork, about to exec the command */
+
+	struct timeline space;
+	struct mapping_doubt doubt;
+	bool has_generated_code; /* executable memory that no ELF file accounts for */
+	struct jit_files jit;
+	struct code_listener *listener; /* optional */
+	runtime_set runtimes;
+	struct cfi_rule *jit_rule; /* what its runtime says of all its JIT frames; or NULL */
+	const struct runtime *read_runtime; /* a VM reader names its code, with no log; or NULL */
+	bool calls_from_frames; /* its generated code has a frame record whenever it calls */
+	struct rule_source *rule_source; /* a VM reader's, for its generated code; or NULL */
+
+	struct process_family family;
+	struct poll_state poll;
+};
+
+/* Takes over `proc`. Returns one reference. */
+struct process *process_create(const struct proc *proc, const struct clock *clock, uint64_t serial,
+			       uint64_t born);
+void process_release(struct process *process);
+
+static inline bool process_is_in_doubt(const struct process *process, uint64_t time)
+{
+	return process->doubt.since <= time;
+}
+
+/* Makes `parent`'s JIT code, as it was at `time`, the child's too. */
+void process_inherit(struct process *child, struct process *parent, uint64_t time);
+
+/* As address_space_add(). */
+const struct mapping *process_add_mapping(struct process *process,
+					  const struct proc_mapping *mapping, uint64_t time,
+					  struct module_cache *modules);
+
+/* Takes note of a runtime, which lives in `module` if that is known. */
+void process_add_runtime(struct process *process, const struct runtime *runtime,
+			 struct module *module);
+
+struct switch_target process_as_target(struct process *process);
+
+/* Whether it, or a process that it inherits from, has a dump or a map. */
+bool process_has_log(const struct process *process);
+
+/* Reads what the process and those it inherits from have logged, once for each `now`. */
+void process_poll(struct process *process, uint64_t now);
+
+/* Marks the process as ended, and reads the last of what it logged. */
+void process_end(struct process *process, uint64_t time);
+
+/* How far its logs can be trusted to describe the code that ran at `time`. */
+enum jit_readiness process_readiness(const struct process *process, uint64_t time);
+
+/* As jit_files_backlog(), for it and for those that it inherits from. */
+uint64_t process_backlog(const struct process *process, uint64_t time);
+
+/* Whether what is at each address at `time` can change only by a change in some timeline. */
+bool process_is_sure(const struct process *process, uint64_t time);
+
+/* Forgets what was superseded before `horizon`, unless a held sample may need it. */
+void process_advance(struct process *process, uint64_t horizon);

@@ -1,0 +1,125 @@
+#include "target/recovery.h"
+
+/* Checks get one part in this of a CPU, after a first burst. */
+#define SHARE 40
+#define BURST (2 * SECOND)
+
+struct check {
+	struct tracker *tracker;
+	struct process *process;
+	uint64_t now;
+	uint64_t checked; /* the addresses below this */
+	bool has_known_file;
+};
+
+static void note_item(const struct timeline_range *range, void *has_item)
+{
+	*(bool *)has_item |= range->item != NULL;
+}
+
+static void forget(struct process *process, uint64_t start, uint64_t end, uint64_t time)
+{
+	bool has_item = false;
+
+	if (start < end)
+		timeline_visit(&process->space, start, end, UINT64_MAX, note_item, &has_item);
+	if (has_item)
+		timeline_add(&process->space, start, end, MAX(time, process->space.horizon), NULL);
+}
+
+/* Once from the loss on, and again over whatever events have told us since. */
+static void forget_unchecked(struct check *check, uint64_t end)
+{
+	forget(check->process, check->checked, end, check->process->doubt.since);
+	forget(check->process, check->checked, end, check->now);
+}
+
+static void check_mapping(const struct proc_mapping *mapping, void *context)
+{
+	struct check *check = context;
+
+	if (!mapping->is_executable) {
+		jit_files_offer_mapping(&check->process->jit, mapping);
+		return;
+	}
+
+	bool is_known = address_space_has(&check->process->space, mapping, check->now);
+
+	forget_unchecked(check, is_known ? mapping->start : mapping->end);
+	check->checked = mapping->end;
+	check->has_known_file |= is_known && mapping->inode;
+	if (!is_known)
+		tracker_add_mapping(check->tracker, check->process, mapping, check->now);
+}
+
+/* Returns false if the lost events include the process's exit or its exec(). */
+static bool check_mappings(struct check *check)
+{
+	const struct proc *known = &check->process->proc;
+	struct error error;
+	struct proc proc;
+
+	if (!proc_open(&proc, known->pid, &error))
+		return false;
+	proc_close(&proc);
+	/* The stack that we know may have been read halfway through an exec(). */
+	return proc.start_ticks == known->start_ticks &&
+	       proc_visit_mappings(known, check_mapping, check) &&
+	       (proc.stack_start == known->stack_start || check->has_known_file);
+}
+
+static void check_process(struct tracker *tracker, struct process *process, uint64_t now)
+{
+	struct check check = { .tracker = tracker, .process = process, .now = now };
+
+	if (!check_mappings(&check)) {
+		process_end(process, now);
+		return;
+	}
+	forget_unchecked(&check, UINT64_MAX);
+	process->doubt = (struct mapping_doubt){ .since = NO_DOUBT };
+}
+
+/* Returns NULL if no process is worth a check. */
+static struct process *find_longest_in_doubt(const struct tracker *tracker, uint64_t now)
+{
+	struct process *found = NULL;
+
+	for (size_t i = 0; i < tracker->processes.count; i++) {
+		struct process *process = tracker->processes.items[i];
+
+		if (recovery_is_pending(process, now) &&
+		    (process->poll.waiting_samples || process->family.children.count) &&
+		    (!found || process->doubt.since < found->doubt.since))
+			found = process;
+	}
+	return found;
+}
+
+void recovery_run(struct tracker *tracker, uint64_t now)
+{
+	while (tracker->has_had_doubt && tracker->recovery_paid_until <= now) {
+		uint64_t start = clock_now(tracker->clock);
+		struct process *process = find_longest_in_doubt(tracker, now);
+
+		if (!process)
+			return;
+		check_process(tracker, process, now);
+		tracker->recovery_paid_until =
+			MAX(tracker->recovery_paid_until, clock_before(now, BURST)) +
+			MIN(clock_now(tracker->clock) - start, SECOND / 4) * SHARE;
+	}
+}
+
+bool recovery_is_pending(const struct process *process, uint64_t time)
+{
+	return process_is_in_doubt(process, time) && process->ended == PROCESS_RUNNING;
+}
+
+void recovery_give_up(struct process *process, uint64_t time)
+{
+	if (!process_is_in_doubt(process, time) || process->doubt.is_forgotten)
+		return;
+	forget(process, 0, UINT64_MAX, time);
+	process->doubt.is_forgotten = true;
+}

@@ -1,0 +1,20 @@
+/*
+ * Checking a process's mappings against /proc, after events that may have changed them were lost,
+ * or once it has made so many that most have probably been unmapped.
+ *
+ * Only a process that is sampled, or that forks, is checked, and all checks together get a small
+ * share of our time. A mapping that is still as we knew it is taken to have been so throughout.
+ * Every other address is unknown from the loss until the check.
+ */
+#pragma once
+
+#include "target/tracker.h"
+
+/* Checks as many processes as there is time for, the longest in doubt first. */
+void recovery_run(struct tracker *tracker, uint64_t now);
+
+/* Whether a sample from `time` would be named better after a check. */
+bool recovery_is_pending(const struct process *process, uint64_t time);
+
+/* For a sample that can wait no longer: forgets whatever mappings are in doubt at `time`. */
+void recovery_give_up(struct process *process, uint64_t time);

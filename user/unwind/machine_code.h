@@ -1,0 +1,37 @@
+/*
+ * The machine code at a location, and what it says about unwinding.
+ *
+ * The bytes must be those of the sample's time. They come from the dump or the ELF file, and from
+ * the process's memory only where nothing else is known to have been at that address.
+ */
+#pragma once
+
+#include "arch/infer.h"
+#include "target/code_location.h"
+
+enum answer {
+	ANSWER_UNKNOWN,
+	ANSWER_NO,
+	ANSWER_YES,
+};
+
+/* With `is_return`, execution resumes one byte after `location`. */
+enum cfi_inference machine_code_infer(const struct code_location *location, bool is_return,
+				      struct cfi_rule *rule);
+
+/* Whether `location` is the last byte of a call. */
+enum answer machine_code_ends_call(const struct code_location *location);
+
+enum code_origin {
+	CODE_FROM_DUMP,
+	CODE_FROM_PROCESS,
+	CODE_BLANK, /* the dump has zeros */
+	CODE_ABSENT,
+};
+
+/* Copies code that no log describes, and that `location` is inside. Returns how much there was. */
+size_t machine_code_read_unlogged(const struct code_location *location, uint64_t address,
+				  uint8_t *out, size_t size);
+
+/* Copies all of the JIT function at `location`. */
+enum code_origin machine_code_copy(const struct code_location *location, uint8_t *out);

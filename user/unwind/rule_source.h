@@ -1,0 +1,34 @@
+/*
+ * Unwind rules from a VM's own records, for generated code that no file or log describes.
+ *
+ * A VM reader sets its process's `rule_source`. The unwinder then asks it first at every frame
+ * outside a file, and tries nothing else on a frame that it claims.
+ */
+#pragma once
+
+#include "arch/cfi_rule.h"
+#include "cfi/memory.h"
+#include "sampler/sample.h"
+#include "unwind/machine_code.h"
+
+enum rule_offer {
+	RULE_NOT_CLAIMED, /* the code is not the VM's */
+	RULE_NONE_LEFT,
+	RULE_SURE,
+	RULE_GUESSED, /* the caller must prove itself */
+};
+
+struct rule_source {
+	/* A walk of this sample begins. */
+	void (*start)(struct rule_source *source, const struct sample *sample);
+
+	/* Gives the best rule for attempt 0, and others for as long as each is rejected. */
+	enum rule_offer (*offer)(struct rule_source *source, const struct registers *frame,
+				 bool is_return, unsigned attempt, struct cfi_rule *rule);
+
+	/* Whether `caller` can be waiting for the code at `callee`. Unknown if the VM cannot say.
+	 */
+	enum answer (*is_caller)(struct rule_source *source, uint64_t callee,
+				 const struct registers *caller, struct cfi_memory *stack,
+				 bool is_guess);
+};

@@ -1,0 +1,291 @@
+#include "unwind/unwind.h"
+
+#include "arch/frame.h"
+#include "unwind/rule_source.h"
+#include "unwind/stack_copy.h"
+
+#define MAX_STACK_SWITCHES 4
+/* How near its base a stack ends. */
+#define BASE_REACH 128
+
+struct frame_state {
+	struct registers registers;
+	struct cached_pc where;
+	bool is_planted; /* its pc was put on the stack by something other than a call */
+	bool ends_chain; /* its callee's frame record says that no frame lies beyond */
+};
+
+struct walk {
+	const struct sample *sample;
+	struct rule_source *rule_source; /* or NULL */
+	struct stack_copy stack;
+	struct cfi_rule frame_pointer_rule;
+	struct frame_state *frame;
+	struct frame_state *caller; /* the one being tried. A step swaps the two */
+	/* The stretches of stack walked so far; the last is the current one. */
+	struct {
+		uint64_t low, high;
+	} visited[MAX_STACK_SWITCHES + 1];
+	unsigned switches;
+};
+
+enum outcome {
+	STEPPED,
+	REJECTED, /* another method may do better */
+	RAN_OUT,  /* the caller is in stack that was not copied */
+	AT_ROOT,
+};
+
+/* A step goes up the stack, or onto another stack that the walk has not yet been on. */
+static bool makes_progress(const struct walk *walk, const struct cfi_rule *rule, uint64_t to)
+{
+	uint64_t from = walk->frame->registers.value[REG_SP];
+
+	if (to == from) /* a leaf can hold its return address in a register */
+		return !walk->frame->where.is_return &&
+		       rule->registers[REG_PC].kind == CFI_IS_REGISTER;
+	for (unsigned i = 0; i <= walk->switches; i++)
+		if (to >= walk->visited[i].low && to <= walk->visited[i].high)
+			return false;
+	if (to > from)
+		return true;
+	return walk->switches < MAX_STACK_SWITCHES &&
+	       (rule->is_signal_frame || !stack_copy_is_contiguous(&walk->stack, from, to));
+}
+
+static void record_progress(struct walk *walk, uint64_t sp)
+{
+	if (sp < walk->visited[walk->switches].high)
+		walk->visited[++walk->switches].low = sp;
+	walk->visited[walk->switches].high = sp;
+}
+
+static bool find_pc(const struct walk *walk, struct frame_state *frame, bool is_return)
+{
+	return pc_cache_find(&frame->where, walk->frame->where.cache,
+			     frame->registers.value[REG_PC], is_return);
+}
+
+/*
+ * Considers a return address that no call put there. JITs push addresses of their own making,
+ * signal handlers return to a trampoline, and a coroutine's stack starts with a made-up frame.
+ */
+static bool accept_planted(const struct walk *walk, struct frame_state *caller)
+{
+	struct frame_state planted = *caller;
+
+	planted.is_planted = true;
+	if (!find_pc(walk, &planted, false))
+		return false;
+
+	const struct cfi_rule *rule = cached_pc_file_rule(&planted.where);
+
+	/* A VM's own routines lie in its file too, but have no rules. */
+	bool is_within_vm = planted.where.cache->process->calls_from_frames && !rule &&
+			    !cached_pc_file_rule(&walk->frame->where);
+
+	if (!planted.where.is_in_jit_code && !(rule && rule->is_signal_frame) && !is_within_vm &&
+	    (walk->sample->stack_base || !planted.where.is_in_module))
+		return false;
+	*caller = planted;
+	return true;
+}
+
+/* Code that nobody describes, in a VM whose code has a frame record whenever it calls. */
+static bool is_framed_vm_code(const struct cached_pc *where)
+{
+	return !where->is_in_jit_code && !where->is_in_module &&
+	       where->cache->process->calls_from_frames;
+}
+
+/* `is_guess`: the rule rests on an assumption, so the return address must prove itself. */
+static bool is_believable(struct walk *walk, struct frame_state *caller, bool is_guess)
+{
+	const struct cached_pc *where = &caller->where;
+
+	if (!find_pc(walk, caller, true))
+		return false;
+	if (walk->rule_source) {
+		enum answer is_caller = walk->rule_source->is_caller(
+			walk->rule_source, walk->frame->registers.value[REG_PC], &caller->registers,
+			&walk->stack.memory, is_guess);
+
+		if (is_caller != ANSWER_UNKNOWN)
+			return is_caller == ANSWER_YES;
+	}
+	if (is_guess)
+		return cached_pc_follows_call(&caller->where) == ANSWER_YES;
+	/* Inside a JIT function the name is the same either way, and its bytes may be fake. */
+	if (where->is_in_jit_code ? !where->ends_jit_code : is_framed_vm_code(where))
+		return true;
+	enum answer follows_call = cached_pc_follows_call(&caller->where);
+
+	if (follows_call == ANSWER_YES ||
+	    (follows_call == ANSWER_UNKNOWN && (where->is_in_jit_code || where->is_in_module)))
+		return true;
+	/* Only a file's bytes are sure enough to refuse a frame by. */
+	return accept_planted(walk, caller) || where->is_in_jit_code || !where->is_in_module;
+}
+
+/* Go's rules do not mention the frame pointer, though its functions do save it. */
+static void restore_frame_pointer(struct walk *walk, const struct cfi_rule *rule,
+				  struct frame_state *caller)
+{
+	const struct registers *callee = &walk->frame->registers;
+	uint64_t record, fp;
+
+	if (!registers_get(callee, REG_FP, &record) ||
+	    !arch_is_frame_record(record, callee->value[REG_SP], caller->registers.value[REG_SP]))
+		return;
+	if (!(rule->specified & REGISTER_BIT(REG_FP)) &&
+	    cfi_memory_read(&walk->stack.memory, record, &fp))
+		registers_set(&caller->registers, REG_FP, fp);
+	caller->ends_chain = registers_get(&caller->registers, REG_FP, &fp) && !fp;
+}
+
+static enum outcome try_rule(struct walk *walk, const struct cfi_rule *rule, bool is_guess)
+{
+	struct frame_state *caller = walk->caller;
+
+	if (!rule)
+		return REJECTED;
+	caller->is_planted = caller->ends_chain = false;
+	walk->stack.ran_out = false;
+	if (!cfi_rule_apply(rule, &walk->frame->registers, &walk->stack.memory, &caller->registers))
+		return walk->stack.ran_out ? RAN_OUT : REJECTED;
+	if (!makes_progress(walk, rule, caller->registers.value[REG_SP]) ||
+	    !(rule->is_signal_frame ? find_pc(walk, caller, false)
+				    : is_believable(walk, caller, is_guess)))
+		return REJECTED;
+	restore_frame_pointer(walk, rule, caller);
+	record_progress(walk, caller->registers.value[REG_SP]);
+	stack_copy_prefetch(&walk->stack, caller->registers.value[REG_SP]);
+	walk->caller = walk->frame;
+	walk->frame = caller;
+	return STEPPED;
+}
+
+static bool is_near_base(const struct walk *walk, uint64_t reach)
+{
+	uint64_t base = walk->sample->stack_base;
+
+	return base && walk->frame->registers.value[REG_SP] + reach >= base;
+}
+
+/* For outermost frames that have no rule to say so. */
+static bool looks_like_root(const struct walk *walk)
+{
+	const struct frame_state *frame = walk->frame;
+
+	if (!walk->sample->stack_base)
+		return frame->ends_chain || frame->is_planted;
+	return is_near_base(walk, BASE_REACH) || (frame->ends_chain && frame->where.is_in_module &&
+						  is_near_base(walk, ARCH_THREAD_BASE_REACH));
+}
+
+static enum outcome try_inference(struct walk *walk, bool is_guess)
+{
+	enum cfi_inference trust;
+	const struct cfi_rule *rule = cached_pc_inferred_rule(&walk->frame->where, &trust);
+
+	return try_rule(walk, rule, is_guess || trust != CFI_INFERRED_EXACTLY);
+}
+
+/* Fails if the frame is not in the VM's code. */
+static bool step_by_vm(struct walk *walk, enum outcome *outcome)
+{
+	struct rule_source *source = walk->rule_source;
+	const struct frame_state *frame = walk->frame;
+	struct cfi_rule rule;
+
+	if (!source || frame->where.is_in_module)
+		return false;
+	for (unsigned attempt = 0;; attempt++) {
+		enum rule_offer offer = source->offer(source, &frame->registers,
+						      frame->where.is_return, attempt, &rule);
+
+		*outcome = REJECTED;
+		if (offer == RULE_NOT_CLAIMED || offer == RULE_NONE_LEFT)
+			return offer == RULE_NONE_LEFT;
+		*outcome = try_rule(walk, &rule, offer == RULE_GUESSED);
+		if (*outcome == STEPPED || (*outcome == RAN_OUT && offer == RULE_SURE))
+			return true;
+	}
+}
+
+static enum outcome step(struct walk *walk)
+{
+	const struct cached_pc *where = &walk->frame->where;
+	bool is_described = where->is_in_jit_code || where->is_in_module;
+	const struct cfi_rule *rule;
+	enum outcome outcome;
+
+	if (step_by_vm(walk, &outcome))
+		return outcome;
+	outcome = try_rule(walk, cached_pc_jit_rule(where), false);
+	if (outcome != REJECTED)
+		return outcome;
+	if (walk->frame->is_planted && walk->frame->ends_chain && !walk->sample->stack_base)
+		return AT_ROOT;
+
+	rule = cached_pc_file_rule(where);
+	if (rule && cfi_rule_is_root(rule))
+		return AT_ROOT;
+	outcome = try_rule(walk, rule, false);
+	if (outcome == REJECTED && is_described)
+		outcome = try_inference(walk, false);
+	/* A VM's leaf may be in a prologue or an epilogue. */
+	if (outcome == REJECTED && !where->is_return && is_framed_vm_code(where))
+		outcome = try_inference(walk, true);
+	if (outcome == REJECTED)
+		outcome = try_rule(walk, cached_pc_runtime_rule(where), true);
+	if (outcome == REJECTED)
+		outcome = try_rule(walk, &walk->frame_pointer_rule, false);
+	/* Code that nobody describes may have been replaced since the sample, unknown to us. */
+	if (outcome == REJECTED && !is_described)
+		outcome = try_inference(walk, true);
+	return outcome != STEPPED && looks_like_root(walk) ? AT_ROOT : outcome;
+}
+
+static struct physical_frame describe(const struct frame_state *frame, bool is_leaf)
+{
+	struct physical_frame physical = {
+		.where = frame->where,
+		.pc = frame->registers.value[REG_PC],
+		.sp = frame->registers.value[REG_SP],
+		.is_leaf = is_leaf,
+	};
+
+	registers_get(&frame->registers, REG_FP, &physical.fp);
+	registers_get(&frame->registers, REG_VM_STATE, &physical.vm_register);
+	return physical;
+}
+
+void unwind(const struct sample *sample, struct process *process, struct pc_cache *cache,
+	    size_t max_depth, struct physical_stack *stack)
+{
+	struct frame_state states[2] = { { .registers.known = REGISTERS_ALL } };
+	struct walk walk = { .sample = sample, .frame = &states[0], .caller = &states[1] };
+	struct physical_frame *frames = array_reserve(&stack->frames, max_depth);
+	enum outcome outcome = STEPPED;
+	size_t depth;
+
+	memcpy(walk.frame->registers.value, sample->registers, sizeof(sample->registers));
+	stack_copy_init(&walk.stack, sample);
+	cfi_rule_init_frame_pointer(&walk.frame_pointer_rule);
+	walk.visited[0].low = walk.visited[0].high = sample->registers[REG_SP];
+	walk.rule_source = process->rule_source;
+	if (walk.rule_source)
+		walk.rule_source->start(walk.rule_source, sample);
+	pc_cache_begin(cache, process, sample->time);
+	pc_cache_find(&walk.frame->where, cache, sample->registers[REG_PC], false);
+
+	for (depth = 0; outcome == STEPPED && depth < max_depth; depth++) {
+		frames[depth] = describe(walk.frame, depth == 0);
+		outcome = sample->flags & SAMPLE_IS_32_BIT ? REJECTED : step(&walk);
+		if (outcome == STEPPED)
+			frames[depth].cfa = walk.frame->registers.value[REG_SP];
+	}
+	stack->frames.count = depth;
+	stack->is_whole = outcome == AT_ROOT;
+}

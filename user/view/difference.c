@@ -1,0 +1,66 @@
+#include "view/difference.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "base/nanoseconds.h"
+
+/* Chance goes this far in about one of 16,000 functions. */
+#define STANDARD_ERRORS 4
+/* Two runs differ by this much however many samples they have. */
+#define LEAST_CHANGE 0.05
+
+struct scale scale_of(const struct profile *profile)
+{
+	enum measure measure = profile->view ? profile->view->measure : MEASURE_TIME;
+	double period = (double)profile->period, base_period = (double)profile->base_period;
+
+	if (period && base_period && measure == MEASURE_TIME)
+		return (struct scale){ .measure = measure,
+				       .now = period / SECOND,
+				       .base = base_period / SECOND };
+	if (period && base_period && measure == MEASURE_RATE && profile->duration &&
+	    profile->base_duration)
+		return (struct scale){ .measure = measure,
+				       .now = 1000 * period / (double)profile->duration,
+				       .base = 1000 * base_period /
+					       (double)profile->base_duration };
+	return (struct scale){ .measure = MEASURE_SHARE,
+			       .now = percent(1, profile->samples),
+			       .base = percent(1, profile->base_samples) };
+}
+
+const char *scale_unit(const struct scale *scale)
+{
+	static const char *const units[] = {
+		[MEASURE_TIME] = " s", [MEASURE_RATE] = " ms/s", [MEASURE_SHARE] = "%"
+	};
+
+	return units[scale->measure];
+}
+
+void scale_format(const struct scale *scale, double value, char out[DIFFERENCE_TEXT_SIZE])
+{
+	snprintf(out, DIFFERENCE_TEXT_SIZE, "%.2f%s", value, scale_unit(scale));
+}
+
+struct difference difference_of(const struct scale *scale, uint64_t samples, uint64_t base_samples)
+{
+	double now = (double)samples * scale->now, base = (double)base_samples * scale->base;
+	/* Had nothing changed, both would be Poisson counts around what the two give together. */
+	double variance = (double)(samples + base_samples) * scale->now * scale->base;
+
+	return (struct difference){
+		.now = now,
+		.base = base,
+		.is_significant = fabs(now - base) > STANDARD_ERRORS * sqrt(variance) &&
+				  fabs(now - base) > LEAST_CHANGE * base,
+	};
+}
+
+double difference_growth(struct difference difference)
+{
+	if (!difference.is_significant)
+		return 0;
+	return (difference.now - difference.base) / MAX(difference.now, difference.base);
+}

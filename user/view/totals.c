@@ -1,0 +1,149 @@
+#include "view/totals.h"
+
+#include "base/cleanup.h"
+#include "view/roles.h"
+
+struct counter {
+	struct totals *totals;
+	const struct profile *profile;
+	const struct boxes *boxes;
+	uint8_t *roles;	      /* NULL unless it is by language */
+	bool *has_language;   /* by the box of a process */
+	uint32_t *counted_in; /* by box, one past the last stack in its total */
+};
+
+/* Every wait ends in the scheduler, so a wait is charged to the function that entered the kernel.
+ */
+size_t totals_own_depth(const struct profile *profile, const struct stack *stack)
+{
+	size_t depth = stack->depth - 1;
+
+	if (!depth || !stack_is_waiting(profile, stack))
+		return depth;
+	for (size_t user = depth--; user--;) {
+		enum frame_kind kind = profile_frame(profile, stack->frames[user])->kind;
+
+		if (kind != FRAME_KERNEL)
+			return frame_kind_is_code(kind) ? user : depth;
+	}
+	return depth;
+}
+
+/* Folded stacks do not say which frame is the process's, but have it first. */
+static uint32_t process_of(const struct counter *counter, const struct stack *stack)
+{
+	size_t depth = 0;
+
+	while (depth + 1 < stack->depth &&
+	       profile_frame(counter->profile, stack->frames[depth])->kind == FRAME_GROUP)
+		depth++;
+	return stack_box(counter->boxes, stack, depth);
+}
+
+/* Returns the stack's depth if no frame has the role. */
+static size_t find_innermost(const struct counter *counter, const struct stack *stack,
+			     enum role role)
+{
+	for (size_t depth = stack->depth; depth--;)
+		if (counter->roles[stack_box(counter->boxes, stack, depth)] == role)
+			return depth;
+	return stack->depth;
+}
+
+static void find_languages(struct counter *counter)
+{
+	counter->roles = roles_find(counter->profile, counter->boxes);
+	for (uint32_t id = 0; id < profile_stack_count(counter->profile); id++) {
+		struct stack stack = profile_stack(counter->profile, id);
+
+		if (find_innermost(counter, &stack, ROLE_LANGUAGE) < stack.depth)
+			counter->totals->is_by_language =
+				counter->has_language[process_of(counter, &stack)] = true;
+	}
+}
+
+static void count_work(struct counter *counter, const struct stack *stack)
+{
+	struct totals *totals = counter->totals;
+
+	if (stack_is_waiting(counter->profile, stack))
+		return;
+	if (find_innermost(counter, stack, ROLE_COLLECTOR) < stack->depth)
+		totals->collecting += stack->samples;
+	else if (find_innermost(counter, stack, ROLE_COMPILER) < stack->depth)
+		totals->compiling += stack->samples;
+	if (profile_frame(counter->profile, stack->frames[stack->depth - 1])->kind == FRAME_KERNEL)
+		totals->in_kernel += stack->samples;
+}
+
+static void count_stack(struct counter *counter, const struct stack *stack)
+{
+	struct function_totals *functions = counter->totals->functions.items;
+	bool is_waiting = stack_is_waiting(counter->profile, stack);
+	bool by_language = counter->roles && counter->has_language[process_of(counter, stack)];
+	size_t own = by_language ? find_innermost(counter, stack, ROLE_LANGUAGE)
+				 : totals_own_depth(counter->profile, stack);
+
+	if (own == stack->depth) {
+		counter->totals->outside += stack->samples;
+		return;
+	}
+
+	struct function_totals *owner = &functions[stack_box(counter->boxes, stack, own)];
+
+	owner->self += stack->samples;
+	owner->base_self += stack->base_samples;
+	owner->native += !by_language || own + 1 + is_waiting < stack->depth ? stack->samples : 0;
+	for (size_t depth = 0; depth < stack->depth; depth++) {
+		uint32_t box = stack_box(counter->boxes, stack, depth);
+
+		if (counter->counted_in[box] == stack->id + 1 ||
+		    (by_language && counter->roles[box] != ROLE_LANGUAGE))
+			continue;
+		counter->counted_in[box] = stack->id + 1;
+		functions[box].total += stack->samples;
+		functions[box].base_total += stack->base_samples;
+		functions[box].waiting += is_waiting ? stack->samples : 0;
+	}
+}
+
+void totals_init(struct totals *totals, const struct profile *profile, const struct boxes *boxes,
+		 bool by_language)
+{
+	size_t count = boxes->all.count;
+	struct counter counter = { .totals = totals,
+				   .profile = profile,
+				   .boxes = boxes,
+				   .has_language = alloc_zeroed(count, sizeof(bool)),
+				   .counted_in = alloc_zeroed(count, sizeof(uint32_t)) };
+
+	*totals = (struct totals){
+		.functions = { .items = alloc_zeroed(count, sizeof(struct function_totals)),
+			       .capacity = count },
+	};
+	if (by_language)
+		find_languages(&counter);
+	for (uint32_t id = 0; id < profile_stack_count(profile); id++) {
+		struct stack stack = profile_stack(profile, id);
+
+		count_stack(&counter, &stack);
+		if (totals->is_by_language)
+			count_work(&counter, &stack);
+	}
+	for (size_t box = 0; box < count; box++) {
+		struct function_totals function = totals->functions.items[box];
+
+		function.box = &boxes->all.items[box];
+		if (frame_kind_is_code(function.box->kind) &&
+		    (function.total || function.base_total))
+			totals->functions.items[totals->functions.count++] = function;
+	}
+	free(counter.roles);
+	free(counter.has_language);
+	free(counter.counted_in);
+}
+
+void totals_deinit(struct totals *totals)
+{
+	array_free(&totals->functions);
+}

@@ -1,0 +1,37 @@
+/* How many samples each function has, of its own and in all. output/viewer/data.js agrees. */
+#pragma once
+
+#include "profile/boxes.h"
+
+struct function_totals {
+	const struct box *box;
+	uint64_t self;
+	uint64_t total; /* recursion counts once */
+	uint64_t base_self;
+	uint64_t base_total;
+	uint64_t native;  /* of `self`, in code below it that is not the language's */
+	uint64_t waiting; /* of `total` */
+};
+
+struct totals {
+	ARRAY(struct function_totals) functions; /* those that have samples */
+	bool is_by_language;
+
+	/* If it is by language: where the samples of all stacks were. Waits count only in the
+	 * first. */
+	uint64_t outside; /* in no function of the language, in a process that has some */
+	uint64_t collecting;
+	uint64_t compiling;
+	uint64_t in_kernel;
+};
+
+/*
+ * With `by_language`, in each process that runs a language, only its functions are counted, and a
+ * sample is charged to the innermost. If no process does, `is_by_language` is left false.
+ */
+void totals_init(struct totals *totals, const struct profile *profile, const struct boxes *boxes,
+		 bool by_language);
+void totals_deinit(struct totals *totals);
+
+/* The depth of the frame that a stack's samples are charged to. */
+size_t totals_own_depth(const struct profile *profile, const struct stack *stack);

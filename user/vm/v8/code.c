@@ -1,0 +1,267 @@
+#include "vm/v8/code.h"
+
+#include "base/cleanup.h"
+#include "base/cursor.h"
+
+#define MOST_INLININGS 1024
+#define INLINING_SIZE 16
+#define WRAPPED_SHARED 8
+#define REGION (256 * KIB)
+#define FOREIGN_LIFE (5 * SECOND)
+
+void v8_codes_clear(struct v8_codes *codes)
+{
+	for (size_t i = 0; i < codes->all.count; i++) {
+		struct v8_code *code = codes->all.items[i];
+
+		v8_positions_deinit(&code->positions);
+		array_free(&code->inlinings);
+		free(code->pattern);
+		free(code);
+	}
+	array_free(&codes->all);
+	array_free(&codes->current);
+	codes->bytes = 0;
+}
+
+/* The index of the first code that ends after `address`. */
+static size_t search(const struct v8_codes *codes, uint64_t address)
+{
+	size_t low = 0, high = codes->current.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		const struct v8_code *code = codes->current.items[middle];
+
+		if (code->start + code->size <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* What it displaces is not freed, since earlier frames of the sample may refer to that. */
+static struct v8_code *keep(struct v8_codes *codes, const struct v8_code *fresh)
+{
+	struct v8_code *code = *array_add(&codes->all) = alloc_copy(fresh, sizeof(*fresh));
+	size_t first = search(codes, code->start), end = first, count = codes->current.count;
+	struct v8_code **items = array_reserve(&codes->current, count + 1);
+
+	while (end < count && items[end]->start < code->start + code->size)
+		end++;
+	memmove(items + first + 1, items + end, (count - end) * sizeof(*items));
+	items[first] = code;
+	codes->current.count = first + 1 + count - end;
+	code->serial = ++codes->functions->serials;
+	codes->bytes += 2 * sizeof(*code) + v8_positions_footprint(&code->positions) +
+			code->inlinings.capacity * sizeof(struct v8_inlining);
+	return code;
+}
+
+static const struct v8_identity *find_candidate(const struct v8_code_query *query,
+						const struct v8_identity *identity)
+{
+	for (size_t i = 0; i < query->count; i++)
+		if (v8_is_same_function(query->candidates[i], identity))
+			return query->candidates[i];
+	return NULL;
+}
+
+/* Baseline code does not say whose it is, but its function points to it. */
+static bool read_baseline(struct v8_codes *codes, const struct v8_code_query *query,
+			  const struct v8_object *object, struct v8_code *code)
+{
+	struct v8_heap *heap = codes->functions->heap;
+	struct v8_object shared, bytecode;
+
+	for (size_t i = 0; i < query->count && !code->function; i++)
+		if (v8_function_reread(codes->functions, query->candidates[i], &shared) &&
+		    v8_field(&shared, V8_SHARED_DATA) == object->pointer)
+			code->function = v8_function_find(codes->functions, query->tid,
+							  query->candidates[i]);
+	if (!code->function || !code->function->script)
+		return false;
+	if (codes->sizes && v8_shared_bytecode(heap, &shared, &bytecode))
+		code->positions = v8_positions_read_baseline(
+			heap, v8_field(object, heap->layout->code_positions), &bytecode,
+			codes->sizes);
+	return true;
+}
+
+static void read_inlinings(struct v8_functions *functions, const struct v8_object *deopt_data,
+			   struct v8_code *code)
+{
+	struct v8_heap *heap = functions->heap;
+	CLEANUP(v8_bytes_deinit)
+	struct v8_bytes table =
+		v8_read_bytes(heap, v8_element(heap, deopt_data, heap->layout->deopt_inlinings));
+	struct v8_object literals;
+
+	if (!table.size ||
+	    !v8_read_array(heap, v8_element(heap, deopt_data, heap->layout->deopt_literals),
+			   &literals))
+		return;
+	for (size_t i = 0; i < MIN(table.size / INLINING_SIZE, MOST_INLININGS); i++) {
+		struct cursor entry = cursor_over(table.data + i * INLINING_SIZE, INLINING_SIZE);
+		struct v8_inlining inlining = { .function = code->function,
+						.call = v8_position_unpack(cursor_u64(&entry)) };
+		int32_t literal = (int32_t)cursor_u32(&entry);
+
+		if (literal >= 0)
+			inlining.function =
+				v8_function_at(functions, code->tid,
+					       v8_strengthen(v8_element(heap, &literals, literal)));
+		*array_add(&code->inlinings) = inlining;
+	}
+}
+
+/* Finds whose optimised code it is. */
+static bool read_owner(struct v8_heap *heap, const struct v8_object *object,
+		       struct v8_object *deopt_data, struct v8_identity *identity)
+{
+	const struct v8_layout *layout = heap->layout;
+	struct v8_object shared;
+
+	if (!v8_read_array(heap, v8_field(object, layout->code_deopt_data), deopt_data))
+		return false;
+	v8_read_object(heap, v8_element(heap, deopt_data, layout->deopt_shared), &shared);
+	if (shared.type == layout->types.shared_wrapper)
+		v8_read_object(heap, v8_field(&shared, WRAPPED_SHARED), &shared);
+	*identity = v8_shared_identity(heap, &shared);
+	return shared.type == layout->types.shared;
+}
+
+static bool read_optimised(struct v8_functions *functions, const struct v8_code_query *query,
+			   const struct v8_object *object, struct v8_code *code)
+{
+	struct v8_heap *heap = functions->heap;
+	struct v8_identity identity;
+	struct v8_object deopt_data;
+
+	if (!read_owner(heap, object, &deopt_data, &identity) || !find_candidate(query, &identity))
+		return false;
+	code->function = v8_function_find(functions, query->tid, &identity);
+	if (!code->function || !code->function->script)
+		return false;
+	code->positions = v8_positions_read(heap, v8_field(object, heap->layout->code_positions));
+	read_inlinings(functions, &deopt_data, code);
+	return true;
+}
+
+static struct v8_code *read_code(struct v8_codes *codes, const struct v8_code_query *query,
+				 const struct v8_code_object *found)
+{
+	struct v8_code code = {
+		.start = found->start, .size = found->size, .tid = query->tid, .kind = found->kind
+	};
+
+	if (code.kind == V8_CODE_BASELINE && !read_baseline(codes, query, &found->object, &code))
+		return NULL;
+	if (code.kind > V8_CODE_BASELINE &&
+	    !read_optimised(codes->functions, query, &found->object, &code))
+		return NULL;
+	return keep(codes, &code);
+}
+
+/* Code that an earlier sample ran, and that is still there, was there for this sample too. */
+static bool has_stayed(struct v8_heap *heap, const struct v8_code *code)
+{
+	struct v8_identity identity;
+	struct v8_object deopt_data;
+	struct v8_code_object now;
+
+	return code->kind > V8_CODE_BASELINE && v8_code_object_read(heap, code->start, &now) &&
+	       read_owner(heap, &now.object, &deopt_data, &identity) &&
+	       v8_is_same_function(&identity, &code->function->identity);
+}
+
+/* Returns what was there before, if the sample does not rule it out. */
+static struct v8_code *recall(const struct v8_codes *codes, const struct v8_code_query *query)
+{
+	size_t index = search(codes, query->address);
+	struct v8_code *code = index < codes->current.count ? codes->current.items[index] : NULL;
+
+	if (!code || code->start > query->address || code->tid != query->tid)
+		return NULL;
+	if (!code->function || find_candidate(query, &code->function->identity))
+		return code;
+	return !query->has_frame && has_stayed(codes->functions->heap, code) ? code : NULL;
+}
+
+/* No two compilations of one function will both have a call that returns to one address. */
+static uint32_t *return_slot(struct v8_code *code, uint32_t offset)
+{
+	return &code->returns[(offset * 0x9e3779b1 >> 16) % ARRAY_SIZE(code->returns)];
+}
+
+/* An addon may generate code too, and Node can copy its own into anonymous memory. */
+static bool search_heap(struct v8_codes *codes, const struct v8_code_query *query,
+			struct v8_code_object *found)
+{
+	uint64_t number = query->address / REGION;
+	struct v8_foreign_region *region = &codes->foreign[number % ARRAY_SIZE(codes->foreign)];
+
+	if (!query->has_frame && region->number == number && query->time < region->until)
+		return false;
+
+	enum v8_search result = v8_code_object_find(codes->functions->heap, query->address, found);
+
+	if (result == V8_FOREIGN)
+		*region = (struct v8_foreign_region){ .number = number,
+						      .until = query->time + FOREIGN_LIFE };
+	return result == V8_FOUND;
+}
+
+struct v8_code *v8_codes_find(struct v8_codes *codes, const struct v8_code_query *query)
+{
+	struct v8_heap *heap = codes->functions->heap;
+	struct v8_code *code = recall(codes, query);
+	uint32_t offset = code ? (uint32_t)(query->address - code->start) + 1 : 0;
+	struct v8_code_object now;
+
+	if (code && query->is_return && *return_slot(code, offset) == offset)
+		return code;
+	if (!code || !v8_code_object_read(heap, code->start, &now) || now.size != code->size ||
+	    now.kind != code->kind) {
+		/* The code, or else its whole process, has gone since the sample. */
+		if (!search_heap(codes, query, &now))
+			return code && (code->function ||
+					!vm_read(&heap->memory, code->start, &now, 1))
+				       ? code
+				       : NULL;
+		code = read_code(codes, query, &now);
+	}
+	if (code && query->is_return) {
+		offset = (uint32_t)(query->address - code->start) + 1;
+		*return_slot(code, offset) = offset;
+	}
+	return code;
+}
+
+size_t v8_code_calls(const struct v8_code *code, uint32_t offset, struct v8_call *out, size_t room)
+{
+	struct v8_position position = v8_positions_find(&code->positions, offset);
+	size_t count = 0;
+
+	for (; position.inlining != V8_NOWHERE; count++) {
+		const struct v8_inlining *inlining =
+			(size_t)position.inlining < code->inlinings.count
+				? &code->inlinings.items[position.inlining]
+				: NULL;
+
+		/* With a link missing, only the function itself is sure. */
+		if (count == room - 1 || !inlining || !inlining->function ||
+		    !inlining->function->script) {
+			position.in_script = V8_NOWHERE;
+			count = 0;
+			break;
+		}
+		out[count] = (struct v8_call){ .function = inlining->function,
+					       .in_script = position.in_script };
+		position = inlining->call;
+	}
+	out[count] =
+		(struct v8_call){ .function = code->function, .in_script = position.in_script };
+	return count + 1;
+}

@@ -1,0 +1,6 @@
+/* The reader of V8, as Node builds it. docs/v8.md has the whole story. */
+#pragma once
+
+#include "vm/reader.h"
+
+extern const struct vm_reader v8_reader;

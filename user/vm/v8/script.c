@@ -1,0 +1,141 @@
+#include "vm/v8/script.h"
+
+#include "vm/v8/strings.h"
+
+#define LONGEST_NAME (4 * KIB)
+#define LONGEST_SOURCE (96 * MIB)
+#define MOST_LINES (2 * MIB)
+
+struct line_counter {
+	struct v8_script *script;
+	uint32_t offset;       /* of the next piece of text */
+	uint32_t after_return; /* the offset after the last carriage return; or 0 */
+};
+
+static void start_line(struct v8_script *script, uint32_t offset)
+{
+	if (script->line_starts.count <= MOST_LINES)
+		*array_add(&script->line_starts) = offset;
+}
+
+static void note_unit(struct line_counter *counter, uint16_t unit, uint32_t offset)
+{
+	struct v8_script *script = counter->script;
+
+	if (unit == '\n' && offset && offset == counter->after_return)
+		script->line_starts.items[script->line_starts.count - 1] = offset + 1;
+	else if (unit == '\n' || unit == '\r' || unit == 0x2028 || unit == 0x2029)
+		start_line(script, offset + 1);
+	if (unit == '\r')
+		counter->after_return = offset + 1;
+}
+
+static void count_lines(const struct v8_text *text, void *context)
+{
+	struct line_counter *counter = context;
+	const char *start = text->units, *end = start + text->count;
+
+	/* Nearly every script is like this, and some have 10 MB. */
+	if (text->is_one_byte && !memchr(start, '\r', text->count)) {
+		for (const char *at = start; (at = memchr(at, '\n', (size_t)(end - at))); at++)
+			note_unit(counter, '\n', counter->offset + (uint32_t)(at - start));
+	} else {
+		for (uint32_t i = 0; i < text->count; i++) {
+			uint16_t unit = v8_text_unit(text, i);
+
+			if (unit <= '\r' || unit >= 0x2028)
+				note_unit(counter, unit, counter->offset + i);
+		}
+	}
+	counter->offset += (uint32_t)text->count;
+}
+
+static bool read_lines(struct v8_heap *heap, struct v8_script *script, uint64_t source)
+{
+	struct line_counter counter = { .script = script };
+	size_t length;
+
+	start_line(script, 0);
+	return v8_string_length(heap, source, &length) && length <= LONGEST_SOURCE &&
+	       v8_string_visit(heap, source, 0, length, count_lines, &counter) &&
+	       script->line_starts.count <= MOST_LINES;
+}
+
+char *v8_script_name(struct v8_heap *heap, const struct v8_object *object)
+{
+	const uint64_t choices[] = { v8_field(object, V8_SCRIPT_NAME),
+				     v8_field(object, heap->layout->script_source_url) };
+
+	return v8_string_first(heap, choices, ARRAY_SIZE(choices), LONGEST_NAME);
+}
+
+/* A collection may have moved the strings while they were read, and reused their memory. */
+static bool is_unmoved(struct v8_heap *heap, const struct v8_object *object)
+{
+	struct v8_object again;
+
+	return v8_read_object(heap, object->pointer, &again) &&
+	       !memcmp(again.head, object->head, V8_SCRIPT_LINE_OFFSET);
+}
+
+struct v8_script *v8_script_read(struct v8_heap *heap, const struct v8_object *object)
+{
+	struct v8_script *script = alloc_one(struct v8_script);
+
+	script->name = v8_script_name(heap, object);
+	script->line_offset = (uint32_t)v8_smi_field(object, V8_SCRIPT_LINE_OFFSET);
+	script->column_offset = (uint32_t)v8_smi_field(object, V8_SCRIPT_COLUMN_OFFSET);
+	if (script->name && read_lines(heap, script, v8_field(object, V8_SCRIPT_SOURCE)) &&
+	    is_unmoved(heap, object))
+		return script;
+	v8_script_destroy(script);
+	return NULL;
+}
+
+void v8_script_destroy(struct v8_script *script)
+{
+	free(script->name);
+	array_free(&script->line_starts);
+	sourcemap_destroy(script->map);
+	free(script);
+}
+
+size_t v8_script_footprint(const struct v8_script *script)
+{
+	return sizeof(*script) + strlen(script->name) +
+	       script->line_starts.capacity * sizeof(*script->line_starts.items);
+}
+
+struct sourcemap_position v8_script_position(const struct v8_script *script, uint32_t offset)
+{
+	const uint32_t *starts = script->line_starts.items;
+	size_t low = 0, high = script->line_starts.count;
+
+	while (high - low > 1) {
+		size_t middle = low + (high - low) / 2;
+
+		if (starts[middle] <= offset)
+			low = middle;
+		else
+			high = middle;
+	}
+	return (struct sourcemap_position){ .line = (uint32_t)low, .column = offset - starts[low] };
+}
+
+struct v8_place v8_script_locate(const struct v8_script *script, uint32_t offset)
+{
+	struct sourcemap_position position = v8_script_position(script, offset);
+	struct sourcemap_origin origin;
+
+	if (script->map && sourcemap_find(script->map, position, &origin))
+		return (struct v8_place){ .path = origin.source->path,
+					  .content = origin.source->content,
+					  .line = origin.position.line + 1,
+					  .column = origin.position.column + 1,
+					  .is_mapped = true };
+	return (struct v8_place){
+		.path = script->name,
+		.line = script->line_offset + position.line + 1,
+		.column = (position.line ? 0 : script->column_offset) + position.column + 1,
+	};
+}
