@@ -32,7 +32,8 @@ $(WORK)/spin32: tests/workloads/spin32.S
 
 # Everything again under ASan and UBSan, for the unit tests and one case of each end-to-end test.
 SAN := $(BUILD)/sanitized
-SAN_FLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+# -Og compiles in half the time of -O1.
+SAN_FLAGS := -Og -g -fsanitize=address,undefined -fno-sanitize-recover=all
 SAN_OBJECTS := $(SOURCES:%.c=$(SAN)/%.o)
 UNIT_TESTS := $(patsubst %.c,$(SAN)/%,$(wildcard tests/unit/*_test.c))
 
@@ -62,7 +63,7 @@ PYTEST := $(PYTHON) -B -m pytest -q -rfEs -p no:cacheprovider $(PYTEST_FLAGS)
 WORKERS ?= 2
 
 .PHONY: demo test test-programs test-unit test-e2e test-sanitized test-v8 test-vm test-builds lint \
-	test-agent test-cpython test-hotspot test-php test-services other-build ci-programs
+	test-agent test-cpython test-hotspot test-php test-services other-build
 
 demo:
 	packaging/install-packages build demo
@@ -137,16 +138,14 @@ test-vm:
 
 # The other compilers, and a machine with no JDK.
 other-build:
-	$(MAKE) --no-print-directory BUILD=$(BUILD)/other CC=clang CLANG=clang-19 JDK= all
+	$(MAKE) --no-print-directory BUILD=$(BUILD)/other CC=clang CLANG=clang-19 JDK= \
+		CFLAGS='-O0 -flto=auto' all
 
 test-builds:
 	packaging/install-packages builds
 	$(MAKE) $(IN_PARALLEL) test-programs other-build
 	JITPROF=$(abspath $(BUILD)/other/jitprof) $(PYTEST) -n $(WORKERS) tests/e2e/without_jdk.py \
 		tests/e2e/test_native.py
-
-# All that .ci/run compiles, as one job, so that no core waits for a link.
-ci-programs: test-programs other-build fuzz-programs
 
 lint: $(SKELETON)
 	tests/lint "$(BPF_FLAGS)" $(BASE_FLAGS) $(JDK_FLAGS)

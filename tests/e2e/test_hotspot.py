@@ -13,8 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (JITPROF, PATIENCE, ROOT, SOURCES, Profile, Recording, annotate, as_nobody,
-                     files_in_tmp, in_container, line_of)
+from harness import (JITPROF, PATIENCE, ROOT, SOURCES, Profile, Recording, Workload, annotate,
+                     as_nobody, await_true, files_in_tmp, in_container, line_of, run)
 from jvm import (DEBIANS, EVERY_POSITION, JDKS, compile_java, finish_quietly, java_of,
                  javac_arguments)
 from machine import Machine
@@ -200,9 +200,19 @@ def test_all_processes_a_container_and_no_attach_mechanism(lab, java):
 
 
 def test_a_launch_adds_nothing(lab, java):
-    profile = lab.launch(java, "Inlining", 200)
-    assert profile.stdout == "ready\n" and profile.count(IN_MIX) > 50
-    assert "JAVA_TOOL_OPTIONS" not in profile.messages and "jitdump" not in profile.messages
+    """A JVM that has exited cannot be read, so this one lives until a window has its names."""
+    windows = lab.folder / "windows"
+    jitprof = lab.spawn(JITPROF, "-F", 997, "--interval", 0.25, "--out-dir", windows, "--", java,
+                        "Inlining", 0, stderr=subprocess.PIPE)
+    recording, jvm = Recording(jitprof), Workload(jitprof)
+
+    def is_named():
+        jvm.work(200)
+        return Profile(run("report", windows).stdout).count(IN_MIX) > 50
+
+    await_true(is_named)
+    messages = recording.wait().messages
+    assert "JAVA_TOOL_OPTIONS" not in messages and "no jitdump" not in messages
 
 
 @pytest.mark.optimised

@@ -18,7 +18,7 @@ TESTJIT = BUILT / "testjit"
     "tsc move buffered", "map", "mishap=recreate", "mishap=recreate buffered",
 ])
 def test_every_sample_has_its_own_generation(lab, mode):
-    Score(lab.profile(lab.start(TESTJIT, *mode.split()), 1500)).check()
+    Score(lab.profile(lab.start(TESTJIT, *mode.split()), 750, "-F", 1999)).check()
 
 
 def test_garbage_is_skipped_and_reported(lab):

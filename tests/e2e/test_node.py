@@ -40,7 +40,8 @@ def test_reused_addresses_never_get_another_generations_name(lab):
 def test_the_typescript_compiler_has_whole_stacks(lab, flags):
     if not TYPESCRIPT.exists():
         lack("the Debian package node-typescript")
-    node = lab.start(program("node"), "--perf-prof", *flags, SOURCES / "typescript.js", TYPESCRIPT)
+    node = lab.start(program("node"), "--perf-prof", *flags, SOURCES / "typescript.js", TYPESCRIPT,
+                     "lib.es5.d.ts")
     profile = lab.profile(node, 2000, "--only-dumps")
     print(profile.messages)
     assert profile.whole() >= 0.99

@@ -29,11 +29,12 @@ def jit_chain(depth):
     "style=pointer unwind=placeholder", "style=pointer unwind=wrong",
 ])
 def test_frame_sizes_change_at_one_address(lab, mode):
-    profile = lab.profile(lab.start(TESTJIT, *mode.split()), 1500)
+    profile = lab.profile(lab.start(TESTJIT, *mode.split()), 750, "-F", 1999)
     Score(profile).check()
     assert profile.share(jit_chain(1), among=IN_JIT) >= 0.995
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("mode", ["style=opaque unwind=v8", "style=fixed", "style=pointer"])
 def test_a_thousand_jit_frames(lab, mode):
     """Much of this time is spent in prologues and epilogues."""

@@ -1,8 +1,10 @@
 # `make fuzz` runs every target, and `make fuzz-NAME` one. What they find is left in build/fuzz.
 
 FUZZ_SECONDS ?= 300
+# For a run of seconds, -O0 saves more in compiling than it loses in fuzzing.
+FUZZ_OPTIMISE ?= -O1
 FUZZ := $(BUILD)/fuzz
-FUZZ_CFLAGS := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
+FUZZ_CFLAGS := $(FUZZ_OPTIMISE) -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
 FUZZ_OBJECTS := $(patsubst %.c,$(FUZZ)/%.o,$(filter-out user/cli/%,$(SOURCES)))
 FUZZ_TARGETS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 

@@ -1,9 +1,11 @@
-// Has the TypeScript compiler, whose folder is the argument, check its own declarations.
+// Has the TypeScript compiler, whose folder is the argument, check its own declarations, or
+// with a second argument only that file of its library.
 'use strict';
 
-const ts = require(process.argv[2]);
+const [folder, only] = process.argv.slice(2);
+const ts = require(folder);
 
 require('./control')(function check() {
-	const program = ts.createProgram([`${process.argv[2]}/lib/typescript.d.ts`], { types: [] });
-	ts.getPreEmitDiagnostics(program);
+	const file = `${folder}/lib/${only || 'typescript.d.ts'}`;
+	ts.getPreEmitDiagnostics(ts.createProgram([file], { types: [], noLib: Boolean(only) }));
 });
