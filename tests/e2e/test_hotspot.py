@@ -204,14 +204,14 @@ def test_a_launch_adds_nothing(lab, java):
     windows = lab.folder / "windows"
     jitprof = lab.spawn(JITPROF, "-F", 997, "--interval", 0.25, "--out-dir", windows, "--", java,
                         "Inlining", 0, stderr=subprocess.PIPE)
-    recording, jvm = Recording(jitprof), Workload(jitprof)
+    jvm = Workload(jitprof)
 
     def is_named():
         jvm.work(200)
         return Profile(run("report", windows).stdout).count(IN_MIX) > 50
 
     await_true(is_named)
-    messages = recording.wait().messages
+    messages = jitprof.communicate(timeout=PATIENCE)[1].decode()
     assert "JAVA_TOOL_OPTIONS" not in messages and "no jitdump" not in messages
 
 

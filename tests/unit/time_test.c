@@ -1,6 +1,6 @@
 /* The weights of waiting threads, and the bounds on a profile's activity. */
 #include "base/cleanup.h"
-#include "profile/activity.h"
+#include "profile/thread_order.h"
 #include "sampler/wait_weights.h"
 #include "unit.h"
 
@@ -105,5 +105,23 @@ TEST(activity_stays_bounded_and_loses_no_sample)
 	activity_destroy(activity);
 }
 
-RUN(T(a_long_wait_is_mostly_repeats), T(late_ticks_count_only_if_the_thread_has_stayed),
+TEST(a_late_sighting_comes_after_the_samples_that_its_weight_covers)
+{
+	const struct activity_span running = { START + 5 * PERIOD, START + 6 * PERIOD, 1, 0 };
+	const struct activity_span late = { START, START + 9 * PERIOD, 9, 1 };
+	CLEANUP(profile_deinit) struct profile profile;
+	CLEANUP(thread_order_deinit) struct thread_order order;
+
+	profile_init(&profile);
+	profile.activity = activity_create();
+	profile.activity->is_recorded = true;
+	activity_add(profile.activity, late);
+	activity_add(profile.activity, running);
+	thread_order_init(&order, &profile);
+	assert_int_equal(order.threads.items[0].spans[0].stack, running.stack);
+	assert_int_equal(order.threads.items[0].spans[1].stack, late.stack);
+}
+
+RUN(T(a_late_sighting_comes_after_the_samples_that_its_weight_covers),
+    T(a_long_wait_is_mostly_repeats), T(late_ticks_count_only_if_the_thread_has_stayed),
     T(a_runnable_thread_weighs_what_it_has_waited), T(activity_stays_bounded_and_loses_no_sample))

@@ -42,7 +42,7 @@ static void add_thread(struct series *series, const struct ordered_thread *threa
 	for (size_t i = 0; i < thread->count; i++) {
 		const struct activity_span *span = &thread->spans[i];
 
-		if (span->end && span->start - origin > series->length + period / 2)
+		if (span->start > origin + series->length + period / 2)
 			add_entry(series, IDLE_ID, span->start - origin - series->length);
 		add_entry(series, FIRST_ID + tree->leaves[span->stack], span->samples * period);
 	}

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/nanoseconds.h"
 
+/* A span ends when its sample was taken. Its start is a guess, if the sample came late. */
 static int compare_spans(const void *left, const void *right, void *context)
 {
 	const struct activity_span *a = left, *b = right;
@@ -11,7 +12,7 @@ static int compare_spans(const void *left, const void *right, void *context)
 
 	if (a->lane != b->lane)
 		return COMPARE(ranks[a->lane], ranks[b->lane]);
-	return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->stack, b->stack);
+	return a->end != b->end ? COMPARE(a->end, b->end) : COMPARE(a->stack, b->stack);
 }
 
 static struct ordered_thread list_stacks(const struct profile *profile)
