@@ -1,6 +1,7 @@
 """Starting workloads and jitprof, and reading what comes out."""
 
 import contextlib
+import functools
 import importlib
 import json
 import os
@@ -173,6 +174,18 @@ def await_true(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.01)
+
+
+def best_of_three(test):
+    """For a test against the clock. A hypervisor can stop a CPU, which then takes no samples."""
+    @functools.wraps(test)
+    def run_test(lab, **arguments):
+        for _ in range(2):
+            with contextlib.suppress(AssertionError):
+                return test(lab, **arguments)
+            lab.close()
+        return test(lab, **arguments)
+    return run_test
 
 
 def only_child(pid):

@@ -94,7 +94,8 @@ def test_deep_stacks_that_are_seldom_sampled_stay_named(lab, java):
 
 @on_both
 def test_what_c2_inlined_is_the_top_row_with_its_line(lab, java):
-    jvm = lab.start(java, "-Xbatch", "Inlining", 500)
+    # C1 would for a while call mix() from code that has inlined its callers.
+    jvm = lab.start(java, "-Xbatch", "-XX:-TieredCompilation", "Inlining", 500)
     profile = lab.profile(jvm, 200 * LONGER, "-F", 1999, "--threads", "--tiers", "--lines", "-o",
                           "out.folded", "-o", "top", "-f", "top")
     profile = Profile((lab.folder / "out.folded").read_text(), profile.messages)

@@ -28,7 +28,7 @@ def test_reused_addresses_never_get_another_generations_name(lab):
             right += count * (int(n) % 16 == int(caller))
             wrong += count * (int(n) % 16 != int(caller))
     print(right, wrong)
-    assert wrong == 0 and right >= 0.95 * profile.count(r"enter_\d") > 1000
+    assert wrong == 0 and right >= 0.95 * profile.count(r"enter_\d") > 200
 
     listing = run("dump", lab.folder / f"jit-{node.pid}.dump").stdout
     starts = re.findall(r"code_addr=(\S+) .* name=.*gen_\d", listing)

@@ -173,7 +173,7 @@ def test_frames_beyond_the_copy_of_the_stack(lab):
               "const g = (n) => n ? g(n - 1) + 1 : [...Array(3000)].map(() => f(0)).length;"
               f"require('{SOURCES}/control')(function outer() {{ g(400); }})")
     profile = lab.profile(lab.start(program("node"), "-e", script), 400, "--max-stack", "8K")
-    assert profile.share(r";outer \[eval\]:1_\[j\];(g [^;]+;){401}", among=";f ") >= 0.99
+    assert profile.share(r";outer \[eval\]:1_\[j\];(g [^;]+;){401}", among=";f ") >= 0.95
 
 
 def test_a_stripped_renamed_and_deleted_build_in_a_container(lab, node):

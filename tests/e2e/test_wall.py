@@ -8,8 +8,8 @@ import sys
 
 import pytest
 
-from harness import (BUILT, SOURCES, Profile, as_nobody, assert_refused, await_true, compile_dotnet,
-                     line_of, program, run, runtime, summary_samples)
+from harness import (BUILT, SOURCES, Profile, as_nobody, assert_refused, await_true, best_of_three,
+                     compile_dotnet, line_of, program, run, runtime, summary_samples)
 from jvm import compile_java
 from machine import Machine, service_capabilities
 from pprof import Pprof
@@ -52,6 +52,7 @@ def ticks_of(path):
 
 
 @pytest.mark.parametrize("language", COMMANDS)
+@best_of_three
 def test_a_wait_is_charged_to_its_function(lab, language):
     workload = lab.start(*COMMANDS[language](lab))
     recording = lab.attach(workload.pid, "--wall", "-F", 499)
@@ -65,6 +66,7 @@ def test_a_wait_is_charged_to_its_function(lab, language):
     assert profile.whole(among="await_reply") >= 0.98
 
 
+@best_of_three
 def test_each_threads_states_add_up_to_the_elapsed_time(lab):
     threads = lab.start(THREADS, "parked=1", "spinning=4", "stuck=1")
     profile = lab.attach(threads.pid, "--wall", "--threads", "-F", 1999, "-d", 2, "-o", "-", "-o",

@@ -74,15 +74,19 @@ static void end_throttle(struct perf_throttle *throttle, uint64_t time, struct p
 	throttle->start = 0;
 }
 
+static struct record_trailer trailer_of(const struct perf_event_header *header)
+{
+	struct record_trailer trailer;
+
+	memcpy(&trailer, (const uint8_t *)header + header->size - sizeof(trailer), sizeof(trailer));
+	return trailer;
+}
+
 static void parse_record(struct perf_buffer *buffer, const struct perf_event_header *header,
 			 struct perf_batch *batch)
 {
 	struct cursor body = cursor_over(header + 1, header->size - sizeof(*header));
-	struct record_trailer trailer;
-
-	memcpy(&trailer, body.end - sizeof(trailer), sizeof(trailer));
-	buffer->latest = trailer.time;
-
+	struct record_trailer trailer = trailer_of(header);
 	struct event event = { .time = trailer.time, .pid = (pid_t)cursor_u32(&body) };
 
 	event.parent = (pid_t)cursor_u32(&body);
@@ -136,6 +140,9 @@ void perf_buffer_read(struct perf_buffer *buffer, uint64_t now, struct perf_batc
 			memcpy(mempcpy(whole, header, room), data, header->size - room);
 			header = (const void *)whole;
 		}
+		/* Near the end, a small record may have fitted after a large one was dropped. */
+		if (tail - first + LARGEST_RECORD <= page->data_size)
+			buffer->complete_until = trailer_of(header).time;
 		parse_record(buffer, header, batch);
 		tail += header->size;
 	}
@@ -146,5 +153,5 @@ void perf_buffer_read(struct perf_buffer *buffer, uint64_t now, struct perf_batc
 	    page->data_size)
 		perf_batch_add(batch, &(struct event){ .kind = EVENT_LOST,
 						       .time = now,
-						       .since = MIN(buffer->latest, now) });
+						       .since = MIN(buffer->complete_until, now) });
 }

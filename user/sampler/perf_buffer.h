@@ -25,7 +25,7 @@ struct perf_batch {
 
 struct perf_buffer {
 	struct perf_event_mmap_page *page; /* NULL if it is not mapped */
-	uint64_t latest;		   /* the time of the last record read */
+	uint64_t complete_until;	   /* the next loss is no earlier than this */
 	struct perf_throttle throttle;	   /* under way, unless its start is 0 */
 };
 
