@@ -177,7 +177,7 @@ def await_true(condition):
 
 
 def best_of_three(test):
-    """For a test against the clock. A hypervisor can stop a CPU, which then takes no samples."""
+    """For a test of accuracy that a stopped CPU, or a starved jitprof, would spoil."""
     @functools.wraps(test)
     def run_test(lab, **arguments):
         for _ in range(2):

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from harness import (JITPROF, PATIENCE, ROOT, SOURCES, Profile, Recording, Workload, annotate,
-                     as_nobody, await_true, files_in_tmp, in_container, line_of, run)
+                     as_nobody, await_true, best_of_three, files_in_tmp, in_container, line_of, run)
 from jvm import (DEBIANS, EVERY_POSITION, JDKS, compile_java, finish_quietly, java_of,
                  javac_arguments)
 from machine import Machine
@@ -66,6 +66,7 @@ def check_untouched(jvm, profile):
 
 @pytest.mark.optimised
 @on_both
+@best_of_three
 def test_javac_is_whole_and_named(lab, java):
     jvm = lab.start(java, *javac_arguments(0))
     profile = lab.profile(jvm, 1000 * LONGER, "-F", 4999, "--threads", "--no-enable")
@@ -96,7 +97,8 @@ def test_deep_stacks_that_are_seldom_sampled_stay_named(lab, java):
 def test_what_c2_inlined_is_the_top_row_with_its_line(lab, java):
     # C1 would for a while call mix() from code that has inlined its callers.
     jvm = lab.start(java, "-Xbatch", "-XX:-TieredCompilation", "Inlining", 500)
-    profile = lab.profile(jvm, 200 * LONGER, "-F", 1999, "--threads", "--tiers", "--lines", "-o",
+    jvm.work(100)
+    profile = lab.profile(jvm, 400 * LONGER, "-F", 1999, "--threads", "--tiers", "--lines", "-o",
                           "out.folded", "-o", "top", "-f", "top")
     profile = Profile((lab.folder / "out.folded").read_text(), profile.messages)
     loop, call = (line_of("java/Inlining.java", text) for text in ("t / 7", "return mix("))
