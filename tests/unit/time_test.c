@@ -70,6 +70,23 @@ TEST(a_runnable_thread_weighs_what_it_has_waited)
 	assert_int_equal(ticks, 25);
 }
 
+TEST(ticks_come_once_a_period_and_evenly_at_every_part_of_it)
+{
+	CLEANUP(wait_weights_deinit)
+	struct wait_weights weights = { .started = START, .period = PERIOD };
+	unsigned by_tenth[10] = { 0 };
+
+	for (uint64_t tick = 1; tick <= 1000; tick++) {
+		uint64_t due = wait_weights_next_due(&weights);
+
+		wait_weights_begin_tick(&weights, due);
+		assert_int_equal(weights.tick, tick);
+		by_tenth[(due - START) % PERIOD * 10 / PERIOD]++;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(by_tenth); i++)
+		assert_in_range(by_tenth[i], 90, 110);
+}
+
 TEST(activity_stays_bounded_and_loses_no_sample)
 {
 	const uint64_t count = ACTIVITY_SPANS + 1000, spike = count / 2;
@@ -122,6 +139,7 @@ TEST(a_late_sighting_comes_after_the_samples_that_its_weight_covers)
 	assert_int_equal(order.threads.items[0].spans[1].stack, late.stack);
 }
 
-RUN(T(a_late_sighting_comes_after_the_samples_that_its_weight_covers),
+RUN(T(ticks_come_once_a_period_and_evenly_at_every_part_of_it),
+    T(a_late_sighting_comes_after_the_samples_that_its_weight_covers),
     T(a_long_wait_is_mostly_repeats), T(late_ticks_count_only_if_the_thread_has_stayed),
     T(a_runnable_thread_weighs_what_it_has_waited), T(activity_stays_bounded_and_loses_no_sample))

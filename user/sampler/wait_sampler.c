@@ -80,7 +80,7 @@ static void *run(void *context)
 	worker_lock(&sampler->worker);
 	while (!sampler->is_stopping) {
 		uint64_t now = clock_now(&sampler->clock);
-		uint64_t due = wait_weights_time(&tick->weights, tick->weights.tick + 1);
+		uint64_t due = wait_weights_next_due(&tick->weights);
 
 		if (now >= sampler->end) {
 			worker_wait(&sampler->worker, UINT64_MAX);

@@ -7,6 +7,8 @@
 #define LONGEST_LATENESS (100 * MILLISECOND)
 /* Names can come late, so a long wait is sent again: soon at first, and then less often. */
 #define FIRST_RESEND (250 * MILLISECOND)
+/* Of a period, at each tick. Under a half, so that a long wait stays one span of activity. */
+#define DRIFT_PERCENT 19
 #define NO_RUN_DELAY UINT64_MAX
 
 void wait_weights_deinit(struct wait_weights *weights)
@@ -39,7 +41,17 @@ void wait_weights_begin_tick(struct wait_weights *weights, uint64_t now)
 {
 	if ((weights->tick - weights->swept) * weights->period >= SECOND)
 		forget_unseen(weights);
-	weights->tick = (now - weights->started + weights->period / 2) / weights->period;
+	weights->tick = (now - weights->started) / weights->period + 1;
+}
+
+uint64_t wait_weights_next_due(const struct wait_weights *weights)
+{
+	uint64_t period = weights->period;
+	uint64_t travelled =
+		(period / 2 + weights->tick * (period / 100 * DRIFT_PERCENT)) % (2 * period);
+
+	return weights->started + weights->tick * period +
+	       MIN(travelled, 2 * period - 1 - travelled);
 }
 
 struct sighted_thread *wait_weights_find(struct wait_weights *weights,

@@ -44,6 +44,13 @@ void wait_weights_deinit(struct wait_weights *weights);
 /* Begins the latest tick that is due at `now`, and forgets threads that have gone. */
 void wait_weights_begin_tick(struct wait_weights *weights, uint64_t now);
 
+/*
+ * When the next tick is due. Its place in its period moves to and fro: in step with a CPU's own
+ * ticks, they could find us at work every time, and never the target.
+ */
+uint64_t wait_weights_next_due(const struct wait_weights *weights);
+
+/* The middle of the tick's period. */
 static inline uint64_t wait_weights_time(const struct wait_weights *weights, uint64_t tick)
 {
 	return weights->started + tick * weights->period - weights->period / 2;
