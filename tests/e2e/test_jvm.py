@@ -7,6 +7,7 @@ import json
 import os
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -16,7 +17,7 @@ from harness import (BUILT, JITPROF, NOBODY, PATIENCE, SOURCES, Profile, as_nobo
                      files_in_tmp, in_container, only_child, program, run, with_own_tmp)
 from jvm import (CHAIN, DEBIANS, HOT, JDKS, SHOW_CRASH, agent_files, attach_at_once,
                  attach_repeatedly, check_chain, compile_hot, finish_quietly, java_of)
-from windows import window_files
+from windows import window_files, window_name
 
 
 @pytest.fixture
@@ -196,9 +197,9 @@ def test_naming_recovers_from_a_full_disk(lab, java, monkeypatch):
 
     def next_window():
         """One that began after now, and in which the hot thread ran."""
-        seen = len(window_files(lab.folder / "out"))
-        await_true(lambda: len(window_files(lab.folder / "out")) > seen + 1)
-        path = window_files(lab.folder / "out")[seen + 1]
+        now = lab.folder / "out" / window_name(time.time_ns())
+        await_true(lambda: max(window_files(now.parent), default=now) > now)
+        path = window_files(now.parent)[-1]
         profile = Profile(run("report", path, "-f", "folded", "-o", "-").stdout)
         return profile if profile.count(HOT) else next_window()
 

@@ -101,6 +101,16 @@ static void note_absence(struct pipeline *pipeline, uint64_t now)
 	pipeline->overflowed = overflowed;
 }
 
+static void check_descriptors(struct pipeline *pipeline, uint64_t now)
+{
+	struct error error;
+
+	pipeline->descriptors_checked = now;
+	if (!pipeline->warned_descriptors && !descriptors_require(SPARE_DESCRIPTORS, &error))
+		log_once(&pipeline->warned_descriptors, "some code may go unnamed: %s",
+			 error.message);
+}
+
 /* Samples first: every event that they depend on is then already in its buffer. */
 static uint64_t collect(struct pipeline *pipeline)
 {
@@ -113,17 +123,10 @@ static uint64_t collect(struct pipeline *pipeline)
 	sampler_read_events(pipeline->sampler, now, on_event, pipeline);
 	sample_queue_assign(&pipeline->queue, &pipeline->tracker, &pipeline->vms);
 	recovery_run(&pipeline->tracker, now);
+	/* Processes that took the last ones may have ended, and be freed before the next check. */
+	if (pipeline->had_own_event)
+		check_descriptors(pipeline, now);
 	return now;
-}
-
-static void check_descriptors(struct pipeline *pipeline, uint64_t now)
-{
-	struct error error;
-
-	pipeline->descriptors_checked = now;
-	if (!pipeline->warned_descriptors && !descriptors_require(SPARE_DESCRIPTORS, &error))
-		log_once(&pipeline->warned_descriptors, "some code may go unnamed: %s",
-			 error.message);
 }
 
 static void tick(struct pipeline *pipeline, uint64_t now, enum release_urgency urgency)
