@@ -14,8 +14,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (JITPROF, PATIENCE, ROOT, SOURCES, annotate, files_in_tmp, in_container,
-                     line_of, only_child, program, read_until, run, runtime)
+from harness import (JITPROF, PATIENCE, ROOT, SOURCES, annotate, best_of_three, files_in_tmp,
+                     in_container, line_of, only_child, program, read_until, run, runtime)
 from machine import Machine
 from pprof import Pprof
 
@@ -208,6 +208,7 @@ def test_threads_with_and_without_the_gil(lab, python):
 
 
 @pytest.mark.optimised
+@best_of_three
 def test_a_launch_is_named_from_its_start_and_its_forks_from_theirs(lab, python):
     """The interpreter does not wait for its reader, which a busy machine can make late."""
     profile = lab.launch(python, CALLS, "forks", feed=f"{150 * LONGER}\n")
@@ -215,7 +216,7 @@ def test_a_launch_is_named_from_its_start_and_its_forks_from_theirs(lab, python)
     assert profile.count(r";forks calls.py_\[j\];.*child calls.py_\[j\];.*spin calls.py") > 30
     unnamed = profile.count(r";_PyEval_EvalFrameDefault|;\[unknown\]")
     print(f"{unnamed} of {profile.total} unnamed")
-    assert unnamed <= 0.1 * profile.total, profile
+    assert unnamed <= 0.02 * profile.total, profile
 
 
 def test_a_script_of_a_virtual_environment(lab, newest):

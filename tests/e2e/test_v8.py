@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (PATIENCE, ROOT, SOURCES, Recording, annotate, in_container, lack, line_of,
-                     only_child, program, run, runtime)
+from harness import (PATIENCE, ROOT, SOURCES, Recording, annotate, best_of_three, in_container,
+                     lack, line_of, only_child, program, run, runtime)
 from machine import Machine
 from pprof import Pprof
 
@@ -168,12 +168,13 @@ def test_bytecode_is_annotated_by_line(lab):
     assert re.search(r"\d+\.\d+% +sourced.js:2  'use strict';", listing), listing
 
 
+@best_of_three
 def test_frames_beyond_the_copy_of_the_stack(lab):
     script = ("const f = (n) => n ? f(n - 1) + 1 : Math.hypot(...Array(50).fill(2));"
               "const g = (n) => n ? g(n - 1) + 1 : [...Array(3000)].map(() => f(0)).length;"
               f"require('{SOURCES}/control')(function outer() {{ g(400); }})")
     profile = lab.profile(lab.start(program("node"), "-e", script), 400, "--max-stack", "8K")
-    assert profile.share(r";outer \[eval\]:1_\[j\];(g [^;]+;){401}", among=";f ") >= 0.95
+    assert profile.share(r";outer \[eval\]:1_\[j\];(g [^;]+;){401}", among=";f ") >= 0.99
 
 
 def test_a_stripped_renamed_and_deleted_build_in_a_container(lab, node):
