@@ -53,7 +53,7 @@ $(UNIT_TESTS): %: %.o $(SAN)/libjitprof.a
 
 COMPARERS := $(addprefix $(BUILD)/compare_,cfi layout names)
 
-$(COMPARERS): $(BUILD)/%: tests/e2e/%.c $(filter-out $(BUILD)/user/cli/%,$(OBJECTS))
+$(COMPARERS) $(BUILD)/compare_go: $(BUILD)/%: tests/e2e/%.c $(filter-out $(BUILD)/user/cli/%,$(OBJECTS))
 	$(CC) $(BASE_FLAGS) $(CFLAGS) -Wno-unused-parameter -o $@ $^ $(LDLIBS)
 
 # Debian's, which sees Debian's modules whatever else is on PATH.
@@ -63,7 +63,7 @@ PYTEST := $(PYTHON) -B -m pytest -q -rfEs -p no:cacheprovider $(PYTEST_FLAGS)
 WORKERS ?= 2
 
 .PHONY: demo test test-programs test-unit test-e2e test-sanitized test-v8 test-vm test-builds lint \
-	test-agent test-cpython test-hotspot test-php test-services other-build
+	test-agent test-cpython test-go test-hotspot test-php test-services other-build
 
 demo:
 	packaging/install-packages build demo
@@ -122,6 +122,11 @@ test-agent: all $(WORKLOADS)
 	packaging/install-packages build test
 	tests/install-runtimes --jdks
 	JITPROF_JDKS="$(JDKS)" $(PYTEST) -n $(WORKERS) tests/e2e/test_jvm.py
+
+test-go: all $(BUILD)/compare_go
+	packaging/install-packages build test wide
+	tests/install-runtimes --go
+	$(PYTEST) -n $(WORKERS) -rP tests/e2e/go_tables.py
 
 test-services: all
 	packaging/install-packages build test services

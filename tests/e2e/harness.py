@@ -60,7 +60,7 @@ def module(name):
 
 
 def go(*arguments, folder):
-    env = {"GOCACHE": folder / "cache", "GOPATH": folder, "HOME": folder}
+    env = {"GOCACHE": folder / "cache", "GOPATH": folder, "HOME": folder, "PATH": os.defpath}
     return subprocess.run([program("go"), *map(str, arguments)], cwd=folder, check=True, text=True,
                           stdout=subprocess.PIPE, env=env).stdout
 

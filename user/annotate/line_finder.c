@@ -42,12 +42,14 @@ void line_finder_deinit(struct line_finder *finder)
 	}
 }
 
-void line_finder_ask(struct line_finder *finder, struct module *module, uint64_t address)
+void line_finder_ask(struct line_finder *finder, struct module *module, uint64_t address,
+		     size_t question)
 {
 	struct line_answer *answer = alloc_one(struct line_answer);
 
 	answer->module = module_acquire(module);
 	answer->address = address;
+	answer->question = question;
 	worker_lock(&finder->worker);
 	*(finder->first ? &finder->last->next : &finder->first) = answer;
 	finder->last = answer;

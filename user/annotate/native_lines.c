@@ -10,11 +10,12 @@
 #define MAX_DEPTH (32 * KIB)
 /* Marks the number of a lookup among those of frames. */
 #define IS_LOOKUP (1U << 31)
-#define NO_DWARF UINT32_MAX
+#define NO_LOOKUP UINT32_MAX
+#define UNANSWERED UINT32_MAX
 
 struct line_lookup {
 	uint32_t frame;	 /* without a line */
-	uint32_t frames; /* once it is answered: their list, the outermost first */
+	uint32_t frames; /* their list, the outermost first; or UNANSWERED */
 };
 
 struct waiting_sample {
@@ -28,14 +29,15 @@ static size_t waiting_size(size_t depth)
 	return sizeof(struct waiting_sample) + depth * sizeof(uint32_t);
 }
 
-static void apply_answer(struct native_lines *lines, const struct line_answer *answer)
+static void apply_answer(struct native_lines *lines, size_t number, const struct elf_line *found,
+			 size_t count)
 {
-	struct line_lookup *lookup = &lines->lookups.items[lines->answered++];
+	struct line_lookup *lookup = &lines->lookups.items[number];
 	struct profile *names = &lines->names.entries;
 	uint32_t frames[ELF_INLINES_MAX];
 
-	for (size_t i = 0; i < answer->count; i++) {
-		const struct elf_line *line = &answer->lines[answer->count - 1 - i];
+	for (size_t i = 0; i < count; i++) {
+		const struct elf_line *line = &found[count - 1 - i];
 		AUTO_FREE char *inlined = line->inlined ? demangle(line->inlined) : NULL;
 		struct frame_source frame = profile_frame_source(names, lookup->frame);
 
@@ -47,7 +49,10 @@ static void apply_answer(struct native_lines *lines, const struct line_answer *a
 		frame.number = line->file ? line->number : 0;
 		frames[i] = profile_add_frame(names, &frame);
 	}
-	lookup->frames = intern_add(&lines->frame_lists, frames, answer->count * sizeof(*frames));
+	lookup->frames = intern_add(&lines->frame_lists, frames, count * sizeof(*frames));
+	while (lines->answered < lines->lookups.count &&
+	       lines->lookups.items[lines->answered].frames != UNANSWERED)
+		lines->answered++;
 }
 
 /* Waits until `deadline`, on the workers' clock, for the answers that are still to come. */
@@ -58,7 +63,7 @@ static void take_answers(struct native_lines *lines, uint64_t deadline)
 
 		if (!answer)
 			return;
-		apply_answer(lines, answer);
+		apply_answer(lines, answer->question, answer->lines, answer->count);
 		line_answer_destroy(answer);
 	}
 }
@@ -74,7 +79,7 @@ static void expand(struct native_lines *lines, uint32_t entry)
 
 	const struct line_lookup *lookup = &lines->lookups.items[number];
 
-	if (number >= lines->answered || lines->frames.count >= MAX_DEPTH) {
+	if (lookup->frames == UNANSWERED || lines->frames.count >= MAX_DEPTH) {
 		*array_add(&lines->frames) = lookup->frame;
 		return;
 	}
@@ -133,6 +138,21 @@ static void trim(struct native_lines *lines, uint64_t now)
 	}
 }
 
+/* Returns whether the lookup has been answered, or will be. Go's table is quick to read. */
+static bool ask(struct native_lines *lines, size_t number, const struct code_location *location)
+{
+	struct elf_line found[ELF_INLINES_MAX];
+	size_t count = module_find_go_lines(location->module, location->module_address, found);
+
+	if (count)
+		apply_answer(lines, number, found, count);
+	else if (module_open_lines(location->module, &location->process->proc))
+		line_finder_ask(&lines->finder, location->module, location->module_address, number);
+	else
+		return false;
+	return true;
+}
+
 /* Returns the entry that stands for the native `frame` at `pc`: a lookup, or else that frame. */
 static uint32_t look_up(struct native_lines *lines, const struct cached_pc *pc, uint32_t frame)
 {
@@ -145,15 +165,14 @@ static uint32_t look_up(struct native_lines *lines, const struct cached_pc *pc, 
 	if (!*known && lines->lookups.count < MAX_LOOKUPS) {
 		struct code_location location = cached_pc_location(pc);
 
-		*known = NO_DWARF;
-		if (location.module &&
-		    module_open_lines(location.module, &location.process->proc)) {
-			line_finder_ask(&lines->finder, location.module, location.module_address);
-			*array_add(&lines->lookups) = (struct line_lookup){ .frame = frame };
-			*known = (uint32_t)lines->lookups.count;
+		*array_add(&lines->lookups) = (struct line_lookup){ frame, UNANSWERED };
+		*known = (uint32_t)lines->lookups.count;
+		if (!location.module || !ask(lines, *known - 1, &location)) {
+			lines->lookups.count--;
+			*known = NO_LOOKUP;
 		}
 	}
-	return *known && *known != NO_DWARF ? IS_LOOKUP | (*known - 1) : frame;
+	return *known && *known != NO_LOOKUP ? IS_LOOKUP | (*known - 1) : frame;
 }
 
 static void add(struct sample_sink *sink, const struct resolved_sample *sample)

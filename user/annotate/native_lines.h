@@ -18,7 +18,7 @@ struct native_lines {
 	struct name_copier copier;
 	struct intern frame_lists;
 	ARRAY(struct line_lookup) lookups; /* in the order asked */
-	size_t answered;
+	size_t answered;		   /* all those before this one are */
 	ARRAY(uint32_t) by_pc; /* numbered as the pc cache's entries are: a lookup plus one */
 	uint64_t pc_generation;
 

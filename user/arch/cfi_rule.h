@@ -66,5 +66,8 @@ void cfi_rule_init(struct cfi_rule *rule, unsigned base, int32_t offset);
 /* The rule at a function's first instruction. */
 void cfi_rule_init_entry(struct cfi_rule *rule);
 
+/* The rule for Go code that has moved the stack pointer by `size` bytes since its entry. */
+void cfi_rule_init_go(struct cfi_rule *rule, int32_t size);
+
 /* The rule for a function that has set up a frame record. */
 void cfi_rule_init_frame_pointer(struct cfi_rule *rule);

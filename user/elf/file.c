@@ -108,6 +108,7 @@ static void read_section(struct elf_file *file, Elf *elf, Elf_Scn *section, size
 		return;
 
 	const char *name = elf_strptr(elf, names, header.sh_name);
+	struct elf_extent extent = { header.sh_offset, header.sh_size, header.sh_addr };
 
 	if (!name)
 		return;
@@ -116,8 +117,12 @@ static void read_section(struct elf_file *file, Elf *elf, Elf_Scn *section, size
 	else if (header.sh_type == SHT_DYNSYM)
 		file->dynsym = number;
 	else if (!strcmp(name, ".eh_frame"))
-		file->eh_frame =
-			(struct elf_extent){ header.sh_offset, header.sh_size, header.sh_addr };
+		file->eh_frame = extent;
+	else if (!strcmp(name, ".rela.dyn") || !strcmp(name, ".rela"))
+		file->relocations = extent;
+	else if (!strcmp(name, ".go.module") ||
+		 (!strcmp(name, ".noptrdata") && !file->go_data.size))
+		file->go_data = extent;
 	else if (!strcmp(name, ".debug_frame") || !strcmp(name, ".zdebug_frame"))
 		file->debug_frame = number;
 	else if (!strcmp(name, ".debug_info") || !strcmp(name, ".zdebug_info"))

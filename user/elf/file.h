@@ -33,7 +33,9 @@ struct elf_file {
 	struct elf_extent code; /* the last executable one */
 	struct elf_extent eh_frame;
 	struct elf_extent eh_frame_hdr;
-	size_t symtab; /* section numbers; 0 if absent */
+	struct elf_extent relocations; /* those that the loader applies to data */
+	struct elf_extent go_data;     /* the section that holds Go's `moduledata` */
+	size_t symtab;		       /* section numbers; 0 if absent */
 	size_t dynsym;
 	size_t debug_frame;
 	bool has_dwarf;

@@ -27,6 +27,7 @@ static void destroy(struct module *module)
 	cfi_table_deinit(&module->debug_frame);
 	free(module->debug_frame_bytes);
 	elf_symbols_deinit(&module->symbols);
+	go_table_destroy(module->go);
 	elf_lines_destroy(module->lines);
 	elf_file_close(module->debug_file);
 	elf_file_close(module->file);
@@ -220,8 +221,16 @@ static const struct elf_file *debug_file_of(struct module *module, struct proc *
 	return module->debug_file;
 }
 
-const struct elf_symbol *module_find_function(struct module *module, struct proc *proc,
-					      uint64_t address)
+static const struct elf_symbol *find_go_function(struct module *module, uint64_t address)
+{
+	if (!module->sought_go && module->file->go_data.size && is_intact(module))
+		module->go = go_table_create(module->file, &module->bytes);
+	module->sought_go = true;
+	return go_table_find(module->go, address);
+}
+
+static const struct elf_symbol *find_symbol(struct module *module, struct proc *proc,
+					    uint64_t address)
 {
 	if (!module->loaded_symbols && is_intact(module)) {
 		const struct elf_file *debug =
@@ -233,11 +242,28 @@ const struct elf_symbol *module_find_function(struct module *module, struct proc
 	return elf_symbols_find(&module->symbols, address);
 }
 
+const struct elf_symbol *module_find_function(struct module *module, struct proc *proc,
+					      uint64_t address)
+{
+	const struct elf_symbol *symbol = find_symbol(module, proc, address);
+
+	return symbol ? symbol : find_go_function(module, address);
+}
+
 char *module_function_name(struct module *module, struct proc *proc, uint64_t address)
 {
-	const struct elf_symbol *symbol = module_find_function(module, proc, address);
-	AUTO_FREE char *name = symbol ? elf_symbols_name(&module->symbols, symbol) : NULL;
+	const struct elf_symbol *symbol = find_symbol(module, proc, address);
 
+	if (!symbol) {
+		symbol = find_go_function(module, address);
+		return symbol ? go_table_name(module->go, symbol) : NULL;
+	}
+
+	AUTO_FREE char *name = elf_symbols_name(&module->symbols, symbol);
+
+	/* Go's linker adds this to tell a function from its wrapper. Go's own table does not. */
+	if (name && module->file->go_data.size && text_ends_with(name, ".abi0"))
+		*strrchr(name, '.') = '\0';
 	return name ? demangle(name) : NULL;
 }
 
@@ -266,6 +292,14 @@ size_t module_find_lines(struct module *module, uint64_t address,
 	return elf_lines_find(module->lines, address, out);
 }
 
+size_t module_find_go_lines(struct module *module, uint64_t address,
+			    struct elf_line out[ELF_INLINES_MAX])
+{
+	const struct elf_symbol *function = find_go_function(module, address);
+
+	return function ? go_table_lines(module->go, function, address, out) : 0;
+}
+
 static void load_debug_frame(struct module *module, struct proc *proc)
 {
 	const struct elf_file *file =
@@ -288,6 +322,12 @@ bool module_find_rule(struct module *module, struct proc *proc, uint64_t address
 		return false;
 	if (cfi_table_find(&module->eh_frame, address, rule))
 		return true;
+
+	/* Go's .debug_frame has the same sizes, but does not say where they are of no use. */
+	const struct elf_symbol *function = find_go_function(module, address);
+
+	if (function)
+		return go_table_rule(module->go, function, address, rule);
 	if (!module->loaded_debug_frame)
 		load_debug_frame(module, proc);
 	return cfi_table_find(&module->debug_frame, address, rule) && is_intact(module);

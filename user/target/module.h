@@ -11,8 +11,7 @@
 #include "base/block_cache.h"
 #include "base/idmap.h"
 #include "cfi/table.h"
-#include "elf/lines.h"
-#include "elf/symbols.h"
+#include "elf/go_table.h"
 #include "proc/proc.h"
 
 /* A zeroed one is empty. */
@@ -42,12 +41,14 @@ struct module {
 	struct block_source bytes; /* of that file, as it was when opened */
 	struct elf_file *debug_file;
 	struct elf_symbols symbols;
+	struct go_table *go; /* or NULL */
 	struct cfi_table eh_frame;
 	struct cfi_table debug_frame;
 	void *debug_frame_bytes;
 	struct elf_lines *lines;
 	struct module_note *note; /* or NULL */
 	bool sought_debug_file;
+	bool sought_go;
 	bool loaded_symbols;
 	bool opened_lines;
 	bool loaded_lines;
@@ -84,6 +85,10 @@ bool module_open_lines(struct module *module, struct proc *proc);
 /* As elf_lines_find(). One other thread may call it: it shares nothing with the rest. */
 size_t module_find_lines(struct module *module, uint64_t address,
 			 struct elf_line out[ELF_INLINES_MAX]);
+
+/* The same from Go's table, for the loop's thread. Returns 0 if that has nothing there. */
+size_t module_find_go_lines(struct module *module, uint64_t address,
+			    struct elf_line out[ELF_INLINES_MAX]);
 
 /* The rule that holds in most of the named function: after its prologue. */
 bool module_find_body_rule(struct module *module, const char *function, struct cfi_rule *rule);

@@ -13,6 +13,11 @@ void cfi_rule_init_entry(struct cfi_rule *rule)
 	cfi_rule_init(rule, REG_SP, WORD_SIZE);
 }
 
+void cfi_rule_init_go(struct cfi_rule *rule, int32_t size)
+{
+	cfi_rule_init(rule, REG_SP, size + WORD_SIZE);
+}
+
 void cfi_rule_init_frame_pointer(struct cfi_rule *rule)
 {
 	cfi_rule_init(rule, REG_FP, FRAME_RECORD_SIZE);

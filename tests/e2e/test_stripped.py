@@ -1,0 +1,39 @@
+"""Names for files that have no symbol table."""
+
+import re
+import struct
+import subprocess
+
+import pytest
+
+from harness import SOURCES, go, line_of, program
+
+
+def leave_pointers_to_the_loader(path):
+    """As lld does: what a relative relocation will fill in is zero in the file."""
+    data = bytearray(path.read_bytes())
+    listing = subprocess.check_output([program("readelf"), "-rlW", path], text=True)
+    segments = [[int(field, 16) for field in fields]
+                for fields in re.findall(r"LOAD +(\w+) (\w+) \w+ (\w+)", listing)]
+    places = [int(place, 16) for place in re.findall(r"^(\w+) .*_RELATIVE", listing, re.M)]
+    assert places
+    for place in places:
+        for offset, address, size in segments:
+            if address <= place < address + size:
+                struct.pack_into("<Q", data, offset + place - address, 0)
+    path.write_bytes(data)
+
+
+@pytest.mark.parametrize("flags", ["", "-buildmode=pie -linkmode=external"], ids=["plain", "pie"])
+def test_go_is_named_from_its_own_table(lab, flags):
+    go("build", f"-ldflags=-s -w {flags}", SOURCES / "inlining.go", folder=lab.folder)
+    if flags:
+        leave_pointers_to_the_loader(lab.folder / "inlining")
+    profile = lab.launch("./inlining", options=["--lines"])
+    chain = "".join(rf"main\.{name} \(inlining\.go:{line_of('inlining.go', text)}\);"
+                    for name, text in (("main", "the call's"), ("leaf", "the loop's"),
+                                       ("step", "the inlined call's"), ("mix", "the leaf's")))
+    root = r"^;inlining;runtime\.goexit [^;]*;runtime\.main \(proc\.go:\d+\);"
+    assert profile.share(root + chain, among=r"main\.mix") >= 0.995
+    assert profile.count(r";\[inlining\]") <= 0.02 * profile.total
+    assert profile.whole(among=r"main\.leaf") >= 0.995
