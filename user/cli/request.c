@@ -111,9 +111,13 @@ static void add_label(struct request *request, struct label_text label)
 	if (!strcmp(label.key, LABEL_COMM) || !strcmp(label.key, LABEL_PID) ||
 	    !strcmp(label.key, LABEL_THREAD) || text_after(label.key, "__"))
 		usage_error("the label %s is reserved; choose another key", label.key);
-	for (size_t i = 0; i < request->labels.count; i++)
-		if (!strcmp(request->labels.items[i].key, label.key))
-			usage_error("the label %s was given twice; keep one", label.key);
+	/* The last value wins, so that the service's settings can override its unit. */
+	for (size_t i = 0; i < request->labels.count; i++) {
+		if (!strcmp(request->labels.items[i].key, label.key)) {
+			request->labels.items[i] = label;
+			return;
+		}
+	}
 	if (request->labels.count == MAX_USER_LABELS)
 		usage_error("too many labels; give at most %d", MAX_USER_LABELS);
 	*array_add(&request->labels) = label;
