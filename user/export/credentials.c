@@ -1,10 +1,12 @@
 #include "export/credentials.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <string.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
+#include "base/log.h"
 #include "base/macros.h"
 #include "base/text.h"
 #include "output/trusted_path.h"
@@ -28,23 +30,65 @@ static char *trim(char *text)
 
 	while (end > text && strchr(BLANKS, end[-1]))
 		*--end = '\0';
-	if (end - text < 2 || !strchr("\"'", *text) || end[-1] != *text)
-		return text;
-	end[-1] = '\0';
-	return text + 1;
+	return text;
 }
 
-/* NAME=VALUE, as systemd and the shell read it. Others' variables may share the file. */
+/* What is in the quotes, if only a comment follows them; or NULL. */
+static char *unquote(char *text)
+{
+	if (*text != '"' && *text != '\'')
+		return NULL;
+	for (char *end = text; (end = strchr(end + 1, *text));) {
+		size_t gap = strspn(end + 1, BLANKS);
+
+		if (!end[1 + gap] || (gap && end[1 + gap] == '#')) {
+			*end = '\0';
+			return text + 1;
+		}
+	}
+	return NULL;
+}
+
+/*
+ * A secret may hold '#', so as in the shell a comment starts only after a blank. The blank in
+ * "NAME = #secret" does not count.
+ */
+static char *find_comment(char *text)
+{
+	const char *first = text + strspn(text, BLANKS);
+
+	for (char *at = text; (at = strchr(at, '#')); at++)
+		if (at > text && isblank((unsigned char)at[-1]) &&
+		    (at > first || !at[1] || isblank((unsigned char)at[1])))
+			return at;
+	return NULL;
+}
+
+static char *read_value(const char *name, char *text)
+{
+	char *quoted = unquote(text + strspn(text, BLANKS));
+	char *comment = quoted ? NULL : find_comment(text);
+
+	if (comment && comment[1] && !isblank((unsigned char)comment[1]))
+		log_line("%s ends before its ' #'; put it in quotes if that starts no comment",
+			 name);
+	if (comment)
+		*comment = '\0';
+	return quoted ? quoted : trim(text);
+}
+
+/* NAME=VALUE. Others' variables may share the file. */
 static bool read_line(struct credentials *credentials, char *line)
 {
-	const char *name = trim(strsep(&line, "="));
+	char *word = trim(strsep(&line, "="));
+	const char *name = unquote(word) ? word + 1 : word;
 
 	if (*name == '#' || (!*name && !line))
 		return true;
 	name = text_after(name, "export ") ? text_after(name, "export ") : name;
 	for (size_t i = 0; line && i < ARRAY_SIZE(names); i++) {
 		if (!strcmp(name, names[i])) {
-			set(credentials, i, trim(line));
+			set(credentials, i, read_value(name, line));
 			return true;
 		}
 	}
@@ -103,6 +147,10 @@ bool credentials_load(struct credentials *credentials, const char *path, struct 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		set(credentials, i, getenv(names[i]));
 		unsetenv(names[i]);
+		if (values[i] && strstr(values[i], " # "))
+			log_line("%s is used with its ' # '; if that starts a comment, give it a "
+				 "line of its own, as systemd requires",
+				 names[i]);
 	}
 	if (path && !read_file(credentials, path, error))
 		return false;
