@@ -1,13 +1,15 @@
 """Pushing, against a mock of Pyroscope."""
 
 import base64
+import re
 import signal
 import subprocess
 
 import pytest
 
-from harness import BUILT, HOSTILE, assert_refused, await_true, program, run, summary_samples
-from pyroscope import Pyroscope
+from harness import (BUILT, HOSTILE, ROOT, assert_refused, await_true, program, run,
+                     summary_samples)
+from pyroscope import Pyroscope, failure
 from windows import await_more, plant_window, read_gapless, read_metrics
 
 
@@ -67,7 +69,7 @@ def test_an_outage_loses_nothing(lab, server, native):
 
 
 @pytest.mark.parametrize("status, headers, least", [(429, {"Retry-After": 2}, 2), (408, {}, 0.5),
-                                                    (503, {}, 0.5)])
+                                                    (503, {}, 0.5), (422, {}, 0.5)])
 def test_what_deserves_a_retry_gets_one_after_a_pause(lab, server, native, status, headers, least):
     server.script.append((status, headers, "later"))
     server.open()
@@ -130,7 +132,7 @@ def test_a_restart_goes_on_in_the_middle_of_a_window(lab, server, native):
     assert [p.service for p in server.accepted if len(p.service) in (1, 5)] == list("abc")
 
 
-@pytest.mark.parametrize("count, length", [(33000, 1), (200, 50000)])
+@pytest.mark.parametrize("count, length", [(33000, 1), (70, 50000)])
 def test_large_profiles_are_split(lab, server, native, count, length):
     labels = {"comm": "x", "service_name": "big"}
     plant_unsent(lab.folder / "out", -60,
@@ -141,6 +143,49 @@ def test_large_profiles_are_split(lab, server, native, count, length):
     recording.stop()
     names = [sample[1][0] for p in server.accepted if p.service == "big" for sample in p.samples]
     assert len(set(names)) == len(names) == count
+    assert max(p.size for p in server.accepted) <= 1 << 20 and not server.rate_limited
+
+
+def test_a_failing_request_holds_up_no_other_and_alone_is_sent_again(lab, server, native):
+    for start in (-60, -50):
+        plant_unsent(lab.folder / "out", start,
+                     [({"comm": "x", "service_name": s}, "f", 1) for s in "abc"])
+    server.failing["b"] = failure(429, "resource_exhausted: Maximum active series limit exceeded")
+    server.open()
+    recording = push(lab, server, native.pid, "--out-dir", "out")
+    await_true(lambda: len(server.accepted) > 4)
+    # This spares the wait at exit.
+    server.failing["b"] = (503, {"Retry-After": 600}, "")
+    await_more(lab.folder / "metrics", "push_waiting_windows")
+    assert "windows are not pushed yet" in recording.stop().messages
+    server.failing.clear()
+    push(lab, server, native.pid, "--out-dir", "out", "-d", 0.01).wait()
+    assert "".join(p.service for p in server.accepted if len(p.service) == 1) == "acacbb"
+    assert not list(lab.folder.glob("out/.*"))
+
+
+def test_series_are_bounded_and_no_sample_is_lost(lab, server, native):
+    plant_unsent(lab.folder / "out", -60,
+                 [({"comm": "x", "service_name": "ci", "cgroup": f"/job-{i}"}, "f", 1)
+                  for i in range(2600)])
+    server.open()
+    recording = push(lab, server, native.pid, "--out-dir", "out")
+    await_true(lambda: server.accepted or server.faults)
+    assert "over 500 sets of labels" in recording.stop().messages
+    assert (server.accepted[0].total, len(server.accepted[0].series)) == (2600, 501)
+
+
+def test_the_services_settings_may_set_its_host_and_windows_keep_their_pids(lab, server, native):
+    unit = (ROOT / "packaging/jitprof.service").read_text()
+    assert re.findall("^Wants=(.*)", unit, re.M) == re.findall("^After=(.*)", unit, re.M) != []
+    server.open()
+    recording = push(lab, server, native.pid, *re.search(r"--label host=\S+", unit)[0].split(),
+                     "--label", "host=mine", "--threads", "--out-dir", "out")
+    native.work(100)
+    assert_all_arrived(server, recording)
+    assert {(p.labels["host"], p.labels["thread"]) for p in server.accepted} == {("mine", "native")}
+    assert {(labels["pid"], labels["thread"]) for window in read_gapless(lab.folder / "out")
+            for labels, _, _ in window.samples} == {(native.pid, f"native/{native.pid}")}
 
 
 def test_tls_is_verified_and_credentials_come_from_a_file(lab, server, native):
@@ -157,10 +202,12 @@ def test_tls_is_verified_and_credentials_come_from_a_file(lab, server, native):
     assert not server.times
 
     (lab.folder / "secrets").write_text('\ufeff# ours\r\n\r\nJITPROF_PUSH_USER = ann\r\nOTHER=1\r\n'
-                                        'JITPROF_PUSH_PASSWORD="p=: w"\r\nJITPROF_PUSH_CA_FILE=ca')
-    recording = push(lab, server, native.pid, "--push-credentials", "secrets")
+                                        'JITPROF_PUSH_PASSWORD="p=: w"\r\n'
+                                        'JITPROF_PUSH_CA_FILE=ca # until May')
+    recording = push(lab, server, native.pid, "--push-credentials", "secrets",
+                     env={"JITPROF_PUSH_TENANT": "team # from systemd"})
     native.work(100)
-    assert_all_arrived(server, recording)
+    assert "JITPROF_PUSH_TENANT is used with its ' # '" in assert_all_arrived(server, recording)
     assert base64.b64decode(server.accepted[0].headers["Authorization"][6:]) == b"ann:p=: w"
 
 

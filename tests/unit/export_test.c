@@ -1,9 +1,11 @@
+#include <stdio.h>
 #include <stdlib.h>
 
+#include "base/alloc.h"
 #include "base/calendar.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "export/push_queue.h"
+#include "export/credentials.h"
 #include "target/event_log.h"
 #include "unit.h"
 
@@ -56,17 +58,56 @@ TEST(times_as_people_write_them)
 			fail_msg("took '%s'", refused[i]);
 }
 
-TEST(a_push_queue_with_no_directory_is_bounded_and_counts_its_drops)
+/* `rest` is what follows the name. The caller frees the result. */
+static char *read_password(const char *rest)
 {
-	struct push_queue push_queue;
+	CLEANUP(credentials_deinit) struct credentials credentials = { 0 };
+	char *const *password = &credentials.values[CREDENTIAL_PASSWORD];
+	AUTO_CLOSE int fd = scratch_file();
+	AUTO_FREE char *path = alloc_printf("/proc/self/fd/%d", fd);
+	struct error error;
 
-	push_queue_init(&push_queue, -1);
-	for (uint64_t start = 1; start <= 20; start++)
-		push_queue_add(&push_queue, start, (struct pyroscope_requests){ .bytes = MIB });
-	assert_int_equal(push_queue.bytes, PUSH_QUEUE_MAX_BYTES);
-	assert_int_equal(push_queue.dropped, 4);
-	assert_int_equal(push_queue.windows.items[0].start, 5);
-	push_queue_deinit(&push_queue);
+	dprintf(fd, "JITPROF_PUSH_USER=ann\r\nJITPROF_PUSH_PASSWORD%s\r\n", rest);
+	assert_true(credentials_load(&credentials, path, &error));
+	return alloc_string(*password ? *password : "");
+}
+
+TEST(a_comment_may_follow_a_credential_and_a_secret_may_hold_a_hash)
+{
+	static const char *const cases[][2] = {
+		{ "=word # until May", "word" },     { "=word\t#until May", "word" },
+		{ "=two words  #", "two words" },    { "=wo#rd", "wo#rd" },
+		{ "=word# # a=b", "word#" },	     { "=#word", "#word" },
+		{ " = #word # note", "#word" },	     { "=\"wo # rd\"", "wo # rd" },
+		{ "='wo # rd' # Ann's", "wo # rd" }, { "=\"word\" # was \"old\"", "word" },
+		{ "=\"wo\"#rd\"", "wo\"#rd" },	     { "=\"word # note", "\"word" },
+		{ "= # to be filled in", "" },	     { "=\"\" # to be filled in", "" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		AUTO_FREE char *password = read_password(cases[i][0]);
+
+		assert_string_equal(password, cases[i][1]);
+	}
+}
+
+TEST(a_value_is_a_part_of_its_line_and_whole_if_it_has_no_blank_or_quote)
+{
+	static const char characters[] = "a#=\\ \t\"'";
+	uint64_t seed = 1;
+
+	for (int round = 0; round < 300; round++) {
+		char text[8] = "=";
+
+		for (size_t i = random_below(&seed, sizeof(text) - 1); i; i--)
+			text[i] = characters[random_below(&seed, strlen(characters))];
+
+		AUTO_FREE char *password = read_password(text);
+
+		assert_non_null(strstr(text + 1, password));
+		if (!strpbrk(text, " \t\"'"))
+			assert_string_equal(password, text + 1);
+	}
 }
 
 TEST(the_event_log_follows_one_pid_after_it_has_wrapped)
@@ -92,5 +133,6 @@ TEST(the_event_log_follows_one_pid_after_it_has_wrapped)
 }
 
 RUN(T(times_as_people_write_them),
-    T(a_push_queue_with_no_directory_is_bounded_and_counts_its_drops),
+    T(a_comment_may_follow_a_credential_and_a_secret_may_hold_a_hash),
+    T(a_value_is_a_part_of_its_line_and_whole_if_it_has_no_blank_or_quote),
     T(the_event_log_follows_one_pid_after_it_has_wrapped))

@@ -133,20 +133,27 @@ void endpoint_destroy(struct endpoint *endpoint)
 	free(endpoint);
 }
 
+/* Pyroscope answers 422 to a bad profile, to its own faults, and before 2.2 to its rate limit. */
+static enum post_verdict verdict_of(long status, const char *reply)
+{
+	if (status / 100 == 2)
+		return POST_ACCEPTED;
+	if (status == 422)
+		return strstr(reply, "resource_exhausted") ? POST_TRY_AGAIN : POST_DOUBTFUL;
+	return status == 408 || status == 429 || status >= 500 ? POST_TRY_AGAIN : POST_REFUSED;
+}
+
 static struct post_result judge_reply(struct endpoint *endpoint)
 {
-	struct post_result result = { .verdict = POST_REFUSED };
+	struct post_result result;
 	curl_off_t seconds = 0;
 	long status = 0;
 
 	endpoint->lib.easy_getinfo(endpoint->curl, CURLINFO_RESPONSE_CODE, &status);
 	endpoint->lib.easy_getinfo(endpoint->curl, CURLINFO_RETRY_AFTER, &seconds);
-	if (status / 100 == 2)
-		result.verdict = POST_ACCEPTED;
-	else if (status == 408 || status == 429 || status >= 500)
-		result.verdict = POST_TRY_AGAIN;
-	result.retry_after = seconds > 0 ? (uint64_t)MIN(seconds, LONGEST_RETRY_AFTER) * SECOND : 0;
 	endpoint->reply[endpoint->reply_size] = '\0';
+	result.verdict = verdict_of(status, endpoint->reply);
+	result.retry_after = seconds > 0 ? (uint64_t)MIN(seconds, LONGEST_RETRY_AFTER) * SECOND : 0;
 	credentials_redact(endpoint->credentials, endpoint->reply);
 	snprintf(result.why, sizeof(result.why), "HTTP %ld %.400s", status, endpoint->reply);
 	return result;

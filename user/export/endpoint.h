@@ -10,6 +10,7 @@ enum post_verdict {
 	POST_ACCEPTED,
 	POST_REFUSED,
 	POST_TRY_AGAIN,
+	POST_DOUBTFUL, /* the fault may be the request's, or may pass */
 };
 
 struct post_result {

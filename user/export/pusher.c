@@ -1,18 +1,14 @@
 #include "export/pusher.h"
 
 #include <inttypes.h>
-#include <sys/random.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/worker.h"
-#include "export/endpoint.h"
-#include "export/push_queue.h"
+#include "export/push_schedule.h"
 #include "proc/user.h"
 
-#define FIRST_BACK_OFF (500 * MILLISECOND)
-#define LONGEST_BACK_OFF (60 * SECOND)
 #define GRACE (5 * SECOND)
 /* Pyroscope refuses older data. */
 #define OLDEST (3600 * SECOND)
@@ -24,83 +20,23 @@ struct pusher {
 
 	/* Under the lock. */
 	struct push_queue queue;
+	struct push_schedule schedule;
 	struct push_counts counts;
-	uint64_t not_before; /* as the server asked */
-	uint64_t next_try;
 	bool is_finishing;
 	bool has_ended;
 	bool warned_dropped;
 
 	/* The thread's own. */
-	uint64_t back_off; /* 0 unless the last request failed */
+	struct series_limit series;
+	bool warned_failing;
+	bool warned_outage;
 	char last_refusal[sizeof(((struct post_result *)0)->why)];
 };
 
-/* Lengthens `span` at random, so that a fleet does not come back all at once. */
-static uint64_t jitter(uint64_t span)
-{
-	uint8_t random = 0;
-
-	(void)!getrandom(&random, sizeof(random), GRND_NONBLOCK);
-	return span + span / 4 * random / UINT8_MAX;
-}
-
-static void log_result(struct pusher *pusher, const struct pyroscope_request *request,
-		       const struct post_result *result)
-{
-	if (result->verdict == POST_TRY_AGAIN && !pusher->back_off)
-		log_line("cannot push: %s; keeping the windows, and trying again", result->why);
-	if (result->verdict == POST_ACCEPTED && pusher->back_off)
-		log_line("pushing works again");
-	if (result->verdict == POST_REFUSED && strcmp(result->why, pusher->last_refusal) != 0) {
-		log_line("the server refused the profile of %s, which will not be sent again: %s",
-			 request->name, result->why);
-		snprintf(pusher->last_refusal, sizeof(pusher->last_refusal), "%s", result->why);
-	}
-}
-
-/* Returns whether the window's request of that number needs no further try. */
-static bool send_request(struct pusher *pusher, const struct unsent_window *window, size_t number)
-{
-	const struct pyroscope_request *request = &window->requests.all.items[number];
-	struct post_result result = endpoint_post(pusher->endpoint, request);
-	bool is_done = result.verdict != POST_TRY_AGAIN;
-
-	log_result(pusher, request, &result);
-	pusher->back_off =
-		is_done ? 0 : MIN(MAX(2 * pusher->back_off, FIRST_BACK_OFF), LONGEST_BACK_OFF);
-	worker_lock(&pusher->worker);
-	pusher->counts.accepted += result.verdict == POST_ACCEPTED;
-	pusher->counts.refused += result.verdict == POST_REFUSED;
-	pusher->counts.failed += !is_done;
-	if (is_done) {
-		push_queue_note_progress(&pusher->queue, window->start, number + 1);
-	} else {
-		pusher->not_before = worker_now() + result.retry_after;
-		pusher->next_try = worker_now() + MAX(result.retry_after, jitter(pusher->back_off));
-	}
-	worker_unlock(&pusher->worker);
-	return is_done;
-}
-
-enum outcome {
-	SENT,
-	PUT_OFF,
-	UNREADABLE,
-};
-
-static enum outcome send_window(struct pusher *pusher, struct unsent_window *window)
-{
-	if (!window->requests.all.count &&
-	    !push_queue_load(&pusher->queue, window->start, &window->requests))
-		return UNREADABLE;
-	for (size_t i = window->requests_done; i < window->requests.all.count; i++)
-		if (pusher->abandon || !send_request(pusher, window, i))
-			return PUT_OFF;
-	return SENT;
-}
-
-/* report_drops() and send_oldest() are called with the lock held. */
+/*
+ * Down to run(), all is called with the lock held. While it is let go, the queue may free or drop
+ * any window to make room.
+ */
 
 static void report_drops(struct pusher *pusher)
 {
@@ -110,22 +46,102 @@ static void report_drops(struct pusher *pusher)
 			 "or no longer on disk, or did not fit in memory");
 }
 
-static void send_oldest(struct pusher *pusher)
+static void report_acceptance(struct pusher *pusher)
 {
-	struct unsent_window window = pusher->queue.windows.items[0];
-	enum outcome outcome = UNREADABLE;
-
-	if (window.start + OLDEST > clock_wall()) {
-		/* While it is unlocked, the queue may free its own to make room. */
-		window.requests = pyroscope_requests_copy(&window.requests);
-		worker_unlock(&pusher->worker);
-		outcome = send_window(pusher, &window);
-		pyroscope_requests_deinit(&window.requests);
-		worker_lock(&pusher->worker);
+	pusher->counts.accepted++;
+	pusher->warned_outage = false;
+	if (pusher->warned_failing && !push_schedule_has_retries(&pusher->queue)) {
+		log_line("pushing works again");
+		pusher->warned_failing = false;
 	}
-	if (outcome != PUT_OFF)
-		push_queue_remove(&pusher->queue, window.start);
-	pusher->queue.dropped += outcome == UNREADABLE;
+}
+
+static void report_failure(struct pusher *pusher, const char *why)
+{
+	pusher->counts.failed++;
+	log_once(&pusher->warned_failing, "cannot push: %s; keeping the windows, and trying again",
+		 why);
+	if (pusher->schedule.failures > PUSH_FAILURES_IN_OUTAGE)
+		log_once(&pusher->warned_outage, "the server takes nothing: %s; trying less often",
+			 why);
+}
+
+static void report_refusal(struct pusher *pusher, const char *name, const char *why)
+{
+	pusher->counts.refused++;
+	if (strcmp(why, pusher->last_refusal) != 0)
+		log_line("the server refused the profile of %s, which will not be sent again: %s",
+			 name, why);
+	snprintf(pusher->last_refusal, sizeof(pusher->last_refusal), "%s", why);
+}
+
+static void send_request(struct pusher *pusher, struct unsent_window *window, size_t number)
+{
+	CLEANUP(pyroscope_request_deinit)
+	struct pyroscope_request request =
+		pyroscope_request_copy(&window->requests.items[number].made);
+	struct unsent_request dropped = { 0 };
+	uint64_t start = window->start;
+
+	worker_unlock(&pusher->worker);
+
+	struct post_result result = endpoint_post(pusher->endpoint, &request);
+
+	worker_lock(&pusher->worker);
+	window = push_queue_find(&pusher->queue, start);
+	if (push_schedule_note(&pusher->schedule,
+			       window ? &window->requests.items[number] : &dropped,
+			       request.plain_size, &result, worker_now())) {
+		report_failure(pusher, result.why);
+		return;
+	}
+	if (window)
+		push_queue_finish_request(&pusher->queue, window, number);
+	if (result.verdict == POST_ACCEPTED)
+		report_acceptance(pusher);
+	else
+		report_refusal(pusher, request.name, result.why);
+}
+
+static bool make_requests(struct pusher *pusher, uint64_t start, const struct proto_buffer *pprof,
+			  struct pyroscope_requests *requests)
+{
+	CLEANUP(profile_deinit) struct profile window;
+
+	profile_init(&window);
+	if (!push_queue_read(&pusher->queue, start, pprof, &window))
+		return false;
+	*requests = pyroscope_requests_make(&window, &pusher->series, worker_now());
+	return true;
+}
+
+static void split_window(struct pusher *pusher, struct unsent_window *window)
+{
+	CLEANUP(pyroscope_requests_deinit) struct pyroscope_requests requests = { 0 };
+	CLEANUP(proto_buffer_deinit)
+	struct proto_buffer pprof = proto_buffer_copy(proto_buffer_bytes(&window->pprof));
+	uint64_t start = window->start;
+
+	worker_unlock(&pusher->worker);
+
+	bool is_made = make_requests(pusher, start, &pprof, &requests);
+
+	worker_lock(&pusher->worker);
+	window = push_queue_find(&pusher->queue, start);
+	if (window && is_made)
+		push_queue_set_requests(&pusher->queue, window, &requests);
+	else if (window)
+		push_queue_drop(&pusher->queue, window);
+}
+
+static void take_turn(struct pusher *pusher, struct unsent_window *window, size_t number)
+{
+	if (window->start + OLDEST <= clock_wall())
+		push_queue_drop(&pusher->queue, window);
+	else if (window->is_split && window->requests.items[number].made.name)
+		send_request(pusher, window, number);
+	else
+		split_window(pusher, window);
 	report_drops(pusher);
 }
 
@@ -136,12 +152,13 @@ static void *run(void *context)
 	user_shed_admin();
 	worker_lock(&pusher->worker);
 	while (!pusher->abandon && (pusher->queue.windows.count || !pusher->is_finishing)) {
-		if (!pusher->queue.windows.count)
-			worker_wait(&pusher->worker, UINT64_MAX);
-		else if (worker_now() < pusher->next_try)
-			worker_wait(&pusher->worker, pusher->next_try);
+		uint64_t now = worker_now();
+		struct push_turn turn = push_schedule_next(&pusher->schedule, &pusher->queue, now);
+
+		if (turn.time > now)
+			worker_wait(&pusher->worker, turn.time);
 		else
-			send_oldest(pusher);
+			take_turn(pusher, turn.window, turn.number);
 	}
 	pusher->has_ended = true;
 	worker_wake(&pusher->worker);
@@ -183,15 +200,14 @@ void pusher_destroy(struct pusher *pusher)
 	stop(pusher);
 	endpoint_destroy(pusher->endpoint);
 	push_queue_deinit(&pusher->queue);
+	series_limit_deinit(&pusher->series);
 	free(pusher);
 }
 
-void pusher_add(struct pusher *pusher, const struct profile *window)
+void pusher_add(struct pusher *pusher, uint64_t start, struct cursor pprof)
 {
-	struct pyroscope_requests requests = pyroscope_requests_make(window);
-
 	worker_lock(&pusher->worker);
-	push_queue_add(&pusher->queue, window->started, requests);
+	push_queue_add(&pusher->queue, start, proto_buffer_copy(pprof));
 	report_drops(pusher);
 	worker_wake(&pusher->worker);
 	worker_unlock(&pusher->worker);
@@ -204,10 +220,10 @@ void pusher_finish(struct pusher *pusher)
 
 	worker_lock(&pusher->worker);
 	pusher->is_finishing = true;
-	pusher->next_try = pusher->not_before;
+	push_schedule_hurry(&pusher->schedule, queue);
 	worker_wake(&pusher->worker);
 	while (pusher->worker.is_started && !pusher->has_ended && worker_now() < deadline &&
-	       pusher->not_before < deadline)
+	       pusher->schedule.not_before < deadline)
 		worker_wait(&pusher->worker, deadline);
 	worker_unlock(&pusher->worker);
 	stop(pusher);

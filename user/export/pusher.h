@@ -1,8 +1,8 @@
-/* Sending windows to Pyroscope, in order, from a thread of its own. Any thread may call these. */
+/* Sending windows to Pyroscope from a thread of its own. Any thread may call these. */
 #pragma once
 
+#include "base/cursor.h"
 #include "export/credentials.h"
-#include "profile/profile.h"
 
 struct push_counts {
 	/* Requests. */
@@ -21,7 +21,7 @@ bool pusher_start(struct pusher *pusher, struct error *error);
 void pusher_destroy(struct pusher *pusher);
 
 /* Call this before storing the window, so that it cannot be on disk without its mark. */
-void pusher_add(struct pusher *pusher, const struct profile *window);
+void pusher_add(struct pusher *pusher, uint64_t start, struct cursor pprof);
 
 /* Gives the waiting windows a few seconds more, and logs how many are left. */
 void pusher_finish(struct pusher *pusher);

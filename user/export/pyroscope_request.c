@@ -4,41 +4,45 @@
 
 #include "base/cleanup.h"
 #include "base/macros.h"
+#include "export/pyroscope_stacks.h"
 #include "output/pprof.h"
 #include "profile/merge.h"
 
-/* Pyroscope's limits on a request, unless it is configured otherwise. */
 #define MAX_STACKS 16000
-#define MAX_PLAIN_BYTES (4 * MIB)
+/* Half of Pyroscope's default burst. A request over the burst is refused however often it comes. */
+#define MAX_PLAIN_BYTES MIB
 
-static void add_request(struct pyroscope_requests *requests, struct pyroscope_request request)
+struct maker {
+	struct profile *window;
+	struct series_limit *series;
+	uint64_t now;
+	ARRAY(uint32_t) limited;     /* what each label set is sent as, plus one */
+	struct intern services;	     /* as they are sent */
+	ARRAY(uint32_t) part_counts; /* for each of those */
+	struct pyroscope_requests requests;
+};
+
+struct pyroscope_request pyroscope_request_copy(const struct pyroscope_request *request)
 {
-	request.name = alloc_string(request.name);
-	*array_add(&requests->all) = request;
-	requests->bytes += request.body.bytes.count;
+	struct pyroscope_request copy = *request;
+
+	copy.name = alloc_string(request->name);
+	copy.body = proto_buffer_copy(proto_buffer_bytes(&request->body));
+	return copy;
 }
 
-struct pyroscope_requests pyroscope_requests_copy(const struct pyroscope_requests *requests)
+void pyroscope_request_deinit(struct pyroscope_request *request)
 {
-	struct pyroscope_requests copies = { 0 };
-
-	for (size_t i = 0; i < requests->all.count; i++) {
-		struct pyroscope_request copy = requests->all.items[i];
-
-		copy.body = proto_buffer_copy(proto_buffer_bytes(&copy.body));
-		add_request(&copies, copy);
-	}
-	return copies;
+	free(request->name);
+	proto_buffer_deinit(&request->body);
+	*request = (struct pyroscope_request){ 0 };
 }
 
 void pyroscope_requests_deinit(struct pyroscope_requests *requests)
 {
-	for (size_t i = 0; i < requests->all.count; i++) {
-		free(requests->all.items[i].name);
-		proto_buffer_deinit(&requests->all.items[i].body);
-	}
+	for (size_t i = 0; i < requests->all.count; i++)
+		pyroscope_request_deinit(&requests->all.items[i]);
 	array_free(&requests->all);
-	requests->bytes = 0;
 }
 
 static const char *service_of(const struct profile *window, const struct stack *stack)
@@ -48,30 +52,13 @@ static const char *service_of(const struct profile *window, const struct stack *
 	return service ? service : "unknown";
 }
 
-/* Ties go by the numbers of the stacks, which storing keeps; it renumbers frames and labels. */
 static int compare_services(const void *left, const void *right, void *window)
 {
-	uint32_t x = *(const uint32_t *)left, y = *(const uint32_t *)right;
-	struct stack a = profile_stack(window, x), b = profile_stack(window, y);
+	const struct stack *a = left, *b = right;
 	int order =
-		a.labels == b.labels ? 0 : strcmp(service_of(window, &a), service_of(window, &b));
+		a->labels == b->labels ? 0 : strcmp(service_of(window, a), service_of(window, b));
 
-	return order ? order : COMPARE(x, y);
-}
-
-/* The caller frees the stacks. */
-static struct stack *sort_by_service(const struct profile *window)
-{
-	uint32_t count = profile_stack_count(window);
-	AUTO_FREE uint32_t *order = alloc_zeroed(count, sizeof(*order));
-	struct stack *stacks = alloc_zeroed(count, sizeof(*stacks));
-
-	for (uint32_t id = 0; id < count; id++)
-		order[id] = id;
-	qsort_r(order, count, sizeof(*order), compare_services, (void *)window);
-	for (uint32_t i = 0; i < count; i++)
-		stacks[i] = profile_stack(window, order[i]);
-	return stacks;
+	return order ? order : COMPARE(a->id, b->id);
 }
 
 /* A label that does not fit in the name travels only on the samples, where any value may. */
@@ -108,56 +95,90 @@ static char *make_name(const struct profile *window, const struct stack *stacks,
 	return name;
 }
 
-static struct proto_buffer encode(const struct profile *window, const struct stack *stacks,
-				  size_t count, size_t *plain_size)
+static void encode(struct pyroscope_request *request, const struct profile *window,
+		   const struct stack *stacks, size_t count)
 {
 	CLEANUP(profile_deinit) struct profile part;
 	CLEANUP(profile_copier_deinit) struct profile_copier copier;
 
 	profile_init(&part);
 	profile_merge_header(&part, window);
+	part.started = request->from;
 	profile_copier_init(&copier, &part, window);
 	for (size_t i = 0; i < count; i++)
 		profile_copy_stack(&copier, stacks[i]);
-	return pprof_encode(&part, plain_size);
+	proto_buffer_deinit(&request->body);
+	request->body = pprof_encode(&part, &request->plain_size);
+}
+
+/* Returns whether any stack's labels have changed. */
+static bool limit_series(struct maker *maker, struct stack *stacks, size_t count)
+{
+	bool has_changed = false;
+
+	for (size_t i = 0; i < count; i++) {
+		uint32_t *labels = &stacks[i].labels, *limited = array_at(&maker->limited, *labels);
+
+		if (!*limited)
+			*limited = 1 + series_limit_apply(maker->series, maker->window, *labels,
+							  maker->now);
+		has_changed |= *labels != *limited - 1;
+		*labels = *limited - 1;
+	}
+	return has_changed;
+}
+
+/* Pyroscope keeps one profile of a series for each millisecond, and takes any other for a copy. */
+static uint64_t next_start(struct maker *maker, const char *name)
+{
+	uint32_t service = intern_add(&maker->services, name, strcspn(name, "{"));
+	uint32_t *parts = array_at(&maker->part_counts, service);
+
+	return maker->window->started + (*parts)++ * MILLISECOND;
 }
 
 /* Adds one request for the stacks, or halves them until they fit. */
-static void add_stacks(struct pyroscope_requests *requests, const struct profile *window,
-		       const struct stack *stacks, size_t count, char *name)
+static void add_stacks(struct maker *maker, struct stack *stacks, size_t count)
 {
-	struct pyroscope_request request = {
-		.name = name,
-		.from = window->started,
-		.until = window->started + window->duration,
-	};
-	size_t plain_size = SIZE_MAX;
+	const struct profile *window = maker->window;
+	struct pyroscope_request request = { .from = window->started, .plain_size = SIZE_MAX };
 
 	if (count <= MAX_STACKS)
-		request.body = encode(window, stacks, count, &plain_size);
-	if (count == 1 || plain_size <= MAX_PLAIN_BYTES) {
-		add_request(requests, request);
+		encode(&request, window, stacks, count);
+	if (count > 1 && request.plain_size > MAX_PLAIN_BYTES) {
+		pyroscope_request_deinit(&request);
+		add_stacks(maker, stacks, count / 2);
+		add_stacks(maker, stacks + count / 2, count - count / 2);
 		return;
 	}
-	proto_buffer_deinit(&request.body);
-	add_stacks(requests, window, stacks, count / 2, name);
-	add_stacks(requests, window, stacks + count / 2, count - count / 2, name);
+
+	bool has_changed = limit_series(maker, stacks, count);
+
+	request.name = make_name(window, stacks, count);
+	request.from = next_start(maker, request.name);
+	request.until = request.from + window->duration;
+	if (has_changed || request.from != window->started)
+		encode(&request, window, stacks, count);
+	*array_add(&maker->requests.all) = request;
 }
 
-struct pyroscope_requests pyroscope_requests_make(const struct profile *window)
+struct pyroscope_requests pyroscope_requests_make(struct profile *window,
+						  struct series_limit *series, uint64_t now)
 {
-	AUTO_FREE struct stack *stacks = sort_by_service(window);
+	pyroscope_stacks_reduce(window);
+
+	AUTO_FREE struct stack *stacks = profile_sort_stacks(window, compare_services, window);
+	struct maker maker = { .window = window, .series = series, .now = now };
 	size_t count = profile_stack_count(window);
-	struct pyroscope_requests requests = { 0 };
 
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		while (end < count && !strcmp(service_of(window, &stacks[first]),
 					      service_of(window, &stacks[end])))
 			end++;
-
-		AUTO_FREE char *name = make_name(window, stacks + first, end - first);
-
-		add_stacks(&requests, window, stacks + first, end - first, name);
+		add_stacks(&maker, stacks + first, end - first);
 	}
-	return requests;
+	array_free(&maker.limited);
+	intern_deinit(&maker.services);
+	array_free(&maker.part_counts);
+	return maker.requests;
 }

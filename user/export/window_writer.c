@@ -114,18 +114,21 @@ static void count_window(struct metrics *metrics, const struct profile *window, 
 static void write_window(struct window_writer *writer, const struct profile *window)
 {
 	const struct window_writer_options *options = writer->options;
+	struct proto_buffer pprof = { 0 };
 	struct error error;
 
+	if (writer->pusher || options->archive.path)
+		pprof = pprof_encode(window, NULL);
 	if (writer->pusher && window->samples)
-		pusher_add(writer->pusher, window);
+		pusher_add(writer->pusher, window->started, proto_buffer_bytes(&pprof));
 	if (options->archive.path) {
-		struct proto_buffer pprof = pprof_encode(window, NULL);
-
 		*array_add(&writer->unstored) = (struct unstored_window){
 			.start = window->started, .duration = window->duration, .pprof = pprof
 		};
 		writer->unstored_bytes += pprof.bytes.count;
 		store_waiting(writer);
+	} else {
+		proto_buffer_deinit(&pprof);
 	}
 	if (options->stream && !destination_write(options->stream, window, &error)) {
 		log_once(&writer->warned_stream, "%s", error.message);

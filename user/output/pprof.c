@@ -140,11 +140,13 @@ static void put_labels(struct writer *writer, const struct stack *stack)
 
 	put_label(writer, LABEL_COMM, LABEL_STRING, process ? text(writer, process) : 0);
 	put_label(writer, LABEL_PID, LABEL_NUMBER, stack->pid);
-	/* Another tool's label of a thread is an ordinary one. */
-	for (size_t i = 0; i < count; i++)
-		if (strcmp(profile_name(profile, labels[i].key), LABEL_THREAD) != 0)
-			put_label(writer, profile_name(profile, labels[i].key), LABEL_STRING,
-				  name(writer, labels[i].value));
+	/* The set has these two if the profile is another tool's, or is being pushed. */
+	for (size_t i = 0; i < count; i++) {
+		const char *key = profile_name(profile, labels[i].key);
+
+		if (strcmp(key, LABEL_COMM) != 0 && strcmp(key, LABEL_THREAD) != 0)
+			put_label(writer, key, LABEL_STRING, name(writer, labels[i].value));
+	}
 	put_label(writer, LABEL_THREAD, LABEL_STRING, thread ? text(writer, thread) : 0);
 }
 
