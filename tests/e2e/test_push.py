@@ -132,7 +132,7 @@ def test_a_restart_goes_on_in_the_middle_of_a_window(lab, server, native):
     assert [p.service for p in server.accepted if len(p.service) in (1, 5)] == list("abc")
 
 
-@pytest.mark.parametrize("count, length", [(33000, 1), (70, 50000)])
+@pytest.mark.parametrize("count, length", [(16001, 1), (70, 50000)])
 def test_large_profiles_are_split(lab, server, native, count, length):
     labels = {"comm": "x", "service_name": "big"}
     plant_unsent(lab.folder / "out", -60,

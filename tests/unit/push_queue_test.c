@@ -180,7 +180,15 @@ TEST(a_mark_is_a_length_until_requests_are_done_out_of_order)
 	split(&queue, queue.windows.items, 5, 1);
 	for (size_t i = 0; i < 5; i++)
 		assert_int_equal(queue.windows.items->requests.items[i].is_done, i == 0 || i == 3);
-	push_queue_drop(&queue, queue.windows.items);
+
+	/* With a directory, room is made at no loss. */
+	push_queue_add(&queue, 2 * INTERVAL, filler(PUSH_QUEUE_MAX_BYTES));
+	assert_int_equal(queue.bytes, PUSH_QUEUE_MAX_BYTES);
+	split(&queue, queue.windows.items, 5, 1);
+	assert_int_equal(queue.bytes, PUSH_QUEUE_MAX_BYTES + 3);
+	assert_int_equal(queue.windows.count, 2);
+	while (queue.windows.count)
+		push_queue_drop(&queue, queue.windows.items);
 	push_queue_deinit(&queue);
 	assert_int_equal(rmdir(path), 0);
 }

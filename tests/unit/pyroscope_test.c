@@ -1,6 +1,6 @@
-/* What is sent of a window. */
+/* What is sent of a window, and what the answer means. */
 #include "base/cleanup.h"
-#include "export/pyroscope_request.h"
+#include "export/endpoint.h"
 #include "export/pyroscope_stacks.h"
 #include "unit.h"
 
@@ -114,6 +114,7 @@ TEST(label_sets_are_bounded_across_windows_and_idle_ones_make_way)
 	CLEANUP(pyroscope_requests_deinit)
 	struct pyroscope_requests requests = pyroscope_requests_make(&window, &series, 0);
 
+	assert_int_equal(requests.all.count, 1);
 	assert_sent_as(&series, SERIES_LIFETIME, "late", "api{runtime=jvm}");
 	assert_sent_as(&series, SERIES_LIFETIME, "job7", "api{runtime=jvm,comm=job7}");
 	assert_sent_as(&series, SERIES_LIFETIME + 1, "late", "api{runtime=jvm,comm=late}");
@@ -143,7 +144,16 @@ TEST(services_beyond_the_bound_share_a_name_but_not_a_time)
 	}
 }
 
-RUN(T(a_deep_stack_keeps_its_leaf_and_says_that_it_was_cut),
+TEST(a_422_is_doubtful_unless_it_is_for_a_limit)
+{
+	assert_int_equal(endpoint_verdict(422, "failed resource_exhausted: push rate limit"),
+			 POST_TRY_AGAIN);
+	assert_int_equal(endpoint_verdict(422, "failed unavailable"), POST_DOUBTFUL);
+	assert_int_equal(endpoint_verdict(400, "name"), POST_REFUSED);
+}
+
+RUN(T(a_422_is_doubtful_unless_it_is_for_a_limit),
+    T(a_deep_stack_keeps_its_leaf_and_says_that_it_was_cut),
     T(pids_and_the_numbers_of_threads_make_no_series),
     T(label_sets_are_bounded_across_windows_and_idle_ones_make_way),
     T(services_beyond_the_bound_share_a_name_but_not_a_time))

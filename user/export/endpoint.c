@@ -134,7 +134,7 @@ void endpoint_destroy(struct endpoint *endpoint)
 }
 
 /* Pyroscope answers 422 to a bad profile, to its own faults, and before 2.2 to its rate limit. */
-static enum post_verdict verdict_of(long status, const char *reply)
+enum post_verdict endpoint_verdict(long status, const char *reply)
 {
 	if (status / 100 == 2)
 		return POST_ACCEPTED;
@@ -152,7 +152,7 @@ static struct post_result judge_reply(struct endpoint *endpoint)
 	endpoint->lib.easy_getinfo(endpoint->curl, CURLINFO_RESPONSE_CODE, &status);
 	endpoint->lib.easy_getinfo(endpoint->curl, CURLINFO_RETRY_AFTER, &seconds);
 	endpoint->reply[endpoint->reply_size] = '\0';
-	result.verdict = verdict_of(status, endpoint->reply);
+	result.verdict = endpoint_verdict(status, endpoint->reply);
 	result.retry_after = seconds > 0 ? (uint64_t)MIN(seconds, LONGEST_RETRY_AFTER) * SECOND : 0;
 	credentials_redact(endpoint->credentials, endpoint->reply);
 	snprintf(result.why, sizeof(result.why), "HTTP %ld %.400s", status, endpoint->reply);

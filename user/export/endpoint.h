@@ -13,6 +13,8 @@ enum post_verdict {
 	POST_DOUBTFUL, /* the fault may be the request's, or may pass */
 };
 
+enum post_verdict endpoint_verdict(long status, const char *reply);
+
 struct post_result {
 	enum post_verdict verdict;
 	uint64_t retry_after; /* nanoseconds, if the server said */
