@@ -52,6 +52,8 @@ __noinline int number_in_namespace(__u64 address)
 		if (BPF_CORE_READ(upid, ns, ns.inum) == settings.pid_namespace)
 			return BPF_CORE_READ(upid, nr);
 		upid = (void *)upid + bpf_core_type_size(struct upid);
+		/* Otherwise clang 19 counts down from a range, and Linux 6.1 sees no end to it. */
+		barrier_var(level);
 	}
 	return 0;
 }
