@@ -26,6 +26,13 @@ def test_a_healthy_process(lab):
 def test_no_privileges(lab):
     findings = diagnose(executable=shutil.copy(JITPROF, lab.folder), user=NOBODY)
     assert re.search("PROBLEM privileges: .*sudo", findings)
+    assert re.search("note kernel: .* cannot be tried without privileges", findings)
+
+
+def test_the_kernels_version_number_does_not_matter(lab):
+    findings = subprocess.check_output([program("setarch"), "--uname-2.6", JITPROF, "doctor"],
+                                       text=True)
+    assert re.search(r"ok +kernel +2\.6\.", findings) and re.search("ok +sampler", findings)
 
 
 def test_no_such_process(lab):

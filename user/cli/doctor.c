@@ -73,7 +73,11 @@ static bool check_machine(struct checkup *checkup)
 	struct error error;
 
 	uname(&system);
-	require(checkup, "kernel", require_kernel, system.release);
+	if (require_privileges(&error))
+		require(checkup, "kernel", require_kernel, system.release);
+	else
+		report(checkup, NOTE, "kernel", "%s; its BPF cannot be tried without privileges",
+		       system.release);
 	require(checkup, "kernel", require_btf, "it offers BTF");
 	require(checkup, "kernel", require_proc, "/proc shows this PID namespace");
 	require(checkup, "privileges", require_privileges, "enough to sample");

@@ -228,9 +228,14 @@ static bool load_program(struct sampler *sampler, struct error *error)
 
 	if (!sampler_bpf__load(sampler->bpf) && !sampler_bpf__attach(sampler->bpf))
 		return true;
-	if (errno == EPERM)
-		cure = "run as root on the host, or allow bpf() in this container, with kernel "
-		       "lockdown off";
+
+	int refusal = errno;
+
+	if (!require_kernel(error))
+		return false;
+	if (refusal == EPERM)
+		cure = "run as root on the host, or allow bpf() in this container";
+	errno = refusal;
 	return error_fail(error, "the kernel refused the BPF program: %m; %s", cure);
 }
 
@@ -286,8 +291,8 @@ static bool start(struct sampler *sampler, const struct sampler_options *options
 
 struct sampler *sampler_create(const struct sampler_options *options, struct error *error)
 {
-	if (!require_privileges(error) || !require_kernel(error) || !require_btf(error) ||
-	    !require_proc(error) || !require_frequency(options->frequency, error))
+	if (!require_privileges(error) || !require_btf(error) || !require_proc(error) ||
+	    !require_frequency(options->frequency, error))
 		return NULL;
 
 	struct sampler *sampler = alloc_one(struct sampler);
