@@ -14,6 +14,7 @@
 
 #define CONTAINER_ID_LENGTH 64
 #define FILEID_KERNFS 0xfe
+#define PF_EXITING 0x4
 
 static int open_directory(const char *path)
 {
@@ -58,22 +59,64 @@ static const char *find_container_id(const char *path)
 	return found;
 }
 
-/* Lines are NUMBER:CONTROLLERS:PATH. Beside the old hierarchies, the unified one may be unused. */
+/*
+ * How well a hierarchy's path says what its process is. On a hybrid host, a container's runtime may
+ * leave it in the runtime's own service in v2. Of the v1 hierarchies only systemd's has every unit.
+ */
+static int rank_path(const char *controllers, const char *path)
+{
+	bool is_v2 = !*controllers, is_systemds = !strcmp(controllers, "name=systemd");
+	int hierarchy = is_v2 ? 2 : is_systemds;
+
+	if (find_container_id(path))
+		return 5 + hierarchy;
+	return hierarchy && strcmp(path, "/") != 0 ? 2 + hierarchy : hierarchy;
+}
+
+/* Lines are NUMBER:CONTROLLERS:PATH, and a path can have colons too. */
+char *cgroup_choose_path(const char *text)
+{
+	AUTO_FREE char *lines = alloc_string(text);
+	const char *best = NULL;
+	int best_rank = 0;
+
+	for (char *path, *rest = lines; (path = strsep(&rest, "\n"));) {
+		strsep(&path, ":");
+
+		const char *controllers = strsep(&path, ":");
+		int rank = path ? rank_path(controllers, path) : 0;
+
+		if (rank > best_rank) {
+			best = path;
+			best_rank = rank;
+		}
+	}
+	return best ? alloc_string(best) : NULL;
+}
+
+static bool is_exiting(const struct proc *proc)
+{
+	char stat[256];
+	unsigned flags;
+
+	if (!file_read_text(proc->directory, "stat", stat, sizeof(stat)))
+		return true;
+
+	const char *fields = strrchr(stat, ')');
+
+	return fields && sscanf(fields, ") %*c %*d %*d %*d %*d %*d %u", &flags) == 1 &&
+	       flags & PF_EXITING;
+}
+
 char *cgroup_of_process(const struct proc *proc)
 {
-	const char *unified = NULL, *contained = NULL;
-	char text[2 * PATH_MAX], *rest = text;
+	char text[4 * PATH_MAX];
 
-	file_read_text(proc->directory, "cgroup", text, sizeof(text));
-	for (const char *line; (line = strsep(&rest, "\n"));) {
-		if (text_after(line, "0::"))
-			unified = text_after(line, "0::");
-		else if (find_container_id(line))
-			contained = strchr(line, '/');
-	}
-	if (contained && (!unified || !strcmp(unified, "/")))
-		return alloc_string(contained);
-	return unified ? alloc_string(unified) : NULL;
+	if (!file_read_text(proc->directory, "cgroup", text, sizeof(text)))
+		return NULL;
+	/* The v1 hierarchies, which come first, show a process that is exiting as in their roots.
+	 */
+	return text_after(text, "0::") || !is_exiting(proc) ? cgroup_choose_path(text) : NULL;
 }
 
 char *cgroup_by_id(uint64_t id)

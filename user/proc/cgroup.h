@@ -8,7 +8,8 @@ int cgroup_open(const char *path, struct error *error);
 
 /* These give a path as /proc/PID/cgroup would show it, or NULL. */
 char *cgroup_of_process(const struct proc *proc);
-char *cgroup_by_id(uint64_t id);
+char *cgroup_choose_path(const char *text); /* of that file: the path that says most */
+char *cgroup_by_id(uint64_t id);	    /* in the v2 hierarchy */
 
 /* These return NULL if the path names no such thing. */
 char *cgroup_container_id(const char *path);

@@ -60,17 +60,22 @@ static const char *runtime_of(const struct process *process)
 	return jit_files_any(&process->jit) ? "jit" : "native";
 }
 
-/* A process that has gone keeps the cgroup that it was last seen in. */
-static void refresh_cgroup(struct labelled_process *known, const struct process *process)
+/*
+ * A process that has gone keeps the cgroup that it was last seen in, unless its samples show a
+ * move. They give only its v2 cgroup, which says nothing on a v1 host.
+ */
+static void refresh_cgroup(struct labelled_process *known, const struct process *process,
+			   uint64_t id)
 {
 	char *path = cgroup_of_process(&process->proc);
 
-	if (!path)
-		path = cgroup_by_id(known->cgroup_id);
+	if (!path && (!known->cgroup || (known->cgroup_id && known->cgroup_id != id)))
+		path = cgroup_by_id(id);
 	if (path) {
 		free(known->cgroup);
 		known->cgroup = path;
 	}
+	known->cgroup_id = id;
 }
 
 static struct labelled_process *find_known(struct labeller *labeller, const struct process *process)
@@ -117,6 +122,8 @@ void labeller_meet(struct labeller *labeller, const struct process *process)
 
 	if (known->has_met || process->proc.is_kernel_thread)
 		return;
+	if (!known->cgroup)
+		known->cgroup = cgroup_of_process(&process->proc);
 	/* A worker may have overwritten its arguments with a title. */
 	if (parent && parent->has_met) {
 		known->has_met = true;
@@ -180,9 +187,8 @@ struct process_labels labeller_find(struct labeller *labeller, const struct proc
 	    strncmp(known->name, sample->process_name, sizeof(known->name)) != 0) {
 		known->generation = labeller->names->generation;
 		known->runtime = runtime;
-		known->cgroup_id = sample->cgroup;
 		memcpy(known->name, sample->process_name, sizeof(known->name));
-		refresh_cgroup(known, process);
+		refresh_cgroup(known, process, sample->cgroup);
 		labeller_meet(labeller, process);
 		memset(known->labels, 0, sizeof(known->labels));
 	}
