@@ -1,41 +1,83 @@
-/* Bun. Some versions abort when asked for a dump, so it is never asked: the user must decide. */
+/* Bun, whose VM is JavaScriptCore. Only what that has compiled has a name. */
+#include <ctype.h>
 #include <string.h>
 
+#include "base/cleanup.h"
+#include "base/macros.h"
 #include "base/text.h"
+#include "runtime/launch_mention.h"
+#include "runtime/probe.h"
 #include "runtime/runtime.h"
 
 #define SWITCH "BUN_JSC_useJITDump"
-#define VERSIONS "Bun 1.5 or later; 1.3 aborts"
+#define OLDEST "1.3.14"
+#define NEEDS "Bun " OLDEST " or later and a writable /tmp (or else it crashes)"
 
-/* JSC-TIER: NAME#HASH */
+static bool is_function(const char *kind)
+{
+	static const char *const tiers[] = { "Baseline:", "DFG:", "FTL:", "WasmBBQ:", "WasmOMG:" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(tiers); i++)
+		if (text_after(kind, tiers[i]))
+			return true;
+	return false;
+}
+
+/* JSC-TIER: NAME#HASH, or JSC-KIND: TEXT for a stub or a regular expression. */
 static bool tidy(const char *raw, struct name *name)
 {
-	const char *tier = text_after(raw, "JSC-"), *colon = strstr(raw, ": ");
+	const char *kind = text_after(raw, "JSC-"), *colon = strstr(raw, ": ");
 
-	if (!tier || !colon)
+	if (!kind || !colon)
 		return false;
+	/* The text alone would pass for a function, such as "at" or "unspecified". */
+	if (!is_function(kind)) {
+		*name = (struct name){ .function = alloc_string(kind), .traits = CODE_UNCOMPILED };
+		return true;
+	}
+
 	/* The hash is of the source, and is all that tells anonymous functions apart. */
 	const char *function = colon + 2, *hash = strrchr(function, '#');
 
 	name->function = hash && hash > function
 				 ? alloc_printf("%.*s", (int)(hash - function), function)
 				 : alloc_string(function);
-	name->tier = slice_between(tier, colon);
+	name->tier = slice_between(kind, colon);
 	return true;
+}
+
+/* An old Bun crashes if asked. So a wrapper, which may start any Bun, does not count. */
+static bool can_write_dump(const struct launch_plan *plan)
+{
+	AUTO_FREE char *bun = launch_mention_resolve(plan, plan->arguments.items[0]);
+	char version[64];
+
+	return bun &&
+	       probe_run(plan, (const char *[]){ bun, "--version", NULL }, version,
+			 sizeof(version)) &&
+	       isdigit((unsigned char)version[0]) && strverscmp(version, OLDEST) >= 0;
 }
 
 static void prepare_launch(struct launch_plan *plan)
 {
-	if (!launch_get(plan, SWITCH))
-		launch_remark(plan, "Bun's functions are unnamed; set " SWITCH "=1 (" VERSIONS ")");
+	if (launch_get(plan, SWITCH))
+		return;
+	if (!can_write_dump(plan)) {
+		launch_remark(plan,
+			      "Bun's functions are unnamed; given " NEEDS ", set " SWITCH "=1");
+		return;
+	}
+	launch_default(plan, SWITCH, "1");
+	launch_default(plan, "BUN_JSC_jitDumpDirectory", plan->scratch);
 }
 
 const struct runtime runtime_bun = {
 	.name = "Bun",
 	.id = "bun",
-	.files = { "bun" },
+	/* npm's package adds .exe on Linux too. The second is the build that has symbols. */
+	.files = { "bun?(x)?(.exe)", "bun-profile" },
 	.tidy = tidy,
 	.has_distinct_names = true,
 	.prepare_launch = prepare_launch,
-	.restart = { SWITCH, "1", .needs = VERSIONS },
+	.restart = { SWITCH, "1", .needs = NEEDS },
 };

@@ -36,7 +36,7 @@ runtime_set runtime_detect_file(const char *path)
 
 	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++)
 		for (const char *const *pattern = runtimes[i]->files; *pattern; pattern++)
-			if (!fnmatch(*pattern, name, 0))
+			if (!fnmatch(*pattern, name, FNM_EXTMATCH))
 				return 1u << i;
 	return 0;
 }
