@@ -6,7 +6,8 @@ WORK_FLAGS := -std=gnu11 -D_GNU_SOURCE -O2 -Iuser $(WARNINGS) -Wno-unused-parame
 PRELOADS := $(addprefix $(WORK)/,held-loop.so \
 	slow-dwarf.so slow-reads.so slow-service.so stepped-clock.so)
 WORKLOADS := $(addprefix $(WORK)/,testjit native native-debug-frame native-frame-pointer \
-	first.so second.so spin32 with-pid inlined cycles threads two-jobs print-version) $(PRELOADS)
+	first.so second.so spin32 with-pid inlined cycles threads two-jobs print-version \
+	copied-text) $(PRELOADS)
 
 $(WORKLOADS): tests/workloads/control.h | $(WORK)
 $(WORK):
@@ -23,7 +24,8 @@ $(WORK)/%.so: tests/workloads/plugin.c
 $(PRELOADS): $(WORK)/%.so: tests/workloads/%.c
 	$(CC) $(WORK_FLAGS) -shared -fPIC -o $@ $<
 $(WORK)/inlined: WORK_FLAGS += -g -gz
-$(addprefix $(WORK)/,with-pid inlined two-jobs print-version): $(WORK)/%: tests/workloads/%.c
+$(addprefix $(WORK)/,with-pid inlined two-jobs print-version copied-text): $(WORK)/%: \
+		tests/workloads/%.c
 	$(CC) $(WORK_FLAGS) -o $@ $<
 $(WORK)/cycles $(WORK)/threads: $(WORK)/%: tests/workloads/waiting/%.c
 	$(CC) $(WORK_FLAGS) -o $@ $< -pthread

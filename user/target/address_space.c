@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "proc/files.h"
+#include "target/copied_text.h"
 
 static void destroy(struct timeline_item *item)
 {
@@ -50,6 +51,66 @@ static struct mapping *create(const struct proc_mapping *raw, struct proc *proc,
 	return mapping;
 }
 
+/*
+ * Gives `mapping`, from `start` to `end`, the module of `source`, if it lies where part of that
+ * module belongs and holds that part's bytes. `source` may be empty.
+ */
+static bool adopt_module(struct mapping *mapping, uint64_t start, uint64_t end,
+			 struct timeline_range source, struct proc *proc)
+{
+	const struct mapping *original = mapping_of(source);
+	uint64_t middle = start + (end - start) / 2, bias;
+
+	if (mapping->is_shared || !mapping_find_bias(original, source.start, source.end, &bias))
+		return false;
+
+	struct elf_extent part = elf_file_from_address(original->module->file, middle - bias);
+
+	if (!part.size ||
+	    !copied_text_matches(original->module, middle - part.offset, proc, start, end))
+		return false;
+	mapping->origin = middle - part.offset;
+	mapping->module = module_acquire(original->module);
+	free(mapping->label);
+	mapping->label = alloc_string(original->label);
+	return true;
+}
+
+/* A copy of a file's code replaces part of that file's mapping, and so lies beside the rest. */
+static void recognise_copy(const struct timeline *space, struct mapping *mapping,
+			   const struct proc_mapping *raw, uint64_t time, struct proc *proc)
+{
+	const uint64_t places[] = { raw->start, raw->start - 1, raw->end };
+
+	for (size_t i = 0; i < ARRAY_SIZE(places) && !mapping->module; i++)
+		adopt_module(mapping, raw->start, raw->end,
+			     timeline_find_past(space, places[i], time), proc);
+}
+
+/* /proc lists mappings by address, so a copy can be known before the rest of its file is. */
+static void recognise_copy_below(struct timeline *space, const struct proc_mapping *raw,
+				 uint64_t time, struct proc *proc, struct module_cache *modules)
+{
+	struct timeline_range below = timeline_find_past(space, raw->start - 1, time);
+
+	if (!below.item || below.since != time || below.end != raw->start ||
+	    mapping_of(below)->module)
+		return;
+
+	struct mapping *rest = create(raw, proc, modules), *copy = alloc_one(struct mapping);
+	struct timeline_range source = { .start = raw->start,
+					 .end = raw->end,
+					 .item = &rest->item };
+
+	copy->is_shared = mapping_of(below)->is_shared;
+	copy->inode = mapping_of(below)->inode;
+	if (adopt_module(copy, below.start, below.end, source, proc))
+		timeline_add(space, below.start, below.end, time, &copy->item);
+	else
+		destroy(&copy->item);
+	destroy(&rest->item);
+}
+
 static bool is_same(const struct mapping *a, const struct mapping *b)
 {
 	return a->origin == b->origin && a->inode == b->inode && a->module == b->module &&
@@ -87,11 +148,14 @@ const struct mapping *address_space_add(struct timeline *space, const struct pro
 					uint64_t time, struct proc *proc,
 					struct module_cache *modules)
 {
+	if (is_named_file(raw) && !raw->is_shared)
+		recognise_copy_below(space, raw, time, proc, modules);
 	if (!raw->is_executable || raw->start >= raw->end)
 		return NULL;
 
 	struct mapping *mapping = create(raw, proc, modules);
 
+	recognise_copy(space, mapping, raw, time, proc);
 	if (is_in_place(space, mapping, raw, time))
 		destroy(&mapping->item);
 	else
@@ -122,6 +186,9 @@ bool mapping_find_bias(const struct mapping *mapping, uint64_t start, uint64_t e
 				  ? code
 				  : start + (end - start) / 2;
 
+	/* What is left of a mapping may be only the segment's last few bytes. */
+	if (!mapping_to_module(mapping, inside, &in_module))
+		inside = start;
 	if (!mapping_to_module(mapping, inside, &in_module))
 		return false;
 	*bias = inside - in_module;

@@ -3,6 +3,8 @@
  *
  * The kernel reports mmap() and mprotect() but not munmap(). That is enough: nothing can run at
  * an address again until a new mapping there has been reported.
+ *
+ * Memory that is shown to be a copy of a file's code, in that code's place, counts as the file.
  */
 #pragma once
 
