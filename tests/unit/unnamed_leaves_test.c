@@ -81,5 +81,34 @@ TEST(a_few_are_not_worth_a_line)
 	check(&leaves, NULL);
 }
 
+TEST(a_file_with_many_unnamed_callers_is_blamed)
+{
+	CLEANUP(unnamed_leaves_deinit) struct unnamed_leaves leaves = { 0 };
+
+	ADD(&leaves, 10, &stripped, &stripped, &named);
+	check(&leaves, NULL);
+	ADD(&leaves, 10, &stripped, &stripped, &stripped, &stripped, &named);
+	check(&leaves, "75.0% of frames are unnamed ones in /lib/libz.so, which lacks symbols; ");
+}
+
+TEST(the_cure_depends_on_whose_file_it_is)
+{
+	const char *cases[][2] = {
+		{ "/usr/lib/dotnet/libcoreclr.so", "DEBUGINFOD_URLS" },
+		{ "/usr/share/dotnet/libcoreclr.so", "dotnet-symbol" },
+		{ "/usr/local/bin/app", "a build that is not stripped" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		CLEANUP(unnamed_leaves_deinit) struct unnamed_leaves leaves = { 0 };
+		struct frame_source frame = stripped;
+
+		frame.module = cases[i][0];
+		ADD(&leaves, 10, &frame);
+		check(&leaves, cases[i][1]);
+	}
+}
+
 RUN(T(the_biggest_cause_is_blamed), T(kernel_frames_are_not_the_running_function),
-    T(a_few_are_not_worth_a_line))
+    T(a_few_are_not_worth_a_line), T(a_file_with_many_unnamed_callers_is_blamed),
+    T(the_cure_depends_on_whose_file_it_is))

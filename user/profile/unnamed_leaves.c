@@ -5,12 +5,16 @@
 
 #define LEAST_PERCENT 5
 #define LEAST_SAMPLES 5
+#define LEAST_FRAME_PERCENT 20
+/* The C library has a frame or two at the root of every stack, which tell the reader nothing. */
+#define LEAST_FRAMES_A_SAMPLE 3
 #define MOST_CAUSES 1024
 
 void unnamed_leaves_deinit(struct unnamed_leaves *leaves)
 {
 	intern_deinit(&leaves->causes);
 	array_free(&leaves->by_cause);
+	array_free(&leaves->frames_by_cause);
 }
 
 /* Returns NULL for a stack that is all in the kernel. */
@@ -39,7 +43,46 @@ static char *blame_runtime(const struct profile *profile, const struct stack *st
 		runtime);
 }
 
-/* The frame's name is "[unknown]", or else that of its file, in brackets. */
+static bool starts_with_any(const char *text, const char *const *prefixes)
+{
+	while (*prefixes && !text_after(text, *prefixes))
+		prefixes++;
+	return *prefixes;
+}
+
+/* A distribution builds its own .NET, for which Microsoft has no symbols. */
+static const char *source_of_symbols(const char *file)
+{
+	static const char *const system[] = { "/usr/lib", "/usr/bin/", "/usr/sbin/", "/lib/",
+					      "/lib64/",  "/bin/",     "/sbin/",     NULL };
+	static const char *const dotnet[] = { "libcoreclr.so", "libclrjit.so", "libclrgc", NULL };
+
+	if (starts_with_any(file, system))
+		return "install the distribution's debug package for it, or name its debuginfod "
+		       "server: sudo DEBUGINFOD_URLS=URL jitprof ...";
+	if (starts_with_any(text_basename(file), dotnet))
+		return "run dotnet-symbol --symbols on that file, which puts them beside it";
+	return "install its debug symbols, or run a build that is not stripped";
+}
+
+/* An unnamed frame is called "[unknown]", or else by the name of its file, in brackets. */
+static bool is_in_library(const char *place)
+{
+	/* Only .NET's log has the names of its precompiled code. */
+	return strlen(place) > strlen("[]") && !text_after(place, "[unknown") &&
+	       !text_ends_with(place, ".dll]") && strcmp(place, "[vdso]") != 0;
+}
+
+static char *blame_library(const struct profile *profile, const struct frame *frame)
+{
+	const char *place = profile_name(profile, frame->function);
+	AUTO_FREE char *file = frame->module
+				       ? alloc_string(profile_name(profile, frame->module))
+				       : alloc_printf("%.*s", (int)strlen(place) - 2, place + 1);
+
+	return alloc_printf("%.500s, which lacks symbols; %s", file, source_of_symbols(file));
+}
+
 static char *blame(const struct profile *profile, const struct stack *stack,
 		   const struct frame *frame)
 {
@@ -48,19 +91,44 @@ static char *blame(const struct profile *profile, const struct stack *stack,
 	if (!strcmp(place, "[vdso]"))
 		return alloc_string(
 			"the kernel's vDSO, which mostly reads clocks; see its callers");
-	/* Only .NET's log has the names of its precompiled code. */
-	if (strlen(place) <= strlen("[]") || text_after(place, "[unknown") ||
-	    text_ends_with(place, ".dll]"))
-		return blame_runtime(profile, stack);
+	return is_in_library(place) ? blame_library(profile, frame) : blame_runtime(profile, stack);
+}
 
-	AUTO_FREE char *file = frame->module
-				       ? alloc_string(profile_name(profile, frame->module))
-				       : alloc_printf("%.*s", (int)strlen(place) - 2, place + 1);
+/* Takes over `cause`. Returns INTERN_NONE if it is a new one, and there are too many. */
+static uint32_t add_cause(struct unnamed_leaves *leaves, char *cause)
+{
+	AUTO_FREE char *owned = cause;
 
-	return alloc_printf(
-		"%.500s, which lacks symbols; install its debug symbols, or run a build "
-		"that is not stripped",
-		file);
+	return intern_count(&leaves->causes) < MOST_CAUSES
+		       ? intern_add_string(&leaves->causes, owned)
+		       : intern_find(&leaves->causes, owned, strlen(owned));
+}
+
+static void add_frames(struct unnamed_leaves *leaves, const struct profile *profile)
+{
+	uint32_t count = intern_count(&profile->frames);
+	AUTO_FREE uint64_t *uses = alloc_zeroed(count, sizeof(*uses));
+
+	for (uint32_t id = 0; id < profile_stack_count(profile); id++) {
+		struct stack stack = profile_stack(profile, id);
+
+		for (size_t i = 0; i < stack.depth; i++)
+			uses[stack.frames[i]] += stack.samples;
+	}
+	for (uint32_t id = 0; id < count; id++) {
+		const struct frame *frame = profile_frame(profile, id);
+
+		if (!uses[id] || !frame_kind_is_code(frame->kind))
+			continue;
+		leaves->frames += uses[id];
+		if (!frame->is_unnamed || !is_in_library(profile_name(profile, frame->function)))
+			continue;
+
+		uint32_t cause = add_cause(leaves, blame_library(profile, frame));
+
+		if (cause != INTERN_NONE)
+			*array_at(&leaves->frames_by_cause, cause) += uses[id];
+	}
 }
 
 void unnamed_leaves_add(struct unnamed_leaves *leaves, const struct profile *profile)
@@ -74,26 +142,48 @@ void unnamed_leaves_add(struct unnamed_leaves *leaves, const struct profile *pro
 			continue;
 		leaves->unnamed += stack.samples;
 
-		AUTO_FREE char *cause = blame(profile, &stack, frame);
-		uint32_t number = intern_count(&leaves->causes) < MOST_CAUSES
-					  ? intern_add_string(&leaves->causes, cause)
-					  : intern_find(&leaves->causes, cause, strlen(cause));
+		uint32_t cause = add_cause(leaves, blame(profile, &stack, frame));
 
-		if (number != INTERN_NONE)
-			*array_at(&leaves->by_cause, number) += stack.samples;
+		if (cause != INTERN_NONE)
+			*array_at(&leaves->by_cause, cause) += stack.samples;
 	}
+	add_frames(leaves, profile);
+}
+
+static uint32_t find_largest(const uint64_t *counts, size_t size)
+{
+	uint32_t largest = 0;
+
+	for (uint32_t i = 1; i < size; i++)
+		if (counts[i] > counts[largest])
+			largest = i;
+	return largest;
+}
+
+static char *describe_frames(const struct unnamed_leaves *leaves)
+{
+	if (!leaves->frames_by_cause.count || leaves->samples < LEAST_SAMPLES)
+		return NULL;
+
+	uint32_t worst = find_largest(leaves->frames_by_cause.items, leaves->frames_by_cause.count);
+	uint64_t frames = leaves->frames_by_cause.items[worst];
+	double share = percent(frames, leaves->frames);
+
+	if (share < LEAST_FRAME_PERCENT || frames / LEAST_FRAMES_A_SAMPLE < leaves->samples)
+		return NULL;
+	return alloc_printf("%.1f%% of frames are unnamed ones in %s", share,
+			    (const char *)intern_data(&leaves->causes, worst));
 }
 
 char *unnamed_leaves_describe(const struct unnamed_leaves *leaves)
 {
 	double share = percent(leaves->unnamed, leaves->samples);
-	uint32_t worst = 0;
 
-	if (leaves->unnamed < LEAST_SAMPLES || share < LEAST_PERCENT)
-		return NULL;
-	for (uint32_t i = 1; i < leaves->by_cause.count; i++)
-		if (leaves->by_cause.items[i] > leaves->by_cause.items[worst])
-			worst = i;
+	if (leaves->unnamed < LEAST_SAMPLES || share < LEAST_PERCENT || !leaves->by_cause.count)
+		return describe_frames(leaves);
+
+	uint32_t worst = find_largest(leaves->by_cause.items, leaves->by_cause.count);
+
 	return alloc_printf(
 		"the running function is unnamed in %.1f%% of samples: %.1f%% are in %s", share,
 		percent(leaves->by_cause.items[worst], leaves->samples),

@@ -2,7 +2,8 @@
  * The samples whose running function has no name, and what is to blame for them.
  *
  * The running function is the innermost in user space. A profile can have nearly all its frames
- * named, and still none of these.
+ * named, and still none of these. Failing that, a file that has many of the unnamed callers is
+ * worth a word too.
  */
 #pragma once
 
@@ -14,6 +15,8 @@ struct unnamed_leaves {
 	uint64_t unnamed;
 	struct intern causes; /* each says where the code was, and the cure */
 	ARRAY(uint64_t) by_cause;
+	uint64_t frames;
+	ARRAY(uint64_t) frames_by_cause; /* unnamed ones, in files */
 };
 
 void unnamed_leaves_deinit(struct unnamed_leaves *leaves);
