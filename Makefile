@@ -24,7 +24,7 @@ BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iuser -Iuser/arch/$(ARCH) -Ibpf -Ibpf/$(
 HARDENING := -fstack-protector-strong -fstack-clash-protection
 BPF_FLAGS := -target bpf -O2 -g -Wall -Wextra -Werror -Wno-unused-parameter \
 	-Ibpf/$(ARCH) -Ivmlinux/$(ARCH) -Iuser/arch/$(ARCH)
-LDLIBS := -lbpf -lelf -ldw -liberty -lcapstone -ljson-c -lresolv -lz -lm -pthread
+LDLIBS := -lbpf -lelf -ldw -liberty -lcapstone -ljson-c -llzma -lresolv -lz -lm -pthread
 
 AGENT_SOURCES := $(wildcard user/agent/*.c)
 SOURCES := $(filter-out $(AGENT_SOURCES),$(wildcard user/*/*.c user/arch/$(ARCH)/*.c user/vm/*/*.c))

@@ -22,6 +22,8 @@ BUILT = ROOT / "build/workloads"
 SOURCES = ROOT / "tests/workloads"
 RUNTIMES = Path(os.environ.get("JITPROF_RUNTIMES", ROOT / "build/runtimes"))
 NOBODY = 65534
+# No test may reach a server of the developer's, or get its symbols.
+os.environ.pop("DEBUGINFOD_URLS", None)
 # Only a hang takes this long.
 PATIENCE = 120
 # An argument for the test JIT, and what it makes of the first generation's name.

@@ -1,5 +1,6 @@
 """Names for files that have no symbol table."""
 
+import lzma
 import re
 import struct
 import subprocess
@@ -37,3 +38,32 @@ def test_go_is_named_from_its_own_table(lab, flags):
     assert profile.share(root + chain, among=r"main\.mix") >= 0.995
     assert profile.count(r";\[inlining\]") <= 0.02 * profile.total
     assert profile.whole(among=r"main\.leaf") >= 0.995
+
+
+def with_mini_debug_info(folder, pack):
+    """Only `leaf` is in .dynsym, and all but it are in .gnu_debugdata."""
+    (folder / "main.c").write_text("""
+        #include "control.h"
+        OPAQUE void leaf(void) { spin(1000000); }
+        static OPAQUE void middle(void) { leaf(); KEEP_FRAME(); }
+        int main(void) { for (struct control c = { 0 }; keep_going(&c);) middle(); }""")
+    for command in (f"cc -O1 -I{SOURCES} -Wl,--export-dynamic-symbol=leaf -o full main.c",
+                    "objcopy --only-keep-debug --strip-symbol=leaf full symbols"):
+        subprocess.run(command.split(), cwd=folder, check=True)
+    (folder / "packed").write_bytes(pack((folder / "symbols").read_bytes()))
+    subprocess.run("objcopy --strip-all --add-section .gnu_debugdata=packed full mini".split(),
+                   cwd=folder, check=True)
+    return folder / "mini"
+
+
+def test_mini_debug_info_adds_to_the_exported_symbols(lab):
+    profile = lab.profile(lab.start(with_mini_debug_info(lab.folder, lzma.compress)), 200)
+    assert profile.share("^;mini;_start;.*;main;middle;leaf;") > 0.95
+
+
+@pytest.mark.parametrize("pack", [lambda data: lzma.compress(data + bytes(64 << 20), preset=0),
+                                  lambda data: lzma.compress(data)[:-40]], ids=["huge", "cut"])
+def test_bad_mini_debug_info_is_reported(lab, pack):
+    profile = lab.profile(lab.start(with_mini_debug_info(lab.folder, pack)), 200)
+    assert profile.share(r";\[mini\];\[mini\];leaf;") > 0.95
+    assert profile.messages.count("mini gets no names from its .gnu_debugdata") == 1

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 from urllib.parse import quote
 
+import elf_seeds
 from dumps import Dump
 from pprof import make_pprof, message
 
@@ -120,6 +121,7 @@ for target, seeds in {"dump": dumps(), "map": maps(), "unwind": scenes(), "pprof
                                   for version in range(6) for flags in (3, 0xff)],
                       "hotspot": [bytes([release, 3, 0, 3, pc, 0, 0])
                                   for release in range(5) for pc in (210, 250)],
+                      "elf": elf_seeds.files(),
                       "sourcemap": source_maps()}.items():
     folder = Path(sys.argv[1], target)
     folder.mkdir(parents=True, exist_ok=True)

@@ -14,8 +14,10 @@
 #define UNANSWERED UINT32_MAX
 
 struct line_lookup {
-	uint32_t frame;	 /* without a line */
-	uint32_t frames; /* their list, the outermost first; or UNANSWERED */
+	uint32_t frame;	       /* without a line */
+	uint32_t frames;       /* their list, the outermost first; or UNANSWERED */
+	struct module *module; /* while it waits for that one's download; or NULL */
+	uint64_t address;
 };
 
 struct waiting_sample {
@@ -55,16 +57,62 @@ static void apply_answer(struct native_lines *lines, size_t number, const struct
 		lines->answered++;
 }
 
-/* Waits until `deadline`, on the workers' clock, for the answers that are still to come. */
+static uint32_t add_name(struct native_lines *lines, uint32_t unnamed, struct module *module,
+			 uint64_t address)
+{
+	struct frame_source frame = profile_frame_source(&lines->names.entries, unnamed);
+	AUTO_FREE char *name = module_function_name(module, NULL, address);
+
+	if (!name)
+		return unnamed;
+	frame.function = name;
+	frame.is_unnamed = false;
+	return profile_add_frame(&lines->names.entries, &frame);
+}
+
+/* Answers from what the module has by now, or has the finder do so. Go's table is quick to read. */
+static void answer(struct native_lines *lines, size_t number, struct module *module,
+		   uint64_t address)
+{
+	struct line_lookup *lookup = &lines->lookups.items[number];
+	struct elf_line found[ELF_INLINES_MAX] = { 0 };
+	size_t count = lines->with_lines ? module_find_go_lines(module, address, found) : 1;
+
+	if (profile_frame(&lines->names.entries, lookup->frame)->is_unnamed)
+		lookup->frame = add_name(lines, lookup->frame, module, address);
+	if (!count && module_open_lines(module, NULL)) {
+		line_finder_ask(&lines->finder, module, address, number);
+		lines->questions++;
+	} else {
+		apply_answer(lines, number, found, MAX(count, 1));
+	}
+}
+
+static void take_downloads(struct native_lines *lines)
+{
+	if (lines->downloads_seen == lines->downloader->settled)
+		return;
+	lines->downloads_seen = lines->downloader->settled;
+	for (size_t i = lines->answered; i < lines->lookups.count; i++) {
+		struct line_lookup *lookup = &lines->lookups.items[i];
+
+		if (!lookup->module || lookup->module->download.is_pending)
+			continue;
+		answer(lines, i, lookup->module, lookup->address);
+		module_release(lookup->module);
+		lookup->module = NULL;
+	}
+}
+
+/* Waits until `deadline`, on the workers' clock, for the finder. It never waits for a download. */
 static void take_answers(struct native_lines *lines, uint64_t deadline)
 {
-	while (lines->answered < lines->lookups.count) {
-		struct line_answer *answer = line_finder_take(&lines->finder, deadline);
-
-		if (!answer)
-			return;
-		apply_answer(lines, answer->question, answer->lines, answer->count);
-		line_answer_destroy(answer);
+	take_downloads(lines);
+	for (struct line_answer *found;
+	     lines->questions && (found = line_finder_take(&lines->finder, deadline));
+	     lines->questions--) {
+		apply_answer(lines, found->question, found->lines, found->count);
+		line_answer_destroy(found);
 	}
 }
 
@@ -91,7 +139,30 @@ static void expand(struct native_lines *lines, uint32_t entry)
 		*array_add(&lines->frames) = frames[i];
 }
 
-/* Passes on the samples that have their lines, and others until only `kept_bytes` are left. */
+/* For a sample that must leave early. The answers that are missing may all be for others. */
+static void note_loss(struct native_lines *lines, const struct waiting_sample *waiting)
+{
+	bool lacks_download = false;
+
+	for (size_t i = 0; i < waiting->sample.depth; i++) {
+		if (!(waiting->entries[i] & IS_LOOKUP))
+			continue;
+
+		const struct line_lookup *lookup =
+			&lines->lookups.items[waiting->entries[i] & ~IS_LOOKUP];
+
+		if (lookup->module)
+			lacks_download = true;
+		else if (lookup->frames == UNANSWERED)
+			log_once(&lines->warned_late,
+				 "DWARF is slow to read, so some samples have their native "
+				 "functions without lines; with windows, lengthen --interval");
+	}
+	if (lacks_download)
+		lines->outran_downloads += waiting->sample.weight;
+}
+
+/* Passes on the samples that have their answers, and others until only `kept_bytes` are left. */
 static void pass_on(struct native_lines *lines, size_t kept_bytes)
 {
 	size_t done = 0;
@@ -104,9 +175,7 @@ static void pass_on(struct native_lines *lines, size_t kept_bytes)
 		if (!is_ready && lines->waiting_bytes <= kept_bytes)
 			break;
 		if (!is_ready)
-			log_once(&lines->warned_late,
-				 "DWARF is slow to read, so some samples have their native "
-				 "functions without lines; with windows, lengthen --interval");
+			note_loss(lines, waiting);
 		lines->frames.count = 0;
 		for (size_t i = 0; i < sample.depth; i++)
 			expand(lines, waiting->entries[i]);
@@ -122,13 +191,15 @@ static void pass_on(struct native_lines *lines, size_t kept_bytes)
 
 static void forget_lookups(struct native_lines *lines)
 {
+	for (size_t i = lines->answered; i < lines->lookups.count; i++)
+		module_release(lines->lookups.items[i].module);
 	intern_deinit(&lines->frame_lists);
 	lines->lookups.count = lines->answered = lines->by_pc.count = 0;
 }
 
 static void trim(struct native_lines *lines, uint64_t now)
 {
-	if (lines->waiting.count || lines->answered < lines->lookups.count)
+	if (lines->waiting.count || lines->questions)
 		return;
 	if (name_table_trim(&lines->names, now)) {
 		name_copier_deinit(&lines->copier);
@@ -138,19 +209,40 @@ static void trim(struct native_lines *lines, uint64_t now)
 	}
 }
 
-/* Returns whether the lookup has been answered, or will be. Go's table is quick to read. */
-static bool ask(struct native_lines *lines, size_t number, const struct code_location *location)
+static bool has_lines(const struct code_location *location)
 {
 	struct elf_line found[ELF_INLINES_MAX];
-	size_t count = module_find_go_lines(location->module, location->module_address, found);
 
-	if (count)
-		apply_answer(lines, number, found, count);
-	else if (module_open_lines(location->module, &location->process->proc))
-		line_finder_ask(&lines->finder, location->module, location->module_address, number);
-	else
-		return false;
-	return true;
+	return module_find_go_lines(location->module, location->module_address, found) ||
+	       module_open_lines(location->module, &location->process->proc);
+}
+
+/* Returns the new lookup's number plus one, or NO_LOOKUP if there is nothing more to learn. */
+static uint32_t add_lookup(struct native_lines *lines, const struct code_location *location,
+			   uint32_t frame)
+{
+	struct module *module = location->module;
+
+	if (!module)
+		return NO_LOOKUP;
+
+	bool lacks_name = profile_frame(&lines->names.entries, frame)->is_unnamed &&
+			  !module_has_symtab(module);
+	bool lacks_lines = lines->with_lines && !has_lines(location);
+	bool must_wait = (lacks_name || lacks_lines) && downloader_ask(lines->downloader, module);
+
+	if (!must_wait && !(lacks_name && module->download.file) &&
+	    (!lines->with_lines || lacks_lines))
+		return NO_LOOKUP;
+	*array_add(&lines->lookups) = (struct line_lookup){
+		.frame = frame,
+		.frames = UNANSWERED,
+		.module = must_wait ? module_acquire(module) : NULL,
+		.address = location->module_address,
+	};
+	if (!must_wait)
+		answer(lines, lines->lookups.count - 1, module, location->module_address);
+	return (uint32_t)lines->lookups.count;
 }
 
 /* Returns the entry that stands for the native `frame` at `pc`: a lookup, or else that frame. */
@@ -165,12 +257,7 @@ static uint32_t look_up(struct native_lines *lines, const struct cached_pc *pc, 
 	if (!*known && lines->lookups.count < MAX_LOOKUPS) {
 		struct code_location location = cached_pc_location(pc);
 
-		*array_add(&lines->lookups) = (struct line_lookup){ frame, UNANSWERED };
-		*known = (uint32_t)lines->lookups.count;
-		if (!location.module || !ask(lines, *known - 1, &location)) {
-			lines->lookups.count--;
-			*known = NO_LOOKUP;
-		}
+		*known = add_lookup(lines, &location, frame);
 	}
 	return *known && *known != NO_LOOKUP ? IS_LOOKUP | (*known - 1) : frame;
 }
@@ -214,11 +301,17 @@ static void flush(struct sample_sink *sink, uint64_t patience)
 	pass_on(lines, 0);
 }
 
-bool native_lines_init(struct native_lines *lines, struct sample_sink *next, struct error *error)
+bool native_lines_init(struct native_lines *lines, struct sample_sink *next, bool with_lines,
+		       struct downloader *downloader, struct error *error)
 {
-	*lines = (struct native_lines){ .sink = { .add = add, .flush = flush }, .next = next };
+	*lines = (struct native_lines){
+		.sink = { .add = add, .flush = flush },
+		.next = next,
+		.with_lines = with_lines,
+		.downloader = downloader,
+	};
 	name_table_init(&lines->names);
-	return line_finder_start(&lines->finder, error);
+	return !with_lines || line_finder_start(&lines->finder, error);
 }
 
 void native_lines_deinit(struct native_lines *lines)
@@ -228,9 +321,9 @@ void native_lines_deinit(struct native_lines *lines)
 		free(lines->waiting.items[i]);
 	array_free(&lines->waiting);
 	array_free(&lines->frames);
+	forget_lookups(lines);
 	array_free(&lines->by_pc);
 	array_free(&lines->lookups);
-	intern_deinit(&lines->frame_lists);
 	name_copier_deinit(&lines->copier);
 	name_table_deinit(&lines->names);
 }

@@ -95,8 +95,13 @@ static void read_debuglink(struct elf_file *file, const Elf_Data *data)
 
 static void read_altlink(struct elf_file *file, const Elf_Data *data)
 {
-	if (data && data->d_buf && !file->altlink)
-		file->altlink = alloc_printf("%.*s", (int)data->d_size, (const char *)data->d_buf);
+	if (!data || !data->d_buf || file->altlink)
+		return;
+
+	struct cursor bytes = cursor_over(data->d_buf, data->d_size);
+
+	file->altlink = alloc_string(cursor_string(&bytes));
+	elf_format_build_id(bytes.at, cursor_left(&bytes), file->altlink_id);
 }
 
 static void read_section(struct elf_file *file, Elf *elf, Elf_Scn *section, size_t names)
@@ -127,6 +132,8 @@ static void read_section(struct elf_file *file, Elf *elf, Elf_Scn *section, size
 		file->debug_frame = number;
 	else if (!strcmp(name, ".debug_info") || !strcmp(name, ".zdebug_info"))
 		file->has_dwarf = true;
+	else if (!strcmp(name, ".gnu_debugdata"))
+		file->mini_debug = extent;
 	else if (!strcmp(name, ".svm_heap"))
 		file->has_svm_heap = true;
 	else if (header.sh_size > 4 * KIB)

@@ -35,15 +35,18 @@ struct elf_file {
 	struct elf_extent eh_frame_hdr;
 	struct elf_extent relocations; /* those that the loader applies to data */
 	struct elf_extent go_data;     /* the section that holds Go's `moduledata` */
-	size_t symtab;		       /* section numbers; 0 if absent */
+	struct elf_extent mini_debug;
+	size_t symtab; /* section numbers; 0 if absent */
 	size_t dynsym;
 	size_t debug_frame;
+	bool has_partial_symtab; /* that leaves out some functions */
 	bool has_dwarf;
 	bool has_svm_heap; /* the section that a GraalVM native image keeps its objects in */
 	char build_id[ELF_BUILD_ID_SIZE]; /* in hex; empty if absent */
 	char *debuglink;
 	uint32_t debuglink_crc;
 	char *altlink; /* the path of its DWARF's supplementary file, or NULL */
+	char altlink_id[ELF_BUILD_ID_SIZE]; /* that file's build id; empty if unknown */
 };
 
 /* Takes over `fd`, which may be -1. Returns NULL if it is not ELF. */

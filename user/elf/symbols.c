@@ -84,7 +84,7 @@ void elf_symbols_load(struct elf_symbols *symbols, const struct elf_file *file)
 		return;
 	symbols->strings = (struct elf_extent){ strings.sh_offset, strings.sh_size, 0 };
 	for (int i = 0; gelf_getsym(data, i, &raw); i++)
-		add_symbol(symbols, elf, &raw, file->symtab != 0);
+		add_symbol(symbols, elf, &raw, file->symtab && !file->has_partial_symtab);
 	sort_symbols(symbols);
 }
 

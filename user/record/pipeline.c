@@ -177,7 +177,7 @@ void pipeline_run(struct pipeline *pipeline, int fd, uint64_t deadline)
 		sample_queue_release(&pipeline->queue, pipeline->gate, now, RELEASE_UNLOGGED);
 }
 
-void pipeline_drain(struct pipeline *pipeline, uint64_t deadline)
+void pipeline_resolve(struct pipeline *pipeline, uint64_t deadline)
 {
 	for (;;) {
 		uint64_t now = collect(pipeline);
@@ -187,6 +187,11 @@ void pipeline_drain(struct pipeline *pipeline, uint64_t deadline)
 			break;
 		sleep_until(pipeline, -1, pipeline_now(pipeline) + QUIET_SPELL);
 	}
+}
+
+void pipeline_drain(struct pipeline *pipeline, uint64_t deadline)
+{
+	pipeline_resolve(pipeline, deadline);
 	for (size_t i = 0; i < pipeline->sinks.count; i++) {
 		struct sample_sink *sink = pipeline->sinks.items[i];
 		uint64_t patience = clock_before(deadline, pipeline_now(pipeline));

@@ -62,6 +62,9 @@ void pipeline_run(struct pipeline *pipeline, int fd, uint64_t deadline);
  * Resolves every sample from before the gate, which must be in the past. Waits until `deadline`
  * for records that are known to be missing.
  */
+void pipeline_resolve(struct pipeline *pipeline, uint64_t deadline);
+
+/* The same, and then has the sinks pass on what they have kept back. */
 void pipeline_drain(struct pipeline *pipeline, uint64_t deadline);
 
 /* Stops sampling. */

@@ -15,6 +15,7 @@
 #include "control/runtime_enabler.h"
 #include "record/backlog.h"
 #include "record/descendants.h"
+#include "record/downloads.h"
 #include "record/outcome.h"
 
 #define STATUS_INTERVAL (250 * MILLISECOND)
@@ -32,6 +33,7 @@ struct recording {
 	struct pipeline pipeline;
 	struct windows windows;
 	struct profile_sink stacks; /* without windows */
+	struct downloader downloader;
 	struct native_lines lines;
 	struct tier_counter tiers;
 	struct annotator annotator;
@@ -143,12 +145,14 @@ static bool add_sinks(struct recording *recording, struct error *error)
 	const struct recording_options *options = recording->options;
 	struct pipeline *pipeline = &recording->pipeline;
 	struct sample_sink *stacks = &stack_sink(recording)->sink;
+	bool with_lines = options->pipeline.resolving.with_lines;
 
 	profile_sink_init(&recording->stacks, recording->profile);
 	if (options->with_activity)
 		add_activity(recording);
-	if (options->pipeline.resolving.with_lines) {
-		if (!native_lines_init(&recording->lines, stacks, error))
+	if (with_lines || downloader_is_on(&recording->downloader)) {
+		if (!native_lines_init(&recording->lines, stacks, with_lines,
+				       &recording->downloader, error))
 			return false;
 		stacks = &recording->lines.sink;
 	}
@@ -289,6 +293,7 @@ static void sample_until_stopped(struct recording *recording)
 		}
 		pipeline_run(pipeline, recording->stop.epoll, MIN(deadline, pipeline->gate));
 		launch_cleanup_poll(&recording->cleanup);
+		downloader_poll(&recording->downloader, 0);
 		now = pipeline_now(pipeline);
 	}
 	if (!recording->options->launch)
@@ -303,6 +308,7 @@ static void sample_until_stopped(struct recording *recording)
 static void release(struct recording *recording)
 {
 	native_lines_deinit(&recording->lines);
+	downloader_deinit(&recording->downloader);
 	if (recording->pipeline.sampler)
 		pipeline_deinit(&recording->pipeline);
 	runtime_enabler_deinit(&recording->enabler);
@@ -333,8 +339,10 @@ struct recording *recording_create(const struct recording_options *options, stru
 	bool has_enabler =
 		runtime_enabler_init(&recording->enabler, options->may_enable && !options->launch,
 				     is_wide(recording), error);
+	bool has_downloader = downloader_init(&recording->downloader,
+					      options->pipeline.resolving.with_lines, error);
 
-	if (has_cleanup && has_enabler && find_targets(recording, error) &&
+	if (has_cleanup && has_enabler && has_downloader && find_targets(recording, error) &&
 	    pipeline_init(&recording->pipeline, &options->pipeline, error) &&
 	    start(recording, error))
 		return recording;
@@ -348,6 +356,7 @@ void recording_run(struct recording *recording)
 		announce(recording);
 	sample_until_stopped(recording);
 	backlog_finish(&recording->pipeline, &recording->stop, recording->options->console);
+	downloads_finish(&recording->downloader, &recording->pipeline, &recording->stop);
 	pipeline_finish(&recording->pipeline);
 	if (recording->options->windows.interval)
 		windows_finish(&recording->windows, &recording->pipeline,
@@ -358,6 +367,7 @@ void recording_run(struct recording *recording)
 		annotator_finish(&recording->annotator);
 	outcome_count_losses(recording->profile, &recording->pipeline,
 			     stack_sink(recording)->orphans);
+	downloads_report(&recording->downloader, recording->lines.outran_downloads);
 	outcome_advise(recording->profile, &recording->pipeline,
 		       &recording->options->pipeline.sampling, recording->unsampled_children > 0);
 }

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "elf/debug_file.h"
 #include "elf/demangle.h"
+#include "elf/mini_debug.h"
 #include "elf/vdso.h"
 #include "proc/file_helper.h"
 #include "proc/files.h"
@@ -26,9 +27,14 @@ static void destroy(struct module *module)
 	cfi_table_deinit(&module->eh_frame);
 	cfi_table_deinit(&module->debug_frame);
 	free(module->debug_frame_bytes);
-	elf_symbols_deinit(&module->symbols);
+	elf_symbols_deinit(&module->symbols.table);
+	elf_symbols_deinit(&module->mini_symbols.table);
+	elf_symbols_deinit(&module->downloaded_symbols.table);
 	go_table_destroy(module->go);
 	elf_lines_destroy(module->lines);
+	elf_file_close(module->download.supplement);
+	elf_file_close(module->download.file);
+	elf_file_close(module->mini_debug_file);
 	elf_file_close(module->debug_file);
 	elf_file_close(module->file);
 	free(module->path);
@@ -214,7 +220,7 @@ static int open_debug_candidate(const char *path, void *proc)
 
 static const struct elf_file *debug_file_of(struct module *module, struct proc *proc)
 {
-	if (!module->sought_debug_file)
+	if (!module->sought_debug_file && proc)
 		module->debug_file =
 			elf_find_debug_file(module->file, module->path, open_debug_candidate, proc);
 	module->sought_debug_file = true;
@@ -229,37 +235,93 @@ static const struct elf_symbol *find_go_function(struct module *module, uint64_t
 	return go_table_find(module->go, address);
 }
 
-static const struct elf_symbol *find_symbol(struct module *module, struct proc *proc,
-					    uint64_t address)
+/* `file` may be NULL. */
+static void load_symbols(struct module_symbols *symbols, const struct elf_file *file)
 {
-	if (!module->loaded_symbols && is_intact(module)) {
+	if (file)
+		elf_symbols_load(&symbols->table, file);
+	symbols->is_loaded = true;
+}
+
+static const struct elf_symbols *main_symbols(struct module *module, struct proc *proc)
+{
+	if (!module->symbols.is_loaded && is_intact(module)) {
 		const struct elf_file *debug =
 			module->file->symtab ? NULL : debug_file_of(module, proc);
 
-		elf_symbols_load(&module->symbols, debug && debug->symtab ? debug : module->file);
-		module->loaded_symbols = true;
+		load_symbols(&module->symbols, debug && debug->symtab ? debug : module->file);
 	}
-	return elf_symbols_find(&module->symbols, address);
+	return &module->symbols.table;
+}
+
+bool module_has_symtab(const struct module *module)
+{
+	return module->file->symtab || (module->debug_file && module->debug_file->symtab);
+}
+
+static const struct elf_symbols *mini_symbols(struct module *module)
+{
+	if (!module->mini_symbols.is_loaded && module->file->mini_debug.size &&
+	    !module_has_symtab(module) && is_intact(module)) {
+		module->mini_debug_file = elf_open_mini_debug(module->file);
+		if (!module->mini_debug_file)
+			log_line("%s gets no names from its .gnu_debugdata, which is corrupt or "
+				 "over the limit of %zu MiB",
+				 module->path, ELF_MINI_DEBUG_MAX / MIB);
+		load_symbols(&module->mini_symbols, module->mini_debug_file);
+	}
+	return &module->mini_symbols.table;
+}
+
+static const struct elf_symbols *downloaded_symbols(struct module *module)
+{
+	if (!module->downloaded_symbols.is_loaded && module->download.file)
+		load_symbols(&module->downloaded_symbols, module->download.file);
+	return &module->downloaded_symbols.table;
+}
+
+struct found_function {
+	const struct elf_symbol *symbol; /* or NULL */
+	const struct elf_symbols *table; /* NULL for Go's */
+};
+
+static bool find_in(const struct elf_symbols *table, uint64_t address, struct found_function *found)
+{
+	*found = (struct found_function){ elf_symbols_find(table, address), table };
+	return found->symbol;
+}
+
+/* A download comes last, so that its coming changes no name that has been given. */
+static struct found_function find_function(struct module *module, struct proc *proc,
+					   uint64_t address)
+{
+	struct found_function found;
+
+	if (find_in(main_symbols(module, proc), address, &found) ||
+	    find_in(mini_symbols(module), address, &found))
+		return found;
+	found = (struct found_function){ find_go_function(module, address) };
+	if (!found.symbol)
+		find_in(downloaded_symbols(module), address, &found);
+	return found;
 }
 
 const struct elf_symbol *module_find_function(struct module *module, struct proc *proc,
 					      uint64_t address)
 {
-	const struct elf_symbol *symbol = find_symbol(module, proc, address);
-
-	return symbol ? symbol : find_go_function(module, address);
+	return find_function(module, proc, address).symbol;
 }
 
 char *module_function_name(struct module *module, struct proc *proc, uint64_t address)
 {
-	const struct elf_symbol *symbol = find_symbol(module, proc, address);
+	struct found_function found = find_function(module, proc, address);
 
-	if (!symbol) {
-		symbol = find_go_function(module, address);
-		return symbol ? go_table_name(module->go, symbol) : NULL;
-	}
+	if (!found.symbol)
+		return NULL;
+	if (!found.table)
+		return go_table_name(module->go, found.symbol);
 
-	AUTO_FREE char *name = elf_symbols_name(&module->symbols, symbol);
+	AUTO_FREE char *name = elf_symbols_name(found.table, found.symbol);
 
 	/* Go's linker adds this to tell a function from its wrapper. Go's own table does not. */
 	if (name && module->file->go_data.size && text_ends_with(name, ".abi0"))
@@ -267,8 +329,18 @@ char *module_function_name(struct module *module, struct proc *proc, uint64_t ad
 	return name ? demangle(name) : NULL;
 }
 
+static int open_downloaded_supplement(const char *path, void *module)
+{
+	const struct elf_file *file = ((struct module *)module)->download.supplement;
+
+	(void)path;
+	return file ? fcntl(file->fd, F_DUPFD_CLOEXEC, 0) : -1;
+}
+
 bool module_open_lines(struct module *module, struct proc *proc)
 {
+	const struct elf_file *downloaded = module->download.file;
+
 	if (!module->opened_lines) {
 		const struct elf_file *file =
 			module->file->has_dwarf ? module->file : debug_file_of(module, proc);
@@ -278,6 +350,9 @@ bool module_open_lines(struct module *module, struct proc *proc)
 			module->lines =
 				elf_lines_create(file, module->path, open_debug_candidate, proc);
 	}
+	if (!module->lines && downloaded && downloaded->has_dwarf && !module->download.is_pending)
+		module->lines = elf_lines_create(downloaded, module->path,
+						 open_downloaded_supplement, module);
 	return module->lines;
 }
 

@@ -29,6 +29,20 @@ struct module_note {
 	void (*destroy)(struct module_note *note);
 };
 
+/* What a downloader has brought for a module. Either file may be NULL. */
+struct module_download {
+	struct elf_file *file;
+	struct elf_file *supplement; /* of that file's DWARF */
+	bool was_asked;
+	bool is_pending;
+};
+
+/* One of the places that a module's symbols come from. */
+struct module_symbols {
+	struct elf_symbols table;
+	bool is_loaded;
+};
+
 struct module {
 	unsigned references;
 	uint64_t released; /* when it last became unused */
@@ -40,7 +54,11 @@ struct module {
 	struct elf_file *file;
 	struct block_source bytes; /* of that file, as it was when opened */
 	struct elf_file *debug_file;
-	struct elf_symbols symbols;
+	struct elf_file *mini_debug_file;
+	struct module_download download;
+	struct module_symbols symbols; /* .symtab, from the file or its debug file; or .dynsym */
+	struct module_symbols mini_symbols;
+	struct module_symbols downloaded_symbols;
 	struct go_table *go; /* or NULL */
 	struct cfi_table eh_frame;
 	struct cfi_table debug_frame;
@@ -49,7 +67,6 @@ struct module {
 	struct module_note *note; /* or NULL */
 	bool sought_debug_file;
 	bool sought_go;
-	bool loaded_symbols;
 	bool opened_lines;
 	bool loaded_lines;
 	bool loaded_debug_frame;
@@ -70,7 +87,10 @@ struct module *module_open_vdso(struct module_cache *cache);
 struct module *module_acquire(struct module *module);
 void module_release(struct module *module);
 
-/* Addresses below are the file's own. `proc` is a process in whose root to seek debug files. */
+/*
+ * Addresses below are the file's own. `proc` is a process in whose root to seek debug files. They
+ * are sought once, so it may be NULL after a call that found no name, or no lines.
+ */
 
 /* Returns NULL, or a name that the caller frees. */
 char *module_function_name(struct module *module, struct proc *proc, uint64_t address);
@@ -78,6 +98,9 @@ const struct elf_symbol *module_find_function(struct module *module, struct proc
 					      uint64_t address);
 bool module_find_rule(struct module *module, struct proc *proc, uint64_t address,
 		      struct cfi_rule *rule);
+
+/* Whether it has a whole symbol table, as far as has been looked. */
+bool module_has_symtab(const struct module *module);
 
 /* Returns whether the module has DWARF. If so, module_find_lines() may be called. */
 bool module_open_lines(struct module *module, struct proc *proc);

@@ -1,0 +1,105 @@
+#include "target/download_process.h"
+
+#include <poll.h>
+#include <pwd.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "base/child.h"
+#include "base/cleanup.h"
+#include "base/message.h"
+#include "base/nanoseconds.h"
+#include "base/worker.h"
+#include "elf/file.h"
+#include "elf/libdebuginfod.h"
+#include "proc/user.h"
+
+#define NEWS_INTERVAL (100 * MILLISECOND)
+
+struct session {
+	int socket;
+	struct libdebuginfod library;
+	debuginfod_client *client;
+	long received; /* of the current file, as of the last news */
+	uint64_t next_news;
+};
+
+/* Returns whether to give up, as it does once jitprof has gone. */
+static int on_progress(debuginfod_client *client, long received, long total)
+{
+	struct session *session = libdebuginfod_user_data(client);
+	struct pollfd hangup = { .fd = session->socket, .events = POLLRDHUP };
+	struct download_reply reply = { .news = DOWNLOAD_GREW };
+
+	(void)total;
+	/* Until a server has answered, there is no URL, and `received` only counts the calls. */
+	if (session->library.get_url(client) && received != session->received &&
+	    worker_now() >= session->next_news) {
+		session->received = received;
+		session->next_news = worker_now() + NEWS_INTERVAL;
+		message_send(session->socket, &reply, sizeof(reply), -1);
+	}
+	return poll(&hangup, 1, 0) > 0;
+}
+
+/* sudo sets HOME to root's, and the library keeps its cache there. */
+static bool give_up_rights(struct error *error)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	struct user user = user_behind_sudo();
+	const struct passwd *entry = user.uid == (uid_t)-1 ? NULL : getpwuid(user.uid);
+
+	if (entry)
+		setenv("HOME", entry->pw_dir, true);
+	return (user_become(user) && !syscall(SYS_capset, &header, none)) ||
+	       error_fail(error, "cannot give up root to download symbols: %m; unset SUDO_UID");
+}
+
+static bool open_client(struct session *session, struct error *error)
+{
+	if (!give_up_rights(error) || !libdebuginfod_load(&session->library, error))
+		return false;
+	session->client = session->library.begin();
+	if (!session->client)
+		return error_fail(error, "cannot start libdebuginfod; unset DEBUGINFOD_URLS");
+	session->library.set_user_data(session->client, session);
+	session->library.set_progressfn(session->client, on_progress);
+	return true;
+}
+
+/* Returns the file's descriptor, or -1. */
+static int download(struct session *session, const char *build_id, struct download_reply *reply)
+{
+	reply->news = DOWNLOAD_FAILED;
+	if (!session->client && !open_client(session, &reply->error))
+		return -1;
+
+	int fd = session->library.find_debuginfo(session->client, (const uint8_t *)build_id, 0,
+						 NULL);
+
+	if (fd >= 0 || fd == -ENOENT)
+		reply->news = fd >= 0 ? DOWNLOAD_FOUND : DOWNLOAD_ABSENT;
+	else
+		error_set(&reply->error,
+			  "cannot download symbols: %s; check the servers in DEBUGINFOD_URLS, and "
+			  "that user %u can write to the cache, or set DEBUGINFOD_CACHE_PATH",
+			  strerror(-fd), getuid());
+	return MAX(fd, -1);
+}
+
+void download_process_run(int socket, void *unused)
+{
+	struct session session = { .socket = socket };
+	char build_id[ELF_BUILD_ID_SIZE];
+
+	(void)unused;
+	child_close_stderr();
+	while (message_receive(socket, build_id, sizeof(build_id), NULL) == sizeof(build_id)) {
+		struct download_reply reply = { 0 };
+		AUTO_CLOSE int fd = download(&session, build_id, &reply);
+
+		if (!message_send(socket, &reply, sizeof(reply), fd))
+			return;
+	}
+}
