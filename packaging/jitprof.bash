@@ -12,7 +12,7 @@ _jitprof() {
 	done
 	case ${COMP_WORDS[1]} in
 	report) choices="--output --format --diff --from --to --label --lines $views
-		--list-labels --base-label --compare" ;;
+		--list-labels --base-label --compare --value" ;;
 	resolve) choices='--tiers --raw-names' ;;
 	doctor) choices='--pid' ;;
 	dump) choices='--json --follow' ;;
@@ -31,6 +31,8 @@ _jitprof() {
 		choices='self total'
 	elif [[ $before == --compare ]]; then
 		choices='time rate share'
+	elif [[ $before == --value ]]; then
+		choices='samples cpu wall alloc_objects alloc_space inuse_objects inuse_space'
 	elif [[ $before == --service-name-from ]]; then
 		choices='app comm runtime cgroup container_id'
 	elif [[ $before == -p || $before == --pid ]]; then

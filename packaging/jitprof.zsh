@@ -33,6 +33,7 @@ report)
 	_arguments $output '*--diff[compare with this profile]:base:_files' \
 		'*--base-label[a label of the base]:KEY=VALUE:' '--list-labels[print the labels]' \
 		'--compare[what to compare]:measure:(time rate share)' \
+		'--value[the value or event to take]:type:(samples cpu wall alloc_objects alloc_space inuse_objects inuse_space)' \
 		'--from[earliest time]:time:' '--to[latest time]:time:' '*:input:_files' ;;
 resolve) _arguments $names '*:dump or map:_files' ;;
 doctor) _arguments '(-p --pid)'{-p,--pid}'[check this process too]:pid:_pids' ;;

@@ -104,7 +104,7 @@ def test_folded_files_as_people_save_them(folder, text):
 
 
 def test_a_malformed_line_is_reported_and_loses_no_other(folder):
-    result = report(folder, "a", a="\r\nno count\r\n" + FOLDED + "x 1.5\nx 99999999999999999999\n")
+    result = report(folder, "a", a="\r\nno count\r\n" + FOLDED + "x -1\nx 99999999999999999999\n")
     assert result.stdout == FOLDED
     assert re.findall(r"a: line (\d+) skipped", result.stderr) == ["2", "6", "7"]
     assert "holds no stack" in report(folder, "a", a="some prose\n").stderr

@@ -81,6 +81,13 @@ def test_bad_input(folder, dump):
     assert "holds no sample" in run("resolve", dump, input="prose\n").stderr
 
 
+@pytest.mark.parametrize("text", [CHAIN.replace("{time}:", "").format(leaf=1000),
+                                  f"{'app':>16}     7  {1000:16} [unknown] ([unknown])\n"])
+def test_text_with_no_timestamps_says_so(dump, text):
+    result = run("resolve", dump, input=text)
+    assert result.stdout == text and "has no timestamps" in result.stderr
+
+
 def record_with_perf(lab, milliseconds, *flags):
     options = {"cwd": lab.folder, "check": True, "text": True, "stdout": subprocess.PIPE}
     subprocess.run([program("perf"), "record", "-qN", "-e", "cpu-clock", "-F997", *flags,

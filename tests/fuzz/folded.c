@@ -1,4 +1,5 @@
-/* The reader of folded stacks, the telling of formats apart, and every writer. */
+/* The readers of folded stacks and `perf script` text, the telling of formats apart, and every
+ * writer. */
 #include "stored.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

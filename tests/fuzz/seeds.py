@@ -81,7 +81,9 @@ def located_pprof():
 def pprofs():
     labels = {"comm": "app", "thread": "t", "zone": "a"}
     packed = make_pprof(1, 2, [(labels, "f;<", 3), ({}, "[truncated]", 1), (labels, "[x]", 2)])
-    return [packed, gzip.decompress(packed), located_pprof()]
+    heap = message((1, message((1, 1), (2, 2))), (1, message((1, 2))), (14, 1),
+                   (2, message((2, b"\5\6"))), (6, b""), (6, b"space"), (6, b"bytes"))
+    return [packed, gzip.decompress(packed), located_pprof(), heap]
 
 
 def source_maps():
@@ -104,6 +106,10 @@ FOLDED = b"\xef\xbb\xbfapp;[truncated];f_[j];g_[k] 12\r\n\r\napp;[libc.so];<a b>
 SCRIPT = (b"# event : name = a, clockid = 1\nmy app 7/8 [001] 1.5: 1 cpu-clock:\n"
           b"\t 1004 [unknown] (/tmp/perf-7.map)\r\n\t 2004 f+0x4 (/memfd:x (deleted))\n\n"
           b"app 7 2.000000001: cpu-clock: 1000 [unknown] ([unknown])\n")
+OTHERS_TEXT = [b"a;b 0.25\na;c 1e-9\nd 3\n", b"a;b 1 2\na;c 3 4\n", b'{"callFrame": 1}\n',
+               b"a 1     7/8 K         5 cpu_atom/cycles/P: \n\t%16x f (inlined)\n  a.c:1\n\n" % 9 +
+               b"%16s %5d %10d cycles:u:  %16x g+0x1 (/a) insn: 90\n" % (b"dd", 7, 6, 9),
+               SCRIPT + b"app 7 3.5: PERF_RECORD_LOST lost 2\n"]
 # A generator and its delegate, a call that BPF could not read, a fiber's bottom, and the script.
 PHP = (b"\xf3\x03\2\0\1\0" b"\x09\4\3\5next\0A\\B\0/a/b.php\0" b"\4\2\1\3{closure}\0\0c.php\0"
        b"\x10\0\0\0\0\0\0\4\x80\0\0\0\0\0\0\0\0\x08\x80" b"\2\0\0\0\0\0\0"
@@ -114,7 +120,8 @@ PHP_HEAP = ((b"\0\3\1\1\0" b"\x11\0\0\0\0\0\0" b"\0\x89" + bytes(10) + b"\x20").
             struct.pack("<8xQ48x4xI8xQ4s", 0x80240, 6, 4, b"Cart"))
 
 for target, seeds in {"dump": dumps(), "map": maps(), "unwind": scenes(), "pprof": pprofs(),
-                      "folded": [FOLDED, gzip.compress(FOLDED)], "script": [SCRIPT],
+                      "folded": [FOLDED, gzip.compress(FOLDED), SCRIPT, *OTHERS_TEXT],
+                      "script": [SCRIPT],
                       "v8": [bytes([version, 0xf3, 0xe6, 0, 0, 1, 0]) for version in range(5)],
                       "php": [bytes([version]) + PHP for version in range(5)] + [PHP_HEAP],
                       "cpython": [bytes([version, flags, 0xc2, 0, 0, 0, 0])

@@ -22,6 +22,7 @@ enum {
 	BASE_LABEL,
 	COMPARE_BY,
 	LIST_LABELS,
+	VALUE,
 };
 
 static const struct option long_options[] = {
@@ -35,6 +36,7 @@ static const struct option long_options[] = {
 	{ "base-label", required_argument, NULL, BASE_LABEL },
 	{ "compare", required_argument, NULL, COMPARE_BY },
 	{ "list-labels", no_argument, NULL, LIST_LABELS },
+	{ "value", required_argument, NULL, VALUE },
 	VIEW_LONG_OPTIONS,
 	{ 0 },
 };
@@ -97,14 +99,16 @@ static void parse(int argc, char **argv, struct report *report)
 			set_measure(&report->view, optarg);
 		else if (option == LIST_LABELS)
 			report->outputs.format = &format_labels;
+		else if (option == VALUE)
+			query->value = optarg;
 		else if (option == LINES)
 			query->keeps_lines = true;
 		else
 			view_options_apply(&report->view, option, optarg);
 	}
 	if (optind == argc)
-		usage_error("report got no input; give pprof or folded files, a directory, or - "
-			    "for stdin");
+		usage_error("report got no input; give pprof, folded or perf script files, a "
+			    "directory, or - for stdin");
 	if (query->from >= query->to)
 		usage_error("--from is not before --to; swap them, or check their zones");
 	if (report->view.has_measure && !report->bases.count && !report->base_labels.count)
@@ -185,6 +189,19 @@ static bool can_compare(const struct profile *profile, struct error *error)
 			  profile->samples ? "base" : "input");
 }
 
+/* Its writer would call the counts samples, and whole ones. */
+static bool can_write_pprof(const struct report *report, struct error *error)
+{
+	const struct quantity *quantity = &report->profile.quantity;
+
+	return quantity_is_whole_samples(quantity) ||
+	       !outputs_have(&report->outputs, FORMAT_IS_BINARY) ||
+	       error_fail(error,
+			  "pprof is written in whole samples, and the input has %s; choose "
+			  "another format",
+			  quantity->decimals ? "fractions" : quantity_noun(quantity));
+}
+
 int command_report(int argc, char **argv)
 {
 	CLEANUP(report_deinit) struct report report = { 0 };
@@ -201,7 +218,8 @@ int command_report(int argc, char **argv)
 		!outputs_have(&report.outputs, FORMAT_SHOWS_LABELS) && !report.view.group_by.count;
 	if (outputs_have(&report.outputs, FORMAT_USES_TIMES))
 		profile->activity = activity_create();
-	if (!read_inputs(&report.query, argv + optind, &error) || !read_bases(&report, &error))
+	if (!read_inputs(&report.query, argv + optind, &error) || !read_bases(&report, &error) ||
+	    !can_write_pprof(&report, &error))
 		return report_failure(&error);
 	profile_describe(profile, summary, sizeof(summary));
 

@@ -1,7 +1,5 @@
 #include "cli/view_options.h"
 
-#include <inttypes.h>
-
 #include "base/log.h"
 #include "cli/arguments.h"
 
@@ -61,15 +59,17 @@ static void check_key(const struct profile *profile, const char *key)
 
 void view_options_show(const struct view *view, struct profile *profile)
 {
+	const struct quantity *quantity = &profile->quantity;
+	char shown[QUANTITY_TEXT_SIZE], total[QUANTITY_TEXT_SIZE];
 	uint64_t all = profile->samples;
 
 	for (size_t i = 0; all && i < view->group_by.count; i++)
 		check_key(profile, view->group_by.items[i]);
 	view_apply(view, profile);
 	if (all && !profile->samples)
-		log_line("the view leaves none of the %" PRIu64
-			 " samples; -f top without it lists the names",
-			 all);
+		log_line("the view leaves none of the %s %s; -f top without it lists the names",
+			 quantity_format(quantity, all, total), quantity_noun(quantity));
 	else if (profile->samples < all)
-		log_line("showing %" PRIu64 " of %" PRIu64 " samples", profile->samples, all);
+		log_line("showing %s of %s %s", quantity_format(quantity, profile->samples, shown),
+			 quantity_format(quantity, all, total), quantity_noun(quantity));
 }

@@ -111,17 +111,16 @@ static bool read_file(struct query *query, int fd, const char *path, bool is_win
 	if (!input_read(&(struct input){ .profile = &part,
 					 .path = path,
 					 .must_be_pprof = is_window,
-					 .keeps_lines = query->keeps_lines },
+					 .keeps_lines = query->keeps_lines,
+					 .value = query->value },
 			fd, error))
 		return false;
 	if (!part.started && (query->from || query->to != UINT64_MAX))
 		return error_fail(error,
 				  "%s does not say when it was recorded; leave out --from and --to",
 				  path);
-	if (part.samples >
-	    INPUT_SAMPLES_MAX - query->profile->samples - query->profile->base_samples)
-		return error_fail(error, "%s makes too many samples in all; merge fewer files",
-				  path);
+	if (!profile_match_counts(query->profile, &part, path, error))
+		return false;
 	if (part.started < query->to && part.started + MAX(part.duration, 1) > query->from)
 		merge(query, &part, path);
 	return true;

@@ -11,6 +11,7 @@ struct query {
 	uint64_t to;
 	/* A sample counts if, for each key, it has one of the values. */
 	ARRAY(struct label_text) labels;
+	const char *value; /* as in struct input */
 	bool keeps_lines;
 	bool is_base;
 

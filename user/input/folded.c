@@ -1,23 +1,35 @@
 #include "input/folded.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "input/lines.h"
 
 /* We never compress folded stacks. Those that are not compressed have no limit. */
 #define MAX_DECOMPRESSED (256 * MIB)
-#define LONGEST_LINE (16 * MIB)
-#define REPORTED_LINES 5
+/* Fractions are kept to this many parts of the total, which leaves room for merging. */
+#define FINEST_PARTS 100000000000000
+#define COMPARED_STACKS 1000
 
 struct reader {
 	const struct input *input;
-	uint64_t line_number;
-	uint64_t good_lines;
-	uint64_t bad_lines;
+	struct lines lines;
+	/* By stack. They are counted at the end, when their total says how many decimals fit. */
+	ARRAY(long double) fractions;
+	long double fractions_total;
+
+	bool has_single_count; /* some line has no number before its count */
+	struct intern stacks;  /* until then: the first lines, without their two numbers */
+	bool repeats_stack;
 };
+
+static void reader_deinit(struct reader *reader)
+{
+	array_free(&reader->fractions);
+	intern_deinit(&reader->stacks);
+}
 
 static bool strip_suffix(char *name, const char *suffix)
 {
@@ -39,24 +51,67 @@ static uint32_t read_frame(struct profile *profile, char *name)
 	return profile_add_frame(profile, &frame);
 }
 
-/* Returns why the line is malformed, or NULL. */
-static const char *read_stack(const struct input *input, char *line)
+/* Reads the last word of `length` bytes. Returns the length of what precedes it, or 0. */
+static size_t read_count(const char *line, size_t length, long double *count)
 {
-	char *end = strchr(line, '\0');
-	size_t depth = 1;
+	const char *end = line + length, *start = end;
+	char *stop;
 
-	while (end > line && isblank((unsigned char)end[-1]))
-		*--end = '\0';
-	while (end > line && isdigit((unsigned char)end[-1]))
-		end--;
+	while (start > line && strchr(DIGITS ".eE+-", start[-1]))
+		start--;
+	if (start == line || !isblank((unsigned char)start[-1]) ||
+	    !isdigit((unsigned char)start[*start == '.']))
+		return 0;
+	*count = strtoull(start, &stop, 10);
+	if (stop != end)
+		*count = strtold(start, &stop);
+	while (start > line && isblank((unsigned char)start[-1]))
+		start--;
+	return stop == end ? (size_t)(start - line) : 0;
+}
 
-	uint64_t samples = strtoull(end, NULL, 10);
+static void look_for_second_count(struct reader *reader, const char *line, size_t length)
+{
+	uint32_t known = intern_count(&reader->stacks);
+	long double ignored;
 
-	if (!*end || end == line || !isblank((unsigned char)end[-1]))
-		return "it does not end with a space and a whole number of samples";
-	while (end > line && isblank((unsigned char)end[-1]))
-		*--end = '\0';
-	line += strspn(line, " \t");
+	length = read_count(line, length, &ignored);
+	reader->has_single_count = !length;
+	if (length && known < COMPARED_STACKS)
+		reader->repeats_stack |= intern_add(&reader->stacks, line, length) < known;
+}
+
+static bool add_stack(struct reader *reader, struct stack stack, long double count)
+{
+	struct profile *profile = reader->input->profile;
+
+	/* Each fraction may be rounded up. */
+	if (count + reader->fractions_total + reader->fractions.count + profile->samples >
+	    PROFILE_SAMPLES_MAX)
+		return false;
+	stack.samples = (uint64_t)count;
+	if (stack.samples == count)
+		return input_add_stack(reader->input, stack);
+	stack.samples = 0;
+
+	uint32_t id = profile_add_stack(profile, stack);
+
+	*array_at(&reader->fractions, id) += count;
+	reader->fractions_total += count;
+	return true;
+}
+
+/* Returns why the line is malformed, or NULL. */
+static const char *read_stack(struct reader *reader, char *line)
+{
+	long double count;
+	size_t length = read_count(line, strlen(line), &count), depth = 1;
+
+	if (!length)
+		return "it does not end with a space and a count, such as 12 or 0.5";
+	line[length] = '\0';
+	if (!reader->has_single_count)
+		look_for_second_count(reader, line, length);
 	for (const char *at = line; (at = strchr(at, ';')); at++)
 		depth++;
 	if (depth > INPUT_DEPTH_MAX)
@@ -65,55 +120,43 @@ static const char *read_stack(const struct input *input, char *line)
 	AUTO_FREE uint32_t *frames = alloc_zeroed(depth, sizeof(*frames));
 
 	for (size_t i = 0; i < depth; i++)
-		frames[i] = read_frame(input->profile, strsep(&line, ";"));
-
-	struct stack stack = { .frames = frames, .depth = depth, .samples = samples };
-
-	return input_add_stack(input, stack) ? NULL : "its count is too large";
+		frames[i] = read_frame(reader->input->profile, strsep(&line, ";"));
+	return add_stack(reader, (struct stack){ .frames = frames, .depth = depth }, count)
+		       ? NULL
+		       : "its count is too large";
 }
 
-static void read_line(struct reader *reader, char *line)
+static void count_fractions(const struct reader *reader)
 {
-	const char *rest = text_after(line, TEXT_BOM);
+	struct profile *profile = reader->input->profile;
 
-	line += rest ? rest - line : 0;
-	reader->line_number++;
-	if (!line[strspn(line, " \t")])
-		return;
-
-	const char *fault = read_stack(reader->input, line);
-
-	reader->good_lines += !fault;
-	if (fault && reader->bad_lines++ < REPORTED_LINES)
-		log_line("%s: line %" PRIu64 " skipped: %s", reader->input->path,
-			 reader->line_number, fault);
+	profile_set_decimals(
+		profile,
+		quantity_most_decimals(reader->fractions_total + profile->samples, FINEST_PARTS));
+	for (uint32_t id = 0; id < reader->fractions.count; id++)
+		profile_count_stack(profile, id,
+				    quantity_count(&profile->quantity, reader->fractions.items[id]),
+				    0);
+	profile->is_wall = profile->waiting_samples > 0;
 }
 
-/* Lines end with LF, CRLF or CR. */
-static void read_lines(struct reader *reader, struct stream *stream)
+/* A difference lists each stack once, whereas "worker 1" and "worker 2" share one. */
+static bool check_single_counts(const struct reader *reader, struct error *error)
 {
-	char *line = stream->bytes.items + stream->used;
-	char *end = stream->bytes.items + stream->bytes.count;
+	const char *path = reader->input->path;
 
-	*end = '\0';
-	for (char *at = line; at < end; at++) {
-		at += strcspn(at, "\r\n");
-		if (at < end && !*at) {
-			*at = ' ';
-			continue;
-		}
-		/* The line may go on, or its CR may be half of a CRLF. */
-		if (at + (*at == '\r') >= end && !stream->ended)
-			break;
-
-		bool is_crlf = at[0] == '\r' && at[1] == '\n';
-
-		*at = '\0';
-		read_line(reader, line);
-		at += is_crlf;
-		line = MIN(at + 1, end);
-	}
-	stream->used = (size_t)(line - stream->bytes.items);
+	if (reader->has_single_count || reader->lines.good < 2 || reader->input->value)
+		return true;
+	if (!reader->repeats_stack)
+		return error_fail(
+			error,
+			"%s has two counts on each line, as differential folded stacks do; "
+			"give the two profiles, as NEW --diff OLD, or if the first number "
+			"is part of a name, add --value samples",
+			path);
+	log_line("%s: each line ends in two numbers, and the first is taken as part of a name",
+		 path);
+	return true;
 }
 
 /* A bomb is found soonest if nothing is parsed before its end. */
@@ -133,25 +176,31 @@ static bool decompress_all(struct stream *stream, struct error *error)
 
 bool folded_read(const struct input *input, struct stream *stream, struct error *error)
 {
-	struct reader reader = { .input = input };
-	const char *path = input->path;
+	CLEANUP(reader_deinit) struct reader reader = { .input = input };
+	struct lines *lines = &reader.lines;
 
-	stream_forgo_rewinding(stream);
+	lines_init(lines, stream, error);
 	if (stream->is_gzip && !decompress_all(stream, error))
 		return false;
-	for (read_lines(&reader, stream); !stream->ended; read_lines(&reader, stream)) {
-		if (stream->bytes.count - stream->used > LONGEST_LINE)
-			return error_fail(error,
-					  "%s: line %" PRIu64 " is over the limit of %zu MiB; "
-					  "give a pprof or folded file",
-					  path, reader.line_number + 1, LONGEST_LINE / MIB);
-		if (!stream_fill(stream, error))
+	for (char *line; (line = lines_next(lines));) {
+		line += strspn(line, BLANKS);
+		/* A process's name can start as a comment does. */
+		if (!*line || (line_is_comment(line) && !strchr(line, ';')))
+			continue;
+
+		const char *fault = read_stack(&reader, line);
+
+		lines->good += !fault;
+		if (fault)
+			lines_skip(lines, lines->number, fault);
+		if (!stream_may_take(stream, profile_footprint(input->profile), error))
 			return false;
 	}
-	if (reader.bad_lines && !reader.good_lines)
-		return error_fail(
-			error, "%s holds no stack; give pprof, or lines such as \"a;b 12\"", path);
-	if (reader.bad_lines > REPORTED_LINES)
-		log_line("%s: %" PRIu64 " lines skipped in all", path, reader.bad_lines);
+	if (!lines_finish(lines) || !check_single_counts(&reader, error))
+		return false;
+	if (input->value && strcmp(input->value, QUANTITY_SAMPLES) != 0)
+		return input_lacks_value(input, QUANTITY_SAMPLES, error);
+	if (reader.fractions.count)
+		count_fractions(&reader);
 	return true;
 }

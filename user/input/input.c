@@ -1,17 +1,33 @@
 #include "input/input.h"
 
+#include <stdio.h>
+
 #include "base/text.h"
 
 bool input_add_stack(const struct input *input, struct stack stack)
 {
 	struct profile *profile = input->profile;
 
-	if (stack.samples > INPUT_SAMPLES_MAX - profile->samples)
+	if (stack.samples > PROFILE_SAMPLES_MAX - profile->samples)
 		return false;
 	if (stack.samples)
 		profile_add_stack(profile, stack);
 	profile->is_wall |= profile->waiting_samples > 0;
 	return true;
+}
+
+void input_add_choice(struct input_choices *choices, const char *name)
+{
+	size_t used = strlen(choices->text), room = sizeof(choices->text) - used;
+
+	if ((size_t)snprintf(choices->text + used, room, "%s%s", used ? ", " : "", name) >= room)
+		memcpy(choices->text + sizeof(choices->text) - sizeof("..."), "...", sizeof("..."));
+}
+
+bool input_lacks_value(const struct input *input, const char *choices, struct error *error)
+{
+	return error_fail(error, "%s has no value '%s'; give --value one of: %s", input->path,
+			  input->value, choices);
 }
 
 static bool is_state(const char *name)

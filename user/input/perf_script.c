@@ -6,14 +6,78 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "input/lines.h"
 
-#define DIGITS "0123456789"
-#define BLANKS " \t"
+#define HEX_DIGITS DIGITS "abcdef"
+/* Of fields, with the blank before them. */
+#define ID_WIDTH 6
+#define PERIOD_WIDTH 11
+#define ADDRESS_WIDTH 17
+/* A name has up to 8 words, and there are fewer other fields. */
+#define HEADER_WORDS 18
 
-static const char *next_word(const char *at)
+struct word {
+	const char *start;
+	size_t length;
+	size_t width; /* with the blanks before it */
+};
+
+static struct word word_at(const char *at)
 {
-	at += strcspn(at, BLANKS);
-	return at + strspn(at, BLANKS);
+	size_t blanks = strspn(at, BLANKS), length = strcspn(at + blanks, BLANKS);
+
+	return (struct word){ .start = at + blanks, .length = length, .width = blanks + length };
+}
+
+static const char *end_of(struct word word)
+{
+	return word.start + word.length;
+}
+
+/* A line's first field has no blank before it. */
+static struct word first_word(const char *line)
+{
+	struct word word = word_at(line);
+
+	word.width++;
+	return word;
+}
+
+static bool consists_of(struct word word, const char *characters)
+{
+	return word.length && strspn(word.start, characters) >= word.length;
+}
+
+static bool is_address(struct word word)
+{
+	return word.width >= ADDRESS_WIDTH && word.length <= 16 && consists_of(word, HEX_DIGITS);
+}
+
+static bool is_period(struct word word)
+{
+	return word.width >= PERIOD_WIDTH && !is_address(word) && consists_of(word, DIGITS);
+}
+
+static bool is_event(struct word word)
+{
+	return word.length > 1 && end_of(word)[-1] == ':';
+}
+
+static bool is_cpu(struct word word)
+{
+	return word.length >= strlen("[000]") && *word.start == '[' &&
+	       consists_of(word, "[]-" DIGITS);
+}
+
+/* A thread that has gone is -1. */
+static bool is_ids(struct word word)
+{
+	return consists_of(word, DIGITS "/-") && isdigit((unsigned char)end_of(word)[-1]);
+}
+
+static bool is_padded_ids(struct word word)
+{
+	return is_ids(word) && (word.width >= ID_WIDTH || memchr(word.start, '/', word.length));
 }
 
 /* SECONDS.FRACTION: */
@@ -33,43 +97,118 @@ static bool read_time(const char *word, uint64_t *time)
 	return true;
 }
 
-static bool read_ids(const char *word, struct perf_header *header)
+static void read_ids(const char *word, struct perf_header *header)
 {
 	char *end;
 
-	header->pid = 0;
+	header->has_ids = true;
 	header->tid = (uint32_t)strtoul(word, &end, 10);
 	if (*end == '/') {
 		header->pid = header->tid;
 		header->tid = (uint32_t)strtoul(end + 1, &end, 10);
 	}
-	return isdigit((unsigned char)*word) && isblank((unsigned char)*end);
 }
 
-/* The name can hold spaces and numbers, so the line is known by its time. */
-bool perf_script_header(const char *line, struct perf_header *header)
+/* Reads "COMM IDS [CPU] MODE DATE TIME_OF_DAY", from its end. */
+static void read_thread(const struct word *words, size_t count, bool expects_ids,
+			struct perf_header *header)
 {
-	const char *word = line + strspn(line, BLANKS), *ids = "";
-	struct perf_header found;
+	if (count > 1 && words[count - 2].length == strlen("2000-01-01") &&
+	    consists_of(words[count - 2], DIGITS "-") && consists_of(words[count - 1], DIGITS ":."))
+		count -= 2;
+	if (count > 1 && consists_of(words[count - 1], "KUHGgMESp") &&
+	    (is_cpu(words[count - 2]) || is_padded_ids(words[count - 2])))
+		count--;
+	if (count && is_cpu(words[count - 1]))
+		count--;
+	if (count && (expects_ids ? is_ids : is_padded_ids)(words[count - 1]))
+		read_ids(words[--count].start, header);
+	if (count)
+		header->comm =
+			(struct perf_text){ words[0].start,
+					    (size_t)(end_of(words[count - 1]) - words[0].start) };
+}
 
-	if (*line == '\t' || *line == '#')
-		return false;
-	for (; *word && !(read_time(word, &found.time) && read_ids(ids, &found));
-	     word = next_word(word))
-		if (*word != '[')
-			ids = word;
-	if (!*word)
-		return false;
+/* Reads "PERIOD EVENT:". `word` is the first from `at` on. */
+static void read_event(const char *at, struct word word, struct perf_header *header)
+{
+	struct word next = word_at(end_of(word));
 
-	found.rest = word = next_word(word);
-	for (int i = 0; i < 2 && *word; i++, word = next_word(word)) {
-		if (word[strcspn(word, BLANKS) - 1] == ':') {
-			found.rest = next_word(word);
-			break;
-		}
+	/* The padding after "PID/TID" can make a period as wide as an address. */
+	if (is_period(word) || (consists_of(word, DIGITS) && word.length < PERIOD_WIDTH &&
+				(is_event(next) || (!next.length && !is_address(word))))) {
+		header->period = strtoull(word.start, NULL, 10);
+		at = end_of(word);
+		word = next;
 	}
-	*header = found;
+	if (is_event(word)) {
+		header->event = (struct perf_text){ word.start, word.length - 1 };
+		at = end_of(word);
+	}
+	header->rest = at;
+}
+
+bool perf_script_header(const char *line, bool expects_ids, struct perf_header *header)
+{
+	struct word words[HEADER_WORDS], word = first_word(line);
+	size_t count = 0;
+	uint64_t time;
+
+	if (*line == '\t' || text_after(line, "# "))
+		return false;
+	for (; !read_time(word.start, &time); word = word_at(end_of(word))) {
+		if (!word.length || count == HEADER_WORDS)
+			return false;
+		words[count++] = word;
+	}
+	*header = (struct perf_header){ .time = time };
+	read_thread(words, count, expects_ids, header);
+	read_event(end_of(word), word_at(end_of(word)), header);
 	return true;
+}
+
+struct perf_header perf_script_untimed_header(const char *line)
+{
+	struct word words[HEADER_WORDS], word = first_word(line);
+	struct perf_header header = { 0 };
+	const char *at = line;
+	size_t count = 0;
+
+	for (; word.length && count < HEADER_WORDS; word = word_at(at = end_of(word))) {
+		struct word next = word_at(end_of(word));
+		bool follows_field =
+			count && (is_padded_ids(words[count - 1]) || is_cpu(words[count - 1]));
+
+		/* A name is padded to one less than an address, and "dd" is hexadecimal. */
+		if (is_period(word) || is_address(count ? word : word_at(line)))
+			break;
+		/* A name can have a colon too: "tmux: server". */
+		if (is_event(word) && (follows_field || !next.length || is_address(next)))
+			break;
+		words[count++] = word;
+	}
+	read_thread(words, count, false, &header);
+	read_event(at, word, &header);
+	return header;
+}
+
+bool perf_script_is_chained(const char *line)
+{
+	struct word word = word_at(line);
+
+	/* An editor may have made spaces of the tab. */
+	return consists_of(word, HEX_DIGITS) &&
+	       (*line == '\t' || (*line == ' ' && word.width > ADDRESS_WIDTH));
+}
+
+const char *perf_script_last_address(const char *text)
+{
+	const char *last = NULL;
+
+	for (struct word word = word_at(text); word.length; word = word_at(end_of(word)))
+		if (is_address(word) && word.width > word.length)
+			last = word.start;
+	return last;
 }
 
 bool perf_script_frame(const char *text, struct perf_frame *frame)

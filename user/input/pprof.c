@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "input/pprof_file.h"
+#include "input/pprof_value.h"
 
 #define TEXT_BYTES_PER_STEP 16
 #define NO_STRING UINT64_MAX
@@ -13,6 +14,7 @@ struct reader {
 	struct pprof_file *file;
 	size_t value_index;
 	bool is_ours;
+	uint64_t shown_bytes; /* outputs spell out the name and the file of each frame */
 	ARRAY(uint32_t) stack;
 	/* What each string of a label has become, plus one: samples repeat the same few. */
 	struct idmap label_names;
@@ -42,46 +44,13 @@ static void read_comment(struct reader *reader, const char *comment)
 		profile->dropped = strtoull(dropped, NULL, 10);
 }
 
-/* Counts of samples are preferred, then the default kind of value, then the last. */
 static void read_header(struct reader *reader, struct cursor bytes)
 {
-	const char *chosen = NULL;
-	uint64_t period = 0;
-	size_t types = 0;
-	int best = 0;
-
-	for (struct proto_field field; pprof_file_next_field(reader->file, &bytes, &field);) {
+	for (struct proto_field field; pprof_file_next_field(reader->file, &bytes, &field);)
 		while (field.number == PROFILE_COMMENT && cursor_left(&field.bytes) &&
 		       !reader->file->has_failed)
 			read_comment(reader, string_at(reader, cursor_uleb(&field.bytes)));
-		if (field.number != PROFILE_SAMPLE_TYPE && field.number != PROFILE_PERIOD_TYPE)
-			continue;
-		PPROF_NUMBERS(reader->file, field.bytes, type, TYPE_UNIT);
-
-		const char *name = string_at(reader, type[TYPE_NAME]);
-		int merit =
-			!strcmp(name, "samples")
-				? 2
-				: type[TYPE_NAME] == reader->file->scalars[PROFILE_DEFAULT_TYPE];
-
-		if (field.number == PROFILE_PERIOD_TYPE) {
-			reader->input->profile->is_wall = !strcmp(name, PPROF_WALL_TYPE);
-			if (!strcmp(string_at(reader, type[TYPE_UNIT]), "nanoseconds"))
-				period = reader->file->scalars[PROFILE_PERIOD];
-		} else if (types++, merit >= best) {
-			best = merit;
-			chosen = name;
-			reader->value_index = types - 1;
-		}
-	}
-	if (!chosen)
-		pprof_file_fail(reader->file, "it does not say what its samples measure");
-	if (reader->file->has_failed)
-		return;
-	if (best < 2)
-		log_line("%s has no counts of samples; showing its %s as if they were",
-			 reader->input->path, chosen);
-	reader->input->profile->period = best == 2 ? period : 0;
+	reader->value_index = pprof_value_choose(reader->input, reader->file);
 	reader->input->profile->started = reader->file->scalars[PROFILE_TIME];
 	reader->input->profile->duration = reader->file->scalars[PROFILE_DURATION];
 }
@@ -113,11 +82,24 @@ static void check_depth(struct reader *reader)
 		pprof_file_fail(reader->file, "a stack has more than the limit of 65536 frames");
 }
 
+static void check_memory(struct reader *reader)
+{
+	pprof_file_check_memory(reader->file,
+				profile_footprint(reader->input->profile) + reader->shown_bytes);
+}
+
 static void add_frame(struct reader *reader, struct frame_source frame)
 {
+	struct profile *profile = reader->input->profile;
+	uint32_t known = intern_count(&profile->frames);
+
 	input_classify(&frame);
-	*array_add(&reader->stack) = profile_add_frame(reader->input->profile, &frame);
+	*array_add(&reader->stack) = profile_add_frame(profile, &frame);
+	if (intern_count(&profile->frames) > known)
+		reader->shown_bytes +=
+			strlen(frame.function) + (frame.file ? strlen(frame.file) : 0);
 	check_depth(reader);
+	check_memory(reader);
 }
 
 static void add_line(struct reader *reader, struct frame_source frame, struct cursor bytes)
@@ -278,6 +260,7 @@ static void read_sample(struct reader *reader, struct cursor sample)
 	stack.depth = reader->stack.count;
 	if (!reader->file->has_failed && !input_add_stack(reader->input, stack))
 		pprof_file_fail(reader->file, "a value is negative or too large");
+	check_memory(reader);
 }
 
 static void reader_deinit(struct reader *reader)

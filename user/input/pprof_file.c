@@ -5,6 +5,8 @@
 #define MAX_TABLE_BYTES (1024 * MIB)
 #define MAX_ENTRIES 20000000
 #define LARGEST_FIELD (64 * MIB)
+/* Of memory, to find an entry by its number. */
+#define BYTES_PER_ENTRY 96
 #define FIRST_ALLOWANCE 512000000
 #define ALLOWANCE_PER_BYTE 8
 
@@ -14,6 +16,12 @@ void pprof_file_fail(struct pprof_file *file, const char *fault)
 		error_set(file->error, "%s is not a sound pprof file: %s; copy or write it again",
 			  file->stream->path, fault);
 	file->has_failed = true;
+}
+
+void pprof_file_check_memory(struct pprof_file *file, uint64_t more)
+{
+	file->has_failed = file->has_failed ||
+			   !stream_may_take(file->stream, file->memory + more, file->error);
 }
 
 bool pprof_file_next_field(struct pprof_file *file, struct cursor *message,
@@ -109,7 +117,12 @@ static void copy_tables(struct pprof_file *file)
 			pprof_file_fail(
 				file,
 				"it has more than the limit of 1 GiB of strings and locations");
+		/* Strings are copied once more. */
+		file->memory = 2 * file->tables.bytes.count;
+		pprof_file_check_memory(file, 0);
 	}
+	file->memory += (parts + strings) * BYTES_PER_ENTRY;
+	pprof_file_check_memory(file, 0);
 	/* So that the parts never move. */
 	if (!file->has_failed)
 		array_reserve(&file->parts, parts);

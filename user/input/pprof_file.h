@@ -26,6 +26,7 @@ struct pprof_file {
 	bool has_failed;
 	/* Steps that may yet be taken. A few bytes can name many frames, again and again. */
 	int64_t allowance;
+	uint64_t memory; /* that the tables take, roughly */
 
 	struct proto_buffer tables; /* every field but the samples */
 	uint64_t scalars[PROFILE_DEFAULT_TYPE + 1];
@@ -39,6 +40,9 @@ void pprof_file_init(struct pprof_file *file, struct stream *stream, struct erro
 void pprof_file_deinit(struct pprof_file *file);
 
 void pprof_file_fail(struct pprof_file *file, const char *fault);
+
+/* Fails if the file is too small to account for its tables, and that much more. */
+void pprof_file_check_memory(struct pprof_file *file, uint64_t more);
 
 /* The sample's bytes last until the next call. */
 bool pprof_file_next_sample(struct pprof_file *file, struct cursor *sample);

@@ -2,6 +2,8 @@
 
 #include "base/cleanup.h"
 #include "input/folded.h"
+#include "input/other_formats.h"
+#include "input/perf_samples.h"
 #include "input/pprof.h"
 
 /* Every pprof file has field numbers and small values near its start, and text has neither. */
@@ -31,7 +33,14 @@ bool input_read(const struct input *input, int fd, struct error *error)
 		return false;
 	if (is_utf16(&stream))
 		return error_fail(error, "%s is in UTF-16; save it as UTF-8", input->path);
+
+	const char *other = other_format_recognise(&stream);
+
+	if (other)
+		return error_fail(error, "%s is %s", input->path, other);
 	if (input->must_be_pprof || is_binary(&stream))
 		return pprof_read(input, &stream, error);
+	if (perf_samples_recognise(&stream))
+		return perf_samples_read(input, &stream, error);
 	return folded_read(input, &stream, error);
 }

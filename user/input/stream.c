@@ -10,16 +10,19 @@
 /* A stream that is no longer than this is decompressed only once. */
 #define KEPT_BYTES (16 * MIB)
 #define LARGEST_COPY (1024 * MIB)
+#define FIRST_MEMORY (256 * MIB)
+/* Our own pprof comes nearest with a recursion of 16,384 frames, at about 700. */
+#define MEMORY_PER_BYTE 768
 #define GZIP_WINDOW (16 + MAX_WBITS)
 
 static bool cannot_read(const struct stream *stream, struct error *error)
 {
-	return error_fail(error, "cannot read %s: %m; give a pprof or folded file", stream->path);
+	return error_fail(error, "cannot read %s: %m; " STREAM_CURE, stream->path);
 }
 
 static bool copy_piece(struct stream *stream, const void *piece, size_t size, struct error *error)
 {
-	if ((stream->copied += size) > LARGEST_COPY)
+	if (stream->size > LARGEST_COPY)
 		return error_fail(error, "%s is over the limit of %zu MiB for a pipe; give a file",
 				  stream->path, LARGEST_COPY / MIB);
 	return file_write(stream->copy, piece, size) ||
@@ -43,6 +46,7 @@ static bool read_raw(struct stream *stream, struct error *error)
 		got = read(stream->fd, room, PIECE_SIZE - inflater->avail_in);
 		if (got < 0)
 			return cannot_read(stream, error);
+		stream->size += stream->is_rewound ? 0 : (uint64_t)got;
 		if (stream->copy >= 0 && !copy_piece(stream, room, (size_t)got, error))
 			return false;
 		stream->is_drained = !got;
@@ -142,9 +146,20 @@ void stream_deinit(struct stream *stream)
 	free(stream->raw);
 }
 
+bool stream_may_take(const struct stream *stream, uint64_t memory, struct error *error)
+{
+	return memory <= FIRST_MEMORY + stream->size * MEMORY_PER_BYTE ||
+	       error_fail(error,
+			  "%s expands beyond the limit of %zu MiB, and %d bytes for each of its "
+			  "own; %s",
+			  stream->path, FIRST_MEMORY / MIB, MEMORY_PER_BYTE,
+			  stream->is_gzip ? "if you trust it, decompress it" : "write it again");
+}
+
 bool stream_rewind(struct stream *stream, struct error *error)
 {
 	stream->used = 0;
+	stream->is_rewound = true;
 	if (!stream->dropped)
 		return true;
 	if (stream->copy >= 0) {

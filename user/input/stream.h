@@ -12,6 +12,8 @@
 #include "base/array.h"
 #include "base/error.h"
 
+#define STREAM_CURE "give pprof, the text of perf script, or folded stacks such as \"a;b 12\""
+
 struct stream {
 	const char *path;  /* for messages */
 	ARRAY(char) bytes; /* decompressed, with room for a NUL after them */
@@ -24,7 +26,8 @@ struct stream {
 	off_t origin;	 /* where to rewind to; or -1 */
 	bool is_drained; /* `fd` has come to its end */
 	int copy;	 /* of a pipe; or -1 */
-	uint64_t copied;
+	uint64_t size;	 /* of what `fd` has given, before any rewinding */
+	bool is_rewound;
 	uint8_t *raw;
 	z_stream inflater;
 	bool is_in_member; /* a gzip file is a series of them */
@@ -36,6 +39,9 @@ void stream_deinit(struct stream *stream);
 
 /* Appends the next piece, or sets `ended`. It may drop the bytes that are used. */
 bool stream_fill(struct stream *stream, struct error *error);
+
+/* Fails if that much memory is out of all proportion to what has been read, as for a bomb. */
+bool stream_may_take(const struct stream *stream, uint64_t memory, struct error *error);
 
 /* The stream must have ended. */
 bool stream_rewind(struct stream *stream, struct error *error);

@@ -1,8 +1,7 @@
 #include "output/callers.h"
 
-#include <inttypes.h>
-
 #include "base/cleanup.h"
+#include "output/count_column.h"
 #include "view/view.h"
 
 /* Each takes a pass over the profile. */
@@ -53,6 +52,7 @@ static void count_neighbours(const struct profile *profile, const struct boxes *
 static void write_neighbours(FILE *out, const struct profile *profile, const struct boxes *boxes,
 			     const char *title, struct neighbour *neighbours, size_t most)
 {
+	struct count_column column = count_column_make(profile);
 	size_t count = 0;
 
 	for (size_t box = 0; box < boxes->all.count; box++)
@@ -62,9 +62,13 @@ static void write_neighbours(FILE *out, const struct profile *profile, const str
 						    .samples = neighbours[box].samples };
 	qsort(neighbours, count, sizeof(*neighbours), compare_neighbours);
 	for (size_t i = 0; i < MIN(count, most); i++)
-		fprintf(out, "%-9s %6.2f%% %8" PRIu64 "  %s\n", title,
-			percent(neighbours[i].samples, profile->samples), neighbours[i].samples,
-			neighbours[i].box->label);
+		count_column_fit(&column, neighbours[i].samples);
+	for (size_t i = 0; i < MIN(count, most); i++) {
+		fprintf(out, "%-9s %6.2f%% ", title,
+			percent(neighbours[i].samples, profile->samples));
+		count_column_write(out, &column, neighbours[i].samples);
+		fprintf(out, "  %s\n", neighbours[i].box->label);
+	}
 	if (count > most)
 		fprintf(out, "(and %zu more)\n", count - most);
 }

@@ -51,6 +51,7 @@ void changes_write(FILE *out, const struct profile *profile, struct totals *tota
 {
 	struct order order = { .profile = profile, .scale = scale_of(profile) };
 	struct function_totals *rows = totals->functions.items;
+	bool is_noise_known = quantity_is_whole_samples(&profile->quantity);
 	size_t changed = 0;
 
 	qsort_r(rows, totals->functions.count, sizeof(*rows), compare_changes, &order);
@@ -59,7 +60,8 @@ void changes_write(FILE *out, const struct profile *profile, struct totals *tota
 		size_of(&order, rows[changed].total, rows[changed].base_total)))
 		changed++;
 	if (!changed) {
-		fputs("No function has changed by more than sampling noise.\n", out);
+		fprintf(out, "No function has changed by more than %s.\n",
+			is_noise_known ? "sampling noise" : "5%");
 		return;
 	}
 	fprintf(out, "%12s %12s %7s %12s %12s %7s  %s\n", "SELF BASE", "NOW", "CHANGE",
@@ -73,7 +75,10 @@ void changes_write(FILE *out, const struct profile *profile, struct totals *tota
 	}
 	if (changed > most)
 		fprintf(out, "(and %zu more)\n", changed - most);
-	fputs("What is marked ~, or not listed, is within sampling noise.\n", out);
+	fputs(is_noise_known ? "What is marked ~, or not listed, is within sampling noise.\n"
+			     : "These are not counts of samples, so any of the changes may be "
+			       "sampling noise.\n",
+	      out);
 }
 
 static int compare_shares(const void *left, const void *right, void *profile)

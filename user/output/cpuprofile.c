@@ -7,6 +7,7 @@
 #include <inttypes.h>
 
 #include "base/cleanup.h"
+#include "base/log.h"
 #include "base/nanoseconds.h"
 #include "output/escape.h"
 #include "output/format.h"
@@ -108,10 +109,20 @@ static void write_series(FILE *out, const struct series *series, uint64_t start)
 	fputs("]", out);
 }
 
+static uint64_t length_of_count(const struct profile *profile)
+{
+	if (profile->period)
+		return profile->period;
+	/* Folded stacks do not say how long a sample is. */
+	if (quantity_is_whole_samples(&profile->quantity))
+		return MILLISECOND;
+	log_line("a .cpuprofile can only hold time, so only the proportions in this one are true");
+	return profile->quantity.decimals ? 1 : MICROSECOND;
+}
+
 static void write_cpuprofile(FILE *out, const struct profile *profile)
 {
-	/* Folded stacks do not say how long a sample is. */
-	uint64_t period = profile->period ? profile->period : MILLISECOND;
+	uint64_t period = length_of_count(profile);
 	CLEANUP(thread_order_deinit) struct thread_order order;
 	CLEANUP(boxes_deinit) struct boxes boxes;
 	CLEANUP(tree_deinit) struct tree tree;

@@ -1,6 +1,4 @@
 /* Folded stacks: "comm;root;...;leaf COUNT", one line for each stack, sorted. */
-#include <inttypes.h>
-
 #include "base/cleanup.h"
 #include "base/macros.h"
 #include "output/format.h"
@@ -84,8 +82,8 @@ struct line {
 	ARRAY(size_t) starts; /* of each label */
 };
 
-static void write_line(FILE *out, struct line *line, const struct labels *labels,
-		       const struct stack *stack, size_t kept)
+static void write_frames(FILE *out, struct line *line, const struct labels *labels,
+			 const struct stack *stack, size_t kept)
 {
 	size_t *starts = array_reserve(&line->starts, stack->depth + 1);
 
@@ -100,13 +98,13 @@ static void write_line(FILE *out, struct line *line, const struct labels *labels
 		line->text.items[starts[depth] + size] = ';';
 	}
 	fwrite_unlocked(line->text.items, 1, starts[stack->depth] - 1, out);
-	fprintf(out, " %" PRIu64 "\n", stack->samples);
 }
 
 static void write_folded(FILE *out, const struct profile *profile)
 {
 	size_t count = profile_stack_count(profile);
 	const struct stack *written = NULL;
+	char number[QUANTITY_TEXT_SIZE];
 	struct line line = { 0 };
 	struct labels labels;
 
@@ -121,8 +119,9 @@ static void write_folded(FILE *out, const struct profile *profile)
 			stacks[i + 1].samples += stack->samples;
 			continue;
 		}
-		write_line(out, &line, &labels, stack,
-			   written ? shared_depth(&labels, written, stack) : 0);
+		write_frames(out, &line, &labels, stack,
+			     written ? shared_depth(&labels, written, stack) : 0);
+		fprintf(out, " %s\n", quantity_format(&profile->quantity, stack->samples, number));
 		written = stack;
 	}
 	array_free(&line.text);

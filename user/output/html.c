@@ -165,6 +165,8 @@ static void write_html(FILE *out, const struct profile *profile)
 	profile_describe(profile, summary, sizeof(summary));
 	fprintf(out, ",\"summary\":\"%s\",\"started\":%" PRIu64 ",\n", summary,
 		profile->started / 1000000);
+	fprintf(out, "\"noun\":\"%s\",\"decimals\":%u,\n", quantity_noun(&profile->quantity),
+		profile->quantity.decimals);
 	write_boxes(out, profile, &boxes);
 	write_routines(out, profile, &boxes);
 	write_scale(out, profile);

@@ -1,7 +1,6 @@
 /* What `report --list-labels` prints: each label's values, with their samples. */
-#include <inttypes.h>
-
 #include "base/cleanup.h"
+#include "output/count_column.h"
 #include "output/format.h"
 
 struct value {
@@ -48,6 +47,7 @@ static void write_labels(FILE *out, const struct profile *profile)
 {
 	static const char *const others[] = { LABEL_COMM, LABEL_PID, LABEL_THREAD };
 	char number[LABEL_NUMBER_SIZE];
+	struct count_column column = count_column_make(profile);
 	struct list list = { 0 };
 
 	for (uint32_t id = 0; id < profile_stack_count(profile); id++) {
@@ -65,13 +65,15 @@ static void write_labels(FILE *out, const struct profile *profile)
 				      profile_name(profile, labels[i].value), stack.samples);
 	}
 	array_sort(&list.values, compare_values);
-	fprintf(out, "%7s %8s  %s\n", "SHARE", "SAMPLES", "LABEL");
+	for (size_t i = 0; i < list.values.count; i++)
+		count_column_fit(&column, list.values.items[i].samples);
+	fprintf(out, "%7s %*s  %s\n", "SHARE", column.width, column.heading, "LABEL");
 	for (size_t i = 0; i < list.values.count; i++) {
 		const struct value *value = &list.values.items[i];
 
-		fprintf(out, "%6.2f%% %8" PRIu64 "  %s=%s\n",
-			percent(value->samples, profile->samples), value->samples, value->key,
-			value->value);
+		fprintf(out, "%6.2f%% ", percent(value->samples, profile->samples));
+		count_column_write(out, &column, value->samples);
+		fprintf(out, "  %s=%s\n", value->key, value->value);
 	}
 	array_free(&list.values);
 	intern_deinit(&list.texts);

@@ -151,10 +151,16 @@ static const struct jit_code *look_up(struct script_filter *filter, const struct
 /* `line` has no line ending. Returns how many of its bytes have been written or replaced. */
 static size_t name_frame(struct script_filter *filter, const char *line, FILE *out)
 {
-	bool is_in_chain = !perf_script_header(line, &filter->sample);
+	struct perf_header header;
+	bool has_time = perf_script_header(line, true, &header);
+	bool is_in_chain = !has_time || !header.has_ids;
 	struct perf_frame frame;
 
+	filter->has_times |= has_time;
+	if (!filter->has_times && !filter->has_addresses)
+		filter->has_addresses = perf_script_last_address(line);
 	if (!is_in_chain) {
+		filter->sample = header;
 		filter->samples++;
 		filter->depth = 0;
 	}
@@ -265,6 +271,12 @@ static void check_clock(const struct logged_process *process)
 
 void script_filter_report(const struct script_filter *filter)
 {
+	if (!filter->has_times && filter->has_addresses) {
+		log_line("the input has no timestamps, so no frame is named; add tid and time to "
+			 "the "
+			 "fields of perf script -F");
+		return;
+	}
 	if (!filter->samples) {
 		log_line("the input holds no sample with a thread and a time; use the output of "
 			 "perf script --ns");

@@ -20,6 +20,8 @@ struct script_filter {
 
 	struct perf_header sample; /* the latest sample's */
 	unsigned depth;		   /* of the next frame in its call chain */
+	bool has_times;
+	bool has_addresses; /* before any time */
 	bool has_other_clock;
 	uint64_t samples;
 	uint64_t named_frames;

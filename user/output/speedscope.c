@@ -2,25 +2,31 @@
  * speedscope's JSON. A recording has a profile for each thread, in order of time. Unless there is
  * just one of those, a profile of all samples comes first, in which each stack stands once.
  */
-#include <inttypes.h>
-
 #include "base/cleanup.h"
 #include "output/escape.h"
 #include "output/format.h"
 #include "profile/boxes.h"
 #include "profile/thread_order.h"
 
+static const char *unit_of(const struct profile *profile)
+{
+	if (profile->period)
+		return "nanoseconds";
+	return strcmp(profile->quantity.unit, "bytes") ? "none" : "bytes";
+}
+
 static void write_profile(FILE *out, const struct profile *profile, const struct boxes *boxes,
 			  const struct ordered_thread *thread)
 {
 	uint64_t unit = profile->period ? profile->period : 1, samples = 0;
+	char number[QUANTITY_TEXT_SIZE];
 
 	for (size_t i = 0; i < thread->count; i++)
 		samples += thread->spans[i].samples;
 	fputs("{\"type\":\"sampled\",\"name\":", out);
 	escape_json(out, thread->name);
-	fprintf(out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%" PRIu64 ",\"samples\":[",
-		profile->period ? "nanoseconds" : "none", samples * unit);
+	fprintf(out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%s,\"samples\":[",
+		unit_of(profile), quantity_format(&profile->quantity, samples * unit, number));
 	for (size_t i = 0; i < thread->count; i++) {
 		struct stack stack = profile_stack(profile, thread->spans[i].stack);
 
@@ -31,7 +37,9 @@ static void write_profile(FILE *out, const struct profile *profile, const struct
 	}
 	fputs("],\n\"weights\":[", out);
 	for (size_t i = 0; i < thread->count; i++)
-		fprintf(out, "%s%" PRIu64, i ? "," : "", thread->spans[i].samples * unit);
+		fprintf(out, "%s%s", i ? "," : "",
+			quantity_format(&profile->quantity, thread->spans[i].samples * unit,
+					number));
 	fputs("]}", out);
 }
 

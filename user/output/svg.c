@@ -84,6 +84,8 @@ static void write_box(const struct canvas *canvas, const char *name, enum frame_
 		      struct tree_node node)
 {
 	const struct profile *profile = canvas->profile;
+	const struct quantity *quantity = &profile->quantity;
+	char number[QUANTITY_TEXT_SIZE];
 	double now = percent(node.samples, profile->samples);
 	struct difference difference =
 		difference_of(&canvas->scale, node.samples, node.base_samples);
@@ -95,8 +97,11 @@ static void write_box(const struct canvas *canvas, const char *name, enum frame_
 	fprintf(out, "<g data-box=\"%" PRIu64 " %" PRIu64 " %u\"><title>", node.before,
 		node.samples, node.depth);
 	escape_xml(out, name, SIZE_MAX);
-	fprintf(out, " (%s, %" PRIu64 " sample%s, %.2f%%", frame_kind_name(kind), node.samples,
-		node.samples == 1 ? "" : "s", now);
+	fprintf(out, " (%s, %s %s, %.2f%%", frame_kind_name(kind),
+		quantity_format(quantity, node.samples, number),
+		node.samples == 1 && quantity_is_whole_samples(quantity) ? "sample"
+									 : quantity_noun(quantity),
+		now);
 	if (profile->base_samples && canvas->scale.measure != MEASURE_SHARE)
 		fprintf(out, ", %.2f%s", difference.now, scale_unit(&canvas->scale));
 	if (profile->base_samples)

@@ -7,6 +7,7 @@
 #include "base/cleanup.h"
 #include "output/callers.h"
 #include "output/changes.h"
+#include "output/count_column.h"
 #include "output/format.h"
 #include "view/totals.h"
 #include "view/view.h"
@@ -46,14 +47,14 @@ static void write_remarks(FILE *out, const struct profile *profile,
 }
 
 static void write_row(FILE *out, const struct profile *profile, const struct totals *totals,
-		      const struct function_totals *row)
+		      const struct count_column *column, const struct function_totals *row)
 {
 	fprintf(out, "%6.2f%% %6.2f%% ", percent(row->self, profile->samples),
 		percent(row->total, profile->samples));
 	if (totals->is_by_language)
 		fprintf(out, "%6.2f%% ", percent(row->native, profile->samples));
-	fprintf(out, "%8" PRIu64 "  %-6s  %s", row->self, frame_kind_name(row->box->kind),
-		row->box->label);
+	count_column_write(out, column, row->self);
+	fprintf(out, "  %-6s  %s", frame_kind_name(row->box->kind), row->box->label);
 	write_remarks(out, profile, row);
 	putc('\n', out);
 }
@@ -69,9 +70,10 @@ static void write_work(FILE *out, const char *what, uint64_t samples, uint64_t a
 
 static void write_footer(FILE *out, const struct profile *profile, const struct totals *totals)
 {
-	fputs("NATIVE is the part of SELF that was in native code, the runtime or the kernel.\n"
-	      "Of all samples: ",
-	      out);
+	fprintf(out,
+		"NATIVE is the part of SELF that was in native code, the runtime or the kernel.\n"
+		"Of all %s: ",
+		quantity_noun(&profile->quantity));
 	write_work(out, "garbage collection", totals->collecting, profile->samples);
 	write_work(out, "compilation", totals->compiling, profile->samples);
 	fprintf(out, "kernel %.1f%%, outside the language %.1f%%\n",
@@ -84,13 +86,17 @@ static void write_functions(FILE *out, const struct profile *profile, struct tot
 {
 	bool by_total = profile->view && profile->view->order == ORDER_BY_TOTAL;
 	size_t count = totals->functions.count, shown = MIN(count, most);
+	struct count_column column = count_column_make(profile);
 
 	qsort_r(totals->functions.items, count, sizeof(*totals->functions.items), compare_rows,
 		&by_total);
-	fprintf(out, "%7s %7s %s%8s  %-6s  %s\n", "SELF", "TOTAL",
-		totals->is_by_language ? " NATIVE " : "", "SAMPLES", "KIND", "FUNCTION");
 	for (size_t i = 0; i < shown; i++)
-		write_row(out, profile, totals, &totals->functions.items[i]);
+		count_column_fit(&column, totals->functions.items[i].self);
+	fprintf(out, "%7s %7s %s%*s  %-6s  %s\n", "SELF", "TOTAL",
+		totals->is_by_language ? " NATIVE " : "", column.width, column.heading, "KIND",
+		"FUNCTION");
+	for (size_t i = 0; i < shown; i++)
+		write_row(out, profile, totals, &column, &totals->functions.items[i]);
 	if (shown < count)
 		fprintf(out, "(and %zu more)\n", count - shown);
 	if (totals->is_by_language)

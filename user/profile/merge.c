@@ -74,6 +74,36 @@ uint32_t profile_copy_stack(struct profile_copier *copier, struct stack stack)
 	return profile_add_stack(copier->to, stack);
 }
 
+bool profile_match_counts(struct profile *to, struct profile *from, const char *path,
+			  struct error *error)
+{
+	const struct quantity *ours = &to->quantity, *theirs = &from->quantity;
+	char our_text[QUANTITY_TEXT_SIZE], their_text[QUANTITY_TEXT_SIZE];
+
+	if (!to->samples && !to->base_samples)
+		to->quantity = from->quantity;
+	if (!from->samples)
+		return true;
+	if (strcmp(quantity_describe(ours, our_text), quantity_describe(theirs, their_text)) != 0)
+		return error_fail(error,
+				  "%s counts %s, and the files before it %s; choose a --value that "
+				  "all have, or report them apart",
+				  path, their_text, our_text);
+
+	long double total = quantity_value(ours, to->samples + to->base_samples) +
+			    quantity_value(theirs, from->samples);
+	unsigned decimals = MAX(ours->decimals, theirs->decimals);
+
+	if (total > PROFILE_SAMPLES_MAX)
+		return error_fail(error, "%s makes too many %s in all; merge fewer files", path,
+				  our_text);
+	/* Half of the limit leaves room for rounding. */
+	decimals = MIN(decimals, quantity_most_decimals(total, PROFILE_SAMPLES_MAX / 2));
+	profile_set_decimals(to, decimals);
+	profile_set_decimals(from, decimals);
+	return true;
+}
+
 void profile_merge_header(struct profile *to, const struct profile *from)
 {
 	if (!to->subject)

@@ -1,6 +1,7 @@
 /* Copying samples from one profile to another. */
 #pragma once
 
+#include "base/error.h"
 #include "profile/profile.h"
 
 /* `from` may grow while it is being copied. */
@@ -24,6 +25,10 @@ uint32_t profile_copy_labels(struct profile_copier *copier, uint32_t set);
 
 /* `stack` has frames and labels of `from`. Returns its number in `to`. */
 uint32_t profile_copy_stack(struct profile_copier *copier, struct stack stack);
+
+/* Makes the counts of the two fit to be added or compared, or fails. `path` is that of `from`. */
+bool profile_match_counts(struct profile *to, struct profile *from, const char *path,
+			  struct error *error);
 
 /* Adds what `from` says of itself: subject, times, rate and losses. Call it before any copying. */
 void profile_merge_header(struct profile *to, const struct profile *from);

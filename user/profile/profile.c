@@ -275,6 +275,32 @@ void profile_count_stack(struct profile *profile, uint32_t id, uint64_t samples,
 	profile->waiting_samples += samples * counts->is_waiting;
 }
 
+static void clear_totals(struct profile *profile)
+{
+	profile->samples = profile->base_samples = 0;
+	profile->code_frames = profile->unnamed_frames = 0;
+	profile->truncated_samples = profile->waiting_samples = 0;
+}
+
+void profile_set_decimals(struct profile *profile, unsigned decimals)
+{
+	const struct quantity old = profile->quantity, *new = &profile->quantity;
+
+	if (decimals == old.decimals)
+		return;
+	profile->quantity.decimals = decimals;
+	profile->period = profile->base_period = 0;
+	clear_totals(profile);
+	for (uint32_t id = 0; id < profile->counts.count; id++) {
+		struct stack_counts *counts = &profile->counts.items[id];
+		uint64_t samples = quantity_count(new, quantity_value(&old, counts->samples));
+		uint64_t base = quantity_count(new, quantity_value(&old, counts->base_samples));
+
+		counts->samples = counts->base_samples = 0;
+		profile_count_stack(profile, id, samples, base);
+	}
+}
+
 void profile_change_stacks(struct profile *profile, stack_changer *change, void *context)
 {
 	CLEANUP(profile_deinit)
@@ -286,9 +312,7 @@ void profile_change_stacks(struct profile *profile, stack_changer *change, void 
 
 	profile->chains = profile->stacks = (struct intern){ 0 };
 	profile->counts = (typeof(profile->counts)){ 0 };
-	profile->samples = profile->base_samples = profile->code_frames = profile->unnamed_frames =
-		0;
-	profile->truncated_samples = profile->waiting_samples = 0;
+	clear_totals(profile);
 	profile->is_full = false;
 	for (uint32_t id = 0; id < profile_stack_count(&old); id++) {
 		struct stack stack = profile_stack(&old, id);
@@ -340,25 +364,29 @@ struct stack *profile_sort_stacks(const struct profile *profile,
 
 void profile_describe(const struct profile *profile, char *out, size_t size)
 {
-	char duration[48] = "", rate[64] = "", base[48] = "", waiting[48] = "";
+	char duration[48] = "", rate[64] = "", base[128] = "", waiting[48] = "";
+	char number[QUANTITY_TEXT_SIZE], what[QUANTITY_TEXT_SIZE];
+	const struct quantity *quantity = &profile->quantity;
+	bool has_rate = profile->period && quantity_is_whole_samples(quantity);
 
 	if (profile->duration)
 		snprintf(duration, sizeof(duration), " in %.1f s",
 			 (double)profile->duration / SECOND);
 	/* What does not give its rate, as folded stacks do not, does not give its losses either. */
-	if (profile->period || profile->dropped)
+	if (profile->dropped)
 		snprintf(rate, sizeof(rate), ", %" PRIu64 " dropped", profile->dropped);
-	if (profile->period)
+	if (has_rate)
 		snprintf(rate, sizeof(rate), " at %.0f Hz, %" PRIu64 " dropped",
 			 (double)SECOND / (double)profile->period, profile->dropped);
 	if (profile->is_wall)
 		snprintf(waiting, sizeof(waiting), ", %.1f%% waiting",
 			 percent(profile->waiting_samples, profile->samples));
 	if (profile->base_samples)
-		snprintf(base, sizeof(base), "; the base has %" PRIu64, profile->base_samples);
-	snprintf(out, size,
-		 "%" PRIu64 " samples%s%s, %.1f%% of frames unnamed, %.1f%% of stacks whole%s%s",
-		 profile->samples, duration, rate,
+		snprintf(base, sizeof(base), "; the base has %s",
+			 quantity_format(quantity, profile->base_samples, number));
+	snprintf(out, size, "%s %s%s%s, %.1f%% of frames unnamed, %.1f%% of stacks whole%s%s",
+		 quantity_format(quantity, profile->samples, number),
+		 quantity_describe(quantity, what), duration, rate,
 		 percent(profile->unnamed_frames, profile->code_frames),
 		 percent(profile->samples - profile->truncated_samples, profile->samples), waiting,
 		 base);

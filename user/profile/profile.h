@@ -1,5 +1,6 @@
 /*
- * A profile: how many samples had each stack.
+ * A profile: how many samples had each stack. In one of another tool's, what is called samples here
+ * may be some other quantity.
  *
  * Names, frames and stacks are interned and known by number. A stack lists frames from the root,
  * and one that we recorded starts with its process's name. Stacks of the same frames are distinct
@@ -21,6 +22,7 @@
 #include "profile/activity.h"
 #include "profile/function.h"
 #include "profile/history.h"
+#include "profile/quantity.h"
 #include "profile/versions.h"
 
 enum frame_kind {
@@ -36,6 +38,7 @@ enum frame_kind {
 
 /* An eighth of this may be names. There may be a name or a frame for every 512 bytes. */
 #define PROFILE_MAX_BYTES (2048 * MIB)
+#define PROFILE_SAMPLES_MAX (1ULL << 53) /* JavaScript counts no further */
 
 #define TRUNCATED_NAME "[truncated]"
 #define THREAD_NAME_FORMAT "%.15s/%u"
@@ -126,6 +129,7 @@ struct profile {
 	uint64_t unnamed_frames;
 
 	/* Set by whoever records or reads. Zero stands for unknown. */
+	struct quantity quantity;
 	uint32_t subject; /* a name: what was profiled */
 	uint64_t started; /* nanoseconds since 1970 */
 	uint64_t duration;
@@ -159,6 +163,9 @@ struct frame_source profile_frame_source(const struct profile *profile, uint32_t
 uint32_t profile_add_stack(struct profile *profile, struct stack stack);
 void profile_count_stack(struct profile *profile, uint32_t id, uint64_t samples,
 			 uint64_t base_samples);
+
+/* Converts every count. */
+void profile_set_decimals(struct profile *profile, unsigned decimals);
 
 /* May give the stack other frames of the same profile. Returns whether to keep it. */
 typedef bool stack_changer(struct stack *stack, void *context);

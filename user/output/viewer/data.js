@@ -56,6 +56,8 @@
  * @typedef {object} Profile
  * @property {string} subject
  * @property {string} summary
+ * @property {string} noun what is counted, such as samples or bytes
+ * @property {number} decimals a count of 125 with one of these is 12.5
  * @property {number} started milliseconds since 1970, or 0
  * @property {Box[]} boxes
  * @property {Version[]} versions

@@ -134,9 +134,10 @@ class Viewer {
 	describe(node, graph = this.graph) {
 		const { comparison: by } = this;
 		const { samples, base } = node;
+		const { noun, decimals } = this.profile;
 		const time = by && by.scale.unit !== '%' ? `, ${by.now(samples)}` : '';
 		element('status').value = graph.canvas.title =
-			`${graph.labelOf(node)}: ${samples} samples, ${share(samples, this.shown.total)}${time}` +
+			`${graph.labelOf(node)}: ${Number(`${samples}e-${decimals}`)} ${noun}, ${share(samples, this.shown.total)}${time}` +
 			(by ? `, was ${by.base(base)}` : '');
 	}
 

@@ -1,0 +1,31 @@
+#include "output/count_column.h"
+
+#include <ctype.h>
+
+#define LEAST_WIDTH 8
+
+struct count_column count_column_make(const struct profile *profile)
+{
+	struct count_column column = { .quantity = &profile->quantity };
+	const char *noun = quantity_noun(column.quantity);
+
+	for (; noun[column.width]; column.width++)
+		column.heading[column.width] = (char)toupper((unsigned char)noun[column.width]);
+	column.width = MAX(column.width, LEAST_WIDTH);
+	return column;
+}
+
+void count_column_fit(struct count_column *column, uint64_t count)
+{
+	char number[QUANTITY_TEXT_SIZE];
+	int width = (int)strlen(quantity_format(column->quantity, count, number));
+
+	column->width = MAX(column->width, width);
+}
+
+void count_column_write(FILE *out, const struct count_column *column, uint64_t count)
+{
+	char number[QUANTITY_TEXT_SIZE];
+
+	fprintf(out, "%*s", column->width, quantity_format(column->quantity, count, number));
+}
