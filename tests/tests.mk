@@ -34,8 +34,8 @@ $(WORK)/spin32: tests/workloads/spin32.S
 
 # Everything again under ASan and UBSan, for the unit tests and one case of each end-to-end test.
 SAN := $(BUILD)/sanitized
-# -Og compiles in half the time of -O1.
-SAN_FLAGS := -Og -g -fsanitize=address,undefined -fno-sanitize-recover=all
+# -Og compiles in half the time of -O1, and -g1 has the lines that a sanitizer's report needs.
+SAN_FLAGS := -Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 SAN_OBJECTS := $(SOURCES:%.c=$(SAN)/%.o)
 UNIT_TESTS := $(patsubst %.c,$(SAN)/%,$(wildcard tests/unit/*_test.c))
 
@@ -44,7 +44,7 @@ $(SAN)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(BASE_FLAGS) $(SAN_FLAGS) -MMD -MP -c -o $@ $<
 $(eval $(call extra_inputs,$(SAN)))
--include $(SAN_OBJECTS:.o=.d) $(UNIT_TESTS:=.d)
+-include $(SAN_OBJECTS:.o=.d) $(UNIT_TESTS:=.d) $(SAN)/tests/e2e/compare_names.d
 
 $(SAN)/jitprof: $(SAN_OBJECTS)
 	$(CC) $(SAN_FLAGS) -o $@ $^ $(LDLIBS)
@@ -57,6 +57,9 @@ COMPARERS := $(addprefix $(BUILD)/compare_,cfi layout names)
 
 $(COMPARERS) $(BUILD)/compare_go: $(BUILD)/%: tests/e2e/%.c $(filter-out $(BUILD)/user/cli/%,$(OBJECTS))
 	$(CC) $(BASE_FLAGS) $(CFLAGS) -Wno-unused-parameter -o $@ $^ $(LDLIBS)
+# The optimised one takes as long to link as jitprof does, so only the long runs have it.
+$(SAN)/compare_names: $(SAN)/tests/e2e/compare_names.o $(SAN)/libjitprof.a
+	$(CC) $(SAN_FLAGS) -o $@ $^ $(LDLIBS)
 
 # Debian's, which sees Debian's modules whatever else is on PATH.
 PYTHON := /usr/bin/python3
@@ -78,7 +81,8 @@ test:
 	$(MAKE) --no-print-directory -j1 test-unit test-sanitized
 	$(PYTEST) -n $(WORKERS) --cases others tests/e2e
 
-test-programs: all $(SAN)/jitprof $(UNIT_TESTS) $(WORKLOADS) $(COMPARERS)
+test-programs: all $(SAN)/jitprof $(UNIT_TESTS) $(WORKLOADS) $(SAN)/compare_names \
+	$(filter-out %/compare_names,$(COMPARERS))
 
 test-unit: $(UNIT_TESTS)
 	set -e; for test in $^; do $$test; done

@@ -20,6 +20,7 @@ from jvm import (DEBIANS, EVERY_POSITION, JDKS, compile_java, finish_quietly, ja
 from machine import Machine
 
 LONGER = 6 if JDKS else 1
+COMPARER = ROOT / ("build" if JDKS else "build/sanitized") / "compare_names"
 WORK = r"^;java;work/\d+;"
 UNCONFIRMED = r";Interpreter_\[j\];|;\[unknown\];"
 IN_MIX = (r";Inlining\.digest_\[j\];Inlining\$\$Lambda\.applyAsLong_\[j\];Inlining\.round_\[j\]"
@@ -174,8 +175,7 @@ def test_names_are_those_of_the_agent(lab, java):
                     'echo $$ >pid && exec "$@"', "sh", java, *javac_arguments(0))
     pid = int((lab.folder / "pid").read_text())
     with open(lab.folder / "pairs", "w+", encoding="utf-8") as out:
-        comparer = Recording(lab.spawn(ROOT / "build/compare_names", pid, stdout=out,
-                                       stderr=subprocess.PIPE))
+        comparer = Recording(lab.spawn(COMPARER, pid, stdout=out, stderr=subprocess.PIPE))
         jvm.work(500 * LONGER)
         comparer.process.stdin.close()
         assert comparer.process.wait(PATIENCE) == 0

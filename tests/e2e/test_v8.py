@@ -19,6 +19,7 @@ from pprof import Pprof
 
 NODES = os.environ.get("JITPROF_NODES", "").split()
 LONGER = 8 if NODES else 1
+COMPARER = ROOT / ("build" if NODES else "build/sanitized") / "compare_names"
 TYPESCRIPT = Path("/usr/share/nodejs/typescript")
 # A frame that only says where its code was, or that an interpreted function was not confirmed.
 UNKNOWN = r";\[(unknown|truncated)\];|;Builtins_|;(Builtin:InterpreterEntryTrampoline_\[j\];){2}"
@@ -56,7 +57,7 @@ def compare_with_dump(lab, node, arguments, milliseconds):
     """Counts physical frames by the dump's name and the reader's, with their tiers."""
     workload = lab.start(node, "--perf-prof", NAME_INTERPRETED, *arguments)
     with open(lab.folder / "pairs", "w+", encoding="utf-8") as pairs:
-        comparer = Recording(lab.spawn(ROOT / "build/compare_names", workload.pid, stdout=pairs,
+        comparer = Recording(lab.spawn(COMPARER, workload.pid, stdout=pairs,
                                        stderr=subprocess.PIPE))
         workload.work(milliseconds)
         comparer.process.stdin.close()

@@ -4,7 +4,8 @@ FUZZ_SECONDS ?= 300
 # For a run of seconds, -O0 saves more in compiling than it loses in fuzzing.
 FUZZ_OPTIMISE ?= -O1
 FUZZ := $(BUILD)/fuzz
-FUZZ_CFLAGS := $(FUZZ_OPTIMISE) -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
+FUZZ_CFLAGS := $(FUZZ_OPTIMISE) -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined \
+	-fno-sanitize-recover=all
 FUZZ_OBJECTS := $(patsubst %.c,$(FUZZ)/%.o,$(filter-out user/cli/%,$(SOURCES)))
 FUZZ_TARGETS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 
@@ -15,7 +16,7 @@ $(eval $(call extra_inputs,$(FUZZ)))
 -include $(FUZZ_OBJECTS:.o=.d) $(FUZZ_TARGETS:%=$(FUZZ)/tests/fuzz/%.d)
 
 $(FUZZ_TARGETS:%=$(FUZZ)/%): $(FUZZ)/%: $(FUZZ)/tests/fuzz/%.o $(FUZZ_OBJECTS)
-	$(CLANG) -fsanitize=fuzzer,address,undefined -o $@ $^ $(LDLIBS)
+	$(CLANG) -fuse-ld=lld -fsanitize=fuzzer,address,undefined -o $@ $^ $(LDLIBS)
 
 .PHONY: fuzz fuzz-programs fuzz-seeds $(FUZZ_TARGETS:%=fuzz-%)
 fuzz:
