@@ -148,15 +148,24 @@ test-vm:
 	PYTHONPATH=tests/e2e $(PYTEST) tests/vm
 
 # The other compilers, and a machine with no JDK.
-other-build:
+# clang has compiled the rest for the fuzzers, so only cli/ and what embeds a file are built again.
+OTHER_SOURCES := $(sort $(wildcard user/cli/*.c) $(shell grep -lE 'EMBED|skel\.h' $(SOURCES)))
+OTHER_SHARED := $(patsubst %.c,$(BUILD)/fuzz/%.o,$(filter-out $(OTHER_SOURCES),$(SOURCES)))
+
+other-build: $(OTHER_SHARED)
 	$(MAKE) --no-print-directory BUILD=$(BUILD)/other CC=clang CLANG=clang-19 JDK= \
-		CFLAGS='-O0 -flto=auto' all
+		CFLAGS='-O0 -flto=auto' LDFLAGS='-fuse-ld=lld -fsanitize=address,undefined' \
+		OBJECTS='$(OTHER_SOURCES:%.c=$(BUILD)/other/%.o) $(OTHER_SHARED)' all
+
+# These lean most on the BPF program.
+OTHER_TESTS := tests/e2e/without_jdk.py $(addprefix tests/e2e/test_native.py::test_, \
+	a_target_with_no_jit_data_is_profiled_natively kernel_frames_follow_the_user_stack \
+	later_threads_are_sampled_and_can_be_kept_apart exec_starts_afresh)
 
 test-builds:
-	packaging/install-packages builds
+	packaging/install-packages builds fuzz
 	$(MAKE) $(IN_PARALLEL) test-programs other-build
-	JITPROF=$(abspath $(BUILD)/other/jitprof) $(PYTEST) -n $(WORKERS) tests/e2e/without_jdk.py \
-		tests/e2e/test_native.py
+	JITPROF=$(abspath $(BUILD)/other/jitprof) $(PYTEST) $(OTHER_TESTS)
 
 lint: $(SKELETON)
 	tests/lint "$(BPF_FLAGS)" $(BASE_FLAGS) $(JDK_FLAGS)

@@ -15,7 +15,8 @@ CLONE_FS = 0x200
 
 def pytest_addoption(parser):
     parser.addoption("--cases", choices=("sanitized", "others"),
-                     help="run one case of each test that is not marked optimised, or all others")
+                     help="run one case of each test that is not marked optimised, or all others; "
+                          "neither has those that are marked exhaustive")
 
 
 def pytest_configure():
@@ -25,8 +26,15 @@ def pytest_configure():
     signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
+def is_exhaustive(item):
+    case = item.name.removeprefix(item.originalname)[1:-1]
+    return any(not mark.args or re.search(mark.args[0], case)
+               for mark in item.iter_markers("exhaustive"))
+
+
 def pytest_collection_modifyitems(config, items):
     if cases := config.getoption("--cases"):
+        items[:] = [item for item in items if not is_exhaustive(item)]
         sanitized = set({(item.path, item.originalname): item for item in items
                          if not item.get_closest_marker("optimised")}.values())
         items[:] = [item for item in items if (item in sanitized) == (cases == "sanitized")]
@@ -48,6 +56,13 @@ def lab(folder):
     lab = Lab(folder)
     yield lab
     lab.close()
+
+
+@pytest.fixture
+def resting(request, monkeypatch):
+    """Workloads then use no CPU time while jitprof starts and ends; see control.h."""
+    if not request.node.get_closest_marker("busy"):
+        monkeypatch.setenv("RESTS", "1")
 
 
 @pytest.fixture

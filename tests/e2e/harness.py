@@ -1,7 +1,9 @@
 """Starting workloads and jitprof, and reading what comes out."""
 
 import contextlib
+import fcntl
 import functools
+import hashlib
 import importlib
 import json
 import os
@@ -11,6 +13,8 @@ import select
 import shutil
 import signal
 import subprocess
+import tarfile
+import tempfile
 import time
 from pathlib import Path
 
@@ -20,12 +24,14 @@ ROOT = Path(__file__).resolve().parents[2]
 JITPROF = os.environ.get("JITPROF", str(ROOT / "build/jitprof"))
 BUILT = ROOT / "build/workloads"
 SOURCES = ROOT / "tests/workloads"
-RUNTIMES = Path(os.environ.get("JITPROF_RUNTIMES", ROOT / "build/runtimes"))
+RUNTIMES = Path(os.environ.get("JITPROF_RUNTIMES", ROOT / "build/runtimes")).absolute()
 NOBODY = 65534
 # No test may reach a server of the developer's, or get its symbols.
 os.environ.pop("DEBUGINFOD_URLS", None)
 # Only a hang takes this long.
 PATIENCE = 120
+# The same samples from a quarter of the work.
+OFTEN = ("-F", 3999)
 # An argument for the test JIT, and what it makes of the first generation's name.
 HOSTILE = os.fsdecode(b"suffix=;<script>alert(1)</script><!--\"'&]]>\n\xff\x1b")
 CLEAN = "gen_1;<script>alert(1)</script><!--\"'&]]> \ufffd "
@@ -67,15 +73,32 @@ def go(*arguments, folder):
                           stdout=subprocess.PIPE, env=env).stdout
 
 
+def compile_once(folder, *command, env=None):
+    """Puts in `folder` what a slow compiler writes to its working directory. That is kept for later
+    tests and runs, until the command, or a file that it names, changes."""
+    inputs = [(str(word), os.path.isfile(word) and os.path.getmtime(word)) for word in command]
+    name = f"compiled-{hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]}.tar"
+    with open(BUILT / name, "a+b") as kept:
+        fcntl.flock(kept, fcntl.LOCK_EX)
+        if not kept.seek(0, os.SEEK_END):
+            with tempfile.TemporaryDirectory() as made:
+                subprocess.run(command, cwd=made, check=True, env={**os.environ, **(env or {})})
+                with tarfile.open(fileobj=kept, mode="w") as archive:
+                    for path in Path(made).iterdir():
+                        archive.add(path, path.name)
+        kept.seek(0)
+        with tarfile.open(fileobj=kept) as archive:
+            archive.extractall(folder)
+
+
 def compile_dotnet(dotnet, version, folder, name="Hot", framework="NETCore"):
     """The compiler alone, since `dotnet build` would want the network."""
     source, name = SOURCES / f"{name}.cs", Path(name).name
-    references = [path for pack in {"NETCore", framework}
+    references = [path for pack in sorted({"NETCore", framework})
                   for path in dotnet.parent.glob(f"packs/Microsoft.{pack}.App.Ref/*/ref/*/*.dll")]
-    subprocess.run([dotnet, next(dotnet.parent.glob("sdk/*/Roslyn/bincore/csc.dll")), "-nologo",
-                    "-optimize", *(f"-r:{path}" for path in references), f"-out:{name}.dll",
-                    source], cwd=folder, check=True,
-                   env={**os.environ, "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"})
+    compile_once(folder, dotnet, next(dotnet.parent.glob("sdk/*/Roslyn/bincore/csc.dll")),
+                 "-nologo", "-optimize", *(f"-r:{path}" for path in references), f"-out:{name}.dll",
+                 source, env={"DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"})
     (folder / f"{name}.runtimeconfig.json").write_text(json.dumps({"runtimeOptions": {
         "framework": {"name": f"Microsoft.{framework}.App", "version": f"{version}.0.0"},
         "configProperties": {"System.Globalization.Invariant": True}}}))

@@ -6,7 +6,8 @@ import signal
 import subprocess
 from pathlib import Path
 
-from harness import JITPROF, SOURCES, Recording, await_true, open_files, program, runtime
+from harness import (JITPROF, SOURCES, Recording, await_true, compile_once, open_files, program,
+                     runtime)
 
 JDKS = [int(version) for version in os.environ.get("JITPROF_JDKS", "").split()]
 DEBIANS = 17
@@ -23,8 +24,8 @@ def java_of(version):
 
 
 def compile_java(folder, *arguments):
-    subprocess.run([program("javac"), "-J-XX:TieredStopAtLevel=1", "--release", "8",
-                    "-Xlint:-options", "-d", folder, *arguments], check=True)
+    compile_once(folder, program("javac"), "-J-XX:TieredStopAtLevel=1", "--release", "8",
+                 "-Xlint:-options", "-d", ".", *arguments)
 
 
 def compile_hot(folder):

@@ -1,7 +1,7 @@
 /*
  * How tests drive a workload. It prints "ready" and works until a line on stdin gives it a number
  * of milliseconds. After that much more CPU time it prints "done". It ends when stdin does, once
- * any such time is up.
+ * any such time is up. With RESTS in its environment, it works only when it is asked to.
  */
 #pragma once
 
@@ -19,6 +19,7 @@
 
 struct control {
 	bool announced;
+	bool rests;
 	unsigned requests; /* lines read */
 	uint64_t deadline;
 };
@@ -46,15 +47,17 @@ static inline bool keep_going(struct control *control)
 {
 	char line[32] = "";
 
-	if (!control->announced)
+	if (!control->announced) {
+		control->rests = getenv("RESTS");
 		say("ready");
+	}
 	control->announced = true;
 	if (control->deadline && nanoseconds(CLOCK_PROCESS_CPUTIME_ID) < control->deadline)
 		return true;
 	if (control->deadline)
 		say("done");
 	control->deadline = 0;
-	if (poll(&(struct pollfd){ STDIN_FILENO, POLLIN, 0 }, 1, 0) <= 0)
+	if (poll(&(struct pollfd){ STDIN_FILENO, POLLIN, 0 }, 1, control->rests ? -1 : 0) <= 0)
 		return true;
 	if (read(STDIN_FILENO, line, sizeof(line) - 1) <= 0)
 		return false;

@@ -3,6 +3,8 @@
 
 const fs = require('fs');
 
+const RESTS = 'RESTS' in process.env;
+
 function cpuMilliseconds() {
 	const usage = process.cpuUsage();
 	return (usage.user + usage.system) / 1000;
@@ -11,15 +13,24 @@ function cpuMilliseconds() {
 module.exports = function serve(work, schedule = setImmediate) {
 	let deadline = 0;
 	let ended = false;
-	process.stdin.on('data', (line) => (deadline = cpuMilliseconds() + Number(line)));
-	process.stdin.on('end', () => (ended = true));
-	fs.writeSync(1, 'ready\n');
-	(function turn() {
+	let isResting = false;
+
+	function turn() {
 		work();
 		if (deadline && cpuMilliseconds() >= deadline) {
 			deadline = 0;
 			fs.writeSync(1, 'done\n');
 		}
-		if (deadline || !ended) schedule(turn);
-	})();
+		isResting = !deadline && (ended || RESTS);
+		if (!isResting) schedule(turn);
+	}
+
+	process.stdin.on('data', (line) => {
+		deadline = cpuMilliseconds() + Number(line);
+		if (isResting) schedule(turn);
+		isResting = false;
+	});
+	process.stdin.on('end', () => (ended = true));
+	fs.writeSync(1, 'ready\n');
+	turn();
 };

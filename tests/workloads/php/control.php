@@ -11,6 +11,7 @@ function cpuSeconds(): float
 function serve(callable $step): void
 {
     $deadline = 0;
+    $idleWait = getenv('RESTS') ? null : 0;
     $step();
     echo "ready\n";
     while (true) {
@@ -20,7 +21,7 @@ function serve(callable $step): void
             echo "done\n";
         }
         [$input, $none] = [[STDIN], null];
-        if (!$deadline && stream_select($input, $none, $none, 0)) {
+        if (!$deadline && stream_select($input, $none, $none, $idleWait)) {
             $line = fgets(STDIN);
             if ($line === false) {
                 return;
