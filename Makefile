@@ -35,6 +35,9 @@ IN_PARALLEL := --no-print-directory -j$(shell nproc)
 # So that `make` without sudo still works afterwards.
 GIVE_BACK := $(if $(SUDO_UID),chown -R $(SUDO_UID):$(SUDO_GID) $(BUILD),true)
 
+# Trying the built-in rules on every header is most of the time of a make that has nothing to do.
+MAKEFLAGS += --no-builtin-rules
+
 .PHONY: all clean
 .DELETE_ON_ERROR:
 
