@@ -8,6 +8,7 @@ import fuse
 from harness import BUILT, PATIENCE, SOURCES, assert_refused, run, runtime
 from pprof import Pprof
 
+pytestmark = pytest.mark.usefixtures("resting")
 SPIN = """
 import sys, time
 print("ready", flush=True)

@@ -26,6 +26,7 @@ def libjvm():
     return Path(program("java")).resolve().parents[1] / "lib/server/libjvm.so"
 
 
+@pytest.mark.exhaustive("node")
 @pytest.mark.parametrize("find", [libc, node, libjvm])
 def test_every_row_agrees(find):
     result = subprocess.run([ROOT / "build/compare_cfi", find()], capture_output=True, text=True)

@@ -3,9 +3,17 @@
 import shlex
 import subprocess
 
-from harness import BUILT, JITPROF, Recording, Score, assert_refused, run
+import pytest
+
+from harness import BUILT, JITPROF, OFTEN, Recording, Score, assert_refused, run
 
 TESTJIT = BUILT / "testjit"
+
+
+@pytest.fixture
+def lab(lab, resting):
+    lab.options = OFTEN
+    return lab
 
 
 def master_of(*command):
@@ -17,7 +25,7 @@ def test_descendants_are_sampled_only_when_asked_for(lab):
     master = lab.start(*master_of(*master_of(TESTJIT)))
     without, asked = lab.attach(master.pid), lab.attach(master.pid, "--children")
     assert "has 1 child process, which is not sampled; add --children" in without.messages
-    master.work(600)
+    master.work(150)
     profile = without.stop()
     assert profile.total == 0 and "--wall" not in profile.messages
     assert "no CPU time, but its children were not sampled; add --children" in profile.messages
@@ -49,7 +57,7 @@ def test_no_child_is_lost_while_jitprof_starts(lab):
         print(*children, "done", flush=True)
         time.sleep(600)"""
     master = lab.start(*master_of(*master_of("/usr/bin/python3", "-c", script)))
-    recording = lab.attach(master.pid, "--children", "--group-by", "pid")
+    recording = lab.attach(master.pid, "-F", 997, "--children", "--group-by", "pid")
     master.request(0)
     children = master.expect("done\n").split()[:-1]
     profile = recording.stop()

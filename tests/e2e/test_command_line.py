@@ -12,8 +12,10 @@ from pathlib import Path
 import pytest
 
 from dumps import Dump
-from harness import BUILT, JITPROF, NOBODY, PATIENCE, Profile, assert_refused, read_until, run
+from harness import (BUILT, JITPROF, NOBODY, OFTEN, PATIENCE, Profile, assert_refused, read_until,
+                     run)
 
+pytestmark = pytest.mark.usefixtures("resting")
 SUMMARY = r"(\d+) samples in [\d.]+ s at 997 Hz, (\d+) dropped, [\d.]+% of frames unnamed"
 
 
@@ -94,11 +96,13 @@ def test_a_signal_ends_with_complete_output(lab, native, number):
     assert int(re.search(SUMMARY, profile.messages)[1]) == profile.total > 200
 
 
+@pytest.mark.busy
 def test_a_duration_ends_the_recording_and_the_target_goes_on(lab, native):
-    assert lab.attach(native.pid, "-d", 0.5).wait().total > 0
+    assert lab.attach(native.pid, "-d", 0.2).wait().total > 0
     native.work(1)
 
 
+@pytest.mark.busy
 def test_an_idle_target_gives_an_empty_profile_and_says_why(lab, native):
     os.kill(native.pid, signal.SIGSTOP)
     os.waitpid(native.pid, os.WUNTRACED)
@@ -109,20 +113,21 @@ def test_an_idle_target_gives_an_empty_profile_and_says_why(lab, native):
 
 def test_drops_are_counted(lab):
     native = lab.start(BUILT / "native", "sparse")
-    recording = lab.attach(native.pid)
+    recording = lab.attach(native.pid, *OFTEN)
     recording.process.send_signal(signal.SIGSTOP)
-    native.work(2000)
+    native.work(500)
     recording.process.send_signal(signal.SIGCONT)
-    samples, dropped = map(int, re.search(SUMMARY, recording.stop().messages).groups())
+    summary = SUMMARY.replace("997", str(OFTEN[1]))
+    samples, dropped = map(int, re.search(summary, recording.stop().messages).groups())
     assert dropped > 0 and samples + dropped > 1500
 
 
 def test_files_appear_whole_and_belong_to_the_sudo_user(lab, native):
     (lab.folder / "precious").write_text("untouched")
     (lab.folder / "out.folded").symlink_to("precious")
-    recording = lab.attach(native.pid, "-o", "out.folded", "-o", "out.svg", "-o", "table", "-f",
-                           "top", env={"SUDO_UID": "1234", "SUDO_GID": "5678"})
-    native.work(300)
+    recording = lab.attach(native.pid, *OFTEN, "-o", "out.folded", "-o", "out.svg", "-o", "table",
+                           "-f", "top", env={"SUDO_UID": "1234", "SUDO_GID": "5678"})
+    native.work(75)
     assert sorted(os.listdir(lab.folder)) == ["out.folded", "precious"]
     assert recording.stop().total == 0
     assert sorted(os.listdir(lab.folder)) == ["out.folded", "out.svg", "precious", "table"]
@@ -135,8 +140,8 @@ def test_files_appear_whole_and_belong_to_the_sudo_user(lab, native):
 
 
 def test_samples_survive_an_output_that_fails_at_the_end(lab, native):
-    recording = lab.attach(native.pid, "-o", "/dev/full")
-    native.work(300)
+    recording = lab.attach(native.pid, *OFTEN, "-o", "/dev/full")
+    native.work(75)
     messages = recording.stop(status=1).messages
     rescued = Path(re.search(r"saved the samples in (\S+) instead", messages)[1])
     text = rescued.read_text()
@@ -153,6 +158,7 @@ def test_a_failed_write_leaves_the_old_file(lab, native):
     assert os.listdir(lab.folder) == ["out.svg"] and (lab.folder / "out.svg").read_text() == "old"
 
 
+@pytest.mark.busy
 def test_a_terminal_gets_a_status_line_a_table_and_a_flame_graph(lab, native):
     screen, terminal = pty.openpty()
     jitprof = lab.spawn(JITPROF, "-p", native.pid, stdout=terminal, stderr=terminal,
@@ -167,10 +173,11 @@ def test_a_terminal_gets_a_status_line_a_table_and_a_flame_graph(lab, native):
     assert "<canvas" in (lab.folder / re.search(r"wrote (\S+\.html)", shown)[1]).read_text()
 
 
+@pytest.mark.busy
 def test_a_thread_id_stands_for_its_process(lab):
     native = lab.start(BUILT / "native", "orphaned")
     thread = next(name for name in os.listdir(f"/proc/{native.pid}/task")
                   if name != str(native.pid))
-    profile = lab.attach(thread, "-d", 0.5).wait()
+    profile = lab.attach(thread, "-d", 0.2).wait()
     assert f"profiling its whole process, {native.pid}" in profile.messages
     assert profile.count(";survivor;") > 0

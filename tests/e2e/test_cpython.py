@@ -19,6 +19,7 @@ from harness import (JITPROF, PATIENCE, ROOT, SOURCES, annotate, best_of_three, 
 from machine import Machine
 from pprof import Pprof
 
+pytestmark = pytest.mark.usefixtures("resting")
 PYTHONS = os.environ.get("JITPROF_PYTHONS", "").split()
 LONGER = 5 if PYTHONS else 1
 DEBIAN = "/usr/bin/python3"
@@ -104,7 +105,7 @@ def test_the_layout_is_that_of_the_headers(folder, python):
 
 def test_python_and_c_make_one_stack(lab, python):
     workload = lab.start(python, CALLS, "mixed")
-    profile = lab.profile(workload, 400 * LONGER, "-o", "-", "-o", "out.pb.gz")
+    profile = lab.profile(workload, 100 * LONGER, *OFTEN, "-o", "-", "-o", "out.pb.gz")
     counts = chains(profile)
     expected = (*ROOT_CALLS, "mixed", *EVENT_LOOP, "outer", "inner", "produce", "__init__",
                 "dumps", "encode", "iterencode", "généré", "価格", "spin")
@@ -126,7 +127,7 @@ def test_python_and_c_make_one_stack(lab, python):
     assert {labels["runtime"] for labels, _, _ in stored.samples} == {"python"}
     assert ("spin calls.py", str(CALLS)) in {f[:2] for stack in stored.frames for f in stack}
 
-    profile = lab.profile(workload, 300, "--lines")
+    profile = lab.profile(workload, 100, *OFTEN, "--lines")
     into, last, loop, total = (line_of("calls.py", f"# {text}") for text in
                                ("into C", "the last call", "the loop", "the sum"))
     assert profile.share(rf"__init__ calls.py \(calls.py:{into}\)_.*"
@@ -144,12 +145,15 @@ def test_a_task_that_is_being_cancelled(lab, python):
     assert not profile.count(";spin ", "omitted|_PyEval_EvalFrameDefault")
 
 
+@pytest.mark.exhaustive(DEBIAN)
 def test_the_source_view_has_callers_and_leaves(lab, python):
-    listing = annotate(lab, lab.start(python, CALLS, "deep", 3), 200, "--symbol", "spin|descend")
+    listing = annotate(lab, lab.start(python, CALLS, "deep", 3), 50, *OFTEN, "--symbol",
+                       "spin|descend")
     assert re.search(r"\d+\.\d+% +calls.py:\d+ +total = \(total \* 31", listing), listing
     assert re.search(r"calls.py:\d+ +return descend\(depth - 1\)", listing), listing
 
 
+@pytest.mark.exhaustive(f"^{NEWEST}-deep-|^{DEBIAN}-deep_by_c")
 @pytest.mark.parametrize("way, name, depth", [("deep", "descend", 900),
                                               ("deep_by_c", "descend_by_c", 450)])
 def test_the_default_recursion_limit_fits(lab, python, way, name, depth):
@@ -169,6 +173,7 @@ def test_native_frames_give_way_and_then_the_root_does(lab):
     assert profile.share(r"^;[^;]+;\[truncated\];(descend [^;]+;){1900}", among=";spin ") == 1
 
 
+@pytest.mark.exhaustive(f"^{NEWEST}-plain")
 @pytest.mark.parametrize("flags", [[], ["-X", "perf"]], ids=["plain", "trampolines"])
 def test_short_calls_have_no_false_edge(lab, python, flags):
     if flags:
@@ -185,6 +190,7 @@ def test_short_calls_have_no_false_edge(lab, python, flags):
     assert not profile.count(r";(\S+ calls.py_\[j\]);(.*;)?\1;")
 
 
+@pytest.mark.busy
 @pytest.mark.parametrize("way", ["churn", "churn_slowly"])
 def test_functions_that_are_made_and_freed(lab, python, way):
     profile = lab.profile(lab.start(python, CALLS, way), 400 * LONGER, *OFTEN)
@@ -258,7 +264,7 @@ def test_a_thread_in_two_interpreters(lab, newest):
     require(newest, 14)
     workload = lab.start(newest, CALLS, "in_subinterpreter")
     workload.work(1)
-    assert lab.profile(workload, 200).share(
+    assert lab.profile(workload, 50, *OFTEN).share(
         r";in_subinterpreter calls.py_\[j\];.*;<module> [^;]+;within <", among=";within ") >= 0.995
 
 
@@ -266,7 +272,7 @@ def test_an_extension_calls_back(lab):
     script = (f"import sys; sys.path[:0] = ['{SOURCES}']; import hot, numpy\n"
               "def each(n): return numpy.sort(numpy.random.rand(n))[0]\n"
               "hot.middle = lambda: numpy.frompyfunc(each, 1, 1)([50000]); hot.serve()")
-    profile = lab.profile(lab.start(DEBIAN, "-Bc", script), 300)
+    profile = lab.profile(lab.start(DEBIAN, "-Bc", script), 100, *OFTEN)
     assert profile.share(r";<lambda> [^;]+;.*\[_multiarray_umath.*;each [^;]+;.*"
                          r";sort numpy/core/fromnumeric.py_\[j\];.*\[_multiarray_umath") >= 0.6
 
@@ -282,8 +288,8 @@ def test_a_stripped_and_deleted_build_in_a_container(lab, newest):
         *in_container("sh", "-c", script),
         env={"PYTHONHOME": ask(newest, "sys.base_prefix"),
              "LD_LIBRARY_PATH": ask(newest, "sys.base_prefix + '/lib'")})
-    recording = lab.attach(only_child(workload.pid))
-    workload.work(200)
+    recording = lab.attach(only_child(workload.pid), *OFTEN)
+    workload.work(50)
     check_exact(recording.stop(), "deep", *["descend"] * 6, "spin")
 
 
@@ -297,7 +303,7 @@ def test_a_program_that_embeds_it(lab, python):
                     f"-Wl,-rpath,{folder}"], check=True)
     workload = lab.start(lab.folder / "host", CALLS, "spin",
                          env={"PYTHONHOME": ask(python, "sys.base_prefix")})
-    check_exact(lab.profile(workload, 200), "spin")
+    check_exact(lab.profile(workload, 50, *OFTEN), "spin")
     assert re.search("ok +runtime +CPython; its names are read from its memory",
                      run("doctor", "-p", workload.pid).stdout)
 
@@ -343,7 +349,8 @@ def require_trampolines(python, flag):
 @pytest.mark.parametrize("flag", ["perf_jit", "perf"])
 def test_trampolines(lab, newest, flag):
     require_trampolines(newest, flag)
-    profile = lab.profile(lab.start(newest, "-X", flag, SOURCES / "hot.py"), 400, "--only-dumps")
+    profile = lab.profile(lab.start(newest, "-X", flag, SOURCES / "hot.py"), 100, *OFTEN,
+                          "--only-dumps")
     assert profile.whole() >= 0.99 and profile.share(f";_start;.*{HOT_CHAIN}") >= 0.95
 
 
@@ -359,12 +366,12 @@ def test_a_launch_with_only_dumps_asks_for_trampolines(lab, newest):
 def test_a_fork_has_trampolines_that_only_its_parent_named(lab, newest, flag, when):
     require_trampolines(newest, flag)
     parent = lab.start(newest, "-X", flag, SOURCES / "forking.py")
-    recording = lab.attach(parent.pid, "--only-dumps") if when == "during" else None
+    recording = lab.attach(parent.pid, *OFTEN, "--only-dumps") if when == "during" else None
     parent.request(0)
     parent.expect("ready\n")
     child = only_child(parent.pid)
-    recording = recording or lab.attach(child, "--only-dumps")
-    parent.work(700)
+    recording = recording or lab.attach(child, *OFTEN, "--only-dumps")
+    parent.work(200)
     profile = recording.stop()
     for path in files_in_tmp(child):
         path.unlink()

@@ -27,8 +27,7 @@ ONE_VERSION = pytest.mark.parametrize("compiled", [8], indirect=True)
 
 
 @pytest.fixture
-def lab(lab, monkeypatch):
-    monkeypatch.setenv("RESTS", "1")
+def lab(lab, resting):
     lab.options = ["-F", 2999]
     return lab
 
@@ -126,6 +125,7 @@ def test_doctor_does_not_wait_for_a_process_whose_tmp_hangs(lab, command):
         assert "it has not answered" in run("doctor", "-p", dotnet.pid).stdout
 
 
+@pytest.mark.exhaustive("^8-[12]|^9|^10-3")
 @pytest.mark.parametrize("kind", "123")
 def test_what_the_user_enabled_is_left_alone(lab, command, kind):
     dotnet = lab.start(*command, env={"DOTNET_PerfMapEnabled": kind,
@@ -228,6 +228,7 @@ def test_its_directory_is_touched_with_its_own_rights(lab, command):
     assert set(roots.iterdir()) == {earlier, later}
 
 
+@pytest.mark.exhaustive("^8|^9")
 def test_with_diagnostics_off_it_says_why_and_profiles_the_rest(lab, command):
     profile = lab.profile(lab.start(*command, env={"DOTNET_EnableDiagnostics": "0"}), WORK)
     assert "no diagnostics socket" in profile.messages and profile.total > 100

@@ -7,10 +7,16 @@ from pathlib import Path
 import pytest
 
 from dumps import Dump
-from harness import BUILT, JITPROF, NOBODY, Score, assert_refused, capped, run
+from harness import BUILT, JITPROF, NOBODY, OFTEN, Score, assert_refused, capped, run
 
 pytestmark = pytest.mark.optimised
 HUGE = 100 << 30
+
+
+@pytest.fixture
+def lab(lab, resting):
+    lab.options = OFTEN
+    return lab
 
 
 def with_hole(path, before, after):
@@ -54,7 +60,7 @@ def test_a_live_dump_that_grows_a_hole_of_100_gb(lab):
     jit = lab.start(BUILT / "testjit")
     sparse = with_hole(lab.folder / "sparse", Dump().data, b"x")
     with_hole(Path(f"/tmp/perf-{jit.pid}.map"), b"", b"x")
-    Score(lab.profile(jit, 700, "--jitdump", sparse, preexec_fn=capped)).check()
+    Score(lab.profile(jit, 175, "--jitdump", sparse, preexec_fn=capped)).check()
 
 
 def test_a_dump_truncated_in_mid_read(lab):
@@ -74,12 +80,12 @@ def test_another_owners_debug_file_is_not_believed(lab):
                   ["--strip-all", "--add-gnu-debuglink=debug", BUILT / "native", "native"]):
         subprocess.run(["objcopy", *flags], cwd=lab.folder, check=True)
     native = lab.start(lab.folder / "native", "plain")
-    assert lab.profile(native, 200, preexec_fn=capped).count(";leaf;") > 0
+    assert lab.profile(native, 50, preexec_fn=capped).count(";leaf;") > 0
     os.chown(lab.folder / "debug", NOBODY, NOBODY)
-    assert lab.profile(native, 200, preexec_fn=capped).count(";leaf;") == 0
+    assert lab.profile(native, 50, preexec_fn=capped).count(";leaf;") == 0
 
 
 def test_a_recording_needs_no_temporary_file(lab):
     script = "for m in $(findmnt -rno TARGET); do mount -o remount,bind,ro $m; done; ! touch x"
     wrapper = ["unshare", "--mount", "sh", "-c", script + ' 2>&- && exec "$@"', "sh"]
-    Score(lab.profile(lab.start(BUILT / "testjit"), 700, wrapper=wrapper)).check()
+    Score(lab.profile(lab.start(BUILT / "testjit"), 175, wrapper=wrapper)).check()

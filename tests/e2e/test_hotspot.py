@@ -65,6 +65,7 @@ def check_untouched(jvm, profile):
     finish_quietly(jvm)
 
 
+@pytest.mark.exhaustive(str(DEBIANS))
 @pytest.mark.optimised
 @on_both
 @best_of_three

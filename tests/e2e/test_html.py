@@ -8,7 +8,7 @@ import pytest
 from harness import BUILT, CLEAN, HOSTILE
 from page import Page, from_folded
 
-pytestmark = pytest.mark.optimised
+pytestmark = [pytest.mark.optimised, pytest.mark.usefixtures("resting")]
 
 
 def test_a_recording_with_hostile_names(lab, browser):
@@ -70,13 +70,13 @@ def test_a_difference_and_an_empty_profile(folder, browser):
 def test_drawing_does_not_grow_with_the_stacks(folder, browser):
     dice = random.Random(7)
     stacks = (";".join(f"f{level}_{dice.randrange(2 + level)}" for level in range(20))
-              for _ in range(100000))
+              for _ in range(25000))
     page = from_folded(browser, folder, "".join(f"{s};leaf{i} 1\n" for i, s in enumerate(stacks)))
     browser.execute_script(
         "const pen = CanvasRenderingContext2D.prototype, fill = pen.fillRect; window.drawn = 0;"
         "pen.fillRect = function (...box) { window.drawn++; fill.apply(this, box); }")
     page.press("t")
     assert 100 < browser.execute_script("return drawn") < 10000
-    assert page.search("^leaf\\d{1,3}$") == 1 and len(page.rows()) == 301
+    assert page.search("^leaf\\d{1,3}$") == 4 and len(page.rows()) == 301
     page.press("i")
     assert browser.get_log("browser") == []

@@ -3,9 +3,12 @@
 import json
 import re
 
+import pytest
+
 from harness import SOURCES, Profile, program, run
 from pprof import Pprof
 
+pytestmark = pytest.mark.usefixtures("resting")
 LOOP = "{ let s = 0; for (let i = 0; i < 1e6; i++) s = (s * 31 + i) | 0; return s; }"
 MAIN = """const work = [require('./users/views.js'), require('./orders/views.js'),
 ...require('./min.js')];
@@ -33,7 +36,7 @@ def record_node(lab, release, *arguments):
     node = lab.start(program("node"), "--perf-prof", "--no-turbo-inlining",
                      "--interpreted-frames-native-stack", lab.folder / release / "main.js",
                      SOURCES / "control.js")
-    return lab.profile(node, 400, "-o", "-", *arguments)
+    return lab.profile(node, 200, "-F", 1999, "-o", "-", *arguments)
 
 
 def read_page(path):

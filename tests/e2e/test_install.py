@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILT, ROOT, SOURCES, Profile, Recording, Score, as_nobody, program, run
+from harness import BUILT, OFTEN, ROOT, SOURCES, Profile, Recording, Score, as_nobody, program, run
+from jvm import compile_hot
 from machine import Machine, service_capabilities
 
-pytestmark = pytest.mark.optimised
+pytestmark = [pytest.mark.optimised, pytest.mark.usefixtures("resting")]
 CAP_SYS_ADMIN = 21
 CARRIED = ["bin/jitprof", "man1/jitprof.1", "completions/jitprof", "_jitprof", "jitprof.service",
            "sysusers.d/jitprof.conf"]
@@ -35,12 +36,13 @@ def check_installed(lab, root, path):
     assert [name for name in CARRIED if not any(name in file for file in files(root))] == []
     assert re.fullmatch(r"jitprof \d+\.\d+\.\d+\n", output(path, "--version"))
     hidden = ["unshare", "--mount", "sh", "-c", f'mount -t tmpfs none {ROOT} && exec "$@"', "sh"]
+    compile_hot(lab.folder)
     for command, hot in ((["node", "--perf-prof", SOURCES / "sourced.js", "a.js"], "borrowed"),
-                         (["java", SOURCES / "Hot.java"], r"Hot\.middle")):
+                         (["java", "Hot"], r"Hot\.middle")):
         workload = lab.start(program(command[0]), *command[1:])
-        recording = Recording(lab.spawn(*hidden, path, "-F", 997, "-p", workload.pid,
+        recording = Recording(lab.spawn(*hidden, path, *OFTEN, "-p", workload.pid,
                                         "--only-dumps", cwd="/", stderr=subprocess.PIPE))
-        workload.work(700)
+        workload.work(175)
         assert recording.stop().count(hot) > 50
         workload.process.kill()
 
@@ -147,9 +149,9 @@ def as_service(*more):
 
 @pytest.mark.parametrize("more", [[], ["+setuid", "+setgid", "+kill"]])
 def test_three_more_capabilities_switch_a_jvm_on(lab, more):
-    source = shutil.copy(SOURCES / "Hot.java", lab.folder)
-    jvm = lab.start(*as_nobody(program("java"), source))
-    profile = lab.profile(jvm, 500, "--only-dumps", wrapper=as_service(*more))
+    compile_hot(lab.folder)
+    jvm = lab.start(*as_nobody(program("java"), "Hot"))
+    profile = lab.profile(jvm, 125, *OFTEN, "--only-dumps", wrapper=as_service(*more))
     assert (profile.count(r"Hot\.middle") > 0) == bool(more)
     assert ("cannot switch" in profile.messages) != bool(more)
 
@@ -159,8 +161,8 @@ def test_the_services_capabilities_replace_root(lab):
     shutil.copy(BUILT / "testjit", lab.folder / "jit")
     jit = machine.start("sh", "-c", "umask 077; exec ./jit buffered deleted")
     (lab.folder / "jit").unlink()
-    recording = machine.record("-a", "-F", 997, "--out-dir", "out", wrapper=as_service())
-    jit.work(1000)
+    recording = machine.record("-a", *OFTEN, "--out-dir", "out", wrapper=as_service())
+    jit.work(250)
     for status in Path(f"/proc/{recording.pid}/task").glob("*/status"):
         assert not int(re.search(r"CapPrm:\t(\w+)", status.read_text())[1], 16) & 1 << CAP_SYS_ADMIN
     assert "incomplete" not in recording.stop().messages

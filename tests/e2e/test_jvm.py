@@ -21,8 +21,7 @@ from windows import window_files, window_name
 
 
 @pytest.fixture
-def lab(lab, monkeypatch):
-    monkeypatch.setenv("RESTS", "1")
+def lab(lab, resting):
     lab.options = ["--only-dumps", "-F", 2999]
     return lab
 
@@ -184,8 +183,8 @@ def test_in_a_container(lab, java, user_namespace):
     check_chain(recording.stop())
 
 
-def test_naming_recovers_from_a_full_disk(lab, java, monkeypatch):
-    monkeypatch.delenv("RESTS")
+@pytest.mark.busy
+def test_naming_recovers_from_a_full_disk(lab, java):
     jvm = lab.start("unshare", "--mount", *with_own_tmp(java, "Hot", 100))
     subprocess.run(["nsenter", "-m", "-t", str(jvm.pid), "mount", "-o", "remount,size=32m", "/tmp"],
                    check=True)

@@ -13,6 +13,7 @@ from dumps import Dump
 from harness import (BUILT, JITPROF, PATIENCE, SOURCES, Profile, Workload, await_true, open_files,
                      program, read_until)
 
+pytestmark = pytest.mark.usefixtures("resting")
 SLOW_DISK = {"LD_PRELOAD": str(BUILT / "slow-reads.so"), "TERM": "xterm",
              "ASAN_OPTIONS": "verify_asan_link_order=0"}
 
@@ -81,6 +82,7 @@ def test_a_17th_open_dump_is_refused_and_none_is_read_twice(lab):
     assert recording.stop().messages.count("over 16 dumps open") == 1
 
 
+@pytest.mark.busy
 @pytest.mark.parametrize("is_users", [False, True])
 def test_a_launchs_dump_gives_its_space_back_unless_the_user_asked_for_it(lab, is_users):
     launch = lab.spawn(JITPROF, "--only-dumps", "-o", "out.folded", "--", program("node"),

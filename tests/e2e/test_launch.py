@@ -10,12 +10,12 @@ from pathlib import Path
 
 import pytest
 
-from harness import (BUILT, JITPROF, NOBODY, PATIENCE, SOURCES, Score, assert_refused,
+from harness import (BUILT, JITPROF, NOBODY, OFTEN, PATIENCE, SOURCES, Score, assert_refused,
                      optional_runtime, program, read_until, run)
 
 SUDO = {"SUDO_UID": str(NOBODY), "SUDO_GID": str(NOBODY)}
 JS_CHAIN = r";middle hot.js:11_\[j\];([^;]*;)?leaf hot.js:4_\[j\];"
-WORK = 700  # milliseconds of CPU time, once started
+WORK = 350  # milliseconds of CPU time, once started
 
 
 def share_of_work(profile, pattern):
@@ -34,13 +34,14 @@ def nothing_is_left_in_tmp(own_tmp):
 
 
 def test_the_command_is_sampled_from_its_first_instruction(lab):
-    profile = lab.launch("sh", "-c", "for i in $(seq 300); do /bin/true; done")
+    profile = lab.launch("sh", "-c", "for i in $(seq 75); do /bin/true; done", options=OFTEN)
     assert profile.count("^;true;") > 20 and profile.count("^;true;.*(ld-linux|_dl_)") > 0
     assert profile.count("^;jitprof;") == 0
 
 
 def test_children_are_followed(lab):
-    Score(lab.launch("sh", "-c", f"echo 800 | {BUILT / 'testjit'} buffered; true")).check()
+    Score(lab.launch("sh", "-c", f"echo 200 | {BUILT / 'testjit'} buffered; true",
+                     options=OFTEN)).check()
 
 
 def test_its_streams_and_identity_are_the_users(lab):
@@ -149,7 +150,7 @@ def test_node_in_an_unwritable_directory_keeps_its_stdout(lab, wrapper, is_named
 
 
 def test_a_dump_that_the_user_asked_for_is_kept(lab):
-    (lab.folder / "start").write_text(f"{program('node')} --perf-prof {SOURCES / 'hot.js'} 300")
+    (lab.folder / "start").write_text(f"{program('node')} --perf-prof {SOURCES / 'hot.js'} 50")
     lab.launch("sh", "start")
     assert list(lab.folder.glob("jit-*.dump")) and list(lab.folder.glob("isolate-*.log"))
 

@@ -15,6 +15,7 @@ from harness import (BUILT, JITPROF, PATIENCE, SOURCES, Profile, Score, assert_r
                      read_until, run)
 from windows import read_gapless, window_files
 
+pytestmark = pytest.mark.usefixtures("resting")
 TESTJIT = BUILT / "testjit"
 REMAPPING = [sys.executable, SOURCES / "remapping.py", BUILT / "first.so", BUILT / "second.so"]
 
@@ -46,6 +47,7 @@ def test_a_process_is_sampled_while_it_exits(lab, wrapper):
     assert profile.count(exiting, f";dd/{pid};") == profile.count(exiting) > 10
 
 
+@pytest.mark.busy
 def test_the_duration_holds_while_jitprof_is_stopped(lab):
     native = lab.start(BUILT / "native", "plain")
     recording = lab.attach(native.pid, "-d", 0.3, "--max-stack", "8K")
@@ -84,6 +86,7 @@ def test_samples_dropped_during_a_stop_count_in_their_own_windows(lab):
     assert "while jitprof was stopped" in messages
 
 
+@pytest.mark.busy
 @pytest.mark.optimised
 def test_a_long_dump_is_read_before_the_samples_of_a_stop_are_named(lab):
     jit = lab.start(TESTJIT, "microseconds=5", "rounds=1000")
@@ -126,6 +129,7 @@ def test_nothing_is_lost_while_the_loop_is_held_up(lab):
     assert "mmap events" not in profile.messages
 
 
+@pytest.mark.busy
 def test_a_full_stderr_holds_up_neither_sampling_nor_the_end(lab):
     native = lab.start(BUILT / "native", "plain")
     reader, writer = os.pipe()
@@ -156,6 +160,7 @@ def test_descriptors_that_run_out_later(lab):
     recording.stop()
 
 
+@pytest.mark.busy
 def test_a_stopped_terminal_holds_up_no_window(lab):
     """As after Ctrl-S."""
     native = lab.start(BUILT / "native", "plain")

@@ -12,7 +12,7 @@ TYPESCRIPT = Path("/usr/share/nodejs/typescript")
 
 def test_the_settled_hot_function_is_named_while_its_record_is_unflushed(lab):
     node = lab.start(program("node"), "--perf-prof", SOURCES / "settled.js")
-    profile = lab.attach(node.pid, "-d", 2, "--only-dumps").wait()
+    profile = lab.attach(node.pid, "-d", 1, "--only-dumps").wait()
     share = profile.share(r";hotLeaf settled.js:6_\[j\];([^;]*_\[k\];)*$")
     print(share)
     assert share >= 0.95
@@ -21,7 +21,7 @@ def test_the_settled_hot_function_is_named_while_its_record_is_unflushed(lab):
 def test_reused_addresses_never_get_another_generations_name(lab):
     node = lab.start(program("node"), "--perf-prof", "--expose-gc", "--no-turbo-inlining",
                      "--interpreted-frames-native-stack", SOURCES / "reuse.js")
-    profile = lab.profile(node, 3000, "--only-dumps")
+    profile = lab.profile(node, 1500, "-F", 1999, "--only-dumps")
     right = wrong = 0
     for frames, count in profile.stacks:
         for caller, n in re.findall(r"enter_(\d+) .*?gen_(\d+) ", ";".join(frames)):
@@ -35,6 +35,7 @@ def test_reused_addresses_never_get_another_generations_name(lab):
     assert len(set(starts)) < len(starts), "V8 reused no address, so this proved nothing"
 
 
+@pytest.mark.exhaustive("flags0")
 @pytest.mark.optimised
 @pytest.mark.parametrize("flags", [[], ["--perf-prof-unwinding-info"]])
 def test_the_typescript_compiler_has_whole_stacks(lab, flags):
@@ -42,7 +43,7 @@ def test_the_typescript_compiler_has_whole_stacks(lab, flags):
         lack("the Debian package node-typescript")
     node = lab.start(program("node"), "--perf-prof", *flags, SOURCES / "typescript.js", TYPESCRIPT,
                      "lib.es5.d.ts")
-    profile = lab.profile(node, 2000, "--only-dumps")
+    profile = lab.profile(node, 1000, "-F", 1999, "--only-dumps")
     print(profile.messages)
     assert profile.whole() >= 0.99
     assert profile.share(r"^;node;_start;", among=r"typescript\.js") >= 0.99

@@ -10,6 +10,7 @@ from harness import (BUILT, JITPROF, NOBODY, PATIENCE, Profile, as_nobody, asser
 from pyroscope import Pyroscope
 from windows import plant_window, window_files
 
+pytestmark = pytest.mark.usefixtures("resting")
 STACKS = "app;main 1\n"
 SUDO_USER = 1234
 UNDER_SUDO = {**os.environ, "SUDO_UID": str(SUDO_USER), "SUDO_GID": str(SUDO_USER)}

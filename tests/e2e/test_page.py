@@ -17,6 +17,7 @@ def numbers(page):
     return {row[2]: row[:2] for row in page.rows()}
 
 
+@pytest.mark.exhaustive("--$")
 @pytest.mark.parametrize("hide, focus, ignore", [
     (0, "", ""), (1, "", ""), (0, "total|Orders", "Compile"), (1, "^java$", "Orders.sum"),
 ])

@@ -16,6 +16,7 @@ import pytest
 from fpm import Fpm
 from harness import ROOT, SOURCES, annotate, lack, line_of, only_child, program, run, runtime
 
+pytestmark = pytest.mark.usefixtures("resting")
 PHPS = os.environ.get("JITPROF_PHPS", "").split()
 LONGER = 6 if PHPS else 1
 RATE = ("-F", 4999)
@@ -90,7 +91,7 @@ def exact_share(profile, among, *expected):
 @pytest.mark.parametrize("jit", ["off", "tracing", "function"])
 def test_known_chains(lab, php, jit):
     workload = lab.start(*with_jit(php, jit), CHAINS, "callbacks", "generators", "fibers")
-    profile = lab.profile(workload, 400 * LONGER, *RATE)
+    profile = lab.profile(workload, 250 * LONGER, *RATE)
     exact = exact_share(
         profile, "spin$",
         TRUNK + "callbacks Basket::total array_map Basket::{closure} Basket::price spin",
@@ -113,7 +114,7 @@ def test_a_deep_chain(lab, php):
 
 def test_a_chain_that_is_too_deep_is_marked(lab):
     workload = lab.start(program("php"), CHAINS, "deep")
-    profile = lab.profile(workload, 200, "--max-depth", 200)
+    profile = lab.profile(workload, 50, *RATE, "--max-depth", 200)
     assert profile.share(r"^;php;\[truncated\];", among=r"\\spin ") == 1
 
 
@@ -131,6 +132,7 @@ def test_brief_calls_make_no_false_edge(lab, php, jit):
     assert not false and profile.whole() >= 0.99
 
 
+@pytest.mark.busy
 def test_functions_that_are_freed_at_once(lab, php):
     profile = lab.profile(lab.start(php, CHAINS, "shortLived"), 400 * LONGER, *RATE)
     right = r"code:1_\[j\];Shop\\odd |code:2_\[j\];Shop\\even "
@@ -146,9 +148,9 @@ def test_a_regular_expression_keeps_its_callers(lab, php):
 def test_lines_and_source(lab, php):
     workload = lab.start(php, CHAINS, "callbacks")
     hot, call = (line_of("php/chains.php", text) for text in ("the hot line", "call from price"))
-    listing = annotate(lab, workload, 200, *RATE)
+    listing = annotate(lab, workload, 100, *RATE)
     assert float(re.search(rf"([\d.]+)% +chains.php:{hot} .* // the hot line", listing)[1]) > 60
-    profile = lab.profile(workload, 200, *RATE, "--lines")
+    profile = lab.profile(workload, 100, *RATE, "--lines")
     assert profile.share(rf"::price [^;]*\(chains.php:{call}\)", among=r"\\spin ") == 1
     assert profile.share(rf"\\spin [^;]*\(chains.php:{hot}\)", among=r"\\spin ") > 0.6
 
@@ -163,8 +165,8 @@ def test_compiled_code_has_a_tier_and_with_a_dump_its_instructions(lab):
 
 def test_a_forked_worker(lab):
     workload = lab.start(program("php"), SOURCES / "hot.php", "fork")
-    recording = lab.attach(only_child(workload.pid))
-    workload.work(200)
+    recording = lab.attach(only_child(workload.pid), *RATE)
+    workload.work(50)
     assert exact_share(recording.stop(), "leaf$", "{main} serve middle leaf") == 1
 
 

@@ -2,8 +2,12 @@
 
 import time
 
+import pytest
+
 from harness import BUILT, await_true
 from windows import await_more, plant_window, read_metrics, window_files
+
+pytestmark = pytest.mark.usefixtures("resting")
 
 
 def record_across_a_step(lab, keep):

@@ -8,11 +8,13 @@ import signal
 import pytest
 
 from dumps import Dump
-from harness import (BUILT, SOURCES, Profile, Score, assert_refused, await_true, open_files,
+from harness import (BUILT, OFTEN, SOURCES, Profile, Score, assert_refused, await_true, open_files,
                      program, run, with_own_tmp)
+from jvm import compile_hot
 from machine import Machine, anonymous_memory
 from windows import await_more, read_gapless, read_metrics
 
+pytestmark = pytest.mark.usefixtures("resting")
 TESTJIT = BUILT / "testjit"
 CONTAINER = "0123456789abcdef" * 4
 
@@ -27,13 +29,14 @@ def moved_to(cgroup, *command):
     return ["sh", "-c", f'echo $$ >{cgroup}/cgroup.procs && exec "$@"', "sh", *command]
 
 
+@pytest.mark.busy
 def test_all_means_this_namespace_and_no_idle(lab, machine):
     lab.start(BUILT / "native", "plain")
     before = machine.start(TESTJIT, "suffix=_before")
-    recording = machine.record("-a", "-F", 997)
+    recording = machine.record("-a", *OFTEN)
     after = machine.start(TESTJIT, "suffix=_after", "buffered")
-    before.work(500)
-    after.work(500)
+    before.work(125)
+    after.work(125)
     profile = recording.stop()
     Score(profile).check()
     assert profile.count("_before") > 200 and profile.count("_after") > 200
@@ -55,8 +58,8 @@ def test_a_50_ms_process_is_named(machine, is_watched):
 
 
 def test_a_subshell_is_named_from_its_parents_mappings(machine):
-    recording = machine.record("-a", "-F", 997)
-    machine.shell("for i in $(seq 20); do (j=0; while [ $j -lt 20000 ]; do j=$((j+1)); done); done")
+    recording = machine.record("-a", *OFTEN)
+    machine.shell("for i in $(seq 5); do (j=0; while [ $j -lt 20000 ]; do j=$((j+1)); done); done")
     assert recording.stop().share("__libc_start_main", among="^;sh;") > 0.9
 
 
@@ -80,6 +83,7 @@ def test_what_a_dead_process_held_is_freed(lab, machine):
     assert Profile(run("report", lab.folder / "out").stdout).count("^;brief;.*gen_") > 50
 
 
+@pytest.mark.busy
 @pytest.mark.optimised
 def test_memory_stays_flat_while_code_churns(lab, machine):
     jit = machine.start(TESTJIT, "addresses=64", "microseconds=0", "rounds=5000")
@@ -105,6 +109,7 @@ def test_memory_stays_flat_while_code_churns(lab, machine):
     Score(Profile(run("report", lab.folder / "out").stdout)).check(right=0.99)
 
 
+@pytest.mark.busy
 @pytest.mark.optimised
 @pytest.mark.parametrize("kind", ["long names", "garbage"])
 def test_a_hostile_dump_starves_nobody(lab, machine, kind):
@@ -127,13 +132,15 @@ def test_a_hostile_dump_starves_nobody(lab, machine, kind):
 
 @pytest.mark.parametrize("flags", [[], ["--enable"]])
 def test_no_runtime_is_switched_on_unasked(lab, machine, flags):
-    jvm = machine.start("unshare", "--mount", *with_own_tmp(program("java"), SOURCES / "Hot.java"))
-    recording = machine.record("-a", "-F", 499, "--only-dumps", *flags)
-    jvm.work(700)
+    compile_hot(lab.folder)
+    jvm = machine.start("unshare", "--mount", *with_own_tmp(program("java"), "Hot"))
+    recording = machine.record("-a", "-F", 1999, "--only-dumps", *flags)
+    jvm.work(175)
     profile = recording.stop()
     assert ("switched on" in profile.messages) == bool(flags) == (profile.count(r"Hot\.leaf") > 0)
 
 
+@pytest.mark.busy
 def test_a_cgroup_subtree_with_its_labels(lab, machine, cgroup):
     web, pod = cgroup / "in/web@1.service", cgroup / f"in/docker-{CONTAINER}.scope"
     machine.start(*moved_to(cgroup / "out", BUILT / "native", "plain"))

@@ -6,17 +6,17 @@ import pytest
 
 from harness import BUILT, CLEAN, HOSTILE
 
+pytestmark = pytest.mark.usefixtures("resting")
 SVG = "{http://www.w3.org/2000/svg}"
 
 
 def record(lab, name):
     """The first generation lasts, and a second process gives the graph something to zoom from."""
-    jit = lab.start(BUILT / "testjit", HOSTILE, "late",
-                    "microseconds=300000")
+    jit = lab.start(BUILT / "testjit", HOSTILE, "late", "microseconds=300000")
     native = lab.start(BUILT / "native", "in_kernel")
-    recording = lab.attach(f"{jit.pid},{native.pid}", "-o", name, "-o", "-")
-    jit.work(400)
-    native.work(200)
+    recording = lab.attach(f"{jit.pid},{native.pid}", "-F", 1999, "-o", name, "-o", "-")
+    jit.work(200)
+    native.work(100)
     return recording.stop(), lab.folder / name
 
 

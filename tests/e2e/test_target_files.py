@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import fuse
-from harness import BUILT, NOBODY, SOURCES, Score, as_nobody, await_true, line_of, program
+from harness import BUILT, NOBODY, OFTEN, SOURCES, Score, as_nobody, await_true, line_of, program
 from machine import service_capabilities
 from windows import await_more, read_gapless, read_metrics
 
@@ -18,11 +18,17 @@ GROUP = 4242
 SECRET_MAP = "7fff00000001 fffffffe secret\n"
 
 
+@pytest.fixture
+def lab(lab, resting):
+    lab.options = OFTEN
+    return lab
+
+
 @pytest.mark.parametrize("mode", ["buffered", "no-dump map microseconds=300000"])
 def test_a_program_and_its_log_are_read_from_fuse(lab, mode):
     with fuse.mounted(lab, Path("/tmp")) as mount:
         shutil.copy(BUILT / "testjit", mount.backing)
-        profile = lab.profile(lab.start(*mount.enter, "./testjit", *mode.split()), 700)
+        profile = lab.profile(lab.start(*mount.enter, "./testjit", *mode.split()), 350)
     Score(profile).check(right=0.6 if "map" in mode else 0.995)
     assert profile.whole() > 0.99
 
@@ -30,10 +36,11 @@ def test_a_program_and_its_log_are_read_from_fuse(lab, mode):
 def test_lines_are_read_from_fuse(lab):
     with fuse.mounted(lab) as mount:
         shutil.copy(BUILT / "inlined", mount.backing)
-        profile = lab.profile(lab.start(*mount.enter, "./inlined"), 300, "--lines")
+        profile = lab.profile(lab.start(*mount.enter, "./inlined"), 75, "--lines")
     assert profile.share(rf"\(inlined.c:{line_of('inlined.c', 'in outer')}\)") > 0.9
 
 
+@pytest.mark.busy
 @pytest.mark.parametrize("hangs_first", [True, False])
 def test_a_hung_mount_costs_only_the_target_that_is_on_it(lab, hangs_first):
     """Its program and its /tmp, where a perf map is sought, are both on the mount."""
@@ -48,9 +55,9 @@ def test_a_hung_mount_costs_only_the_target_that_is_on_it(lab, hangs_first):
         recording = lab.attach(f"{stuck.pid},{healthy.pid}", "--interval", 0.2, "--out-dir", out,
                                "--metrics-file", metrics, "-o", "-")
         mount.hang()
-        stuck.work(200)
+        stuck.work(100)
         recording.expect("is not answering")
-        healthy.work(700)
+        healthy.work(175)
         await_more(metrics)
         profile = recording.stop()
     Score(profile).check()
@@ -88,15 +95,17 @@ os.execv(sys.argv[1], sys.argv[1:])'"""
 def test_a_file_that_the_target_may_not_read_is_not_its_map(lab, wrapper, holding):
     """Root's group may read it, so root's groups must be given up too."""
     jit = start_with_planted_map(lab, 0o640, holding=holding)
-    profile = lab.profile(jit, 200, wrapper=wrapper, extra_groups=[0])
+    recording = lab.attach(jit.pid, wrapper=wrapper, extra_groups=[0])
+    jit.work(50)
+    recording.expect("ignoring the perf map")
+    profile = recording.stop()
     assert profile.total > 100 and not profile.count("secret")
-    assert "ignoring the perf map" in profile.messages
 
 
 @pytest.mark.parametrize("wrapper", [AS_SERVICE, []], ids=["service", "root"])
 def test_a_map_that_one_of_the_targets_groups_may_read_is_read(lab, wrapper):
     jit = start_with_planted_map(lab, 0o640, GROUP, f"--groups={GROUP}")
-    assert lab.profile(jit, 200, wrapper=wrapper).share("secret") > 0.9
+    assert lab.profile(jit, 50, wrapper=wrapper).share("secret") > 0.9
 
 
 @pytest.mark.parametrize("mode, is_named", [(0o755, True), (0o711, False)])
@@ -108,13 +117,14 @@ def test_a_mapped_file_is_opened_by_name_only_if_the_target_may_read_it(lab, mod
     shell = lab.start(*as_nobody("sh", "-c", script))
     recording = lab.attach(shell.pid)
     os.kill(recording.pid, signal.SIGSTOP)
-    shell.work(200)
+    shell.work(50)
     os.kill(recording.pid, signal.SIGCONT)
     profile = recording.stop()
     assert profile.count(";native;") > 100
     assert (profile.count(";leaf;") > 0) == is_named
 
 
+@pytest.mark.busy
 def test_a_containers_mount_is_let_go_once_it_has_exited(lab):
     """The other target maps some of the same files, and the page wants the container's sources."""
     root = lab.folder / "root"
@@ -127,7 +137,7 @@ def test_a_containers_mount_is_let_go_once_it_has_exited(lab):
                           "--perf-prof", SOURCES / "sourced.js", lab.folder / "source")
     other = lab.start(BUILT / "native", "plain")
     recording = lab.attach(f"{contained.pid},{other.pid}", "-f", "annotate", "-o", "listing")
-    contained.work(600)
+    contained.work(300)
     contained.process.kill()
     contained.process.wait()
     await_true(lambda: not subprocess.run([*enter, "umount", "--recursive", root],
@@ -142,8 +152,8 @@ def test_dwarf_that_is_slow_to_read_holds_up_neither_samples_nor_windows(lab):
     metrics, gate = lab.folder / "metrics", lab.folder / "gate"
     os.mkfifo(gate)
     target = lab.start(BUILT / "inlined")
-    recording = lab.attach(target.pid, "--lines", "--interval", 0.2, "--out-dir", "windows",
-                           "--metrics-file", metrics, "-o", "-",
+    recording = lab.attach(target.pid, "-F", 997, "--lines", "--interval", 0.2, "--out-dir",
+                           "windows", "--metrics-file", metrics, "-o", "-",
                            env={"LD_PRELOAD": BUILT / "slow-dwarf.so", "DWARF_GATE": gate,
                                 "ASAN_OPTIONS": "verify_asan_link_order=0"})
     target.work(300)

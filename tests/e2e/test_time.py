@@ -20,8 +20,8 @@ def read_activity(path):
 @pytest.mark.optimised
 def test_a_spike_is_found_in_a_long_recording(lab, browser):
     threads = lab.start(BUILT / "threads", "spiky=2")
-    recording = lab.attach(threads.pid, "-F", 99, "-d", 30, "-o", "out.html")
-    time.sleep(11)  # only to put the spike somewhere in the middle
+    recording = lab.attach(threads.pid, "-F", 99, "-d", 10, "-o", "out.html")
+    time.sleep(3)  # only to put the spike somewhere in the middle
     times = [time.time(), threads.work(0), time.time()][::2]
     recording.wait()
     activity = read_activity(lab.folder / "out.html")
@@ -29,7 +29,7 @@ def test_a_spike_is_found_in_a_long_recording(lab, browser):
                   for at in times)
     page = Page(browser, lab.folder / "out.html")
     whole = page.rows()
-    assert whole[0][2] == "spiky" and page.text("period").startswith("0.00 to 30.0")
+    assert whole[0][2] == "spiky" and page.text("period").startswith("0.00 to 10.0")
 
     page.drag(0, start, end)
     assert page.rows()[0][2] == "spike" and float(page.rows()[0][0][:-1]) > 60

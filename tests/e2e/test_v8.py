@@ -17,6 +17,7 @@ from harness import (PATIENCE, ROOT, SOURCES, Recording, annotate, best_of_three
 from machine import Machine
 from pprof import Pprof
 
+pytestmark = pytest.mark.usefixtures("resting")
 NODES = os.environ.get("JITPROF_NODES", "").split()
 LONGER = 8 if NODES else 1
 COMPARER = ROOT / ("build" if NODES else "build/sanitized") / "compare_names"
@@ -78,6 +79,8 @@ def check_against_dump(pairs, unnamed):
     assert sum(differing.values()) <= unnamed * total, differing
 
 
+@pytest.mark.exhaustive("system")
+@pytest.mark.busy
 @pytest.mark.optimised
 @pytest.mark.parametrize("name", ["express", "typescript"])
 def test_a_real_program_is_named_and_whole(lab, node, name):
@@ -88,6 +91,7 @@ def test_a_real_program_is_named_and_whole(lab, node, name):
     assert "restart" not in profile.messages and "no jitdump" not in profile.messages
 
 
+@pytest.mark.busy
 @pytest.mark.optimised
 @pytest.mark.skipif(not NODES, reason="optional: run make test-v8")
 @pytest.mark.parametrize("name", ["express", "typescript"])
@@ -95,6 +99,7 @@ def test_a_real_program_has_the_dumps_names(lab, node, name):
     check_against_dump(compare_with_dump(lab, node, real_program(name), 1500 * LONGER), 0.0001)
 
 
+@pytest.mark.busy
 @pytest.mark.optimised
 def test_each_kind_of_code_has_the_dumps_name(lab, node):
     pairs = compare_with_dump(lab, node, [SOURCES / "kinds.js"], 800 * LONGER)
@@ -108,9 +113,10 @@ def test_each_kind_of_code_has_the_dumps_name(lab, node):
         assert re.search(f"(?m)^{name}", agreed), agreed
 
 
+@pytest.mark.busy
 def test_functions_that_live_40_ms_at_reused_addresses(lab, node):
     workload = lab.start(node, "--expose-gc", "--no-turbo-inlining", SOURCES / "reuse.js")
-    profile = lab.profile(workload, 1000 * LONGER)
+    profile = lab.profile(workload, 500 * LONGER, "-F", 1999)
     verdicts = Counter()
     for frames, count in profile.stacks:
         for caller, n in re.findall(r"enter_(\d+) .*?gen_(\d+) ", ";".join(frames)):
@@ -120,10 +126,11 @@ def test_functions_that_live_40_ms_at_reused_addresses(lab, node):
     assert verdicts[True] >= 0.9 * total > 100 and verdicts[False] <= 0.001 * total
 
 
+@pytest.mark.exhaustive("system-flags1|nodejs24-flags0")
 @pytest.mark.parametrize("flags", [[], ["--perf-prof"]])
 def test_an_inlined_function_has_its_own_box_and_lines(lab, node, flags):
-    profile = lab.profile(lab.start(node, *flags, SOURCES / "inlining.js"), 400 * LONGER, "--tiers",
-                          "--lines")
+    profile = lab.profile(lab.start(node, *flags, SOURCES / "inlining.js"), 200 * LONGER, "-F",
+                          1999, "--tiers", "--lines")
     calls = [line_of("inlining.js", text) for text in ("hash = round(", "return mix(")]
     share = profile.share(rf";digest \S+ \[turbofan\] \(inlining.js:{calls[0]}\)_\[j\]"
                           rf";round \S+ \[inlined\] \(inlining.js:{calls[1]}\)_\[j\]"
@@ -132,6 +139,7 @@ def test_an_inlined_function_has_its_own_box_and_lines(lab, node, flags):
     assert share >= 0.85
 
 
+@pytest.mark.exhaustive("system")
 def test_asking_for_an_inlined_function_lists_the_code_that_holds_it(lab, node):
     listing = annotate(lab, lab.start(node, SOURCES / "inlining.js"), 300, "--symbol", "^mix")
     assert re.search(r"== digest inlining.js:\d+\nturbofan, ", listing), listing
@@ -144,16 +152,17 @@ def test_asking_for_an_inlined_function_lists_the_code_that_holds_it(lab, node):
 ])
 def test_unoptimised_code_has_lines(lab, node, tier, flags):
     workload = lab.start(node, *known_flags(node, *flags), SOURCES / "settled.js")
-    profile = lab.attach(workload.pid, "-d", 0.5, "--tiers", "--lines").wait()
+    profile = lab.attach(workload.pid, "-d", 0.25, "-F", 1999, "--tiers", "--lines").wait()
     call, loop = (line_of("settled.js", text) for text in ("for (;;)", "for (let i"))
     chain = rf"\(settled.js:{call}\)_\[j\];hotLeaf \S+ \[{tier}\] \(settled.js:{loop}\)_"
     assert profile.count(chain) >= 0.95 * profile.count(";hotLeaf ") > 0, profile
 
 
+@pytest.mark.exhaustive("system---no-turbo|nodejs24---no-opt")
 @pytest.mark.parametrize("flag", ["--no-opt", "--no-turbo-inlining"])
 def test_prologues_and_epilogues_lose_no_caller(lab, node, flag):
     workload = lab.start(node, *known_flags(node, flag, "--no-maglev"), SOURCES / "tiny.js")
-    profile = lab.profile(workload, 400 * LONGER)
+    profile = lab.profile(workload, 200 * LONGER, "-F", 1999)
     chain = ["chain", "first", "second", "third", "Fourth"]
     wrong = 0
     for frames, count in profile.stacks:
@@ -174,7 +183,7 @@ def test_frames_beyond_the_copy_of_the_stack(lab):
     script = ("const f = (n) => n ? f(n - 1) + 1 : Math.hypot(...Array(50).fill(2));"
               "const g = (n) => n ? g(n - 1) + 1 : [...Array(3000)].map(() => f(0)).length;"
               f"require('{SOURCES}/control')(function outer() {{ g(400); }})")
-    profile = lab.profile(lab.start(program("node"), "-e", script), 400, "--max-stack", "8K")
+    profile = lab.profile(lab.start(program("node"), "-e", script), 200, "--max-stack", "8K")
     assert profile.share(r";outer \[eval\]:1_\[j\];(g [^;]+;){401}", among=";f ") >= 0.99
 
 
@@ -190,8 +199,8 @@ def test_a_stripped_renamed_and_deleted_build_in_a_container(lab, node):
              "LD_PRELOAD=/proc/self/fd/3 exec ./app" if library else "exec /proc/self/fd/3")
     workload = lab.start(*in_container("sh", "-c",
                                        f"exec 3<server && rm server && {start} inlining.js"))
-    recording = lab.attach(only_child(workload.pid), "-o", "-", "-o", "out.pb.gz")
-    workload.work(400)
+    recording = lab.attach(only_child(workload.pid), "-F", 1999, "-o", "-", "-o", "out.pb.gz")
+    workload.work(200)
     profile = recording.stop()
     assert profile.share(rf";Builtin:JSEntry_\[j\];.*;turn control.js:\d+_\[j\];.*{IN_MIX}") >= 0.85
     stored = Pprof((lab.folder / "out.pb.gz").read_bytes())
@@ -210,6 +219,7 @@ def test_all_processes(lab):
     assert "restart" not in profile.messages
 
 
+@pytest.mark.exhaustive("system")
 def test_a_launch_leaves_a_code_cache_valid(lab, node):
     script = ("const fs = require('fs'), {Script} = require('vm');"
               "if (!fs.existsSync('c')) fs.writeFileSync('c', new Script('1').createCachedData());"

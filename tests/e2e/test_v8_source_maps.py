@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import SOURCES, annotate, as_nobody, line_of, program
+from harness import OFTEN, SOURCES, annotate, as_nobody, line_of, program
 
 TOTAL, LOOP = (line_of("shop.ts", text) for text in ("function total", "for (let i"))
 MINIFIED = ("function t(n){let s=0;while(n--)s=(s*31+n)|0;return s}"
@@ -18,11 +18,18 @@ PART = {"version": 3, "sources": ["src/sum.ts"], "names": ["sumUp"],
         "sourcesContent": ["function sumUp(n) {\n\tthe original loop\n"]}
 
 
+@pytest.fixture
+def lab(lab, resting):
+    lab.options = OFTEN
+    return lab
+
+
 def start(lab, script, wrapper=lambda *command: command):
     shutil.copy(SOURCES / "control.js", lab.folder)
     return lab.start(*wrapper(program("node"), script))
 
 
+@pytest.mark.exhaustive("^sourceMap")
 @pytest.mark.optimised
 @pytest.mark.parametrize("option", ["sourceMap", "inlineSourceMap"])
 def test_typescript_is_shown_as_it_was_written(lab, option):
@@ -34,9 +41,9 @@ def test_typescript_is_shown_as_it_was_written(lab, option):
     shutil.copy(SOURCES / "shop.ts", lab.folder)
     subprocess.run([program("node"), "-e", script], cwd=lab.folder, check=True)
     workload = start(lab, "shop.js")
-    profile = lab.profile(workload, 300, "--lines")
+    profile = lab.profile(workload, 100, "--lines")
     assert profile.share(rf";total shop.ts:{TOTAL} \(shop.ts:{LOOP}\)_", among=";total ") >= 0.95
-    plain = lab.profile(workload, 100, "--no-source-maps")
+    plain = lab.profile(workload, 50, "--no-source-maps")
     assert plain.count(";total shop.js:1_") > 0 == plain.count(r"shop\.ts")
 
 
@@ -44,7 +51,7 @@ def test_an_index_map_gives_a_minified_function_its_name_and_its_text(lab):
     (lab.folder / "app.js").write_text(MINIFIED)
     (lab.folder / "app.js.map").write_text(json.dumps(
         {"version": 3, "sections": [{"offset": {"line": 0, "column": 0}, "map": PART}]}))
-    listing = annotate(lab, start(lab, "app.js"), 300, "--symbol", "sumUp|^u ")
+    listing = annotate(lab, start(lab, "app.js"), 100, "--symbol", "sumUp|^u ")
     assert re.search(r"%  .*sum.ts:2  the original loop\n", listing), listing
 
 
@@ -61,7 +68,7 @@ def test_a_bad_map_costs_its_script_the_mapping_and_one_message(lab, fault, caus
     source_map.chmod(0o600 if fault == "secret" else 0o644)
     if fault == "absent":
         source_map.unlink()
-    profile = lab.profile(start(lab, "app.js", as_nobody), 200)
+    profile = lab.profile(start(lab, "app.js", as_nobody), 100)
     assert profile.share(r";u app.js:1_\[j\];t app.js:1_") > 0.8
     assert re.findall(r"jitprof: (\S+) is shown as it runs, since .+; ",
                       profile.messages) == [str(script)]

@@ -167,7 +167,7 @@ def test_ticks_that_jitprof_misses_are_counted_or_reported(lab):
                            "out.pb.gz", "--interval", 0.1, "--metrics-file", "metrics")
     await_more(lab.folder / "metrics", more=1)
     os.kill(recording.pid, signal.SIGSTOP)
-    cycle(lab.start(BUILT / "cycles"), 6)
+    cycle(lab.start(BUILT / "cycles"), 10)
     os.kill(recording.pid, signal.SIGCONT)
     await_more(lab.folder / "metrics", more=10)
     profile = recording.stop()

@@ -11,6 +11,7 @@ from harness import (BUILT, JITPROF, NOBODY, PATIENCE, Profile, Recording, Score
 from windows import (SECOND, await_more, kill_repeatedly, plant_window, read_gapless, read_metrics,
                      window_files)
 
+pytestmark = pytest.mark.usefixtures("resting")
 MIDNIGHT = 1772323200  # 2026-03-01T00:00:00Z
 
 
@@ -19,11 +20,12 @@ def native(lab):
     return lab.start(BUILT / "native", "plain")
 
 
+@pytest.mark.busy
 def test_each_sample_lands_in_exactly_one_window(lab):
     jit = lab.start(BUILT / "testjit", "buffered")
     recording = lab.attach(jit.pid, "--interval", 0.1, "--out-dir", "new/out", "-o", "-",
                            env={"SUDO_UID": str(NOBODY), "SUDO_GID": str(NOBODY)})
-    jit.work(1200)
+    jit.work(700)
     whole = recording.stop(signal.SIGTERM)
     windows = read_gapless(lab.folder / "new/out")
     assert {window.end - window.start for window in windows[:-1]} == {SECOND // 10}
@@ -44,11 +46,13 @@ def test_the_defaults_and_a_flush_on_sigterm(lab, native):
     assert window.period == SECOND // 19 and window.total > 0
 
 
+@pytest.mark.busy
 def test_windows_with_nowhere_else_to_go_are_streamed(native):
     result = run("-p", native.pid, "-F", 499, "--interval", 0.2, "-d", 0.6, "-f", "top")
     assert result.stdout.count("FUNCTION\n") == 3
 
 
+@pytest.mark.busy
 def test_a_stream_ends_with_its_reader(lab, native):
     recording = lab.attach(native.pid, "--interval", 0.05)
     assert recording.process.stdout.readline().startswith(b"native;")
@@ -56,6 +60,7 @@ def test_a_stream_ends_with_its_reader(lab, native):
     assert recording.process.wait(PATIENCE) == 0
 
 
+@pytest.mark.busy
 def test_retention_deletes_only_our_own_oldest_files(lab, native):
     out = lab.folder / "out"
     old, young = (plant_window(out, -age, [({}, "f", 1)]) for age in (7200, 1800))
@@ -74,11 +79,13 @@ def test_retention_deletes_only_our_own_oldest_files(lab, native):
     assert all(path.exists() for path in (*others, link))
 
 
+@pytest.mark.busy
 def test_sigkill_tears_nothing_and_leaves_no_gap(lab, native):
     kill_repeatedly(lab, native.pid, 6)
     assert Profile(run("report", lab.folder / "0").stdout).count(";leaf;") > 0
 
 
+@pytest.mark.busy
 def test_a_full_disk_is_logged_once_and_loses_nothing(lab, native):
     (lab.folder / "disk").mkdir()
     mount = 'mount -t tmpfs -o size=1m none disk && head -c 1M /dev/zero >disk/fill && exec "$@"'
