@@ -139,13 +139,20 @@ test-services: all
 	tests/install-runtimes
 	$(PYTEST) -n $(WORKERS) -rP tests/e2e/services.py
 
+# Series of Debian's kernels, and those of them that get only the first few cases.
+KERNELS ?= 6.1 6.12
+BRIEF_KERNELS ?=
+
 test-vm:
-	packaging/install-packages build vm
-	$(MAKE) $(IN_PARALLEL) all $(WORK)/testjit $(WORK)/threads
-	tests/vm/make-image $(BUILD)/vm $(BUILD)/jitprof $(WORK)/testjit $(WORK)/threads \
-		/usr/bin/setpriv
+	packaging/install-packages build builds fuzz vm
+	$(MAKE) $(IN_PARALLEL) all other-build $(WORK)/testjit $(WORK)/threads
+	tests/vm/fetch-kernels $(BUILD)/vm $(KERNELS)
+	cp $(BUILD)/other/jitprof $(BUILD)/vm/jitprof-clang-19
+	tests/vm/make-image $(BUILD)/vm $(BUILD)/jitprof $(BUILD)/vm/jitprof-clang-19 \
+		$(WORK)/testjit $(WORK)/threads /usr/bin/setpriv
 	$(GIVE_BACK)
-	PYTHONPATH=tests/e2e $(PYTEST) tests/vm
+	JITPROF_KERNELS="$(KERNELS)" JITPROF_BRIEF_KERNELS="$(BRIEF_KERNELS)" PYTHONPATH=tests/e2e \
+		$(PYTEST) tests/vm
 
 # The other compilers, and a machine with no JDK.
 # clang has compiled the rest for the fuzzers, so only cli/ and what embeds a file are built again.

@@ -1,5 +1,6 @@
-"""The test JIT on Debian's own kernel, under QEMU. tests/vm/init says what the guest does."""
+"""The test JIT on Debian's own kernels, under QEMU. tests/vm/init says what the guest does."""
 
+import os
 import re
 import subprocess
 
@@ -9,30 +10,61 @@ from harness import PATIENCE, ROOT, Profile, Score, program
 from machine import service_capabilities
 
 IMAGE = ROOT / "build/vm"
+CONTAINER = "0123456789abcdef" * 4
+BRIEF_KERNELS = os.environ["JITPROF_BRIEF_KERNELS"].split()
+FURTHER_PARTS = {"pid", "cgroup", "clang", "added", "memory", "back", "wall", "throttled"}
+
+
+@pytest.fixture(scope="module", params=os.environ["JITPROF_KERNELS"].split())
+def series(request):
+    return request.param
 
 
 @pytest.fixture(scope="module")
-def console():
+def console(series):
     flags = "-accel tcg -m 512 -nodefaults -nic none -display none -serial stdio -no-reboot".split()
-    flags += ["-smp", "2,maxcpus=64"]
-    arguments = f"console=ttyS0 quiet panic=-1 maxcpus=1 capabilities={service_capabilities()}"
-    text = subprocess.run([program("qemu-system-x86_64"), *flags, "-kernel", IMAGE / "vmlinuz",
-                           "-initrd", IMAGE / "initramfs", "-append", arguments],
+    flags += ["-smp", "2,maxcpus=64", "-kernel", IMAGE / f"vmlinuz-{series}"]
+    # The check of the timer fails on a busy host. The next two only save time.
+    arguments = ("console=ttyS0 quiet panic=-1 maxcpus=1 no_timer_check mitigations=off "
+                 f"cryptomgr.notests capabilities={service_capabilities()} container={CONTAINER}")
+    arguments += " brief=yes" * (series in BRIEF_KERNELS)
+    text = subprocess.run([program("qemu-system-x86_64"), *flags, "-initrd", IMAGE / "initramfs",
+                           "-append", arguments],
                           stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True,
                           timeout=2 * PATIENCE, check=True).stdout
     assert "== end" in text, text
     return text
 
 
-def part(console, name):
+def part(console, name, expected_status=0):
+    if name in FURTHER_PARTS and "== brief" in console:
+        pytest.skip("left out of a brief run")
     found = re.search(rf"== {name}\n(.*?)== status (\d+)\n(.*?)== ", console, re.S)
     output, status, messages = found.groups()
-    assert status == "0", messages
+    assert int(status) == expected_status, messages
     return output, messages
 
 
-def test_the_kernel_is_debian_12s(console):
-    assert part(console, "kernel")[0].startswith("6.1.")
+def test_the_kernel_is_the_one_asked_for(console, series):
+    assert part(console, "kernel")[0].startswith(f"{series}.")
+
+
+def test_the_verifier_accepts_what_clang_19_builds(console):
+    assert "the BPF program loads" in part(console, "clang")[0]
+
+
+def test_only_the_stricter_lockdown_is_an_obstacle(console):
+    part(console, "integrity")
+    refusal = r"kernel lockdown forbids .+; boot with lockdown=integrity.*\n"
+    assert re.fullmatch(f"jitprof: {refusal}", part(console, "locked", 1)[1])
+    assert re.match(f"PROBLEM +kernel +{refusal}", part(console, "doctor", 1)[0])
+
+
+@pytest.mark.parametrize("label, jit", [("service", "_outside"), ("container", "_inside")])
+def test_labels_come_from_a_v1_hierarchy(console, label, jit):
+    profile = Profile(*part(console, label))
+    assert profile.count(jit) == profile.count("_(in|out)side") > 0
+    assert profile.count(jit) == Profile(*part(console, "all")).count(jit)
 
 
 @pytest.mark.parametrize("name, sees_outside", [("pid", False), ("all", True), ("cgroup", False)])
