@@ -138,10 +138,18 @@ def test_a_silent_server_costs_only_the_names(lab, bare, held_server):
     os.kill(bare.pid, signal.SIGSTOP)
     profile = recording.stop()
     assert profile.share(r";\[bare\];\[bare\];$") > 0.95
+    wanted = build_id(BUILT / "inlined")
     lost = re.search(r"(\d+) samples lack native names or lines, because the symbols of \S+/bare "
-                     rf"had not .* debuginfo {build_id(BUILT / 'inlined')}\n", profile.messages)
+                     rf"had not .* debuginfo {wanted}\n", profile.messages)
     assert int(lost[1]) == profile.count(r"\[bare\]")
     await_true(lambda: not fetchers())
+    # An empty file would tell the next run, and GDB, that there is nothing to download.
+    assert not list(lab.folder.glob(f"cache/{wanted}/*"))
+
+
+def test_a_cache_that_cannot_be_made_is_not_blamed_on_the_server(lab, bare):
+    profile = lab.profile(bare, 50, env=asking(lab, DEBUGINFOD_CACHE_PATH="/proc/none/cache"))
+    assert "set DEBUGINFOD_CACHE_PATH" in profile.messages and "no server" not in profile.messages
 
 
 def test_the_download_is_done_as_whoever_ran_sudo(lab, bare, held_server):

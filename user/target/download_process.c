@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <pwd.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "base/child.h"
@@ -39,7 +40,11 @@ static int on_progress(debuginfod_client *client, long received, long total)
 		session->next_news = worker_now() + NEWS_INTERVAL;
 		message_send(session->socket, &reply, sizeof(reply), -1);
 	}
-	return poll(&hangup, 1, 0) > 0;
+	if (poll(&hangup, 1, 0) <= 0)
+		return false;
+	/* The library would now cache that no server has the file, if it could open one more. */
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 0 });
+	return true;
 }
 
 /* sudo sets HOME to root's, and the library keeps its cache there. */
@@ -68,6 +73,20 @@ static bool open_client(struct session *session, struct error *error)
 	return true;
 }
 
+/* The library fails in the same way if no server has a file, and if it cannot make its cache. */
+static bool has_place_for_cache(void)
+{
+	const char *variables[] = { "DEBUGINFOD_CACHE_PATH", "XDG_CACHE_HOME", "HOME" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
+		const char *place = getenv(variables[i]);
+
+		if (place && *place)
+			return !access(place, F_OK);
+	}
+	return true;
+}
+
 /* Returns the file's descriptor, or -1. */
 static int download(struct session *session, const char *build_id, struct download_reply *reply)
 {
@@ -78,7 +97,7 @@ static int download(struct session *session, const char *build_id, struct downlo
 	int fd = session->library.find_debuginfo(session->client, (const uint8_t *)build_id, 0,
 						 NULL);
 
-	if (fd >= 0 || fd == -ENOENT)
+	if (fd >= 0 || (fd == -ENOENT && has_place_for_cache()))
 		reply->news = fd >= 0 ? DOWNLOAD_FOUND : DOWNLOAD_ABSENT;
 	else
 		error_set(&reply->error,
