@@ -4,6 +4,7 @@
 #include "base/cursor.h"
 #include "base/file.h"
 #include "base/intern.h"
+#include "base/text.h"
 #include "elf/go_layout.h"
 
 #define MAX_FUNCTIONS (4 * MIB)
@@ -122,7 +123,7 @@ static char *read_text(const struct go_table *table, struct elf_extent part, uin
 		size_t size = cursor_left(&bytes);
 
 		if (memchr(text + length, '\0', size))
-			return *text ? alloc_string(text) : NULL;
+			return strlen(text) ? alloc_string(text) : NULL;
 		if (size < CHUNK)
 			break;
 	}
@@ -184,12 +185,17 @@ static int32_t find_value(const struct go_table *table, uint32_t start, uint64_t
 /* The linker writes a full stop for each middle dot in the symbol table, so we do too. */
 static char *read_name(const struct go_table *table, uint32_t offset)
 {
-	char *name = read_text(table, table->layout.names, offset);
+	char *name = read_text(table, table->layout.names, offset), *out = name;
 
-	for (char *dot = name; dot && (dot = strstr(dot, "\u00b7"));) {
-		*dot = '.';
-		memmove(dot + 1, dot + 2, strlen(dot + 2) + 1);
+	if (!name)
+		return NULL;
+	for (const char *at = name; *at; out++) {
+		const char *after_dot = text_after(at, "\u00b7");
+
+		*out = (char)(after_dot ? '.' : *at);
+		at = after_dot ? after_dot : at + 1;
 	}
+	*out = '\0';
 	return name;
 }
 
