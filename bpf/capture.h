@@ -41,7 +41,8 @@ struct capture {
 	struct span copied[SAMPLE_STACK_SECTIONS];
 	__u64 next_link;
 	__u32 links;
-	__u32 switches;
+	__u16 switches;
+	bool has_links; /* the sample has that section */
 };
 
 /* Where the next bytes go. There is always room for a page. */
@@ -164,10 +165,12 @@ __noinline int follow_frame_pointers(struct capture *capture)
 {
 	struct sample *sample = current_sample();
 	struct sample_section *section =
-		sample ? add_section(sample, SECTION_FRAME_LINKS, 0) : NULL;
+		sample && capture ? add_section(sample, SECTION_FRAME_LINKS, capture->next_link)
+				  : NULL;
 
-	if (!section || !capture)
+	if (!section)
 		return 0;
+	capture->has_links = true;
 	for (__u32 i = 0; i <= settings.max_links / LINK_BATCH; i++)
 		if (!add_link_batch(capture))
 			break;
@@ -212,6 +215,23 @@ static __always_inline __u64 find_stack_base(const struct thread_stacks *stacks,
 	return base - sp < THREAD_STACK_REACH && is_one_stack(sp, base) ? base : 0;
 }
 
+/*
+ * What seems to be another stack may be the thread's own, below a large frame that is mostly
+ * untouched. The first function of a Ruby thread has one. Its callers are then at the base.
+ */
+__noinline int copy_possible_base(struct capture *capture, __u64 sp, __u64 thread_pointer)
+{
+	__u64 start = thread_pointer - SAMPLE_BASE_BYTES;
+	char byte;
+
+	if (start - sp >= THREAD_STACK_REACH || !arch_thread_block(thread_pointer))
+		return 0;
+	for (int i = 0; i < SAMPLE_BASE_BYTES / SAMPLE_PAGE && read_target(&byte, 1, (void *)start);
+	     i++)
+		start = (start | (SAMPLE_PAGE - 1)) + 1;
+	return copy_stack(capture, SECTION_STACK_BASE, start, thread_pointer, false);
+}
+
 static __always_inline bool is_on_signal_stack(const struct thread_stacks *stacks, __u64 sp)
 {
 	return sp - stacks->signal_start < stacks->signal_size;
@@ -247,6 +267,8 @@ static __always_inline void capture_stack(struct sample *sample, const struct th
 		copy_stack(capture, SECTION_STACK_BASE, base - SAMPLE_BASE_BYTES, base, true);
 	} else if (sp) {
 		copy_stack(capture, SECTION_STACK, sp, sp + SAMPLE_BLIND_BYTES, false);
+		if (stacks->has_block_on_stack)
+			copy_possible_base(capture, sp, stacks->thread_pointer);
 	}
 	follow_frame_pointers(capture);
 }

@@ -7,7 +7,7 @@ PRELOADS := $(addprefix $(WORK)/,held-loop.so \
 	slow-dwarf.so slow-reads.so slow-service.so stepped-clock.so)
 WORKLOADS := $(addprefix $(WORK)/,testjit native native-debug-frame native-frame-pointer \
 	first.so second.so spin32 with-pid inlined cycles threads two-jobs print-version \
-	copied-text) $(PRELOADS)
+	copied-text tableless) $(PRELOADS)
 
 $(WORKLOADS): tests/workloads/control.h | $(WORK)
 $(WORK):
@@ -24,7 +24,8 @@ $(WORK)/%.so: tests/workloads/plugin.c
 $(PRELOADS): $(WORK)/%.so: tests/workloads/%.c
 	$(CC) $(WORK_FLAGS) -shared -fPIC -o $@ $<
 $(WORK)/inlined: WORK_FLAGS += -g -gz
-$(addprefix $(WORK)/,with-pid inlined two-jobs print-version copied-text): $(WORK)/%: \
+$(WORK)/tableless: WORK_FLAGS += -fno-asynchronous-unwind-tables
+$(addprefix $(WORK)/,with-pid inlined two-jobs print-version copied-text tableless): $(WORK)/%: \
 		tests/workloads/%.c
 	$(CC) $(WORK_FLAGS) -o $@ $<
 $(WORK)/cycles $(WORK)/threads: $(WORK)/%: tests/workloads/waiting/%.c
@@ -44,7 +45,7 @@ $(SAN)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(BASE_FLAGS) $(SAN_FLAGS) -MMD -MP -c -o $@ $<
 $(eval $(call extra_inputs,$(SAN)))
--include $(SAN_OBJECTS:.o=.d) $(UNIT_TESTS:=.d) $(SAN)/tests/e2e/compare_names.d
+-include $(SAN_OBJECTS:.o=.d) $(UNIT_TESTS:=.d) $(wildcard $(SAN)/tests/e2e/*.d)
 
 $(SAN)/jitprof: $(SAN_OBJECTS)
 	$(CC) $(SAN_FLAGS) -o $@ $^ $(LDLIBS)
@@ -57,8 +58,9 @@ COMPARERS := $(addprefix $(BUILD)/compare_,cfi layout names)
 
 $(COMPARERS) $(BUILD)/compare_go: $(BUILD)/%: tests/e2e/%.c $(filter-out $(BUILD)/user/cli/%,$(OBJECTS))
 	$(CC) $(BASE_FLAGS) $(CFLAGS) -Wno-unused-parameter -o $@ $^ $(LDLIBS)
-# The optimised one takes as long to link as jitprof does, so only the long runs have it.
-$(SAN)/compare_names: $(SAN)/tests/e2e/compare_names.o $(SAN)/libjitprof.a
+# An optimised one takes as long to link as jitprof does, so only the long runs have it.
+SAN_COMPARERS := $(addprefix $(SAN)/compare_,inference names)
+$(SAN_COMPARERS): $(SAN)/%: $(SAN)/tests/e2e/%.o $(SAN)/libjitprof.a
 	$(CC) $(SAN_FLAGS) -o $@ $^ $(LDLIBS)
 
 # Debian's, which sees Debian's modules whatever else is on PATH.
@@ -68,7 +70,7 @@ PYTEST := $(PYTHON) -B -m pytest -q -rfEs -p no:cacheprovider $(PYTEST_FLAGS)
 WORKERS ?= 2
 
 .PHONY: demo test test-programs test-unit test-e2e test-sanitized test-v8 test-vm test-builds lint \
-	test-agent test-cpython test-go test-hotspot test-php test-services other-build
+	test-agent test-cpython test-go test-hotspot test-php test-services test-unwinding other-build
 
 demo:
 	packaging/install-packages build demo
@@ -81,7 +83,7 @@ test:
 	$(MAKE) --no-print-directory -j1 test-unit test-sanitized
 	$(PYTEST) -n $(WORKERS) --cases others tests/e2e
 
-test-programs: all $(SAN)/jitprof $(UNIT_TESTS) $(WORKLOADS) $(SAN)/compare_names \
+test-programs: all $(SAN)/jitprof $(UNIT_TESTS) $(WORKLOADS) $(SAN_COMPARERS) \
 	$(filter-out %/compare_names,$(COMPARERS))
 
 test-unit: $(UNIT_TESTS)
@@ -133,6 +135,10 @@ test-go: all $(BUILD)/compare_go
 	packaging/install-packages build test wide
 	tests/install-runtimes --go
 	$(PYTEST) -n $(WORKERS) -rP tests/e2e/go_tables.py
+
+test-unwinding: all $(SAN)/compare_inference
+	packaging/install-packages build test wide unwinding
+	$(PYTEST) -n $(WORKERS) -rP tests/e2e/without_tables.py
 
 test-services: all
 	packaging/install-packages build test services

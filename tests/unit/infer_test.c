@@ -8,7 +8,7 @@
 
 struct hex_code {
 	struct cfi_code code;
-	uint8_t bytes[64];
+	uint8_t bytes[128];
 	size_t size;
 };
 
@@ -33,12 +33,11 @@ static struct hex_code assemble(const char *text)
 }
 
 /* Such as "exactly sp+16 fp@sp+0": the trust, the CFA, and where the caller's rbp is. */
-static void assert_inferred(const char *code, uint64_t pc, const char *expected)
+static void assert_rule(struct cfi_code *code, uint64_t pc, const char *expected)
 {
-	static const char *const trusts[] = { "nothing", "jump", "likely", "exactly" };
-	struct hex_code hex = assemble(code);
+	static const char *const trusts[] = { "nothing", "least", "jump", "likely", "exactly" };
 	struct cfi_rule rule;
-	enum cfi_inference trust = cfi_infer(&hex.code, pc, &rule);
+	enum cfi_inference trust = cfi_infer(code, pc, &rule);
 	const struct cfi_location *fp = &rule.registers[REG_FP];
 	char text[64], *end = stpcpy(text, trusts[trust]);
 
@@ -47,7 +46,51 @@ static void assert_inferred(const char *code, uint64_t pc, const char *expected)
 			       rule.cfa.offset);
 	if (trust && fp->kind == CFI_AT_REGISTER)
 		sprintf(end, " fp@%s+%d", fp->base == REG_SP ? "sp" : "fp", fp->offset);
+	if (trust && fp->kind == CFI_AT_OFFSET)
+		sprintf(end, " fp@cfa%d", fp->offset);
 	assert_string_equal(text, expected);
+}
+
+static void assert_inferred(const char *code, uint64_t pc, const char *expected)
+{
+	struct hex_code hex = assemble(code);
+
+	assert_rule(&hex.code, pc, expected);
+}
+
+/* The thorough search takes an address of 0 for none, so its code has a place of its own. */
+#define ORIGIN 0x1000
+#define INTERPRETER 0x2000
+
+static size_t read_placed(struct cfi_code *code, uint64_t address, uint8_t *out, size_t size)
+{
+	return read_bytes(code, address - ORIGIN, out, size);
+}
+
+static bool find_interpreter(struct cfi_code *code, uint64_t address, struct cfi_rule *rule)
+{
+	cfi_rule_init(rule, REG_SP, 80);
+	return address == INTERPRETER;
+}
+
+enum {
+	IN_FILE = 1,
+	NAMED = IN_FILE | 2,
+	RETURN = 4,
+};
+
+static void assert_searched(const char *code, uint64_t offset, unsigned flags, const char *expected)
+{
+	struct cfi_surroundings surroundings = {
+		.is_return = flags & RETURN,
+		.is_in_file = flags & IN_FILE,
+		.entry = (flags & NAMED) == NAMED ? ORIGIN : 0,
+		.find_rule = find_interpreter,
+	};
+	struct hex_code hex = assemble(code);
+
+	hex.code = (struct cfi_code){ read_placed, &surroundings };
+	assert_rule(&hex.code, ORIGIN + offset, expected);
 }
 
 TEST(each_step_of_a_prologue_and_epilogue)
@@ -86,6 +129,58 @@ TEST(code_that_says_nothing)
 	assert_inferred("e8 00 01 00 00 cc c3", 0, "nothing");
 	/* push rax; ret: the target was not on the stack at the start. */
 	assert_inferred("50 c3", 0, "nothing");
+}
+
+TEST(a_call_that_never_returns_is_not_passed)
+{
+	/* push rbp; sub rsp, 16; call abort; another function: xor eax, eax; ret */
+	const char *code = "55 48 83 ec 10 e8 00 10 00 00 31 c0 c3";
+
+	assert_searched(code, 10, NAMED | RETURN, "likely sp+32 fp@cfa-16");
+	assert_searched(code, 10, IN_FILE | RETURN, "likely sp+32 fp@cfa-16");
+	assert_searched(code, 5, IN_FILE, "likely sp+32 fp@cfa-16");
+	/* push rbx; jz out; call abort; padding; ret; out: pop rbx; ret */
+	assert_searched("53 74 09 e8 00 10 00 00 0f 1f 00 c3 5b c3", 1, IN_FILE, "exactly sp+16");
+}
+
+TEST(a_loop_that_never_ends_is_read_from_its_start)
+{
+	/* ret; padding; push rbx; padding; again: call rax; jmp again. Either could be an entry. */
+	const char *code = "c3 90 90 90 90 90 90 90 90 90 90 90 90 90 90 90 "
+			   "53 90 90 90 90 90 90 90 90 90 90 90 90 90 90 90 ff d0 eb fc";
+
+	assert_searched(code, 34, IN_FILE | RETURN, "likely sp+16");
+	assert_searched(code, 32, IN_FILE, "likely sp+16");
+	assert_searched(code, 34, RETURN, "nothing");
+	/* push rbp; mov rbp, rsp; again: push rax; push rax; call rax; jmp again */
+	assert_searched("55 48 89 e5 50 50 ff d0 eb fa", 8, NAMED | RETURN,
+			"likely fp+16 fp@cfa-16");
+}
+
+TEST(a_switch_is_told_from_a_tail_call)
+{
+	/* mov rbp, [rsp+8]; jmp rax; a case: jmp rax; a case: add rsp, 24; ret */
+	assert_searched("48 8b 6c 24 08 ff e0 ff e0 48 83 c4 18 c3", 0, 0, "jump sp+32 fp@sp+8");
+	/* add rsp, 24; jmp rax; other code: pop rbx; ret */
+	assert_searched("48 83 c4 18 ff e0 5b c3", 0, 0, "likely sp+32");
+	/* Arguments are popped: add rsp, 16; jmp rax; a case: pop rbx; ret */
+	assert_searched("48 83 c4 10 ff e0 5b c3", 0, RETURN, "jump sp+32");
+}
+
+TEST(a_guard_leaves_through_a_register)
+{
+	/* As in PyPy: push 1; mov r11, ORIGIN; lea r11, [r11+20]; jmp r11; int3; pop [rbp]; ... */
+	assert_searched("6a 01 49 bb 00 10 0 0 0 0 0 0 4d 8d 5b 14 41 ff e3 cc "
+			"8f 45 00 48 83 c4 28 c3",
+			0, 0, "exactly sp+48");
+	/* ret 8 */
+	assert_searched("c2 08 00", 0, 0, "exactly sp+16");
+}
+
+TEST(a_trace_runs_in_its_interpreters_frame)
+{
+	/* again: jo exit; jmp again; exit: push 1; jmp INTERPRETER */
+	assert_searched("70 02 eb fc 6a 01 e9 f5 0f 00 00", 0, 0, "least sp+80");
 }
 
 TEST(instruction_lengths)
@@ -145,5 +240,8 @@ TEST(references_are_calls_far_jumps_and_loaded_addresses)
 }
 
 RUN(T(each_step_of_a_prologue_and_epilogue), T(frames_with_no_pointer), T(tail_calls),
-    T(code_that_says_nothing), T(instruction_lengths), T(a_return_address_follows_a_call),
+    T(code_that_says_nothing), T(a_call_that_never_returns_is_not_passed),
+    T(a_loop_that_never_ends_is_read_from_its_start), T(a_switch_is_told_from_a_tail_call),
+    T(a_guard_leaves_through_a_register), T(a_trace_runs_in_its_interpreters_frame),
+    T(instruction_lengths), T(a_return_address_follows_a_call),
     T(references_are_calls_far_jumps_and_loaded_addresses))

@@ -12,6 +12,12 @@
 /* Twice the longest that the loop ever sleeps. */
 #define SHORTEST_ABSENCE (500 * MILLISECOND)
 
+static void on_arrival(const struct sample *sample, struct process *process, struct vm *vm,
+		       void *context)
+{
+	resolver_observe(&((struct pipeline *)context)->resolver, sample, process, vm);
+}
+
 static void on_release(const struct sample *sample, struct process *process, struct vm *vm,
 		       void *context)
 {
@@ -30,7 +36,9 @@ bool pipeline_init(struct pipeline *pipeline, const struct pipeline_options *opt
 
 	sampling.reads_vms = *options->vm_readers;
 	*pipeline = (struct pipeline){
-		.queue = { .on_release = on_release, .context = pipeline },
+		.queue = { .on_arrival = on_arrival,
+			   .on_release = on_release,
+			   .context = pipeline },
 		.gate = UINT64_MAX,
 	};
 	if (!file_helper_init(&pipeline->file_helper, error))

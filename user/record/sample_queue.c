@@ -150,8 +150,8 @@ void sample_queue_assign(struct sample_queue *queue, struct tracker *tracker,
 		process->poll.waiting_samples++;
 		process->poll.sampled = sample->time;
 		samples->vm = vm_table_find(vms, process);
-		if (samples->vm && !(sample->flags & SAMPLE_IS_REPEAT))
-			samples->vm->reader->observe(samples->vm, sample);
+		if (!(sample->flags & SAMPLE_IS_REPEAT))
+			queue->on_arrival(sample, process, samples->vm, queue->context);
 	}
 }
 

@@ -19,12 +19,13 @@ struct sample_list {
 };
 
 /* The sample is valid only during the call. `vm` may be NULL. */
-typedef void released_sample_handler(const struct sample *sample, struct process *process,
-				     struct vm *vm, void *context);
+typedef void queued_sample_handler(const struct sample *sample, struct process *process,
+				   struct vm *vm, void *context);
 
-/* Zero it, then set the first two members. */
+/* Zero it, then set the first three members. */
 struct sample_queue {
-	released_sample_handler *on_release;
+	queued_sample_handler *on_arrival;
+	queued_sample_handler *on_release;
 	void *context;
 
 	struct chunk_pool memory;
@@ -41,10 +42,7 @@ void sample_queue_deinit(struct sample_queue *queue);
 /* Keeps a copy. */
 void sample_queue_add(struct sample_queue *queue, const struct sample *sample);
 
-/*
- * Gives new samples their processes, and shows them to those processes' VM readers. The tracker
- * must have had the events up to their time.
- */
+/* Gives new samples their processes. The tracker must have had the events up to their time. */
 void sample_queue_assign(struct sample_queue *queue, struct tracker *tracker,
 			 const struct vm_table *vms);
 

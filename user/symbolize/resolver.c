@@ -53,6 +53,24 @@ void resolver_deinit(struct resolver *resolver)
 	array_free(&resolver->vm_frames);
 }
 
+static bool is_in_unlogged_code(const struct sample *sample, struct process *process)
+{
+	return process->has_generated_code && !process_has_log(process) &&
+	       sample->flags & SAMPLE_HAS_USER &&
+	       !code_location_find(process, sample->registers[REG_PC], sample->time).module;
+}
+
+void resolver_observe(struct resolver *resolver, const struct sample *sample,
+		      struct process *process, struct vm *vm)
+{
+	if (vm)
+		vm->reader->observe(vm, sample);
+	/* It will wait for a log that may never come. A walk now leaves its rules in the cache. */
+	else if (is_in_unlogged_code(sample, process))
+		unwind(sample, process, &resolver->pc_cache, resolver->options.max_depth,
+		       &resolver->physical);
+}
+
 /* Frames are added from the leaf. */
 
 static void add_marker(struct resolver *resolver, enum frame_kind kind, const char *text)

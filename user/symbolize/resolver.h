@@ -40,6 +40,10 @@ void resolver_init(struct resolver *resolver, const struct resolver_options *opt
 /* The tracker must have been deinitialised. */
 void resolver_deinit(struct resolver *resolver);
 
+/* The sample has just left the ring. Reads from its process what may not last until its turn. */
+void resolver_observe(struct resolver *resolver, const struct sample *sample,
+		      struct process *process, struct vm *vm);
+
 /* `vm` is the process's, or NULL. The result is valid until the next call, poll or event. */
 struct resolved_sample resolver_resolve(struct resolver *resolver, const struct sample *sample,
 					struct process *process, struct vm *vm);

@@ -102,26 +102,55 @@ static struct function function_at(const struct code_location *location)
 struct code_source {
 	struct cfi_code code;
 	const struct code_location *origin;
+	struct code_pages *pages; /* optional */
 };
+
+static bool is_undescribed(const struct code_location *location)
+{
+	return location->mapping && !location->module && !location->is_jit;
+}
 
 static size_t read_code(struct cfi_code *code, uint64_t address, uint8_t *out, size_t size)
 {
-	const struct code_location *origin = CONTAINER_OF(code, struct code_source, code)->origin;
-	struct code_location location = code_location_find(origin->process, address, origin->time);
+	const struct code_source *source = CONTAINER_OF(code, struct code_source, code);
+	struct code_location location =
+		code_location_find(source->origin->process, address, source->origin->time);
 	struct function function = function_at(&location);
 
+	if (source->pages && is_undescribed(&location))
+		return code_pages_read(source->pages, machine_code_read_unlogged, &location,
+				       address, out, size);
 	return read_near(&location, address, out,
 			 function.end ? MIN(size, function.end - address) : size);
+}
+
+static bool find_file_rule(struct cfi_code *code, uint64_t address, struct cfi_rule *rule)
+{
+	const struct code_location *origin = CONTAINER_OF(code, struct code_source, code)->origin;
+	struct code_location location = code_location_find(origin->process, address, origin->time);
+
+	return location.module && module_find_rule(location.module, &location.process->proc,
+						   location.module_address, rule);
 }
 
 enum cfi_inference machine_code_infer(const struct code_location *location, bool is_return,
 				      struct cfi_rule *rule)
 {
-	struct code_source source = { { read_code }, location };
 	struct function function = function_at(location);
+	struct cfi_surroundings surroundings = {
+		.is_return = is_return,
+		.is_in_file = true,
+		.is_brief = true,
+		.entry = function.start,
+		.find_rule = find_file_rule,
+	};
+	/* V8 keeps to no convention but its own, even in the code that its file holds. */
+	bool is_native =
+		location->module && !location->code && !location->process->calls_from_frames;
+	struct code_source source = { { read_code, is_native ? &surroundings : NULL }, location };
 	uint64_t pc = location->address + is_return;
 
-	if (pc == function.end)
+	if (pc == function.end && !is_native)
 		return CFI_INFERRED_NOTHING;
 
 	enum cfi_inference trust = cfi_infer(&source.code, pc, rule);
@@ -132,19 +161,36 @@ enum cfi_inference machine_code_infer(const struct code_location *location, bool
 	if (is_return || !function.end ||
 	    (pc != function.start && cfi_opens_frame(&source.code, function.start)))
 		return CFI_INFERRED_NOTHING;
-	if (trust == CFI_INFERRED_NOTHING)
+	if (trust < CFI_INFERRED_FROM_JUMP)
 		cfi_rule_init_entry(rule);
 	return CFI_INFERRED_FROM_JUMP;
 }
 
-enum answer machine_code_ends_call(const struct code_location *location)
+enum cfi_inference machine_code_search(const struct code_location *location, bool is_return,
+				       struct code_pages *pages, struct cfi_rule *rule)
+{
+	struct cfi_surroundings surroundings = {
+		.is_return = is_return,
+		/* What a JIT logs may be a part of a function, such as a trace. */
+		.entry = location->code ? 0 : function_at(location).start,
+		.is_in_file = location->module,
+		.find_rule = find_file_rule,
+	};
+	struct code_source source = { { read_code, &surroundings }, location, pages };
+
+	return cfi_infer(&source.code, location->address + is_return, rule);
+}
+
+enum answer machine_code_ends_call(const struct code_location *location, struct code_pages *pages)
 {
 	uint8_t bytes[CFI_CALL_BYTES];
 	uint64_t end = location->address + 1;
 	size_t size =
 		location->code ? MIN(sizeof(bytes), end - location->code->address) : sizeof(bytes);
 
-	if (read_near(location, end - size, bytes, size) != size)
+	if (read_near(location, end - size, bytes, size) != size &&
+	    (!is_undescribed(location) ||
+	     code_pages_read(pages, NULL, location, end - size, bytes, size) != size))
 		return ANSWER_UNKNOWN;
 	return cfi_follows_call(cursor_over(bytes, size)) ? ANSWER_YES : ANSWER_NO;
 }

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "arch/infer.h"
-#include "target/code_location.h"
+#include "unwind/code_pages.h"
 
 enum answer {
 	ANSWER_UNKNOWN,
@@ -19,8 +19,12 @@ enum answer {
 enum cfi_inference machine_code_infer(const struct code_location *location, bool is_return,
 				      struct cfi_rule *rule);
 
+/* The same by a far longer search, for code that follows the C calling convention. */
+enum cfi_inference machine_code_search(const struct code_location *location, bool is_return,
+				       struct code_pages *pages, struct cfi_rule *rule);
+
 /* Whether `location` is the last byte of a call. */
-enum answer machine_code_ends_call(const struct code_location *location);
+enum answer machine_code_ends_call(const struct code_location *location, struct code_pages *pages);
 
 enum code_origin {
 	CODE_FROM_DUMP,

@@ -8,9 +8,7 @@
 #define FEWEST_SHORTCUTS 1024
 #define MOST_SHORTCUTS (64 * KIB)
 #define MAX_RULE_BYTES (8 * MIB)
-/* Code that nobody has described can change without notice, so it is remembered only briefly. */
-#define UNDESCRIBED_LIFE (50 * MILLISECOND)
-/* Unless the frame pointer, or a VM reader, leads out of it, whatever it is. */
+/* In place of UNDESCRIBED_LIFE, if the frame pointer or a VM reader leads out of any code. */
 #define FRAMED_CALLER_LIFE (10 * SECOND)
 
 enum fact {
@@ -19,15 +17,18 @@ enum fact {
 	FACT_INFERRED_RULE = 1 << 2,
 	FACT_RUNTIME_RULE = 1 << 3,
 	FACT_FOLLOWS_CALL = 1 << 4,
+	FACT_SEARCHED_RULE = 1 << 5,
 };
 
 struct pc_facts {
 	const struct cfi_rule *jit_rule;
 	const struct cfi_rule *file_rule;
 	const struct cfi_rule *inferred_rule;
+	const struct cfi_rule *searched_rule;
 	const struct cfi_rule *runtime_rule;
 	uint8_t known;
 	uint8_t trust;
+	uint8_t searched_trust;
 	uint8_t follows_call;
 };
 
@@ -61,6 +62,7 @@ void pc_cache_deinit(struct pc_cache *cache)
 	intern_deinit(&cache->keys);
 	intern_deinit(&cache->rules);
 	array_free(&cache->facts);
+	code_pages_deinit(&cache->pages);
 	cache->age = (struct cache_age){ 0 };
 	free(cache->shortcuts);
 	cache->shortcuts = NULL;
@@ -297,12 +299,28 @@ const struct cfi_rule *cached_pc_inferred_rule(const struct cached_pc *pc,
 	return facts_of(pc)->inferred_rule;
 }
 
+const struct cfi_rule *cached_pc_searched_rule(const struct cached_pc *pc,
+					       enum cfi_inference *trust)
+{
+	if (must_learn(pc, FACT_SEARCHED_RULE)) {
+		struct code_location location = cached_pc_location(pc);
+		struct cfi_rule rule;
+
+		facts_of(pc)->searched_trust =
+			machine_code_search(&location, pc->is_return, &pc->cache->pages, &rule);
+		if (facts_of(pc)->searched_trust != CFI_INFERRED_NOTHING)
+			facts_of(pc)->searched_rule = keep(pc, &rule);
+	}
+	*trust = facts_of(pc)->searched_trust;
+	return facts_of(pc)->searched_rule;
+}
+
 enum answer cached_pc_follows_call(const struct cached_pc *pc)
 {
 	if (must_learn(pc, FACT_FOLLOWS_CALL)) {
 		struct code_location location = cached_pc_location(pc);
 
-		facts_of(pc)->follows_call = machine_code_ends_call(&location);
+		facts_of(pc)->follows_call = machine_code_ends_call(&location, &pc->cache->pages);
 	}
 	return facts_of(pc)->follows_call;
 }

@@ -20,6 +20,7 @@ struct pc_cache {
 	struct intern keys;
 	ARRAY(struct pc_facts) facts;
 	struct intern rules;
+	struct code_pages pages;
 	struct cache_age age;
 	struct shortcut *shortcuts;
 	size_t shortcut_count;
@@ -60,6 +61,8 @@ const struct cfi_rule *cached_pc_jit_rule(const struct cached_pc *pc);
 const struct cfi_rule *cached_pc_file_rule(const struct cached_pc *pc);
 const struct cfi_rule *cached_pc_runtime_rule(const struct cached_pc *pc);
 const struct cfi_rule *cached_pc_inferred_rule(const struct cached_pc *pc,
+					       enum cfi_inference *trust);
+const struct cfi_rule *cached_pc_searched_rule(const struct cached_pc *pc,
 					       enum cfi_inference *trust);
 
 /* For a return address: whether the instruction before it is a call. */

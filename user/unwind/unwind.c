@@ -7,6 +7,9 @@
 #define MAX_STACK_SWITCHES 4
 /* How near its base a stack ends. */
 #define BASE_REACH 128
+/* How much a trace, and the code that leaves it, may have pushed on an interpreter's frame. */
+#define MAX_PUSHED 1536
+#define MAX_TRIAL_STEPS 4096
 
 struct frame_state {
 	struct registers registers;
@@ -16,9 +19,9 @@ struct frame_state {
 };
 
 struct walk {
-	const struct sample *sample;
 	struct rule_source *rule_source; /* or NULL */
 	struct stack_copy stack;
+	uint64_t stack_base; /* as the sample's, while the walk is on that stack */
 	struct cfi_rule frame_pointer_rule;
 	struct frame_state *frame;
 	struct frame_state *caller; /* the one being tried. A step swaps the two */
@@ -27,6 +30,8 @@ struct walk {
 		uint64_t low, high;
 	} visited[MAX_STACK_SWITCHES + 1];
 	unsigned switches;
+	bool is_go;
+	bool is_trial; /* it only finds out where a frame would lead */
 };
 
 enum outcome {
@@ -55,6 +60,9 @@ static bool makes_progress(const struct walk *walk, const struct cfi_rule *rule,
 
 static void record_progress(struct walk *walk, uint64_t sp)
 {
+	/* A goroutine's stack has no known base, and ends as a coroutine's does. */
+	if (walk->is_go && !stack_copy_is_contiguous(&walk->stack, sp, sp))
+		walk->stack_base = 0;
 	if (sp < walk->visited[walk->switches].high)
 		walk->visited[++walk->switches].low = sp;
 	walk->visited[walk->switches].high = sp;
@@ -85,7 +93,22 @@ static bool accept_planted(const struct walk *walk, struct frame_state *caller)
 			    !cached_pc_file_rule(&walk->frame->where);
 
 	if (!planted.where.is_in_jit_code && !(rule && rule->is_signal_frame) && !is_within_vm &&
-	    (walk->sample->stack_base || !planted.where.is_in_module))
+	    (walk->stack_base || !planted.where.is_in_module))
+		return false;
+	*caller = planted;
+	return true;
+}
+
+static bool accept_signal_frame(const struct walk *walk, struct frame_state *caller)
+{
+	struct frame_state planted = *caller;
+
+	if (!caller->where.is_in_module || !accept_planted(walk, &planted))
+		return false;
+
+	const struct cfi_rule *rule = cached_pc_file_rule(&planted.where);
+
+	if (!rule || !rule->is_signal_frame)
 		return false;
 	*caller = planted;
 	return true;
@@ -114,7 +137,8 @@ static bool is_believable(struct walk *walk, struct frame_state *caller, bool is
 			return is_caller == ANSWER_YES;
 	}
 	if (is_guess)
-		return cached_pc_follows_call(&caller->where) == ANSWER_YES;
+		return cached_pc_follows_call(&caller->where) == ANSWER_YES ||
+		       accept_signal_frame(walk, caller);
 	/* Inside a JIT function the name is the same either way, and its bytes may be fake. */
 	if (where->is_in_jit_code ? !where->ends_jit_code : is_framed_vm_code(where))
 		return true;
@@ -167,7 +191,7 @@ static enum outcome try_rule(struct walk *walk, const struct cfi_rule *rule, boo
 
 static bool is_near_base(const struct walk *walk, uint64_t reach)
 {
-	uint64_t base = walk->sample->stack_base;
+	uint64_t base = walk->stack_base;
 
 	return base && walk->frame->registers.value[REG_SP] + reach >= base;
 }
@@ -177,7 +201,7 @@ static bool looks_like_root(const struct walk *walk)
 {
 	const struct frame_state *frame = walk->frame;
 
-	if (!walk->sample->stack_base)
+	if (!walk->stack_base)
 		return frame->ends_chain || frame->is_planted;
 	return is_near_base(walk, BASE_REACH) || (frame->ends_chain && frame->where.is_in_module &&
 						  is_near_base(walk, ARCH_THREAD_BASE_REACH));
@@ -189,6 +213,88 @@ static enum outcome try_inference(struct walk *walk, bool is_guess)
 	const struct cfi_rule *rule = cached_pc_inferred_rule(&walk->frame->where, &trust);
 
 	return try_rule(walk, rule, is_guess || trust != CFI_INFERRED_EXACTLY);
+}
+
+static enum outcome step(struct walk *walk);
+
+/* Walks on from the caller that `rule` gives, and leaves `walk` as it was. */
+static enum outcome foresee(const struct walk *walk, const struct cfi_rule *rule)
+{
+	struct frame_state states[2] = { *walk->frame };
+	struct walk trial = *walk;
+
+	trial.frame = &states[0];
+	trial.caller = &states[1];
+	trial.is_trial = true;
+
+	enum outcome outcome = try_rule(&trial, rule, true);
+
+	if (outcome != STEPPED)
+		return REJECTED;
+	for (unsigned steps = 0; outcome == STEPPED && steps < MAX_TRIAL_STEPS; steps++)
+		outcome = step(&trial);
+	/* A file's code with no rule would end even the true chain. */
+	if (outcome == REJECTED && trial.frame->where.is_in_module &&
+	    !cached_pc_file_rule(&trial.frame->where))
+		return RAN_OUT;
+	return outcome;
+}
+
+static bool find_return_address(struct walk *walk, const struct cfi_rule *rule, uint64_t *pc)
+{
+	struct registers caller;
+
+	return cfi_rule_apply(rule, &walk->frame->registers, &walk->stack.memory, &caller) &&
+	       registers_get(&caller, REG_PC, pc);
+}
+
+/*
+ * The frame has the shape of `least`, with an unknown number of words pushed on it. A stale return
+ * address among those leads nowhere, so the true one is the first that leads to the root.
+ */
+static enum outcome try_deeper(struct walk *walk, const struct cfi_rule *least)
+{
+	struct pc_cache *cache = walk->frame->where.cache;
+	struct cfi_rule rule = *least;
+	enum outcome outcome = REJECTED;
+	uint64_t pc;
+
+	/* On a stack with no known base, too much passes for a root. */
+	if (walk->is_trial || !walk->stack_base || rule.cfa.kind != CFI_IS_REGISTER ||
+	    rule.cfa.base != REG_SP || rule.cfa.offset > INT32_MAX - MAX_PUSHED)
+		return REJECTED;
+	for (int32_t pushed = 0; pushed <= MAX_PUSHED && outcome == REJECTED; pushed += WORD_SIZE) {
+		rule.cfa.offset = least->cfa.offset + pushed;
+		if (find_return_address(walk, &rule, &pc) &&
+		    code_location_find(cache->process, pc, cache->time).module)
+			outcome = foresee(walk, &rule);
+	}
+	return outcome == AT_ROOT ? try_rule(walk, &rule, true) : REJECTED;
+}
+
+/* `refuted` is the file's rule, which has led to no caller; or NULL. */
+static enum outcome try_long_search(struct walk *walk, const struct cfi_rule *refuted)
+{
+	enum cfi_inference trust;
+	const struct cfi_rule *rule = cached_pc_searched_rule(&walk->frame->where, &trust);
+
+	if (!refuted)
+		return trust == CFI_INFERRED_AT_LEAST ? try_deeper(walk, rule)
+						      : try_rule(walk, rule, true);
+	/* If the code bears the file out, it is the stack that is at fault. */
+	if (trust > CFI_INFERRED_FROM_JUMP && !memcmp(&rule->cfa, &refuted->cfa, sizeof(rule->cfa)))
+		return REJECTED;
+	/* An interpreter that was written by hand has one rule for all its code. */
+	return try_deeper(walk, refuted);
+}
+
+/* A fiber's first function is entered by a jump, with zero for a return address. */
+static bool returns_to_zero(struct walk *walk, const struct cfi_rule *rule)
+{
+	uint64_t pc;
+
+	return rule && !walk->stack_base && walk->frame->where.is_return &&
+	       find_return_address(walk, rule, &pc) && !pc;
 }
 
 /* Fails if the frame is not in the VM's code. */
@@ -213,6 +319,16 @@ static bool step_by_vm(struct walk *walk, enum outcome *outcome)
 	}
 }
 
+/* On some machines, Go clears the frame pointer as it leaves a goroutine's stack for the thread's.
+ */
+static void resume_goroutine(struct walk *walk, const struct cfi_rule *rule)
+{
+	struct registers *registers = &walk->frame->registers;
+
+	if (walk->stack_base && rule->cfa.base == REG_FP && !registers->value[REG_FP])
+		registers_set(registers, REG_FP, walk->stack.links->address);
+}
+
 static enum outcome step(struct walk *walk)
 {
 	const struct cached_pc *where = &walk->frame->where;
@@ -225,13 +341,20 @@ static enum outcome step(struct walk *walk)
 	outcome = try_rule(walk, cached_pc_jit_rule(where), false);
 	if (outcome != REJECTED)
 		return outcome;
-	if (walk->frame->is_planted && walk->frame->ends_chain && !walk->sample->stack_base)
+	if (walk->frame->is_planted && walk->frame->ends_chain && !walk->stack_base)
 		return AT_ROOT;
 
 	rule = cached_pc_file_rule(where);
 	if (rule && cfi_rule_is_root(rule))
 		return AT_ROOT;
+	if (rule && walk->is_go)
+		resume_goroutine(walk, rule);
 	outcome = try_rule(walk, rule, false);
+	/* The other methods could lead from a stale frame to a live one. */
+	if (outcome == REJECTED && rule && walk->is_trial)
+		return looks_like_root(walk) ? AT_ROOT : REJECTED;
+	if (outcome == REJECTED && returns_to_zero(walk, rule))
+		return AT_ROOT;
 	if (outcome == REJECTED && is_described)
 		outcome = try_inference(walk, false);
 	/* A VM's leaf may be in a prologue or an epilogue. */
@@ -242,9 +365,13 @@ static enum outcome step(struct walk *walk)
 	if (outcome == REJECTED)
 		outcome = try_rule(walk, &walk->frame_pointer_rule, false);
 	/* Code that nobody describes may have been replaced since the sample, unknown to us. */
-	if (outcome == REJECTED && !is_described)
+	if (outcome == REJECTED && is_framed_vm_code(where))
 		outcome = try_inference(walk, true);
-	return outcome != STEPPED && looks_like_root(walk) ? AT_ROOT : outcome;
+	if (outcome != STEPPED && looks_like_root(walk))
+		return AT_ROOT;
+	if (outcome == REJECTED && !is_framed_vm_code(where))
+		outcome = try_long_search(walk, rule);
+	return outcome;
 }
 
 static struct physical_frame describe(const struct frame_state *frame, bool is_leaf)
@@ -265,7 +392,10 @@ void unwind(const struct sample *sample, struct process *process, struct pc_cach
 	    size_t max_depth, struct physical_stack *stack)
 {
 	struct frame_state states[2] = { { .registers.known = REGISTERS_ALL } };
-	struct walk walk = { .sample = sample, .frame = &states[0], .caller = &states[1] };
+	struct walk walk = { .stack_base = sample->stack_base,
+			     .is_go = process->go_slot,
+			     .frame = &states[0],
+			     .caller = &states[1] };
 	struct physical_frame *frames = array_reserve(&stack->frames, max_depth);
 	enum outcome outcome = STEPPED;
 	size_t depth;

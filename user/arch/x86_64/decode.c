@@ -95,6 +95,7 @@ static void read_modrm(struct cursor *code, uint8_t rex, struct x86_instruction 
 		instruction->direct = rm | (rex & REX_B ? 8 : 0);
 		return;
 	}
+	instruction->is_relative = mode == 0 && rm == X86_RBP;
 	if (rm == X86_RSP) {
 		uint8_t sib = cursor_u8(code);
 

@@ -15,6 +15,7 @@ enum x86_map {
 /* Registers go by their hardware numbers here. */
 #define X86_RSP 4
 #define X86_RBP 5
+#define X86_REGISTERS 16
 #define X86_NONE 16
 
 struct x86_instruction {
@@ -25,11 +26,18 @@ struct x86_instruction {
 	bool is_narrow; /* the operand-size prefix */
 	bool is_vector; /* VEX or EVEX */
 	bool has_rex;
-	uint8_t reg;	/* ModRM.reg, or the register in the opcode's low bits */
-	uint8_t direct; /* ModRM.rm, if it names a register */
-	uint8_t base;	/* of a memory operand that has no index */
+	bool is_relative; /* its memory operand is at a distance from the next instruction */
+	uint8_t reg;	  /* ModRM.reg, or the register in the opcode's low bits */
+	uint8_t direct;	  /* ModRM.rm, if it names a register */
+	uint8_t base;	  /* of a memory operand that has no index */
 	int32_t displacement;
 	int64_t immediate;
 };
 
 bool x86_decode(struct cursor code, struct x86_instruction *instruction);
+
+static inline bool x86_is_call(const struct x86_instruction *in)
+{
+	return in->map == X86_MAP_PLAIN &&
+	       (in->opcode == 0xe8 || (in->opcode == 0xff && (in->reg & 7) == 2));
+}
