@@ -44,7 +44,7 @@ enum section_tag {
 	SECTION_SIGNAL_STACK, /* from a signal handler's */
 	SECTION_STACK_BASE,   /* the end of a stack whose middle did not fit */
 
-	SECTION_FRAME_LINKS,   /* struct sample_link, innermost first */
+	SECTION_FRAME_LINKS,   /* struct sample_link, innermost first, from `address` on */
 	SECTION_KERNEL_FRAMES, /* addresses, innermost first */
 	SECTION_V8_FRAMES,     /* struct v8_frame, by frame pointer */
 	SECTION_PHP_FRAMES,    /* as php_abi.h describes */
@@ -101,12 +101,14 @@ enum capture_vm {
 	CAPTURE_V8,
 	CAPTURE_PHP,
 	CAPTURE_CPYTHON,
+	CAPTURE_ONLY_GO,
 };
 
 /* What to capture in one process. A process that has none gets zeros. */
 struct capture_settings {
 	__u32 flags;
-	__u32 vm; /* enum capture_vm */
+	__u32 vm;      /* enum capture_vm */
+	__s64 go_slot; /* from a thread's pointer to that of its goroutine; 0 if this is not Go */
 	union {
 		struct v8_capture v8;
 		struct php_capture php;

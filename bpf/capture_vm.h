@@ -3,14 +3,16 @@
 #pragma once
 
 #include "cpython.h"
+#include "go.h"
 #include "php.h"
 #include "v8.h"
 
 /* Call this once the stack is in the sample. Returns whether the reader should look at once. */
 static __always_inline bool capture_vm(struct sample *sample, const struct thread_stacks *stacks,
-				       const struct capture *capture,
-				       struct capture_settings *process)
+				       struct capture *capture, struct capture_settings *process)
 {
+	if (process->go_slot)
+		capture_go(capture, stacks->thread_pointer + process->go_slot);
 	switch (process->vm) {
 	case CAPTURE_V8:
 		return capture_v8(sample, capture, &process->v8);

@@ -1,23 +1,34 @@
-"""Go's table in a stripped gofmt, against its symbols and DWARF. `make test-go` runs this."""
+"""What depends on Go's version and on how it links. `make test-go` runs this."""
 
 import subprocess
 
 import pytest
 
-from harness import ROOT, program, runtime
+from harness import ROOT, SOURCES, program, runtime
+from test_stripped import check_callers_of_c
 
 LINKS = {"plain": [], "pie": ["-buildmode=pie"], "external": ["-ldflags=-linkmode=external"],
          "external_pie": ["-buildmode=pie", "-ldflags=-linkmode=external"]}
 
 
-@pytest.mark.parametrize("link", LINKS)
-@pytest.mark.parametrize("release", ["debian", "newest"])
-def test_the_table_says_what_the_symbols_and_dwarf_do(folder, tmp_path_factory, release, link):
-    go = program("go") if release == "debian" else runtime("go-nocgo/go/bin/go")
+@pytest.fixture(params=["debian", "newest"])
+def build(request, folder, tmp_path_factory):
+    go = program("go") if request.param == "debian" else runtime("go-nocgo/go/bin/go")
     env = {"HOME": tmp_path_factory.getbasetemp(), "PATH": "/usr/bin", "CC": "gcc",
            "CGO_ENABLED": "1", "GOTOOLCHAIN": "local"}
-    subprocess.run([go, "build", "-o", "full", *LINKS[link], "cmd/gofmt"], cwd=folder, env=env,
-                   check=True)
+    return lambda *arguments: subprocess.run([go, "build", *arguments], cwd=folder, env=env,
+                                             check=True)
+
+
+@pytest.mark.parametrize("flags", [[], ["-buildmode=pie"], ["-ldflags=-extldflags=-static"]])
+def test_c_has_its_goroutines_callers(lab, build, flags):
+    build(*flags, SOURCES / "calls-c.go")
+    check_callers_of_c(lab)
+
+
+@pytest.mark.parametrize("link", LINKS)
+def test_the_table_says_what_the_symbols_and_dwarf_do(folder, build, link):
+    build("-o", "full", *LINKS[link], "cmd/gofmt")
     subprocess.run([program("strip"), "-o", "stripped", "full"], cwd=folder, check=True)
     out = subprocess.check_output([ROOT / "build/compare_go", "full", "stripped"], cwd=folder,
                                   text=True)

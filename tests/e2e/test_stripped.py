@@ -40,6 +40,22 @@ def test_go_is_named_from_its_own_table(lab, flags):
     assert profile.whole(among=r"main\.leaf") >= 0.995
 
 
+def test_c_that_go_calls_has_its_goroutines_callers(lab):
+    go("build", SOURCES / "calls-c.go", folder=lab.folder)
+    check_callers_of_c(lab)
+
+
+def check_callers_of_c(lab):
+    profile = lab.launch("./calls-c")
+    calls = r"main\.repeat;main\.{0};main\._Cfunc_enter[^;]*;(runtime\.cgocall;)?"
+    calls += r"runtime\.asmcgocall;"
+    chains = [r"runtime\.main;main\.main;" + calls.format("first"),
+              r"main\.main\.[^;]*;" + calls.format("second")]
+    shares = [profile.share(r"^;calls-c;runtime\.goexit;" + chain, among=";crunch;")
+              for chain in chains]
+    assert min(shares) > 0 and sum(shares) >= 0.95
+
+
 def with_mini_debug_info(folder, pack):
     """Only `leaf` is in .dynsym, and all but it are in .gnu_debugdata."""
     (folder / "main.c").write_text("""

@@ -1,6 +1,6 @@
 /*
- * What the unwinder asks of the machine at every frame. Each machine defines these functions in
- * its machine_inline.h, so that they cost no call.
+ * What is asked of the machine about frames and threads. Each machine defines these functions in
+ * its machine_inline.h, so that they cost the unwinder no call.
  */
 #pragma once
 
@@ -15,5 +15,8 @@ static inline uint64_t arch_strip_return_address(uint64_t saved);
 
 /* Whether `op` is a call frame instruction of the machine's own, with no operand and no effect. */
 static inline bool arch_is_ignored_cfa_op(uint8_t op);
+
+/* From a thread's pointer to the variables of the executable, which take `size` bytes. */
+static inline int64_t arch_thread_locals_offset(uint32_t size, uint32_t alignment);
 
 #include "machine_inline.h"

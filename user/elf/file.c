@@ -52,6 +52,8 @@ static void read_segments(struct elf_file *file, Elf *elf, size_t count)
 			*array_add(&file->segments) = extent;
 		else if (header.p_type == PT_GNU_EH_FRAME)
 			file->eh_frame_hdr = extent;
+		else if (header.p_type == PT_TLS)
+			file->thread_locals = header;
 	}
 }
 
@@ -109,8 +111,13 @@ static void read_section(struct elf_file *file, Elf *elf, Elf_Scn *section, size
 	size_t number = elf_ndxscn(section);
 	GElf_Shdr header;
 
-	if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS)
+	if (!gelf_getshdr(section, &header))
 		return;
+	if (header.sh_type == SHT_NOBITS) {
+		if (header.sh_flags & SHF_TLS)
+			file->zeroed_thread_locals = header.sh_addr;
+		return;
+	}
 
 	const char *name = elf_strptr(elf, names, header.sh_name);
 	struct elf_extent extent = { header.sh_offset, header.sh_size, header.sh_addr };

@@ -36,7 +36,9 @@ struct elf_file {
 	struct elf_extent relocations; /* those that the loader applies to data */
 	struct elf_extent go_data;     /* the section that holds Go's `moduledata` */
 	struct elf_extent mini_debug;
-	size_t symtab; /* section numbers; 0 if absent */
+	GElf_Phdr thread_locals;
+	uint64_t zeroed_thread_locals; /* the address of .tbss; 0 if absent */
+	size_t symtab;		       /* section numbers; 0 if absent */
 	size_t dynsym;
 	size_t debug_frame;
 	bool has_partial_symtab; /* that leaves out some functions */

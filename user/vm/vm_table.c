@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "arch/frame.h"
 #include "base/log.h"
 
 static bool start_capture(struct vm_table *table, struct process *process,
@@ -77,6 +78,20 @@ static bool may_read(struct vm_table *table, struct process *process)
 	return false;
 }
 
+/* Go's variable is the first that starts as zero, since its object is the first to be linked. */
+static void capture_goroutines(struct vm_table *table, struct process *process,
+			       const struct elf_file *file)
+{
+	const GElf_Phdr *locals = &file->thread_locals;
+
+	process->go_slot = arch_thread_locals_offset(MAX((uint32_t)locals->p_memsz, WORD_SIZE),
+						     MAX((uint32_t)locals->p_align, 1)) +
+			   (uint32_t)(file->zeroed_thread_locals - locals->p_vaddr);
+	start_capture(
+		table, process,
+		&(struct capture_settings){ .vm = CAPTURE_ONLY_GO, .go_slot = process->go_slot });
+}
+
 static void on_module(struct tracker_observer *observer, struct process *process,
 		      struct module *module, uint64_t bias)
 {
@@ -84,9 +99,11 @@ static void on_module(struct tracker_observer *observer, struct process *process
 
 	if (!*table->readers || vm_table_find(table, process))
 		return;
+	if (module->file->go_data.size && !process->go_slot)
+		capture_goroutines(table, process, module->file);
 
 	const struct examined_module *examined = examine(table, process, module);
-	struct capture_settings capture = { 0 };
+	struct capture_settings capture = { .go_slot = process->go_slot };
 
 	if (!examined->reader || !may_read(table, process))
 		return;
@@ -132,12 +149,12 @@ static void on_release(struct tracker_observer *observer, struct process *proces
 	pid_t pid = process->proc.pid;
 
 	(void)is_pid_free;
-	if (!vm)
-		return;
 	if (idmap_get(&table->captured, (uint64_t)pid) == process) {
 		sampler_clear_capture(table->sampler, pid);
 		idmap_remove(&table->captured, (uint64_t)pid);
 	}
+	if (!vm)
+		return;
 	idmap_remove(&table->by_serial, process->serial);
 	table->context.attached--;
 

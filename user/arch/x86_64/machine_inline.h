@@ -24,3 +24,8 @@ static inline bool arch_is_ignored_cfa_op(uint8_t op __attribute__((unused)))
 {
 	return false;
 }
+
+static inline int64_t arch_thread_locals_offset(uint32_t size, uint32_t alignment)
+{
+	return -(int64_t)size & -(int64_t)alignment;
+}
