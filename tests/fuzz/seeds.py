@@ -110,6 +110,9 @@ OTHERS_TEXT = [b"a;b 0.25\na;c 1e-9\nd 3\n", b"a;b 1 2\na;c 3 4\n", b'{"callFram
                b"a 1     7/8 K         5 cpu_atom/cycles/P: \n\t%16x f (inlined)\n  a.c:1\n\n" % 9 +
                b"%16s %5d %10d cycles:u:  %16x g+0x1 (/a) insn: 90\n" % (b"dd", 7, 6, 9),
                SCRIPT + b"app 7 3.5: PERF_RECORD_LOST lost 2\n"]
+CREDENTIALS = (b"\xef\xbb\xbf# Basic a\r\nexport JITPROF_PUSH_USER = 'a #b' # c\nOTHER=1\n"
+               b'"JITPROF_PUSH_PASSWORD"=#d #e\rJITPROF_PUSH_TENANT="f"\nJITPROF_PUSH_TOKEN=\n')
+CGROUPS = b"2:cpu:/docker/%s\n1:name=systemd:/a@1.service\n0::/b.service\n" % (b"0a" * 32)
 # A generator and its delegate, a call that BPF could not read, a fiber's bottom, and the script.
 PHP = (b"\xf3\x03\2\0\1\0" b"\x09\4\3\5next\0A\\B\0/a/b.php\0" b"\4\2\1\3{closure}\0\0c.php\0"
        b"\x10\0\0\0\0\0\0\4\x80\0\0\0\0\0\0\0\0\x08\x80" b"\2\0\0\0\0\0\0"
@@ -121,7 +124,7 @@ PHP_HEAP = ((b"\0\3\1\1\0" b"\x11\0\0\0\0\0\0" b"\0\x89" + bytes(10) + b"\x20").
 
 for target, seeds in {"dump": dumps(), "map": maps(), "unwind": scenes(), "pprof": pprofs(),
                       "folded": [FOLDED, gzip.compress(FOLDED), SCRIPT, *OTHERS_TEXT],
-                      "script": [SCRIPT],
+                      "text": [SCRIPT, CREDENTIALS, CGROUPS],
                       "v8": [bytes([version, 0xf3, 0xe6, 0, 0, 1, 0]) for version in range(5)],
                       "php": [bytes([version]) + PHP for version in range(5)] + [PHP_HEAP],
                       "cpython": [bytes([version, flags, 0xc2, 0, 0, 0, 0])

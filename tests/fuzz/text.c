@@ -1,0 +1,77 @@
+/* The small parsers of lines: `resolve`'s filter, the credentials file and /proc/PID/cgroup. */
+#include "export/credentials.h"
+#include "fuzz.h"
+#include "output/script_filter.h"
+#include "proc/cgroup.h"
+
+static size_t count_lines(const char *text, size_t size)
+{
+	size_t lines = 0;
+
+	for (size_t i = 0; i < size; i++)
+		lines += text[i] == '\n' || text[i] == '\r';
+	return lines;
+}
+
+static void check_script(const uint8_t *data, size_t size)
+{
+	static const char lines[] = "1000 100 JS:*leaf /a.js:1:1\n2000 ffff odd\x1b\xff (name\n";
+	CLEANUP(script_filter_deinit) struct script_filter filter = { NAMES_TIDY };
+	AUTO_CLOSE int map = file_of(lines, strlen(lines));
+	AUTO_CLOSE int in = file_of(data, size);
+	AUTO_FREE char *path = alloc_printf("/proc/self/fd/%d", map);
+	AUTO_FREE char *text = NULL;
+	struct error error;
+	size_t length;
+	FILE *out = open_memstream(&text, &length);
+
+	CHECK(script_filter_add(&filter, path, 7, &error) &&
+	      script_filter_run(&filter, in, out, &error));
+	script_filter_report(&filter);
+	fclose(out);
+	CHECK(count_lines(text, length) == count_lines((const char *)data, size));
+	CHECK(filter.named_frames || (length == size && (!size || !memcmp(text, data, size))));
+}
+
+/* Nothing may be made up, and nothing may add a line to a request's headers. */
+static void check_credentials(const uint8_t *data, size_t size)
+{
+	CLEANUP(credentials_deinit) struct credentials credentials = { 0 };
+	AUTO_CLOSE int file = file_of(data, size);
+	AUTO_FREE char *path = alloc_printf("/proc/self/fd/%d", file);
+	AUTO_FREE char *echo = alloc_printf("%.*s", (int)size, data);
+	struct error error;
+
+	if (!credentials_load(&credentials, path, &error))
+		return;
+	for (size_t i = 0; i < CREDENTIAL_COUNT; i++) {
+		const char *value = credentials.values[i];
+
+		CHECK(!value || (*value && strstr(echo, value) && !strpbrk(value, "\r\n")));
+	}
+	credentials_redact(&credentials, echo);
+}
+
+static void check_cgroup(const uint8_t *data, size_t size)
+{
+	AUTO_FREE char *text = alloc_printf("%.*s", (int)size, data);
+	AUTO_FREE char *path = cgroup_choose_path(text);
+
+	if (!path)
+		return;
+
+	AUTO_FREE char *service = cgroup_service(path);
+	AUTO_FREE char *container = cgroup_container_id(path);
+
+	CHECK(strstr(text, path) && !strchr(path, '\n'));
+	CHECK(!service || (strstr(path, service) && !strpbrk(service, "/@")));
+	CHECK(!container || (strstr(path, container) && strlen(container) == 64));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	check_script(data, size);
+	check_credentials(data, size);
+	check_cgroup(data, size);
+	return 0;
+}
