@@ -2,11 +2,12 @@
 
 import gzip
 import json
+import os
 import re
 
 import pytest
 
-from harness import SOURCES, assert_refused, go, run
+from harness import SOURCES, assert_refused, capped, go, run
 from page import Page
 from pprof import message, varint
 
@@ -159,3 +160,42 @@ def test_a_small_file_cannot_take_gigabytes(folder, kind):
     filler = gzip.compress(message((6, bytes(4 << 20)))) * 50 if kind == "strings" else b""
     (folder / "bomb").write_bytes(gzip.compress(head + message(*parts), 1) + filler)
     assert_refused(run("report", folder / "bomb", "--lines"), 1, "768 bytes for each", "decompress")
+
+
+@pytest.mark.optimised
+def test_nor_can_its_names(folder):
+    name = gzip.compress(b"f" * (4 << 20))
+    lines = (name + gzip.compress(b"%d 1\n" % n) for n in range(30))
+    (folder / "bomb").write_bytes(b"".join(lines))
+    assert_refused(run("report", folder / "bomb", "-f", "top"), 1, "768 bytes for each")
+
+
+def recursion(path, name, depth, stacks):
+    """A stack lists locations from the leaf: 1 is the whole recursion, and others are a call."""
+    parts = [(1, message((1, 1))), (6, b""), (6, b"samples"), (6, name),
+             (5, message((1, 1), (2, 2))), (4, message((1, 1), *[(4, message((1, 1)))] * depth))]
+    for n, stack in enumerate(stacks, 2):
+        parts += [(6, b"g%d" % n), (5, message((1, n), (2, n + 1))),
+                  (4, message((1, n), (4, message((1, n))))),
+                  (2, message((1, bytes(stack)), (2, 1)))]
+    path.write_bytes(gzip.compress(message(*parts), 1))
+    return path
+
+
+@pytest.mark.optimised
+def test_nor_can_its_call_tree(folder):
+    apart = recursion(folder / "apart", b"f", 50000, [[1, n] for n in range(2, 102)])
+    for form in "html", "svg", "cpuprofile":
+        assert_refused(run("report", apart, "-f", form, preexec_fn=capped), 1, "call tree", "top")
+    shared = recursion(folder / "shared", b"f", 50000, [[n, 1] for n in range(2, 102)])
+    for arguments in [shared, "-f", "html"], [apart, "-f", "html", "--focus", "g2$"]:
+        assert run("report", *arguments, preexec_fn=capped).returncode == 0
+
+
+@pytest.mark.optimised
+def test_nor_can_a_line_of_folded_stacks(folder):
+    long = recursion(folder / "long", b"f" * 100000, 3000, [[1]])
+    assert run("report", long, "-o", os.devnull, "-f", "folded", preexec_fn=capped).returncode == 0
+    head = ";".join(["f" * 100000] * 12)
+    text = f"{head} 1\n{head};a;b 2\n{head};a;c 3\ng 4\n"
+    assert report(text).stdout == text

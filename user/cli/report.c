@@ -10,6 +10,8 @@
 #include "cli/outputs.h"
 #include "cli/view_options.h"
 #include "export/query.h"
+#include "input/stream.h"
+#include "profile/tree.h"
 #include "profile/unnamed_leaves.h"
 #include "view/difference.h"
 
@@ -202,6 +204,19 @@ static bool can_write_pprof(const struct report *report, struct error *error)
 			  quantity->decimals ? "fractions" : quantity_noun(quantity));
 }
 
+static bool can_build_tree(const struct report *report, struct error *error)
+{
+	uint64_t allowance = stream_allowance(report->query.stored_bytes);
+
+	return !outputs_have(&report->outputs, FORMAT_BUILDS_TREE) ||
+	       tree_fits(&report->profile, allowance) ||
+	       error_fail(error,
+			  "the call tree would take over %zu MiB, the limit for an input of this "
+			  "size; choose -f top or --focus, or if you trust it, give it as folded "
+			  "stacks",
+			  (size_t)(allowance / MIB));
+}
+
 int command_report(int argc, char **argv)
 {
 	CLEANUP(report_deinit) struct report report = { 0 };
@@ -226,7 +241,8 @@ int command_report(int argc, char **argv)
 	AUTO_FREE char *unnamed = unnamed_leaves_describe_profile(profile);
 
 	view_options_show(&report.view, profile);
-	if (report.bases.count && !can_compare(profile, &error))
+	if ((report.bases.count && !can_compare(profile, &error)) ||
+	    !can_build_tree(&report, &error))
 		return report_failure(&error);
 	if (report.bases.count)
 		choose_measure(&report);

@@ -112,7 +112,8 @@ static bool read_file(struct query *query, int fd, const char *path, bool is_win
 					 .path = path,
 					 .must_be_pprof = is_window,
 					 .keeps_lines = query->keeps_lines,
-					 .value = query->value },
+					 .value = query->value,
+					 .stored_bytes = &query->stored_bytes },
 			fd, error))
 		return false;
 	if (!part.started && (query->from || query->to != UINT64_MAX))

@@ -17,7 +17,8 @@ struct query {
 
 	size_t merged; /* files */
 	size_t damaged;
-	bool has_windows; /* a directory has been read */
+	uint64_t stored_bytes; /* of the files that were read */
+	bool has_windows;      /* a directory has been read */
 	bool warned_rate;
 	bool warned_clock;
 };

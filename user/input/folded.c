@@ -193,7 +193,7 @@ bool folded_read(const struct input *input, struct stream *stream, struct error 
 		lines->good += !fault;
 		if (fault)
 			lines_skip(lines, lines->number, fault);
-		if (!stream_may_take(stream, profile_footprint(input->profile), error))
+		if (!stream_may_take(stream, input_footprint(input), error))
 			return false;
 	}
 	if (!lines_finish(lines) || !check_single_counts(&reader, error))

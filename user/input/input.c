@@ -16,6 +16,11 @@ bool input_add_stack(const struct input *input, struct stack stack)
 	return true;
 }
 
+uint64_t input_footprint(const struct input *input)
+{
+	return profile_footprint(input->profile) + 2 * input->profile->names.bytes;
+}
+
 void input_add_choice(struct input_choices *choices, const char *name)
 {
 	size_t used = strlen(choices->text), room = sizeof(choices->text) - used;

@@ -10,12 +10,16 @@ struct input {
 	struct profile *profile;
 	const char *path; /* for messages */
 	bool must_be_pprof;
-	bool keeps_lines;  /* even if another tool wrote them */
-	const char *value; /* the type of value, or the event, to take; or NULL */
+	bool keeps_lines;	/* even if another tool wrote them */
+	const char *value;	/* the type of value, or the event, to take; or NULL */
+	uint64_t *stored_bytes; /* grows by the file's size; or NULL */
 };
 
 /* Fails if the stack would make too many samples. */
 bool input_add_stack(const struct input *input, struct stack stack);
+
+/* The memory to hold against the file. Names count thrice, since outputs make copies of them. */
+uint64_t input_footprint(const struct input *input);
 
 /* For messages: "a, b, c", which ends in "..." if there are too many. */
 struct input_choices {

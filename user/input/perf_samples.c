@@ -347,7 +347,7 @@ bool perf_samples_read(const struct input *input, struct stream *stream, struct 
 		if (line_is_comment(line))
 			continue;
 		(reader.layout.has_times ? read_timed_line : read_untimed_line)(&reader, line);
-		if (!stream_may_take(stream, profile_footprint(input->profile), error))
+		if (!stream_may_take(stream, input_footprint(input), error))
 			return false;
 	}
 	close_sample(&reader);

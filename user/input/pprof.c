@@ -84,8 +84,7 @@ static void check_depth(struct reader *reader)
 
 static void check_memory(struct reader *reader)
 {
-	pprof_file_check_memory(reader->file,
-				profile_footprint(reader->input->profile) + reader->shown_bytes);
+	pprof_file_check_memory(reader->file, input_footprint(reader->input) + reader->shown_bytes);
 }
 
 static void add_frame(struct reader *reader, struct frame_source frame)

@@ -22,6 +22,15 @@ static bool is_utf16(const struct stream *stream)
 					    !memcmp(stream->bytes.items, "\xfe\xff", 2));
 }
 
+static bool read_stream(const struct input *input, struct stream *stream, struct error *error)
+{
+	if (input->must_be_pprof || is_binary(stream))
+		return pprof_read(input, stream, error);
+	if (perf_samples_recognise(stream))
+		return perf_samples_read(input, stream, error);
+	return folded_read(input, stream, error);
+}
+
 bool input_read(const struct input *input, int fd, struct error *error)
 {
 	CLEANUP(stream_deinit) struct stream stream;
@@ -38,9 +47,9 @@ bool input_read(const struct input *input, int fd, struct error *error)
 
 	if (other)
 		return error_fail(error, "%s is %s", input->path, other);
-	if (input->must_be_pprof || is_binary(&stream))
-		return pprof_read(input, &stream, error);
-	if (perf_samples_recognise(&stream))
-		return perf_samples_read(input, &stream, error);
-	return folded_read(input, &stream, error);
+	if (!read_stream(input, &stream, error))
+		return false;
+	if (input->stored_bytes)
+		*input->stored_bytes += stream.size;
+	return true;
 }

@@ -146,9 +146,14 @@ void stream_deinit(struct stream *stream)
 	free(stream->raw);
 }
 
+uint64_t stream_allowance(uint64_t size)
+{
+	return FIRST_MEMORY + size * MEMORY_PER_BYTE;
+}
+
 bool stream_may_take(const struct stream *stream, uint64_t memory, struct error *error)
 {
-	return memory <= FIRST_MEMORY + stream->size * MEMORY_PER_BYTE ||
+	return memory <= stream_allowance(stream->size) ||
 	       error_fail(error,
 			  "%s expands beyond the limit of %zu MiB, and %d bytes for each of its "
 			  "own; %s",

@@ -40,7 +40,10 @@ void stream_deinit(struct stream *stream);
 /* Appends the next piece, or sets `ended`. It may drop the bytes that are used. */
 bool stream_fill(struct stream *stream, struct error *error);
 
-/* Fails if that much memory is out of all proportion to what has been read, as for a bomb. */
+/* The most memory that is in proportion to so many stored bytes. A bomb asks for more. */
+uint64_t stream_allowance(uint64_t size);
+
+/* Fails if that much memory is beyond the allowance for what has been read. */
 bool stream_may_take(const struct stream *stream, uint64_t memory, struct error *error);
 
 /* The stream must have ended. */

@@ -149,5 +149,5 @@ const struct format format_cpuprofile = {
 	.name = "cpuprofile",
 	.extensions = { ".cpuprofile" },
 	.write = write_cpuprofile,
-	.flags = FORMAT_USES_ORDER,
+	.flags = FORMAT_USES_ORDER | FORMAT_BUILDS_TREE,
 };

@@ -4,6 +4,9 @@
 #include "output/format.h"
 #include "profile/boxes.h"
 
+/* A long name in a deep recursion makes a line of gigabytes. */
+#define KEPT_TEXT (1 * MIB)
+
 /* Different frames can have the same label, and their stacks must then share a line. */
 struct labels {
 	struct intern texts;
@@ -80,15 +83,17 @@ static int compare_lines(const void *left, const void *right, void *context)
 struct line {
 	ARRAY(char) text;
 	ARRAY(size_t) starts; /* of each label */
+	size_t depth;	      /* of the frames in the text */
 };
 
 static void write_frames(FILE *out, struct line *line, const struct labels *labels,
 			 const struct stack *stack, size_t kept)
 {
 	size_t *starts = array_reserve(&line->starts, stack->depth + 1);
+	size_t depth = MIN(kept, line->depth);
 
 	starts[0] = 0;
-	for (size_t depth = kept; depth < stack->depth; depth++) {
+	for (; depth < stack->depth && starts[depth] < KEPT_TEXT; depth++) {
 		uint32_t label = labels->by_frame[stack->frames[depth]];
 		size_t size = intern_size(&labels->texts, label);
 
@@ -97,7 +102,12 @@ static void write_frames(FILE *out, struct line *line, const struct labels *labe
 		       intern_data(&labels->texts, label), size);
 		line->text.items[starts[depth] + size] = ';';
 	}
-	fwrite_unlocked(line->text.items, 1, starts[stack->depth] - 1, out);
+	line->depth = depth;
+	fwrite_unlocked(line->text.items, 1, starts[depth] - 1, out);
+	for (; depth < stack->depth; depth++) {
+		putc(';', out);
+		fputs(intern_data(&labels->texts, labels->by_frame[stack->frames[depth]]), out);
+	}
 }
 
 static void write_folded(FILE *out, const struct profile *profile)

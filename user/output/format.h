@@ -13,8 +13,9 @@ enum format_flag {
 	FORMAT_USES_HISTORY = 1 << 3,
 	FORMAT_USES_VERSIONS = 1 << 4,
 	FORMAT_NEEDS_VERSIONS = 1 << 5,
-	FORMAT_USES_TIMES = 1 << 6, /* of samples, or of windows */
-	FORMAT_USES_ORDER = 1 << 7, /* of a recording's samples */
+	FORMAT_USES_TIMES = 1 << 6,  /* of samples, or of windows */
+	FORMAT_USES_ORDER = 1 << 7,  /* of a recording's samples */
+	FORMAT_BUILDS_TREE = 1 << 8, /* which can take many times the profile's memory */
 };
 
 struct format {

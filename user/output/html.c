@@ -182,5 +182,6 @@ const struct format format_html = {
 	.name = "html",
 	.extensions = { ".html", ".htm" },
 	.write = write_html,
-	.flags = FORMAT_USES_HISTORY | FORMAT_USES_VERSIONS | FORMAT_USES_TIMES | FORMAT_COMPARES,
+	.flags = FORMAT_USES_HISTORY | FORMAT_USES_VERSIONS | FORMAT_USES_TIMES | FORMAT_COMPARES |
+		 FORMAT_BUILDS_TREE,
 };

@@ -258,5 +258,5 @@ const struct format format_svg = {
 	.name = "svg",
 	.extensions = { ".svg" },
 	.write = write_svg,
-	.flags = FORMAT_COMPARES,
+	.flags = FORMAT_COMPARES | FORMAT_BUILDS_TREE,
 };

@@ -76,3 +76,23 @@ void tree_deinit(struct tree *tree)
 	array_free(&tree->nodes);
 	free(tree->leaves);
 }
+
+bool tree_fits(const struct profile *profile, uint64_t bytes)
+{
+	uint64_t most = bytes / sizeof(struct tree_node), nodes = 0;
+
+	/* Few profiles have so many frames that they need be sorted. */
+	if (profile->chains.bytes / sizeof(uint32_t) <= most)
+		return true;
+
+	CLEANUP(boxes_deinit) struct boxes boxes;
+
+	boxes_init(&boxes, profile);
+
+	AUTO_FREE struct stack *stacks = profile_sort_stacks(profile, compare_stacks, &boxes);
+
+	for (size_t i = 0; i < profile_stack_count(profile) && nodes <= most; i++)
+		nodes += stacks[i].depth -
+			 (i ? shared_depth(&boxes, &stacks[i - 1], &stacks[i]) : 0);
+	return nodes <= most;
+}

@@ -22,3 +22,6 @@ struct tree {
 
 void tree_init(struct tree *tree, const struct profile *profile, const struct boxes *boxes);
 void tree_deinit(struct tree *tree);
+
+/* Whether the nodes would take no more memory than that. */
+bool tree_fits(const struct profile *profile, uint64_t bytes);
