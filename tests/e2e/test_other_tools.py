@@ -66,6 +66,7 @@ def test_two_counts_are_refused_by_name():
     text = "main;parse 10 30\nmain;render 0 70.5\n"
     assert_refused(report(text), 1, "differential", "--diff", "--value samples")
     assert report(text, "--value", "samples").stdout == text
+    assert "taken as part of a name" in report("main;parse 10 30\n").stderr
 
 
 @pytest.mark.parametrize("text", ["main;phase 2 30\n", "main;phase 2 30\nmain;render 70\n",
@@ -80,6 +81,8 @@ def test_names_that_look_like_something_else(text):
     (b"@[\n    f+1\n    g+2\n]: 5\nx\n", "bpftrace"), (b"PERFILE2h\0\0\0", "perf script -i"),
     (b"FLR\0\0\2", "Flight Recording"), (b"\x28\xb5\x2f\xfd\0\0", "unpack"),
     (b"# Samples: 7\n# Overhead  Symbol\n  50.00%  [.] f\n", "perf report"),
+    (b"# Children      Self  Symbol\n  50.00%  9.00%  [.] f\n", "perf report"),
+    (b"--- contention:\ncycles/second=1000\n5 1 @ 0x1\n", "debug=1"),
     (b"heap profile: 1: 2 [3: 4] @ heap/2\n1: 2 [3: 4] @ 0x1\n", "debug=1"),
     (b"Dear all,\nsee page 3\nRegards\n", "no stack on 2 of its 3 lines"),
 ])

@@ -145,9 +145,9 @@ static bool check_single_counts(const struct reader *reader, struct error *error
 {
 	const char *path = reader->input->path;
 
-	if (reader->has_single_count || reader->lines.good < 2 || reader->input->value)
+	if (reader->has_single_count || !reader->lines.good || reader->input->value)
 		return true;
-	if (!reader->repeats_stack)
+	if (!reader->repeats_stack && reader->lines.good > 1)
 		return error_fail(
 			error,
 			"%s has two counts on each line, as differential folded stacks do; "

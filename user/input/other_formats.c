@@ -4,6 +4,8 @@
 
 #define SEARCHED_BYTES (4 * KIB)
 #define ARCHIVE "an archive, and not gzip; unpack it"
+#define PERF_REPORT "the text of perf report; give that of perf script"
+#define GO_TEXT "Go's profile as text; fetch it without debug=1"
 #define FOLD_WITH(tool) "; fold it with FlameGraph's stackcollapse" tool
 
 struct sign {
@@ -43,9 +45,11 @@ const char *other_format_guess(const struct stream *stream)
 		{ "<html", "an HTML page; " STREAM_CURE },
 		{ "speedscope.app", "speedscope's JSON; " STREAM_CURE },
 		{ "\"callFrame\"", "a .cpuprofile; " STREAM_CURE },
-		{ "# Overhead", "the text of perf report; give that of perf script" },
+		{ "# Overhead", PERF_REPORT },
+		{ "# Children ", PERF_REPORT },
 		{ " TOTAL ", "a table of functions; " STREAM_CURE },
-		{ " profile: ", "Go's profile as text; fetch it without debug=1" },
+		{ " profile: ", GO_TEXT },
+		{ "\ncycles/second=", GO_TEXT },
 		{ "goroutine ", "a dump of goroutines; fetch it without debug=2" },
 		{ "java.lang.Thread.State", "a Java thread dump" FOLD_WITH("-jstack.pl") },
 		{ "@[", "bpftrace's output" FOLD_WITH("-bpftrace.pl") },
