@@ -1,6 +1,7 @@
 # `make bench BENCH=...` takes the names of suites, or of single parts; see run.py.
+# settings.py has its other variables.
 
-BENCH ?= speed accuracy
+BENCH ?= targets speed accuracy
 BENCH_BUILD := $(BUILD)/bench
 BENCH_PROGRAMS := $(addprefix $(BENCH_BUILD)/,big-dump gaps peer peer.bpf.o)
 # The commit of the last release, which every cost is compared with.
@@ -28,8 +29,8 @@ bench:
 	$(MAKE) $(IN_PARALLEL) all $(WORKLOADS) $(BENCH_PROGRAMS) $(RELEASE_TREE)/build/jitprof
 	$(GIVE_BACK)
 	JITPROF_RELEASE=$(abspath $(RELEASE_TREE))/build/jitprof PYTHONPATH=tests/e2e \
-		$(PYTHON) -B tests/bench/run.py $(BENCH_FLAGS) $(BENCH)
+		$(PYTHON) -B tests/bench/run.py $(BENCH)
 
 bench-release: BENCH = speed
-bench-release: BENCH_FLAGS = --no-perf
+bench-release: export PEERS = 0
 bench-release: bench

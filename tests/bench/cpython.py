@@ -12,11 +12,11 @@ from http.client import HTTPConnection
 from statistics import median
 
 from comparison import HEADINGS
-from harness import ROOT, Lab, Profile, only_child, program, runtime
-from speed import compare_sample_cost
-from tools import Cost, Jitprof, fresh_lab, row
+from harness import Lab, Profile, only_child, program, runtime
+from in_thread import compare_sample_cost
+from peers import PySpy
+from tools import BENCH, DEBIANS_PYTHON, Jitprof, fresh_lab, row
 
-BENCH = ROOT / "tests/bench"
 # On the way to these the GIL is released, so `py-spy --gil` leaves them out.
 WITHOUT_GIL = r";(sqlite3_(step|reset|prepare)\w*|do_syscall_64_\[k\]);"
 TOP = 20
@@ -57,14 +57,11 @@ def busy_worker(lab: Lab) -> Iterator[int]:
         client.join()
 
 
-def py_spy(lab: Lab, pid: int, frequency: int, seconds: int, flag: str) -> tuple[Cost, Counter]:
-    cost, stacks = Cost(lab), Counter()
-    cost.run(runtime("py-spy/bin/py-spy"), "record", flag, "--pid", pid, "--rate", frequency,
-             "--duration", seconds, "--nolineno", "--format", "raw", "--output", "py-spy.folded")
-    for line in (lab.folder / "py-spy.folded").read_text().splitlines():
-        stack, _, count = line.rpartition(" ")
-        stacks[stack] += int(count)
-    return cost, stacks
+def py_spy(lab: Lab, pid: int, frequency: int, seconds: int, flag: str) -> PySpy:
+    peer = PySpy(lab, pid, frequency, [flag])
+    time.sleep(seconds)
+    peer.stop()
+    return peer
 
 
 def our_leaves(profile: Profile) -> Counter:
@@ -78,10 +75,10 @@ def our_leaves(profile: Profile) -> Counter:
     return leaves
 
 
-def their_leaves(stacks: Counter) -> Counter:
+def their_leaves(profile: Profile) -> Counter:
     leaves = Counter()
-    for stack, count in stacks.items():
-        if leaf := re.search(r"([^; ]+) \(([^;]+)\)$", stack):
+    for frames, count in profile.stacks:
+        if leaf := re.search(r"([^; ]+) \(([^;]+)\)$", frames[-1]):
             leaves[f"{leaf[1]} {os.path.basename(leaf[2])}"] += count
     return leaves
 
@@ -89,7 +86,7 @@ def their_leaves(stacks: Counter) -> Counter:
 def gunicorn_shares() -> None:
     with fresh_lab() as lab, busy_worker(lab) as worker:
         jitprof = Jitprof(lab, worker)
-        theirs = their_leaves(py_spy(lab, worker, 251, 40, "--gil")[1])
+        theirs = their_leaves(py_spy(lab, worker, 251, 40, "--gil").profile())
         jitprof.stop()
         profile = jitprof.profile()
     ours = our_leaves(profile)
@@ -113,15 +110,15 @@ def gunicorn_cost() -> None:
             time.sleep(10)
             jitprof.stop()
             ours.append((jitprof.cost.cpu, jitprof.profile().total))
-            cost, stacks = py_spy(lab, worker, 99, 10, "--native")
-            theirs.append((cost.cpu, stacks.total()))
+            peer = py_spy(lab, worker, 99, 10, "--native")
+            theirs.append((peer.cost.cpu, peer.profile().total))
     medians = [[median(values) for values in zip(*turns)] for turns in (ours, theirs)]
     row("Django, 10 s at 99 Hz", *(f"{cpu:.3f} s, {samples} samples" for cpu, samples in medians),
         f"{medians[1][0] / medians[0][0]:.1f}")
 
 
 def python_frames() -> None:
-    for name, python in (("3.10", runtime("python3.10/bin/python")), ("3.11", "/usr/bin/python3"),
+    for name, python in (("3.10", runtime("python3.10/bin/python")), ("3.11", DEBIANS_PYTHON),
                          ("3.15", runtime("python3.15/bin/python"))):
         for frequency in (99, 997):
             compare_sample_cost(f"50 frames of Python {name}",
@@ -129,7 +126,7 @@ def python_frames() -> None:
 
 
 TABLES = [
-    ((*HEADINGS, "Peer"), [python_frames]),
+    (HEADINGS, [python_frames]),
     (("CPU", "jitprof", "py-spy --native", "Times less"), [gunicorn_cost]),
     (("Innermost function", "jitprof", "py-spy --gil", "Standard errors apart"), [gunicorn_shares]),
 ]

@@ -5,10 +5,8 @@ async-profiler twice as often. Its samples are dealt at random into two profiles
 by chance: no second profiler could agree with one of them better than the other does.
 """
 
-import os
 import random
 import re
-import subprocess
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -16,6 +14,7 @@ from statistics import mean, median
 
 from harness import ROOT, SOURCES, Lab, Workload
 from jvm import DEBIANS, JDKS, compile_java, java_of, javac_arguments
+from peers import AsyncProfiler, lack
 from tools import Jitprof, fresh_lab, row
 
 FREQUENCY = 997
@@ -48,11 +47,6 @@ def deal(methods: Counter, size: int, hands: int, seed: int) -> list[Counter]:
     return [Counter(samples[hand::hands]) for hand in range(hands)]
 
 
-def asprof(*arguments: object) -> None:
-    subprocess.run([os.environ["ASPROF"], *map(str, arguments)], check=True,
-                   stdout=subprocess.DEVNULL)
-
-
 def start(lab: Lab, version: int, arguments: list) -> Workload:
     path = ":".join(map(str, [".", *LIBRARIES]))
     compile_java(lab.folder, "-cp", path, ROOT / "tests/bench/Shop.java",
@@ -61,16 +55,15 @@ def start(lab: Lab, version: int, arguments: list) -> Workload:
 
 
 def compare(name: str, version: int, arguments: list) -> None:
-    if "ASPROF" not in os.environ:
-        row(f"{name}, JDK {version}", "Set ASPROF to the path of asprof", "", "", "", "")
+    if cure := lack("async-profiler"):
+        row(f"{name}, JDK {version}", cure, "", "", "", "")
         return
     with fresh_lab() as lab:
         jvm = start(lab, version, arguments)
-        asprof("start", "-e", "cpu", "-i", 10 ** 9 // (2 * FREQUENCY + 11), jvm.pid)
+        peer = AsyncProfiler(lab, jvm.pid, 2 * FREQUENCY + 11, ["-a"])
         ours = lab.profile(jvm, LENGTH, "-F", FREQUENCY, "--tiers", "--no-enable")
-        asprof("stop", "-o", "collapsed", "-a", "-f", lab.folder / "theirs", jvm.pid)
-        lines = (line.rsplit(" ", 1) for line in (lab.folder / "theirs").read_text().splitlines())
-        theirs = innermost_methods(((stack.split(";"), int(n)) for stack, n in lines), THEIRS)
+        peer.stop()
+        theirs = innermost_methods(peer.profile().stacks, THEIRS)
     methods = innermost_methods(ours.stacks, OURS)
     size = min(methods.total(), theirs.total() // 2)
     deals = [deal(methods, size, 1, seed) + deal(theirs, size, 2, seed) for seed in range(10)]

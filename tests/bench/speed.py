@@ -1,78 +1,152 @@
-"""What jitprof costs, beside the last release and beside perf, all in the same run."""
+"""What jitprof's own process costs, beside the last release and perf, all in the same run."""
 
 import os
 import re
 import time
 from collections import Counter
-from statistics import mean, median, stdev
+from collections.abc import Sequence
+from statistics import median
 
-from comparison import BUILDS, HEADINGS, compare, for_each_build, ratio, turns
-from harness import ROOT, SOURCES, program
-from tools import PROGRAMS, Cost, Jitprof, Perf, fresh_lab, row
+from comparison import (BUILDS, HEADINGS, RELEASE, at_most, compare, cost_row, for_each_build,
+                        ratio_at_most, select, turns)
+from harness import JITPROF, SOURCES, Lab, Profile, Workload, program
+from in_thread import javascript, sample_cost
+from settings import WITH_PEERS, usually
+from slowdown import native_slowdown
+from tools import PROGRAMS, Cost, Jitprof, Perf, fold, fresh_lab
 
 TYPESCRIPT = "/usr/share/nodejs/typescript"
-WITH_PERF = True
+SECONDS = 10
+# As in big-dump.c.
+CALLED_EVERY = 997
 
 
-def start_compiler(lab, flags=("--perf-prof",)):
+def cpu(cost: Cost) -> float:
+    return cost.cpu
+
+
+def wall(cost: Cost) -> float:
+    return cost.wall
+
+
+def megabytes(cost: Cost) -> float:
+    return cost.memory / 1e6
+
+
+def record_at_once(lab: Lab, pid: int, builds: Sequence[str], **options: bool) -> dict:
+    """So that the builds see the same stacks and the same noise."""
+    running = {build: Jitprof(lab, pid, build=build, **options) for build in builds}
+    time.sleep(SECONDS)
+    for jitprof in running.values():
+        jitprof.stop()
+    return running
+
+
+def record_with_perf(lab: Lab, workload: Workload) -> tuple[Cost, Profile]:
+    perf = Perf(lab, workload.pid)
+    time.sleep(SECONDS)
+    perf.stop()
+    workload.process.kill()
+    return perf.cost, fold(perf.script())
+
+
+def start_compiler(lab: Lab, flags: Sequence[str] = ("--perf-prof",)) -> Workload:
     node = lab.start(program("node"), *flags, SOURCES / "typescript.js", TYPESCRIPT)
     node.work(2000)
     return node
 
 
-def compiler_under_perf():
+def compiler_under_perf() -> Cost:
     with fresh_lab() as lab:
-        node = start_compiler(lab)
-        perf = Perf(lab, node.pid)
-        time.sleep(10)
-        perf.stop()
-        node.process.kill()
-        perf.script()
-        return perf.cost
+        return record_with_perf(lab, start_compiler(lab))[0]
 
 
-def compiler():
+def times_less(ours: list[float], perfs: list[Cost]) -> str:
+    if not perfs:
+        return ""
+    theirs = median(map(cpu, perfs))
+    return f"perf {theirs:.2f} s, {theirs / median(ours):.1f} times ours"
+
+
+def compiler() -> None:
     costs, stopped_last, perfs = for_each_build(), for_each_build(), []
-    for turn, builds in enumerate(turns(8)):
-        # Both builds at once, so that they see the same stacks and the same noise.
+    for turn, builds in enumerate(turns(usually(8, quick=2))):
         with fresh_lab() as lab:
-            node = start_compiler(lab)
-            running = {build: Jitprof(lab, node.pid, build=build, only_dumps=True)
-                       for build in builds}
-            time.sleep(10)
-            for jitprof in running.values():
-                jitprof.stop()
-            for build, jitprof in running.items():
+            stopped = record_at_once(lab, start_compiler(lab).pid, builds, only_dumps=True)
+            for build, jitprof in stopped.items():
                 assert jitprof.profile().whole() > 0.99
                 costs[build].append(jitprof.cost)
             # Stopping takes about 0.1 s longer while another jitprof is attached.
-            stopped_last[builds[-1]].append(running[builds[-1]].cost)
-        if WITH_PERF and turn % 3 == 0:
+            stopped_last[builds[-1]].append(stopped[builds[-1]].cost)
+        if WITH_PEERS and turn % 3 == 0:
             perfs.append(compiler_under_perf())
-    for work, results, style, value in (
-            ("CPU", costs, "{:.3f} s", lambda cost: cost.cpu),
-            ("from stop to output", stopped_last, "{:.3f} s", lambda cost: cost.wall),
-            ("peak RSS", costs, "{:.0f} MB", lambda cost: cost.memory / 1e6)):
-        peer = style.format(median(map(value, perfs))) if perfs else ""
-        compare(f"TypeScript compiler: {work}", results, style, peer, value=value)
+    seconds = select(costs, cpu)
+    compare("TypeScript compiler: CPU", seconds, "{:.3f} s", times_less(seconds[JITPROF], perfs),
+            ratio_at_most(1 / 1.5, "1.5 times less than 0.1.0", seconds))
+    for work, results, style, value in (("from stop to output", stopped_last, "{:.3f} s", wall),
+                                        ("peak RSS", costs, "{:.0f} MB", megabytes)):
+        compare(f"The same: {work}", select(results, value), style,
+                "perf " + style.format(median(map(value, perfs))) if perfs else "")
 
 
-def compiler_with_no_flags():
-    costs = []
-    for _ in range(3):
+def flagless_compiler() -> None:
+    """The release and perf name nothing without a dump, so their Nodes have the flag."""
+    costs, perfs = for_each_build(), []
+    for turn, builds in enumerate(turns(usually(8, quick=2))):
+        for build in builds:
+            with fresh_lab() as lab:
+                node = start_compiler(lab) if build == RELEASE else start_compiler(lab, flags=())
+                jitprof = record_at_once(lab, node.pid, [build])[build]
+                profile = jitprof.profile()
+            assert profile.share(r"\[(unknown|truncated)\]") <= 0.005
+            assert profile.share(r"typescript\.js:", among="JSEntry") > 0.5
+            costs[build].append(jitprof.cost)
+        if WITH_PEERS and turn % 3 == 0:
+            perfs.append(compiler_under_perf())
+    seconds, sizes = select(costs, cpu), select(costs, megabytes)
+    compare("TypeScript compiler, with no flags for this build: CPU", seconds, "{:.3f} s",
+            times_less(seconds[JITPROF], perfs), ratio_at_most(1.25, "1.25 times 0.1.0", seconds))
+    compare("The same: peak RSS", sizes, "{:.0f} MB",
+            f"perf {median(map(megabytes, perfs)):.0f} MB" if perfs else "",
+            at_most(80, "80 MB", sizes[JITPROF]))
+
+
+def check_called(profile: Profile) -> None:
+    numbers = {int(number) for frames, _ in profile.stacks
+               for number in re.findall(r"function_(\d+)", frames[-1])}
+    assert profile.share(r"function_\d") > 0.9
+    assert all(number % CALLED_EVERY == 0 for number in numbers)
+
+
+def live_dump_under_perf() -> tuple[str, str]:
+    """perf writes a file for each function, so a million would take minutes and gigabytes."""
+    functions = usually(100000, quick=10000)
+    with fresh_lab() as lab:
+        cost, profile = record_with_perf(lab, lab.start(PROGRAMS / "big-dump", functions, "live"))
+    check_called(profile)
+    return (f"perf {cost.cpu:.1f} s, for {functions:,}",
+            f"perf {megabytes(cost):.0f} MB, for {functions:,}")
+
+
+def live_dump() -> None:
+    peer_cpu, peer_size = live_dump_under_perf() if WITH_PEERS else ("", "")
+    for order in ([], ["scattered"]):
+        costs = for_each_build()
         with fresh_lab() as lab:
-            jitprof = Jitprof(lab, start_compiler(lab, flags=()).pid)
-            time.sleep(10)
-            jitprof.stop()
-            assert jitprof.profile().share(r"\[(unknown|truncated)\]") <= 0.005
-            costs.append(jitprof.cost)
-    cpu, memory = median(cost.cpu for cost in costs), median(cost.memory for cost in costs)
-    row("TypeScript compiler with no flags: CPU, peak RSS", f"{cpu:.2f} s, {memory / 1e6:.0f} MB",
-        "", "", "")
+            target = lab.start(PROGRAMS / "big-dump", 1000000, "live", *order)
+            for builds in turns(usually(6, quick=1)):
+                for build, jitprof in record_at_once(lab, target.pid, builds).items():
+                    check_called(jitprof.profile())
+                    costs[build].append(jitprof.cost)
+        seconds, sizes = select(costs, cpu), select(costs, megabytes)
+        compare(" ".join(["A live process with 1,000,000", *order, "functions: CPU"]), seconds,
+                "{:.2f} s", peer_cpu, at_most(1, "1 s", seconds[JITPROF]))
+        compare("The same: peak RSS", sizes, "{:.0f} MB", peer_size,
+                at_most(128, "128 MB", sizes[JITPROF]))
 
 
-def read_dump(lab, name, count):
-    costs = for_each_build()
+def read_dump(lab: Lab, count: int, *arguments: object) -> dict[str, list[Cost]]:
+    name, costs = Cost(lab).run(PROGRAMS / "big-dump", *arguments).strip(), for_each_build()
     for builds in turns(count):
         for build in builds:
             costs[build].append(Cost(lab))
@@ -80,7 +154,7 @@ def read_dump(lab, name, count):
     return costs
 
 
-def inject_seconds(lab):
+def inject_seconds(lab: Lab) -> float:
     perf, inject = ["perf", "--buildid-dir", lab.folder / "cache"], Cost(lab)
     Cost(lab).run(*perf, "record", "-qk1", "-e", "cpu-clock", "-o", "perf.data",
                   PROGRAMS / "big-dump", 100000)
@@ -89,122 +163,23 @@ def inject_seconds(lab):
     return inject.wall
 
 
-def dumps():
+def dumps() -> None:
     with fresh_lab() as lab:
-        small = read_dump(lab, Cost(lab).run(PROGRAMS / "big-dump", 100000).strip(), 40)
-        compare("A dump of 100,000 functions: time", small, "{:.3f} s",
-                f"{inject_seconds(lab):.0f} s" if WITH_PERF else "", value=lambda cost: cost.wall)
+        small = read_dump(lab, usually(40, quick=6), 100000)
+        compare("A dump of 100,000 functions: time", select(small, wall), "{:.3f} s",
+                f"perf {inject_seconds(lab):.0f} s" if WITH_PEERS else "")
         for order in ([], ["scattered"]):
-            big = read_dump(lab, Cost(lab).run(PROGRAMS / "big-dump", 1000000, *order).strip(), 8)
+            big = read_dump(lab, usually(8, quick=2), 1000000, *order)
             work = " ".join(["A dump of 1,000,000", *order, "functions"])
-            compare(f"{work}: CPU", big, "{:.2f} s", "", value=lambda cost: cost.cpu)
-            compare(f"{work}: peak RSS", big, "{:.0f} MB", "", value=lambda cost: cost.memory / 1e6)
+            compare(f"{work}: CPU", select(big, cpu), "{:.2f} s")
+            compare(f"{work}: peak RSS", select(big, megabytes), "{:.0f} MB")
 
 
-def watch(gaps, milliseconds):
-    """Returns the rounds that the thread made, and the (start, length) of each gap in them."""
-    gaps.request(milliseconds)
-    rounds, *rest = map(int, gaps.process.stdout.readline().split())
-    return rounds, list(zip(rest[::2], rest[1::2]))
-
-
-def sampling_gaps(found, frequency):
-    """The sampler's are those that have another exactly one period before them and after."""
-    period, grain = 10**9 // frequency, 4000
-    starts = Counter(start // grain for start, _ in found)
-
-    def is_gap(time):
-        return any(starts[time // grain + step] for step in (-1, 0, 1))
-
-    return [length / 1000 for start, length in found
-            if all(is_gap(start + turns * period) for turns in (-2, -1, 1, 2))]
-
-
-def native_gaps(kilobytes):
-    return [PROGRAMS / "gaps", kilobytes * 1024]
-
-
-def javascript_gaps():
-    return ["taskset", "-c", 0, program("node"), ROOT / "tests/bench/gaps.js"]
-
-
-def gap_lengths(command, frequency, builds):
-    """Each sampler's median gap. All run at once, so that the noise is the same for each."""
-    rates = {name: round(frequency * (0.98 + 0.02 * step))
-             for step, name in enumerate(["nothing", *builds, "get_stack"])}
-    with fresh_lab() as lab:
-        gaps = lab.start(*command)
-        for name, rate in rates.items():
-            if name in builds:
-                Jitprof(lab, gaps.pid, frequency=rate, build=name)
-            else:
-                lab.start(PROGRAMS / "peer", PROGRAMS / "peer.bpf.o", name, rate, gaps.pid)
-        lengths = {name: [] for name in rates}
-        for _ in range(30):
-            found = watch(gaps, 1000)[1]
-            for name, rate in rates.items():
-                lengths[name] += sampling_gaps(found, rate)
-            if min(map(len, lengths.values())) >= 20:
-                return {name: median(values) for name, values in lengths.items()}
-    raise SystemExit("the sampled thread is preempted too often; run this on a quiet machine")
-
-
-def compare_sample_cost(stack, command, frequency):
-    results = [gap_lengths(command, frequency, builds) for builds in turns(8)]
-    costs = {name: [lengths[name] - lengths["nothing"] for lengths in results]
-             for name in (*BUILDS, "get_stack")}
-    compare(f"In the thread: {stack} at {frequency} Hz", costs, "{:.1f} µs",
-            f"{median(costs['get_stack']):.1f} µs")
-
-
-def sample_cost():
-    for size, frequency in ((5, 99), (20, 99), (20, 997)):
-        compare_sample_cost(f"{size} KB of stack", native_gaps(size), frequency)
-
-
-def compare_slowdown(title, command):
-    rounds, taken = ({tool: [] for tool in (None, "perf", *BUILDS)} for _ in range(2))
-    with fresh_lab() as lab:
-        gaps = lab.start(*command)
-        for builds in turns(20 if WITH_PERF else 10):
-            for tool in (None, *builds, *["perf"] * WITH_PERF):
-                sampler = tool and (Perf(lab, gaps.pid, frequency=99) if tool == "perf"
-                                    else Jitprof(lab, gaps.pid, frequency=99, build=tool))
-                # Loading symbols at the first samples is no part of the steady cost.
-                watch(gaps, 400)
-                made, found = watch(gaps, 500)
-                rounds[tool].append(made)
-                taken[tool].append(sum(sampling_gaps(found, 99)) / 5000)
-                if sampler:
-                    sampler.stop()
-
-    def slower(tool):
-        shares = [100 * (1 - made / alone) for made, alone in zip(rounds[tool], rounds[None])]
-        return f"{mean(shares):.2f} ± {2 * stdev(shares) / len(shares) ** 0.5:.2f}%"
-
-    row(f"{title}: work done", *map(slower, BUILDS),
-        ratio(*([1 / made for made in rounds[build]] for build in BUILDS)),
-        slower("perf") if WITH_PERF else "")
-    compare(f"{title}: time in interrupts", taken, "{:.3f}%",
-            f"{median(taken['perf']):.3f}%" if WITH_PERF else "")
-
-
-def slowdown():
-    compare_slowdown("Slow-down at 99 Hz", native_gaps(20))
-
-
-def javascript():
-    """With no dump, so the release names none of these frames."""
-    compare_sample_cost("100 JavaScript frames", javascript_gaps(), 99)
-    compare_slowdown("Slow-down under 100 JavaScript frames", javascript_gaps())
-    compiler_with_no_flags()
-
-
-def saturation():
+def saturation() -> None:
     costs, kept, dropped = for_each_build(), Counter(), Counter()
     with fresh_lab() as lab:
         pids = ",".join(str(start_compiler(lab).pid) for _ in range(os.cpu_count()))
-        for builds in turns(4):
+        for builds in turns(usually(4, quick=1)):
             for build in builds:
                 jitprof = Jitprof(lab, pids, frequency=4999, build=build, only_dumps=True)
                 time.sleep(3)
@@ -214,9 +189,10 @@ def saturation():
                 dropped[build] += int(re.search(r"(\d+) dropped", profile.messages)[1])
                 costs[build].append(1e6 * jitprof.cost.cpu / profile.total)
     work = "A compiler on each core at 4,999 Hz"
-    losses = (f"{dropped[build]:,} of {kept[build] + dropped[build]:,}" for build in BUILDS)
-    row(f"{work}: dropped", *losses, "", "")
-    compare(f"{work}: CPU for a sample", costs, "{:.1f} µs", "")
+    cost_row(f"{work}: dropped",
+             *(f"{dropped[build]:,} of {kept[build] + dropped[build]:,}" for build in BUILDS))
+    compare(f"{work}: CPU for a sample", costs, "{:.1f} µs")
 
 
-TABLES = [((*HEADINGS, "Peer"), [compiler, dumps, sample_cost, slowdown, javascript, saturation])]
+TABLES = [(HEADINGS, [compiler, flagless_compiler, dumps, live_dump, sample_cost, native_slowdown,
+                      javascript, saturation])]

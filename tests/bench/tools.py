@@ -12,7 +12,9 @@ from pathlib import Path
 
 from harness import JITPROF, ROOT, Lab, Profile, only_child, read_until
 
+BENCH = ROOT / "tests/bench"
 PROGRAMS = ROOT / "build/bench"
+DEBIANS_PYTHON = "/usr/bin/python3"
 FRAME = r"^\t *[0-9a-f]+ (.*?)(?:\+0x[0-9a-f]+)? \([^()]*(?:\(deleted\))?\)$"
 
 
@@ -25,6 +27,21 @@ def fresh_lab():
             yield lab
         finally:
             lab.close()
+
+
+def cpu_seconds(pid: int) -> float:
+    """By the clock that clock_getcpuclockid() gives, which counts threads that have ended."""
+    return time.clock_gettime(~pid << 3 | 2)
+
+
+def family(pid: int) -> list[int]:
+    """A process and its descendants."""
+    children = " ".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children"))
+    return [pid, *(member for child in children.split() for member in family(int(child)))]
+
+
+def family_cpu_seconds(pid: int) -> float:
+    return sum(map(cpu_seconds, family(pid)))
 
 
 class Cost:
@@ -103,6 +120,14 @@ class Perf:
         return self.cost.run(*self.perf, "script", *flags, "-i",
                              "jit.data" if inject else "perf.data", stderr=subprocess.DEVNULL)
 
+    def profile(self) -> Profile:
+        return fold(self.script(inject=False))
+
+
+def profile_of(stacks: Counter) -> Profile:
+    lines = (f"{stack} {stacks[stack]}\n" for stack in sorted(stacks, key=str.encode))
+    return Profile("".join(lines))
+
 
 def fold(script):
     stacks = Counter()
@@ -110,8 +135,7 @@ def fold(script):
         names = re.findall(FRAME, sample, re.M)
         if sample.strip():
             stacks[";".join(["perf", *(name.replace(";", ":") for name in reversed(names))])] += 1
-    lines = (f"{stack} {stacks[stack]}\n" for stack in sorted(stacks, key=str.encode))
-    return Profile("".join(lines))
+    return profile_of(stacks)
 
 
 def row(*cells):
