@@ -3,6 +3,7 @@
 import re
 import subprocess
 
+import flagless
 from harness import BUILT, SOURCES, compile_dotnet, program, runtime
 from speed import TYPESCRIPT
 from tools import Jitprof, Perf, fold, fresh_lab, row
@@ -149,4 +150,5 @@ TABLES = [
      [test_jit, node_reuse]),
     (("jitprof / perf, in %", "Known chain", "Whole", "perf's unwinding"),
      [node, python, java, dotnet, others]),
+    *flagless.TABLES,
 ]

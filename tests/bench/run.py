@@ -5,6 +5,7 @@ import argparse
 import accuracy
 import cpython
 import endurance
+import flagless
 import hotspot
 import slowdown
 import speed
@@ -13,7 +14,7 @@ import total_cpu
 import waiting
 from tools import table
 
-SUITES = (targets, speed, slowdown, total_cpu, accuracy, endurance, cpython,
+SUITES = (targets, speed, slowdown, total_cpu, accuracy, flagless, endurance, cpython,
           hotspot, waiting)
 NAMES = {suite.__name__ for suite in SUITES} | {
     part.__name__ for suite in SUITES for _, parts in suite.TABLES for part in parts}
