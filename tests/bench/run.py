@@ -8,13 +8,14 @@ import endurance
 import flagless
 import hotspot
 import slowdown
+import soak
 import speed
 import targets
 import total_cpu
 import waiting
 from tools import table
 
-SUITES = (targets, speed, slowdown, total_cpu, accuracy, flagless, endurance, cpython,
+SUITES = (targets, speed, slowdown, total_cpu, accuracy, flagless, endurance, soak, cpython,
           hotspot, waiting)
 NAMES = {suite.__name__ for suite in SUITES} | {
     part.__name__ for suite in SUITES for _, parts in suite.TABLES for part in parts}
