@@ -1,13 +1,19 @@
 # `make` builds build/jitprof. docs/development.md lists the other targets.
 
-# The name of a folder in each of user/arch, bpf and vmlinux.
-ARCH := $(subst aarch64,arm64,$(shell uname -m))
-ifeq ($(wildcard user/arch/$(ARCH)/machine.mk),)
+# Each is the name of a folder in user/arch, bpf and vmlinux.
+MACHINES := $(patsubst user/arch/%/machine.mk,%,$(wildcard user/arch/*/machine.mk))
+NATIVE_ARCH := $(subst aarch64,arm64,$(shell uname -m))
+ARCH := $(NATIVE_ARCH)
+ifeq ($(filter $(ARCH),$(MACHINES)),)
 $(error jitprof has not been ported to $(ARCH); docs/architecture.md lists the files to add)
 endif
 include user/arch/$(ARCH)/machine.mk
 
+ifeq ($(ARCH),$(NATIVE_ARCH))
 BUILD := build
+else
+include packaging/cross.mk
+endif
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 CFLAGS ?= -O2 -g -flto=auto
@@ -23,7 +29,7 @@ BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iuser -Iuser/arch/$(ARCH) -Ibpf -Ibpf/$(
 	$(WARNINGS) -DAGENT_LIBRARY='"$(AGENT)"'
 HARDENING := -fstack-protector-strong -fstack-clash-protection
 BPF_FLAGS := -target bpf -O2 -g -Wall -Wextra -Werror -Wno-unused-parameter \
-	-Ibpf/$(ARCH) -Ivmlinux/$(ARCH) -Iuser/arch/$(ARCH)
+	-Ibpf/$(ARCH) -Ivmlinux -Ivmlinux/$(ARCH) -Iuser/arch/$(ARCH)
 LDLIBS := -lbpf -lelf -ldw -liberty -lcapstone -ljson-c -llzma -lresolv -lz -lm -pthread
 
 AGENT_SOURCES := $(wildcard user/agent/*.c)
@@ -46,7 +52,7 @@ all: $(BUILD)/jitprof
 $(BUILD)/jitprof: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
-$(BUILD)/user/%.o: user/%.c
+$(BUILD)/user/%.o: user/%.c | $(CROSS_LIBRARIES)
 	@mkdir -p $(@D)
 	$(CC) $(BASE_FLAGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
@@ -61,7 +67,8 @@ endef
 $(eval $(call extra_inputs,$(BUILD)))
 
 # Linking the one object drops its DWARF, which is most of its size.
-$(SKELETON): $(wildcard bpf/*.[ch] bpf/$(ARCH)/* vmlinux/$(ARCH)/*) user/arch/$(ARCH)/machine.h
+$(SKELETON): $(wildcard bpf/*.[ch] bpf/$(ARCH)/* vmlinux/*.h vmlinux/$(ARCH)/*) \
+		user/arch/$(ARCH)/machine.h
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -c -o $(BUILD)/sampler.full.o bpf/sampler.bpf.c
 	$(BPFTOOL) gen object $(BUILD)/sampler.bpf.o $(BUILD)/sampler.full.o
@@ -71,10 +78,11 @@ $(SKELETON): $(wildcard bpf/*.[ch] bpf/$(ARCH)/* vmlinux/$(ARCH)/*) user/arch/$(
 
 # Linked against no C library, so that it loads with whichever the JVM has, however old.
 $(BUILD)/libjitprof-agent.so: $(wildcard user/agent/* user/arch/*.h user/arch/$(ARCH)/*) \
-		user/base/macros.h user/jit/format.h
+		user/base/macros.h user/jit/format.h | $(CROSS_LIBRARIES)
 	@mkdir -p $(@D)
-	$(CC) $(BASE_FLAGS) $(JDK_FLAGS) -O2 -U_FORTIFY_SOURCE -fPIC -fvisibility=hidden -shared \
-		-nostdlib -Wl,-z,nodelete -o $@ $(AGENT_SOURCES) user/arch/$(ARCH)/hotspot_frames.c
+	$(CC) $(BASE_FLAGS) $(JDK_FLAGS) $(AGENT_FLAGS) -O2 -U_FORTIFY_SOURCE -fPIC \
+		-fvisibility=hidden -shared -nostdlib -Wl,-z,nodelete -o $@ $(AGENT_SOURCES) \
+		user/arch/$(ARCH)/hotspot_frames.c
 
 $(BUILD)/no-agent:
 	@mkdir -p $(@D)
@@ -85,4 +93,5 @@ clean:
 	rm -rf $(BUILD)
 
 -include $(OBJECTS:.o=.d)
-include packaging/install.mk tests/tests.mk tests/fuzz/fuzz.mk tests/bench/bench.mk
+include packaging/install.mk tests/tests.mk tests/arm64/arm64.mk tests/fuzz/fuzz.mk \
+	tests/bench/bench.mk

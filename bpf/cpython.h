@@ -174,7 +174,7 @@ __noinline int cpython_name_steps(struct cpython_job *job)
 	return true;
 }
 
-__noinline int cpython_add_steps(struct cpython_job *job, __u64 thread_id)
+__noinline int cpython_add_steps(struct cpython_job *job, __u64 thread_block)
 {
 	/* A _PyCFrame takes a turn too, but goes with two steps. */
 	const __u32 turns =
@@ -188,7 +188,7 @@ __noinline int cpython_add_steps(struct cpython_job *job, __u64 thread_id)
 
 	struct cpython_guess *guess = &cpython_guesses[sample->tid % CPYTHON_GUESSES];
 
-	cpython_walk_begin(&job->walk, &job->process, thread_id,
+	cpython_walk_begin(&job->walk, &job->process, thread_block,
 			   guess->tid == sample->tid ? guess->thread : 0);
 	job->start = sample->data_size;
 	for (__u32 i = 0; i <= turns / CPYTHON_BATCH; i++)

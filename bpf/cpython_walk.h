@@ -18,7 +18,7 @@
 
 struct cpython_walk {
 	struct cpython_layout layout;
-	__u64 thread_id;
+	__u64 thread_block;
 
 	/* What to look at next. The first of these that is not 0 is. */
 	__u64 frame;
@@ -62,13 +62,13 @@ static __always_inline __u64 cpython_read_word(struct cpython_walk *walk, __u64 
 /* `guess` is the thread state that the thread had last, or 0. */
 static __always_inline void cpython_walk_begin(struct cpython_walk *walk,
 					       const struct cpython_capture *capture,
-					       __u64 thread_id, __u64 guess)
+					       __u64 thread_block, __u64 guess)
 {
 	const struct cpython_layout *layout = &capture->layout;
 
 	__builtin_memset(walk, 0, __builtin_offsetof(struct cpython_walk, copy));
 	walk->layout = *layout;
-	walk->thread_id = thread_id;
+	walk->thread_block = thread_block;
 	walk->interpreter =
 		cpython_read_word(walk, capture->runtime + layout->runtime_interpreters);
 	/* With several interpreters, a thread can have frames in each. The newest comes first. */
@@ -98,7 +98,7 @@ static __always_inline void cpython_visit_thread(struct cpython_walk *walk)
 	/* A state that has no frames may be a spare one, so the search goes on until a call. */
 	if (!walk->is_guess)
 		walk->thread = cpython_word(walk->copy, layout->thread_next);
-	if (cpython_word(walk->copy, layout->thread_id) != walk->thread_id)
+	if (walk->thread_block - cpython_word(walk->copy, layout->thread_id) > ARCH_PTHREAD_REACH)
 		return;
 	walk->own_thread = thread;
 	if (layout->cframe_previous)

@@ -55,16 +55,6 @@ static __always_inline void add_kernel_frames(struct sample *sample,
 		extend_section(sample, section, size);
 }
 
-/* It is not inlined, for the sake of the stack limit. */
-static __noinline bool add_sampled_registers(struct bpf_perf_event_data *context,
-					     struct sample *sample)
-{
-	struct pt_regs regs;
-
-	arch_sampled_registers(&regs, context);
-	return task_add_registers(&regs, sample);
-}
-
 static __always_inline int send_sample(struct bpf_perf_event_data *context,
 				       struct task_struct *task, __u32 pid, __u64 time)
 {
@@ -81,7 +71,7 @@ static __always_inline int send_sample(struct bpf_perf_event_data *context,
 
 	if (!arch_was_in_user(context))
 		add_kernel_frames(sample, context);
-	if (arch_was_in_user(context) ? add_sampled_registers(context, sample)
+	if (arch_was_in_user(context) ? task_add_sampled_registers(context, sample)
 				      : task_add_saved_registers(task, sample)) {
 		bool has_vm = settings.reads_vms && process && process->vm;
 		struct thread_stacks stacks = task_stacks(task);

@@ -30,22 +30,21 @@ static __always_inline void task_begin_sample(struct task_struct *task, __u32 pi
 
 /* These two return whether there is a user stack to go with the registers. */
 
-static __always_inline bool task_add_registers(const struct pt_regs *regs, struct sample *sample)
+static __always_inline bool task_add_sampled_registers(struct bpf_perf_event_data *context,
+						       struct sample *sample)
 {
-	sample->flags |= SAMPLE_HAS_USER | (arch_is_32_bit(regs) ? SAMPLE_IS_32_BIT : 0);
-	arch_copy_registers(sample->registers, regs);
-	return !arch_is_32_bit(regs);
+	sample->flags |= arch_copy_sampled_registers(sample->registers, context);
+	return !(sample->flags & SAMPLE_IS_32_BIT);
 }
 
-/* Inlined, its locals would count against the stack limit of every other call. */
-static __noinline bool task_add_saved_registers(struct task_struct *task, struct sample *sample)
+static __always_inline bool task_add_saved_registers(struct task_struct *task,
+						     struct sample *sample)
 {
-	struct pt_regs regs;
+	/* An exiting thread has no memory left. */
+	__u32 flags = task->mm ? arch_copy_saved_registers(sample->registers, task) : 0;
 
-	/* An exiting thread has no memory left, and io_uring's workers never had user registers. */
-	return task->mm &&
-	       !bpf_probe_read_kernel(&regs, sizeof(regs), (void *)bpf_task_pt_regs(task)) &&
-	       arch_pc(&regs) && !arch_is_in_exec(&regs) && task_add_registers(&regs, sample);
+	sample->flags |= flags;
+	return flags == SAMPLE_HAS_USER;
 }
 
 static __always_inline struct thread_stacks task_stacks(struct task_struct *task)

@@ -40,11 +40,11 @@ uninstall:
 	! cmp -s packaging/jitprof.default "$(SETTINGS)" || rm "$(SETTINGS)"
 
 deb:
-	packaging/install-packages build deb
+	packaging/install-packages build deb $(CROSS_TOOLS)
 	$(MAKE) $(IN_PARALLEL) all
 	rm -rf $(BUILD)/deb
 	umask 022 && $(MAKE) --no-print-directory install DESTDIR=$(BUILD)/deb/debian/jitprof \
 		PREFIX=/usr SYSTEMDDIR=/lib/systemd/system ZSHDIR=/usr/share/zsh/vendor-completions
-	packaging/make-deb $(BUILD)/deb $(VERSION) $(DEBIAN_ARCH) \
+	$(DEB_ENVIRONMENT) packaging/make-deb $(BUILD)/deb $(VERSION) $(DEBIAN_ARCH) \
 		$(abspath $(BUILD))/jitprof_$(VERSION)_$(DEBIAN_ARCH).deb
 	$(GIVE_BACK)

@@ -1,8 +1,8 @@
 # The tests, the programs that they profile, and the linters.
 
 WORK := $(BUILD)/workloads
-WORK_FLAGS := -std=gnu11 -D_GNU_SOURCE -O2 -Iuser $(WARNINGS) -Wno-unused-parameter \
-	-fomit-frame-pointer -fno-stack-clash-protection
+WORK_FLAGS := -std=gnu11 -D_GNU_SOURCE -O2 -Iuser -Iuser/arch/$(ARCH) $(WARNINGS) \
+	-Wno-unused-parameter -fomit-frame-pointer -fno-stack-clash-protection
 PRELOADS := $(addprefix $(WORK)/,held-loop.so \
 	slow-dwarf.so slow-reads.so slow-service.so stepped-clock.so)
 WORKLOADS := $(addprefix $(WORK)/,testjit native native-debug-frame native-frame-pointer \
@@ -13,7 +13,8 @@ $(WORKLOADS): tests/workloads/control.h | $(WORK)
 $(WORK):
 	mkdir -p $@
 
-$(WORK)/testjit: $(wildcard tests/workloads/testjit/*)
+$(WORK)/testjit: $(addprefix tests/workloads/testjit/,emit.c emit.h log.c log.h main.c $(ARCH).c) \
+		user/arch/$(ARCH)/counter.c
 	$(CC) $(WORK_FLAGS) -o $@ $(filter %.c,$^)
 $(WORK)/native-debug-frame: WORK_FLAGS += -g -gz -fno-asynchronous-unwind-tables
 $(WORK)/native-frame-pointer: WORK_FLAGS += -fno-omit-frame-pointer -fno-asynchronous-unwind-tables
@@ -56,7 +57,8 @@ $(UNIT_TESTS): %: %.o $(SAN)/libjitprof.a
 
 COMPARERS := $(addprefix $(BUILD)/compare_,cfi layout names)
 
-$(COMPARERS) $(BUILD)/compare_go: $(BUILD)/%: tests/e2e/%.c $(filter-out $(BUILD)/user/cli/%,$(OBJECTS))
+$(COMPARERS) $(addprefix $(BUILD)/compare_,go inference): $(BUILD)/%: tests/e2e/%.c \
+		$(filter-out $(BUILD)/user/cli/%,$(OBJECTS))
 	$(CC) $(BASE_FLAGS) $(CFLAGS) -Wno-unused-parameter -o $@ $^ $(LDLIBS)
 # An optimised one takes as long to link as jitprof does, so only the long runs have it.
 SAN_COMPARERS := $(addprefix $(SAN)/compare_,inference names)
@@ -69,7 +71,7 @@ PYTEST := $(PYTHON) -B -m pytest -q -rfEs -p no:cacheprovider $(PYTEST_FLAGS)
 # How many end-to-end tests run at once. With 0, pytest runs them in its own process.
 WORKERS ?= 2
 
-.PHONY: demo test test-programs test-unit test-e2e test-sanitized test-v8 test-vm test-builds lint \
+.PHONY: demo test test-programs test-unit test-e2e test-sanitized test-v8 test-vm test-builds lint lint-machine \
 	test-agent test-cpython test-go test-hotspot test-php test-services test-unwinding other-build
 
 demo:
@@ -182,3 +184,9 @@ test-builds:
 
 lint: $(SKELETON)
 	tests/lint "$(BPF_FLAGS)" $(BASE_FLAGS) $(JDK_FLAGS)
+	set -e; for machine in $(MACHINES); do $(MAKE) --no-print-directory ARCH=$$machine lint-machine; done
+
+lint-machine: | $(CROSS_LIBRARIES)
+	clang-tidy --quiet bpf/sampler.bpf.c -- $(BPF_FLAGS)
+	tests/tidy user/arch/$(ARCH)/*.c tests/workloads/testjit/$(ARCH).c -- $(BASE_FLAGS) \
+		--target=$(GNU_MACHINE) $(SYSROOT:%=--sysroot=%)

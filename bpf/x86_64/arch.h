@@ -1,38 +1,17 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* The registers of x86-64, as the kernel keeps them. */
+/* The registers of x86-64, as the kernel keeps them. Part of task.h. */
 #pragma once
 
-#include "machine.h"
+#define COMPAT_CODE_SEGMENT 0x23
+#define SYSCALL_EXECVE 59
+#define SYSCALL_EXECVEAT 322
 
 static __always_inline bool arch_was_in_user(struct bpf_perf_event_data *context)
 {
 	return context->regs.cs & 3;
 }
 
-/* On some machines the context holds only the first part of a struct pt_regs. */
-static __always_inline void arch_sampled_registers(struct pt_regs *regs,
-						   struct bpf_perf_event_data *context)
-{
-	*regs = context->regs;
-}
-
-static __always_inline __u64 arch_pc(const struct pt_regs *regs)
-{
-	return regs->ip;
-}
-
-static __always_inline bool arch_is_32_bit(const struct pt_regs *regs)
-{
-	return (__u16)regs->cs == 0x23;
-}
-
-/* Partway through exec() the registers are the old program's, and the memory is the new one's. */
-static __always_inline bool arch_is_in_exec(const struct pt_regs *regs)
-{
-	return regs->orig_ax == 59 || regs->orig_ax == 322;
-}
-
-static __always_inline void arch_copy_registers(__u64 *out, const struct pt_regs *regs)
+static __always_inline __u32 copy_registers(__u64 *out, const struct pt_regs *regs)
 {
 	const __u64 values[REGISTER_COUNT] = {
 		regs->ax,  regs->dx,  regs->cx,	 regs->bx,  regs->si,  regs->di,
@@ -41,6 +20,30 @@ static __always_inline void arch_copy_registers(__u64 *out, const struct pt_regs
 	};
 
 	__builtin_memcpy(out, values, sizeof(values));
+	return SAMPLE_HAS_USER | ((__u16)regs->cs == COMPAT_CODE_SEGMENT ? SAMPLE_IS_32_BIT : 0);
+}
+
+/*
+ * These two return the flags that the registers give a sample, or 0 if there are none. Inlined,
+ * their locals would count against the stack limit of every other call.
+ */
+
+static __noinline __u32 arch_copy_sampled_registers(__u64 *out, struct bpf_perf_event_data *context)
+{
+	struct pt_regs regs = context->regs;
+
+	return copy_registers(out, &regs);
+}
+
+static __noinline __u32 arch_copy_saved_registers(__u64 *out, struct task_struct *task)
+{
+	struct pt_regs regs;
+
+	/* io_uring's workers never had user registers. Those in exec() are the old program's. */
+	if (bpf_probe_read_kernel(&regs, sizeof(regs), (void *)bpf_task_pt_regs(task)) ||
+	    !regs.ip || regs.orig_ax == SYSCALL_EXECVE || regs.orig_ax == SYSCALL_EXECVEAT)
+		return 0;
+	return copy_registers(out, &regs);
 }
 
 static __always_inline __u64 arch_thread_pointer(struct task_struct *task)

@@ -38,7 +38,8 @@ struct cfi_rule {
 	struct cfi_location registers[REGISTER_COUNT];
 	register_mask specified; /* the registers that are not CFI_UNSPECIFIED */
 	uint8_t is_signal_frame; /* the caller was interrupted, and its pc is no return address */
-	uint8_t expressions[175];
+	uint8_t is_cfa_lower_bound; /* the frame may go on above it, by an unknown amount */
+	uint8_t expressions[174];
 };
 
 _Static_assert(sizeof(struct cfi_rule) == offsetof(struct cfi_rule, expressions) +
@@ -50,6 +51,20 @@ static inline void cfi_rule_set(struct cfi_rule *rule, unsigned number, enum cfi
 {
 	rule->registers[number] = (struct cfi_location){ .kind = kind, .offset = offset };
 	rule->specified |= REGISTER_BIT(number);
+}
+
+static inline void cfi_rule_set_relative(struct cfi_rule *rule, unsigned number, enum cfi_kind kind,
+					 unsigned base, int32_t offset)
+{
+	cfi_rule_set(rule, number, kind, offset);
+	rule->registers[number].base = (uint8_t)base;
+}
+
+/* For a function that may have saved and changed any register. */
+static inline void cfi_rule_forget_callee_saved(struct cfi_rule *rule)
+{
+	for (register_mask left = REGISTERS_CALLEE_SAVED; left; left &= left - 1)
+		cfi_rule_set(rule, register_mask_first(left), CFI_UNDEFINED, 0);
 }
 
 /* The outermost frame of a thread says that it has no caller. */
@@ -68,6 +83,9 @@ void cfi_rule_init_entry(struct cfi_rule *rule);
 
 /* The rule for Go code that has moved the stack pointer by `size` bytes since its entry. */
 void cfi_rule_init_go(struct cfi_rule *rule, int32_t size);
+
+/* Amends that for a function which Go's signal handler made the interrupted code seem to call. */
+void cfi_rule_inject_go(struct cfi_rule *rule);
 
 /* The rule for a function that has set up a frame record. */
 void cfi_rule_init_frame_pointer(struct cfi_rule *rule);

@@ -43,8 +43,8 @@ bool hotspot_rule_leaving(struct cfi_rule *rule, struct cursor code);
 /* These two list the possible rules, the likeliest first, and fail after the last. */
 
 /* For an entry routine of the interpreter, or an adapter, either of which moves the arguments. */
-bool hotspot_guess_entering(struct cfi_rule *rule, const struct registers *frame, bool has_record,
-			    unsigned attempt);
+bool hotspot_guess_entering(struct cfi_rule *rule, unsigned release, const struct registers *frame,
+			    bool has_record, unsigned attempt);
 
 /* For code that may have pushed a few words on top of `frame_size` bytes, which may be 0. */
 bool hotspot_guess_pushed(struct cfi_rule *rule, uint32_t frame_size, unsigned attempt);

@@ -70,6 +70,12 @@ static bool measure_error(const struct jitdump_eh_frame *info, const struct cfi_
 	return best > 0;
 }
 
+/* No frame ends there. V8's rules for arm64 say so, and are wrong in prologues and epilogues. */
+static bool has_frame_pointer_for_cfa(const struct cfi_rule *rule)
+{
+	return rule->cfa.kind == CFI_IS_REGISTER && rule->cfa.base == REG_FP && !rule->cfa.offset;
+}
+
 bool jitdump_eh_frame_find(const struct jitdump_eh_frame *info, uint64_t function, uint64_t pc,
 			   struct cfi_rule *rule)
 {
@@ -87,6 +93,6 @@ bool jitdump_eh_frame_find(const struct jitdump_eh_frame *info, uint64_t functio
 	for (uint64_t offset = 0; next_fde(&frames, &offset, &fde);)
 		if (fde.start - error >= function &&
 		    cfi_program_run(&fde, pc + error, rule, &row_end))
-			return true;
+			return !has_frame_pointer_for_cfa(rule);
 	return false;
 }

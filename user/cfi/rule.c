@@ -73,3 +73,24 @@ bool cfi_rule_apply(const struct cfi_rule *rule, const struct registers *callee,
 	caller->known = known;
 	return (known & essential) == essential;
 }
+
+bool cfi_rule_recover_sp(const struct cfi_rule *rule, struct registers *frame)
+{
+	const struct cfi_location *record = &rule->registers[REG_FP];
+	uint64_t fp, sp;
+
+	if (rule->cfa.kind != CFI_IS_REGISTER || rule->cfa.base != REG_SP)
+		return true;
+	if (!registers_get(frame, REG_FP, &fp))
+		return false;
+	if (record->kind == CFI_AT_OFFSET)
+		sp = fp - (uint64_t)((int64_t)rule->cfa.offset + record->offset);
+	else if (record->kind == CFI_AT_REGISTER && record->base == REG_SP)
+		sp = fp - (uint64_t)(int64_t)record->offset;
+	else
+		return false;
+	if (sp < frame->value[REG_SP])
+		return false;
+	frame->value[REG_SP] = sp;
+	return true;
+}

@@ -245,8 +245,8 @@ bool go_table_rule(const struct go_table *table, const struct elf_symbol *symbol
 		cfi_rule_init_frame_pointer(rule);
 		return size > 0;
 	}
-	/* A signal handler makes it look as if the interrupted instruction had called this one. */
-	rule->is_signal_frame = is_called(table, &function, "runtime.asyncPreempt");
+	if (is_called(table, &function, "runtime.asyncPreempt"))
+		cfi_rule_inject_go(rule);
 	return true;
 }
 

@@ -156,7 +156,9 @@ char *elf_symbols_name(const struct elf_symbols *symbols, const struct elf_symbo
 
 		AUTO_FREE char *name = read_name(symbols, alias);
 
-		if (*name && obscurity(alias, name) < lowest) {
+		/* Arm's assemblers mark where code and data start, with $x and $d. */
+		if (*name && !(alias->is_label && *name == '$') &&
+		    obscurity(alias, name) < lowest) {
 			lowest = obscurity(alias, name);
 			free(best);
 			best = alloc_string(name);

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "arch/counter.h"
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -85,8 +84,8 @@ bool script_filter_add(struct script_filter *filter, const char *path, uint32_t 
 		if (process->index.dumps.items[i]->reader.header.flags &
 		    JITDUMP_FLAG_ARCH_TIMESTAMP)
 			return error_fail(error,
-					  "%s is stamped with the " ARCH_COUNTER_NAME
-					  ", which perf script does not print; "
+					  "%s is stamped with the processor's counter, such as the "
+					  "TSC, which perf script does not print; "
 					  "use perf inject --jit, or record with jitprof",
 					  path);
 	return true;

@@ -1,193 +1,12 @@
 #include "unwind/unwind.h"
 
-#include "arch/frame.h"
-#include "unwind/rule_source.h"
-#include "unwind/stack_copy.h"
+#include "unwind/walk.h"
 
-#define MAX_STACK_SWITCHES 4
 /* How near its base a stack ends. */
 #define BASE_REACH 128
 /* How much a trace, and the code that leaves it, may have pushed on an interpreter's frame. */
 #define MAX_PUSHED 1536
 #define MAX_TRIAL_STEPS 4096
-
-struct frame_state {
-	struct registers registers;
-	struct cached_pc where;
-	bool is_planted; /* its pc was put on the stack by something other than a call */
-	bool ends_chain; /* its callee's frame record says that no frame lies beyond */
-};
-
-struct walk {
-	struct rule_source *rule_source; /* or NULL */
-	struct stack_copy stack;
-	uint64_t stack_base; /* as the sample's, while the walk is on that stack */
-	struct cfi_rule frame_pointer_rule;
-	struct frame_state *frame;
-	struct frame_state *caller; /* the one being tried. A step swaps the two */
-	/* The stretches of stack walked so far; the last is the current one. */
-	struct {
-		uint64_t low, high;
-	} visited[MAX_STACK_SWITCHES + 1];
-	unsigned switches;
-	bool is_go;
-	bool is_trial; /* it only finds out where a frame would lead */
-};
-
-enum outcome {
-	STEPPED,
-	REJECTED, /* another method may do better */
-	RAN_OUT,  /* the caller is in stack that was not copied */
-	AT_ROOT,
-};
-
-/* A step goes up the stack, or onto another stack that the walk has not yet been on. */
-static bool makes_progress(const struct walk *walk, const struct cfi_rule *rule, uint64_t to)
-{
-	uint64_t from = walk->frame->registers.value[REG_SP];
-
-	if (to == from) /* a leaf can hold its return address in a register */
-		return !walk->frame->where.is_return &&
-		       rule->registers[REG_PC].kind == CFI_IS_REGISTER;
-	for (unsigned i = 0; i <= walk->switches; i++)
-		if (to >= walk->visited[i].low && to <= walk->visited[i].high)
-			return false;
-	if (to > from)
-		return true;
-	return walk->switches < MAX_STACK_SWITCHES &&
-	       (rule->is_signal_frame || !stack_copy_is_contiguous(&walk->stack, from, to));
-}
-
-static void record_progress(struct walk *walk, uint64_t sp)
-{
-	/* A goroutine's stack has no known base, and ends as a coroutine's does. */
-	if (walk->is_go && !stack_copy_is_contiguous(&walk->stack, sp, sp))
-		walk->stack_base = 0;
-	if (sp < walk->visited[walk->switches].high)
-		walk->visited[++walk->switches].low = sp;
-	walk->visited[walk->switches].high = sp;
-}
-
-static bool find_pc(const struct walk *walk, struct frame_state *frame, bool is_return)
-{
-	return pc_cache_find(&frame->where, walk->frame->where.cache,
-			     frame->registers.value[REG_PC], is_return);
-}
-
-/*
- * Considers a return address that no call put there. JITs push addresses of their own making,
- * signal handlers return to a trampoline, and a coroutine's stack starts with a made-up frame.
- */
-static bool accept_planted(const struct walk *walk, struct frame_state *caller)
-{
-	struct frame_state planted = *caller;
-
-	planted.is_planted = true;
-	if (!find_pc(walk, &planted, false))
-		return false;
-
-	const struct cfi_rule *rule = cached_pc_file_rule(&planted.where);
-
-	/* A VM's own routines lie in its file too, but have no rules. */
-	bool is_within_vm = planted.where.cache->process->calls_from_frames && !rule &&
-			    !cached_pc_file_rule(&walk->frame->where);
-
-	if (!planted.where.is_in_jit_code && !(rule && rule->is_signal_frame) && !is_within_vm &&
-	    (walk->stack_base || !planted.where.is_in_module))
-		return false;
-	*caller = planted;
-	return true;
-}
-
-static bool accept_signal_frame(const struct walk *walk, struct frame_state *caller)
-{
-	struct frame_state planted = *caller;
-
-	if (!caller->where.is_in_module || !accept_planted(walk, &planted))
-		return false;
-
-	const struct cfi_rule *rule = cached_pc_file_rule(&planted.where);
-
-	if (!rule || !rule->is_signal_frame)
-		return false;
-	*caller = planted;
-	return true;
-}
-
-/* Code that nobody describes, in a VM whose code has a frame record whenever it calls. */
-static bool is_framed_vm_code(const struct cached_pc *where)
-{
-	return !where->is_in_jit_code && !where->is_in_module &&
-	       where->cache->process->calls_from_frames;
-}
-
-/* `is_guess`: the rule rests on an assumption, so the return address must prove itself. */
-static bool is_believable(struct walk *walk, struct frame_state *caller, bool is_guess)
-{
-	const struct cached_pc *where = &caller->where;
-
-	if (!find_pc(walk, caller, true))
-		return false;
-	if (walk->rule_source) {
-		enum answer is_caller = walk->rule_source->is_caller(
-			walk->rule_source, walk->frame->registers.value[REG_PC], &caller->registers,
-			&walk->stack.memory, is_guess);
-
-		if (is_caller != ANSWER_UNKNOWN)
-			return is_caller == ANSWER_YES;
-	}
-	if (is_guess)
-		return cached_pc_follows_call(&caller->where) == ANSWER_YES ||
-		       accept_signal_frame(walk, caller);
-	/* Inside a JIT function the name is the same either way, and its bytes may be fake. */
-	if (where->is_in_jit_code ? !where->ends_jit_code : is_framed_vm_code(where))
-		return true;
-	enum answer follows_call = cached_pc_follows_call(&caller->where);
-
-	if (follows_call == ANSWER_YES ||
-	    (follows_call == ANSWER_UNKNOWN && (where->is_in_jit_code || where->is_in_module)))
-		return true;
-	/* Only a file's bytes are sure enough to refuse a frame by. */
-	return accept_planted(walk, caller) || where->is_in_jit_code || !where->is_in_module;
-}
-
-/* Go's rules do not mention the frame pointer, though its functions do save it. */
-static void restore_frame_pointer(struct walk *walk, const struct cfi_rule *rule,
-				  struct frame_state *caller)
-{
-	const struct registers *callee = &walk->frame->registers;
-	uint64_t record, fp;
-
-	if (!registers_get(callee, REG_FP, &record) ||
-	    !arch_is_frame_record(record, callee->value[REG_SP], caller->registers.value[REG_SP]))
-		return;
-	if (!(rule->specified & REGISTER_BIT(REG_FP)) &&
-	    cfi_memory_read(&walk->stack.memory, record, &fp))
-		registers_set(&caller->registers, REG_FP, fp);
-	caller->ends_chain = registers_get(&caller->registers, REG_FP, &fp) && !fp;
-}
-
-static enum outcome try_rule(struct walk *walk, const struct cfi_rule *rule, bool is_guess)
-{
-	struct frame_state *caller = walk->caller;
-
-	if (!rule)
-		return REJECTED;
-	caller->is_planted = caller->ends_chain = false;
-	walk->stack.ran_out = false;
-	if (!cfi_rule_apply(rule, &walk->frame->registers, &walk->stack.memory, &caller->registers))
-		return walk->stack.ran_out ? RAN_OUT : REJECTED;
-	if (!makes_progress(walk, rule, caller->registers.value[REG_SP]) ||
-	    !(rule->is_signal_frame ? find_pc(walk, caller, false)
-				    : is_believable(walk, caller, is_guess)))
-		return REJECTED;
-	restore_frame_pointer(walk, rule, caller);
-	record_progress(walk, caller->registers.value[REG_SP]);
-	stack_copy_prefetch(&walk->stack, caller->registers.value[REG_SP]);
-	walk->caller = walk->frame;
-	walk->frame = caller;
-	return STEPPED;
-}
 
 static bool is_near_base(const struct walk *walk, uint64_t reach)
 {
@@ -212,7 +31,7 @@ static enum outcome try_inference(struct walk *walk, bool is_guess)
 	enum cfi_inference trust;
 	const struct cfi_rule *rule = cached_pc_inferred_rule(&walk->frame->where, &trust);
 
-	return try_rule(walk, rule, is_guess || trust != CFI_INFERRED_EXACTLY);
+	return walk_try_rule(walk, rule, is_guess || trust != CFI_INFERRED_EXACTLY);
 }
 
 static enum outcome step(struct walk *walk);
@@ -227,7 +46,7 @@ static enum outcome foresee(const struct walk *walk, const struct cfi_rule *rule
 	trial.caller = &states[1];
 	trial.is_trial = true;
 
-	enum outcome outcome = try_rule(&trial, rule, true);
+	enum outcome outcome = walk_try_rule(&trial, rule, true);
 
 	if (outcome != STEPPED)
 		return REJECTED;
@@ -269,7 +88,19 @@ static enum outcome try_deeper(struct walk *walk, const struct cfi_rule *least)
 		    code_location_find(cache->process, pc, cache->time).module)
 			outcome = foresee(walk, &rule);
 	}
-	return outcome == AT_ROOT ? try_rule(walk, &rule, true) : REJECTED;
+	return outcome == AT_ROOT ? walk_try_rule(walk, &rule, true) : REJECTED;
+}
+
+/* Whether nothing gives the frame's stack pointer. Its frame pointer is then an outer frame's. */
+static bool has_no_record(const struct frame_state *frame, const struct cfi_rule *rule)
+{
+	return frame->is_sp_lower_bound && !(rule->specified & REGISTER_BIT(REG_FP));
+}
+
+static enum outcome try_above_lower_bound(struct walk *walk, const struct cfi_rule *rule)
+{
+	walk->frame->is_sp_lower_bound = false;
+	return try_deeper(walk, rule);
 }
 
 /* `refuted` is the file's rule, which has led to no caller; or NULL. */
@@ -280,12 +111,31 @@ static enum outcome try_long_search(struct walk *walk, const struct cfi_rule *re
 
 	if (!refuted)
 		return trust == CFI_INFERRED_AT_LEAST ? try_deeper(walk, rule)
-						      : try_rule(walk, rule, true);
+						      : walk_try_rule(walk, rule, true);
 	/* If the code bears the file out, it is the stack that is at fault. */
 	if (trust > CFI_INFERRED_FROM_JUMP && !memcmp(&rule->cfa, &refuted->cfa, sizeof(rule->cfa)))
 		return REJECTED;
 	/* An interpreter that was written by hand has one rule for all its code. */
 	return try_deeper(walk, refuted);
+}
+
+/* If a file's function makes a frame and leaves the frame pointer alone, that is an outer frame's.
+ */
+static enum outcome try_frame_without_record(struct walk *walk)
+{
+	const struct cached_pc *where = &walk->frame->where;
+	enum cfi_inference trust;
+
+	if (!where->is_in_module || where->is_in_jit_code ||
+	    where->cache->process->calls_from_frames)
+		return REJECTED;
+
+	const struct cfi_rule *rule = cached_pc_searched_rule(where, &trust);
+
+	if (trust < CFI_INFERRED_FROM_JUMP || rule->specified & REGISTER_BIT(REG_FP) ||
+	    rule->cfa.offset <= ARCH_CALL_PUSHES)
+		return REJECTED;
+	return walk_try_rule(walk, rule, true);
 }
 
 /* A fiber's first function is entered by a jump, with zero for a return address. */
@@ -301,7 +151,7 @@ static bool returns_to_zero(struct walk *walk, const struct cfi_rule *rule)
 static bool step_by_vm(struct walk *walk, enum outcome *outcome)
 {
 	struct rule_source *source = walk->rule_source;
-	const struct frame_state *frame = walk->frame;
+	struct frame_state *frame = walk->frame;
 	struct cfi_rule rule;
 
 	if (!source || frame->where.is_in_module)
@@ -313,7 +163,10 @@ static bool step_by_vm(struct walk *walk, enum outcome *outcome)
 		*outcome = REJECTED;
 		if (offer == RULE_NOT_CLAIMED || offer == RULE_NONE_LEFT)
 			return offer == RULE_NONE_LEFT;
-		*outcome = try_rule(walk, &rule, offer == RULE_GUESSED);
+		/* The VM's code may keep no frame pointer, but its routines have their record on
+		 * top. */
+		frame->is_sp_lower_bound = false;
+		*outcome = walk_try_rule(walk, &rule, offer == RULE_GUESSED);
 		if (*outcome == STEPPED || (*outcome == RAN_OUT && offer == RULE_SURE))
 			return true;
 	}
@@ -338,7 +191,7 @@ static enum outcome step(struct walk *walk)
 
 	if (step_by_vm(walk, &outcome))
 		return outcome;
-	outcome = try_rule(walk, cached_pc_jit_rule(where), false);
+	outcome = walk_try_rule(walk, cached_pc_jit_rule(where), false);
 	if (outcome != REJECTED)
 		return outcome;
 	if (walk->frame->is_planted && walk->frame->ends_chain && !walk->stack_base)
@@ -349,10 +202,12 @@ static enum outcome step(struct walk *walk)
 		return AT_ROOT;
 	if (rule && walk->is_go)
 		resume_goroutine(walk, rule);
-	outcome = try_rule(walk, rule, false);
+	outcome = walk_try_rule(walk, rule, false);
 	/* The other methods could lead from a stale frame to a live one. */
 	if (outcome == REJECTED && rule && walk->is_trial)
 		return looks_like_root(walk) ? AT_ROOT : REJECTED;
+	if (outcome == REJECTED && rule && has_no_record(walk->frame, rule))
+		return try_above_lower_bound(walk, rule);
 	if (outcome == REJECTED && returns_to_zero(walk, rule))
 		return AT_ROOT;
 	if (outcome == REJECTED && is_described)
@@ -361,9 +216,11 @@ static enum outcome step(struct walk *walk)
 	if (outcome == REJECTED && !where->is_return && is_framed_vm_code(where))
 		outcome = try_inference(walk, true);
 	if (outcome == REJECTED)
-		outcome = try_rule(walk, cached_pc_runtime_rule(where), true);
+		outcome = walk_try_rule(walk, cached_pc_runtime_rule(where), true);
+	if (outcome == REJECTED && !rule)
+		outcome = try_frame_without_record(walk);
 	if (outcome == REJECTED)
-		outcome = try_rule(walk, &walk->frame_pointer_rule, false);
+		outcome = walk_try_rule(walk, &walk->frame_pointer_rule, false);
 	/* Code that nobody describes may have been replaced since the sample, unknown to us. */
 	if (outcome == REJECTED && is_framed_vm_code(where))
 		outcome = try_inference(walk, true);

@@ -1,4 +1,4 @@
-/* The test JIT's code generator. */
+/* The test JIT's code generator. Each machine's file has entry_rules and emit_function(). */
 #pragma once
 
 #include <stddef.h>
@@ -9,18 +9,29 @@ struct bytes {
 	size_t size;
 };
 
+#define PUT(out, ...) put(out, (const uint8_t[]){ __VA_ARGS__ }, sizeof((uint8_t[]){ __VA_ARGS__ }))
+
 void put(struct bytes *out, const void *data, size_t size);
+void put32(struct bytes *out, uint64_t value);
+void put64(struct bytes *out, uint64_t value);
 
 enum style {
 	STYLE_FRAME_POINTER,
-	STYLE_FIXED_FRAME, /* clobbers rbp, but its code shows the frame's size */
-	STYLE_OPAQUE,	   /* clobbers rbp, and only unwind information shows the size */
+	STYLE_FIXED_FRAME, /* clobbers the frame pointer, but its code shows the frame's size */
+	STYLE_OPAQUE, /* clobbers the frame pointer, and only unwind information shows the size */
 };
 
 struct function {
 	struct bytes code;
 	struct bytes rules; /* call frame instructions */
 };
+
+/* From the current end of the code on, the CFA is `offset` above the stack pointer. */
+void set_cfa(struct function *function, size_t *described, uint32_t offset);
+
+/* The call frame instructions for a function's first instruction, padded with nops. */
+#define ENTRY_RULES_SIZE 7
+extern const uint8_t entry_rules[ENTRY_RULES_SIZE];
 
 /*
  * Makes `void f(int depth)`, which calls itself down to that depth, spins, and calls `callee`.

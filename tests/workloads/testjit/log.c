@@ -5,14 +5,14 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <x86intrin.h>
 
 #include "../control.h"
+#include "arch/counter.h"
 #include "jit/format.h"
 
 static uint64_t stamp(const struct log *log)
 {
-	return log->options.tsc ? __rdtsc() : nanoseconds(CLOCK_MONOTONIC);
+	return log->options.tsc ? arch_read_counter() : nanoseconds(CLOCK_MONOTONIC);
 }
 
 static void write_out(struct log *log, const uint8_t *data, size_t size)
@@ -53,7 +53,7 @@ static void write_header(struct log *log)
 		JITDUMP_MAGIC,
 		1,
 		sizeof(header),
-		EM_X86_64,
+		ARCH_ELF_MACHINE,
 		0,
 		getpid(),
 		stamp(log),

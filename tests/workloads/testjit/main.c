@@ -119,6 +119,12 @@ static void parse(struct jit *jit, const char *argument)
 					   "no-dump map move late shared")] = true;
 }
 
+static void install(uint8_t *place, const struct bytes *code)
+{
+	memcpy(place, code->data, code->size);
+	__builtin___clear_cache((char *)place, (char *)place + code->size);
+}
+
 static void compile(struct jit *jit, uint8_t *place)
 {
 	static const struct bytes neighbour = { .size = NEIGHBOUR_SIZE };
@@ -131,7 +137,7 @@ static void compile(struct jit *jit, uint8_t *place)
 		jit->mishap(&jit->log);
 	emit_function(&jit->function, jit->style, 16 * (1 + n % 7), rounds,
 		      witnesses[n % 16].marker);
-	memcpy(place, jit->function.code.data, jit->function.code.size);
+	install(place, &jit->function.code);
 	if (jit->layout != LAYOUT_NONE)
 		log_unwinding_info(&jit->log, &data,
 				   emit_unwind_data(&data, jit->layout, &jit->function, address));
@@ -166,7 +172,7 @@ static OPAQUE void run_generation(struct jit *jit)
 	run_for(jit, first, jit->moves ? jit->period / 2 : jit->period);
 	if (!jit->moves)
 		return;
-	memcpy(second, first, jit->function.code.size);
+	install(second, &jit->function.code);
 	log_move(&jit->log, (uintptr_t)first, (uintptr_t)second, jit->function.code.size,
 		 jit->generation);
 	run_for(jit, second, jit->period / 2);

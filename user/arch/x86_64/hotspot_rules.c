@@ -31,13 +31,6 @@ uint64_t hotspot_running_bytecode(const uint64_t registers[REGISTER_COUNT])
 	return registers[REG_13];
 }
 
-static void set_relative(struct cfi_rule *rule, unsigned number, enum cfi_kind kind, unsigned base,
-			 int32_t offset)
-{
-	cfi_rule_set(rule, number, kind, offset);
-	rule->registers[number].base = (uint8_t)base;
-}
-
 void hotspot_rule_fixed(struct cfi_rule *rule, uint32_t size)
 {
 	cfi_rule_init(rule, REG_SP, (int32_t)size);
@@ -47,8 +40,8 @@ void hotspot_rule_fixed(struct cfi_rule *rule, uint32_t size)
 
 static void use_frame_record(struct cfi_rule *rule)
 {
-	set_relative(rule, REG_FP, CFI_AT_REGISTER, REG_FP, 0);
-	set_relative(rule, REG_PC, CFI_AT_REGISTER, REG_FP, WORD_SIZE);
+	cfi_rule_set_relative(rule, REG_FP, CFI_AT_REGISTER, REG_FP, 0);
+	cfi_rule_set_relative(rule, REG_PC, CFI_AT_REGISTER, REG_FP, WORD_SIZE);
 }
 
 void hotspot_rule_interpreted(struct cfi_rule *rule)
@@ -234,10 +227,10 @@ bool hotspot_rule_leaving(struct cfi_rule *rule, struct cursor code)
 		} else if (effect == EFFECT_JUMP_TO_REGISTER) {
 			cfi_rule_init(rule, register_number(sender_sp), 0);
 			if (popped == instruction.direct)
-				set_relative(rule, REG_PC, CFI_AT_REGISTER, REG_SP, 0);
+				cfi_rule_set_relative(rule, REG_PC, CFI_AT_REGISTER, REG_SP, 0);
 			else
-				set_relative(rule, REG_PC, CFI_IS_REGISTER,
-					     register_number(instruction.direct), 0);
+				cfi_rule_set_relative(rule, REG_PC, CFI_IS_REGISTER,
+						      register_number(instruction.direct), 0);
 			return true;
 		} else if (effect != EFFECT_OTHER) {
 			break;
@@ -246,8 +239,8 @@ bool hotspot_rule_leaving(struct cfi_rule *rule, struct cursor code)
 	return false;
 }
 
-bool hotspot_guess_entering(struct cfi_rule *rule, const struct registers *frame, bool has_record,
-			    unsigned attempt)
+bool hotspot_guess_entering(struct cfi_rule *rule, unsigned release __attribute__((unused)),
+			    const struct registers *frame, bool has_record, unsigned attempt)
 {
 	/* Where the caller's rsp may be, and where the return address. */
 	static const struct {
@@ -272,8 +265,8 @@ bool hotspot_guess_entering(struct cfi_rule *rule, const struct registers *frame
 	if (attempt >= ARRAY_SIZE(guesses))
 		return false;
 	cfi_rule_init(rule, guesses[attempt].cfa_base, guesses[attempt].cfa_offset);
-	set_relative(rule, REG_PC, guesses[attempt].pc_kind, guesses[attempt].pc_base,
-		     guesses[attempt].pc_offset);
+	cfi_rule_set_relative(rule, REG_PC, guesses[attempt].pc_kind, guesses[attempt].pc_base,
+			      guesses[attempt].pc_offset);
 	return true;
 }
 
@@ -281,7 +274,7 @@ bool hotspot_guess_entering(struct cfi_rule *rule, const struct registers *frame
 static void init_entry_barrier_rule(struct cfi_rule *rule)
 {
 	cfi_rule_init(rule, REG_FP, FRAME_RECORD_SIZE + WORD_SIZE);
-	set_relative(rule, REG_FP, CFI_AT_REGISTER, REG_FP, 0);
+	cfi_rule_set_relative(rule, REG_FP, CFI_AT_REGISTER, REG_FP, 0);
 }
 
 bool hotspot_guess_pushed(struct cfi_rule *rule, uint32_t frame_size, unsigned attempt)

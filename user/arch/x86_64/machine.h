@@ -38,10 +38,15 @@ enum register_number {
 /* V8 passes a function to itself in one, and points to its isolate's tables with the other. */
 #define REG_V8_FUNCTION REG_DI
 #define REG_VM_STATE REG_13
+/* V8 starts each piece of code at a multiple of this. */
+#define ARCH_V8_CODE_ALIGNMENT 64
 /* PHP's interpreter keeps its next instruction here, if gcc built it. */
 #define REG_PHP_OPLINE REG_15
 
 #define WORD_SIZE 8
+/* How many of a C function's arguments are in registers, and how many bytes a call pushes. */
+#define ARCH_ARGUMENT_REGISTERS 6
+#define ARCH_CALL_PUSHES 8
 /* A frame record is the caller's frame pointer, then the return address. */
 #define FRAME_RECORD_SIZE 16
 /* The frame of a function that does nothing but call: its return address, and alignment. */
@@ -50,7 +55,11 @@ enum register_number {
 #define ARCH_RED_ZONE 128
 /* How far below a thread's base its stack may start. Its thread-local variables lie between. */
 #define ARCH_THREAD_BASE_REACH (16UL * 1024)
+/* How far below a thread's control block the value of pthread_self() may be. */
+#define ARCH_PTHREAD_REACH 0
 #define ARCH_CACHE_LINE 64
+/* Compilers start most functions at a multiple of this. */
+#define ARCH_FUNCTION_ALIGNMENT 16
 
 /* Bytes that cfi_follows_call() needs in order to see any call. */
 #define CFI_CALL_BYTES 8

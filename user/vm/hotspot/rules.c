@@ -66,8 +66,8 @@ static enum rule_offer offer_interpreted(struct hotspot_process *hotspot,
 			  : hotspot_interpreter_phase(hotspot, frame->value[REG_PC], rule);
 
 	if (phase == PHASE_ENTERING || phase == PHASE_FILLING)
-		return guess_if(
-			hotspot_guess_entering(rule, frame, phase == PHASE_FILLING, attempt));
+		return guess_if(hotspot_guess_entering(rule, hotspot->jvm.layout.release, frame,
+						       phase == PHASE_FILLING, attempt));
 	if (phase == PHASE_LEAVING && !attempt)
 		return RULE_GUESSED;
 	hotspot_rule_interpreted(rule);
@@ -140,7 +140,8 @@ static enum rule_offer offer(struct rule_source *source, const struct registers 
 	if (blob->kind == BLOB_INTERPRETER)
 		return offer_interpreted(hotspot, frame, is_return, attempt, rule);
 	if (blob->kind == BLOB_ADAPTER)
-		return guess_if(hotspot_guess_entering(rule, frame, false, attempt));
+		return guess_if(hotspot_guess_entering(rule, hotspot->jvm.layout.release, frame,
+						       false, attempt));
 	if (attempt)
 		return guess_if(hotspot_guess_pushed(rule, blob->frame_size, attempt - 1));
 	if (is_return && blob->frame_size)

@@ -1,4 +1,5 @@
 /* From a physical frame to the JavaScript calls, or the piece of V8, that it stands for. */
+#include "cfi/rule.h"
 #include "vm/v8/process.h"
 #include "vm/v8/regexp.h"
 
@@ -7,7 +8,8 @@
 #define FIXED_IDS (1ULL << 63)
 /* Code can be running before its frame is complete, or after, only this near the leaf. */
 #define NEAR_LEAF 512
-#define REGEXP_ARGUMENT 16
+/* From its CFA to the ninth argument of a regular expression's code, which is its object. */
+#define REGEXP_ARGUMENT ((8 - ARCH_ARGUMENT_REGISTERS) * WORD_SIZE)
 
 enum tier {
 	TIER_UNKNOWN,
@@ -142,13 +144,26 @@ static struct v8_code *find_code(const struct work *work, uint64_t address, bool
 	/* A function is in a register as it starts, and its frame is just below as it returns. */
 	const struct v8_frame *others[] = {
 		v8_find_captured(v8, 0), v8_find_captured(v8, work->frame->cfa - FRAME_RECORD_SIZE),
-		v8_find_captured(v8, sp - WORD_SIZE)
+		v8_find_captured(v8, sp + ARCH_CALL_PUSHES - FRAME_RECORD_SIZE)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
 		if (others[i])
 			query.candidates[query.count++] = &others[i]->identity;
 	return v8_codes_find(&v8->codes, &query);
+}
+
+/* Where the code would return to if it had done nothing to the stack; 0 if that is unknown. */
+static uint64_t find_frameless_return(const struct work *work)
+{
+	struct registers own = { .known = work->frame->is_leaf ? REGISTERS_ALL : 0 }, caller;
+	struct cfi_rule rule;
+
+	memcpy(own.value, work->v8->sample->registers, sizeof(own.value));
+	registers_set(&own, REG_SP, work->frame->sp);
+	cfi_rule_init_entry(&rule);
+	return cfi_rule_apply(&rule, &own, &work->v8->stack.memory, &caller) ? caller.value[REG_PC]
+									     : 0;
 }
 
 /*
@@ -164,9 +179,7 @@ static void add_passed_caller(const struct work *work)
 	if (!function)
 		return;
 
-	/* Most often the return address is still on top of the stack. */
-	bool is_code =
-		pc_cache_find(&where, where.cache, v8_stack_word(work->v8, work->frame->sp), true);
+	bool is_code = pc_cache_find(&where, where.cache, find_frameless_return(work), true);
 	const struct v8_builtin *builtin =
 		is_code ? v8_find_builtin(work->v8, &where, &start) : NULL;
 	const struct v8_code *code = is_code && !builtin && !where.is_in_module

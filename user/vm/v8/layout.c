@@ -16,7 +16,7 @@ static const struct v8_layout versions[] = {
 		.function_shared = 24, .shared_name = 16, .shared_script = 32,
 		.script_source_url = 104, .script_map_url = 112,
 		.bytecode_positions = 32, .bytecode_data = 56,
-		.code_header = 128, .code_size = 40, .code_flags = 48,
+		.code_header = ALIGN_UP(72, V8_CODE_ALIGNMENT), .code_size = 40, .code_flags = 48,
 		.code_deopt_data = 16, .code_positions = 24,
 		.deopt_literals = 2, .deopt_shared = 6, .deopt_inlinings = 7,
 		.builtin_kind = 2,

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "machine.h"
 #include "vm/reader.h"
 
 /* The same in every version that is known. */
@@ -20,7 +21,7 @@ enum {
 	V8_SCRIPT_LINE_OFFSET = 24,
 	V8_SCRIPT_COLUMN_OFFSET = 32,
 	V8_SCRIPT_FUNCTIONS = 88,
-	V8_CODE_ALIGNMENT = 64,
+	V8_CODE_ALIGNMENT = ARCH_V8_CODE_ALIGNMENT,
 };
 
 struct v8_types {

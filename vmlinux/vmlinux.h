@@ -1,4 +1,4 @@
-/* The kernel types that the sampler uses, and only the fields that it reads. See ../README.md. */
+/* The kernel types that the sampler uses, and only the fields that it reads. See README.md. */
 #pragma once
 
 typedef unsigned char __u8;
@@ -33,18 +33,11 @@ enum {
 	BPF_RB_AVAIL_DATA = 0,
 };
 
-struct pt_regs {
-	__u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
-	__u64 orig_ax, ip, cs, flags, sp, ss;
-};
-
-struct bpf_perf_event_data {
-	struct pt_regs regs;
-};
-
 struct bpf_raw_tracepoint_args {
 	__u64 args[2];
 };
+
+#include "machine_types.h"
 
 /* Internal types, whose offsets libbpf finds in the running kernel. */
 
@@ -78,10 +71,6 @@ struct mm_struct {
 
 struct signal_struct {
 	atomic_t live;
-};
-
-struct thread_struct {
-	unsigned long fsbase;
 };
 
 struct kernfs_node {
@@ -124,6 +113,7 @@ struct task_struct {
 	__u64 start_time;
 	char comm[16];
 	struct signal_struct *signal;
+	int *clear_child_tid;
 	unsigned long sas_ss_sp;
 	unsigned long sas_ss_size;
 	struct thread_struct thread;

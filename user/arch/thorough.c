@@ -1,6 +1,6 @@
-#include "arch/x86_64/thorough.h"
+#include "arch/thorough.h"
 
-#include "arch/x86_64/path.h"
+#include "arch/code_window.h"
 #include "base/macros.h"
 
 #define MAX_STEPS 8192	/* in each direction */
@@ -11,7 +11,6 @@
 #define MAX_SEEN (3 << (SEEN_BITS - 2))
 #define ENTRY_REACH (16 * KIB)
 #define STACK_ALIGNMENT 16
-#define FUNCTION_ALIGNMENT 16
 #define COLD_DISTANCE ((int64_t)(16 * KIB))
 #define NO_SP INT32_MIN
 
@@ -28,17 +27,15 @@ enum evidence {
 	EMPTY_FRAME, /* which is also what running into another function looks like */
 	HOST_FRAME,
 	NEIGHBOURING_CODE,
-	PATH_FROM_ENTRY,
-	PATH_PAST_CALL,
-	PATH_TO_RETURN,
+	WAY_FROM_ENTRY,
+	WAY_PAST_CALL,
+	WAY_TO_RETURN,
 };
 
 struct route {
-	struct x86_path path;
+	struct path path;
 	uint32_t cost;
-	/* The highest stack pointer at which it assumed that the next instruction is the same
-	 * function's. */
-	int32_t assumed_sp;
+	int32_t assumed_sp; /* the highest at which it assumed that the same function goes on */
 	int32_t lowest_sp;  /* since the last of those */
 	bool has_doubt;	    /* one of them was unlikely */
 	bool is_cold;	    /* it took a branch to far away, where most calls do not return */
@@ -46,7 +43,7 @@ struct route {
 };
 
 struct search {
-	struct x86_window window;
+	struct code_window window;
 	const struct cfi_surroundings *surroundings;
 	uint64_t goal; /* the pc, in a search from an entry; otherwise 0 */
 	unsigned steps_left;
@@ -95,27 +92,20 @@ static void postpone(struct search *search, const struct route *route)
 /* From where the route started; NO_SP if that is unknown. */
 static int32_t sp_of(const struct route *route)
 {
-	struct x86_value sp = route->path.registers[X86_RSP];
+	struct path_value sp = route->path.registers[REG_SP];
 
-	return x86_is_relative_to(sp, X86_RSP) ? sp.offset : NO_SP;
+	return path_is_relative_to(sp, REG_SP) ? sp.offset : NO_SP;
 }
 
-/* Whether a function could call with its stack pointer at `sp`, and its return address at `top`. */
+/* Whether a function could call with its stack pointer at `sp`, if that was `top` at its entry. */
 static bool is_aligned(int32_t sp, int32_t top)
 {
-	return sp < top && (top + WORD_SIZE - sp) % STACK_ALIGNMENT == 0;
+	return sp < top && (top + ARCH_CALL_PUSHES - sp) % STACK_ALIGNMENT == 0;
 }
 
 static bool has_aligned_frame(const struct route *route)
 {
 	return sp_of(route) == NO_SP || is_aligned(sp_of(route), 0);
-}
-
-static bool is_padding(const struct x86_instruction *in)
-{
-	if (in->map == X86_MAP_PLAIN)
-		return in->opcode == 0xcc || (in->opcode == 0x90 && !in->has_rex);
-	return in->map == X86_MAP_0F && !in->is_vector && in->opcode == 0x1f;
 }
 
 static void assume_same_function(struct route *route, bool is_likely)
@@ -130,9 +120,9 @@ static void assume_same_function(struct route *route, bool is_likely)
 /* Compilers pad the space after a call that does not return, though also that before a loop. */
 static void pass_call(struct search *search, struct route *route)
 {
-	struct x86_instruction next;
-	bool is_likely = !route->is_cold && x86_path_fetch(&route->path, &search->window, &next) &&
-			 !is_padding(&next);
+	struct path ahead = route->path;
+	struct path_step next = code_window_step(&search->window, &ahead);
+	bool is_likely = !route->is_cold && next.flow != PATH_STOPS && !next.is_padding;
 
 	assume_same_function(route, is_likely);
 	route->may_be_astray |= !is_likely;
@@ -140,14 +130,15 @@ static void pass_call(struct search *search, struct route *route)
 		route->cost += GENERATED_CALL_COST;
 }
 
-/* Arguments are popped in pairs, and a frame that was aligned has an odd number of words. */
+/* Popping arguments keeps the stack aligned for a call. Leaving a frame restores its entry's state.
+ */
 static bool has_left_frame(const struct route *route)
 {
 	return sp_of(route) > route->lowest_sp &&
 	       (route->lowest_sp == NO_SP || is_aligned(route->lowest_sp, sp_of(route)));
 }
 
-/* The route has the return address on top of its stack, with that much certainty. */
+/* The route would now return to its caller, with that much certainty. */
 static bool conclude(struct search *search, const struct route *route, enum evidence evidence)
 {
 	int32_t sp = sp_of(route);
@@ -155,7 +146,7 @@ static bool conclude(struct search *search, const struct route *route, enum evid
 	if (search->goal)
 		return false;
 	if (route->path.passed_call)
-		evidence = MIN(evidence, PATH_PAST_CALL);
+		evidence = MIN(evidence, WAY_PAST_CALL);
 	if (route->has_doubt)
 		evidence = MIN(evidence, NEIGHBOURING_CODE);
 	if (sp != NO_SP && route->assumed_sp != NO_SP && route->may_be_astray &&
@@ -167,7 +158,7 @@ static bool conclude(struct search *search, const struct route *route, enum evid
 		evidence = EMPTY_FRAME;
 		search->saw_empty_return = true;
 	}
-	if (evidence <= search->best || !x86_path_rule_at_start(&route->path, search->rule))
+	if (evidence <= search->best || !path_rule_at_return(&route->path, search->rule))
 		return false;
 	search->best = evidence;
 	return true;
@@ -184,7 +175,7 @@ static bool joins_host(struct search *search, const struct route *route)
 	if (search->goal || route->has_doubt ||
 	    !search->surroundings->find_rule(search->window.code, route->path.at, &rule) ||
 	    rule.cfa.kind != CFI_IS_REGISTER || rule.cfa.base != REG_SP ||
-	    rule.cfa.offset <= WORD_SIZE || rule.is_signal_frame)
+	    rule.cfa.offset <= ARCH_CALL_PUSHES || rule.is_signal_frame)
 		return false;
 	if (search->best < HOST_FRAME) {
 		*search->rule = rule;
@@ -205,12 +196,12 @@ static void jump(struct search *search, const struct route *from, uint64_t targe
 		postpone(search, &route);
 }
 
-static void branch(struct search *search, const struct route *from, int64_t distance)
+static void branch(struct search *search, const struct route *from, uint64_t target)
 {
 	struct route route = *from;
 
-	route.is_cold |= distance < -COLD_DISTANCE;
-	jump(search, &route, route.path.at + (uint64_t)distance);
+	route.is_cold |= (int64_t)(target - route.path.at) < -COLD_DISTANCE;
+	jump(search, &route, target);
 }
 
 /* The cases of a switch lie among the code that follows it, and have the frame that it had. */
@@ -228,17 +219,14 @@ static void try_next_case(struct search *search, const struct route *from)
 }
 
 static void jump_indirectly(struct search *search, const struct route *route,
-			    const struct x86_instruction *in)
+			    const struct path_step *step)
 {
-	const struct x86_value *target =
-		in->direct == X86_NONE ? NULL : &route->path.registers[in->direct];
-
-	if (target && target->kind == X86_CONSTANT) {
-		jump(search, route, route->path.constant + (uint64_t)target->offset);
+	if (step->target) {
+		jump(search, route, step->target);
 		return;
 	}
-	if (in->is_relative || has_left_frame(route)) {
-		conclude(search, route, PATH_PAST_CALL);
+	if (step->is_through_got || has_left_frame(route)) {
+		conclude(search, route, WAY_PAST_CALL);
 	} else if (!search->saw_switch && (!search->goal || has_aligned_frame(route))) {
 		if (route->assumed_sp == NO_SP)
 			conclude(search, route, EMPTY_FRAME);
@@ -253,7 +241,7 @@ static void leave(struct search *search, const struct route *route, uint16_t arg
 	if (search->goal && !sp_of(route))
 		try_next_case(search, route);
 	/* The caller's rule is for the stack pointer that it will have after the return. */
-	if (conclude(search, route, PATH_TO_RETURN)) {
+	if (conclude(search, route, WAY_TO_RETURN)) {
 		search->rule->cfa.offset += argument_bytes;
 		search->rule->registers[REG_PC].offset -= argument_bytes;
 	}
@@ -262,30 +250,30 @@ static void leave(struct search *search, const struct route *route, uint16_t arg
 /* Returns whether the route goes on to the next instruction. */
 static bool step(struct search *search, struct route *route)
 {
-	struct x86_instruction in;
+	struct path_step step = code_window_step(&search->window, &route->path);
 
 	route->cost++;
-	switch (x86_path_step(&route->path, &search->window, &in)) {
-	case X86_GOES_ON:
-	case X86_COPIES_SP:
+	switch (step.flow) {
+	case PATH_GOES_ON:
+	case PATH_BUILDS_RECORD:
 		route->lowest_sp = MIN(route->lowest_sp, sp_of(route));
 		return !search->goal || sp_of(route) <= 0;
-	case X86_CALLS:
+	case PATH_CALLS:
 		if (route->path.at != search->goal || !search->surroundings->is_return)
 			pass_call(search, route);
 		return !search->goal || has_aligned_frame(route);
-	case X86_BRANCHES:
-		branch(search, route, in.immediate);
+	case PATH_BRANCHES:
+		branch(search, route, step.target);
 		return is_new_block(search, route->path.at);
-	case X86_JUMPS:
-		jump(search, route, route->path.at + (uint64_t)in.immediate);
+	case PATH_JUMPS:
+		jump(search, route, step.target);
 		try_next_case(search, route);
 		return false;
-	case X86_JUMPS_INDIRECTLY:
-		jump_indirectly(search, route, &in);
+	case PATH_JUMPS_INDIRECTLY:
+		jump_indirectly(search, route, &step);
 		return false;
-	case X86_RETURNS:
-		leave(search, route, (uint16_t)in.immediate);
+	case PATH_RETURNS:
+		leave(search, route, step.argument_bytes);
 		return false;
 	default:
 		return false;
@@ -298,7 +286,7 @@ static void start(struct search *search, struct route *route, uint64_t address)
 	search->seen_count = search->waiting_count = 0;
 	search->saw_switch = false;
 	*route = (struct route){ .assumed_sp = NO_SP };
-	x86_path_init(&route->path, address);
+	path_init(&route->path, address);
 }
 
 /* Takes one step, on this route or a cheaper one. Fails when there is none left to take. */
@@ -349,7 +337,7 @@ static void search_from(struct search *search, uint64_t entry)
 		if (!advance(search, &route))
 			return;
 
-	enum evidence evidence = route.has_doubt ? NEIGHBOURING_CODE : PATH_FROM_ENTRY;
+	enum evidence evidence = route.has_doubt ? NEIGHBOURING_CODE : WAY_FROM_ENTRY;
 	bool is_proven = has_aligned_frame(&route) || route.lowest_sp < sp_of(&route) ||
 			 route.path.passed_call;
 
@@ -359,25 +347,21 @@ static void search_from(struct search *search, uint64_t entry)
 		return;
 	if (!is_proven && !sp_of(&route))
 		evidence = EMPTY_FRAME;
-	if (evidence > search->best && x86_path_rule_at_end(&route.path, search->rule))
+	if (evidence > search->best && path_rule_at_end(&route.path, search->rule))
 		search->best = evidence;
 }
 
-static bool is_return_or_jump(const struct x86_instruction *in)
-{
-	return in->map == X86_MAP_PLAIN &&
-	       (in->opcode == 0xc3 || in->opcode == 0xe9 || in->opcode == 0xeb);
-}
-
-/* Whether `code` ends with something that control does not run on from. */
+/* Whether `code` ends with something that control need not run on from. */
 static bool ends_function(struct cursor code)
 {
-	struct x86_instruction in;
+	struct path_step step;
+	struct path path;
 
 	for (; cursor_left(&code); code.at++) {
-		if (!x86_decode(code, &in) || in.length != cursor_left(&code))
-			continue;
-		if (is_padding(&in) || x86_is_call(&in) || is_return_or_jump(&in))
+		path_init(&path, 0);
+		if (path_step(&path, code, &step) && path.at == cursor_left(&code) &&
+		    (step.is_padding || step.flow == PATH_CALLS || step.flow == PATH_JUMPS ||
+		     (step.flow == PATH_RETURNS && !step.argument_bytes)))
 			return true;
 	}
 	return false;
@@ -387,12 +371,12 @@ static bool ends_function(struct cursor code)
 static void search_from_likely_entries(struct search *search)
 {
 	struct cfi_code *code = search->window.code;
-	uint64_t entry = search->goal & -(uint64_t)FUNCTION_ALIGNMENT;
+	uint64_t entry = search->goal & -(uint64_t)ARCH_FUNCTION_ALIGNMENT;
 	enum evidence enough = MAX(search->best + 1, NEIGHBOURING_CODE);
 	uint8_t before[CFI_CALL_BYTES];
 
 	for (; search->goal - entry < ENTRY_REACH && search->steps_left && search->best < enough;
-	     entry -= FUNCTION_ALIGNMENT) {
+	     entry -= ARCH_FUNCTION_ALIGNMENT) {
 		size_t size = code->read(code, entry - sizeof(before), before, sizeof(before));
 
 		if (size < sizeof(before) || ends_function(cursor_over(before, size)))
@@ -405,19 +389,19 @@ static void search_from_likely_entries(struct search *search)
 static void allow_steps(struct search *search, struct cfi_code *code, unsigned steps)
 {
 	search->steps_left = steps;
-	x86_window_init(&search->window, code, steps / STEPS_PER_READ);
+	code_window_init(&search->window, code, steps / STEPS_PER_READ);
 }
 
-enum cfi_inference x86_infer_thoroughly(struct cfi_code *code, uint64_t pc, struct cfi_rule *rule)
+enum cfi_inference cfi_infer_thoroughly(struct cfi_code *code, uint64_t pc, struct cfi_rule *rule)
 {
 	static const enum cfi_inference trusts[] = {
 		[NO_EVIDENCE] = CFI_INFERRED_NOTHING,
 		[EMPTY_FRAME] = CFI_INFERRED_FROM_JUMP,
 		[HOST_FRAME] = CFI_INFERRED_AT_LEAST,
 		[NEIGHBOURING_CODE] = CFI_INFERRED_FROM_JUMP,
-		[PATH_FROM_ENTRY] = CFI_INFERRED_PAST_CALL,
-		[PATH_PAST_CALL] = CFI_INFERRED_PAST_CALL,
-		[PATH_TO_RETURN] = CFI_INFERRED_EXACTLY,
+		[WAY_FROM_ENTRY] = CFI_INFERRED_PAST_CALL,
+		[WAY_PAST_CALL] = CFI_INFERRED_PAST_CALL,
+		[WAY_TO_RETURN] = CFI_INFERRED_EXACTLY,
 	};
 	struct search search;
 
@@ -429,7 +413,7 @@ enum cfi_inference x86_infer_thoroughly(struct cfi_code *code, uint64_t pc, stru
 	search.saw_empty_return = false;
 	search_forward(&search, pc);
 	if (search.best == HOST_FRAME || !search.surroundings->is_in_file ||
-	    search.best > PATH_FROM_ENTRY)
+	    search.best > WAY_FROM_ENTRY)
 		return trusts[search.best];
 
 	if (!search.surroundings->is_brief)

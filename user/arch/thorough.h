@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "arch/infer.h"
+#include "arch/cfi_code.h"
 
 /* As cfi_infer(). `code` must have its surroundings. */
-enum cfi_inference x86_infer_thoroughly(struct cfi_code *code, uint64_t pc, struct cfi_rule *rule);
+enum cfi_inference cfi_infer_thoroughly(struct cfi_code *code, uint64_t pc, struct cfi_rule *rule);

@@ -1,0 +1,157 @@
+#include "unwind/walk.h"
+
+#include "arch/frame.h"
+
+/* A step goes up the stack, or onto another stack that the walk has not yet been on. */
+static bool makes_progress(const struct walk *walk, const struct cfi_rule *rule, uint64_t to)
+{
+	uint64_t from = walk->frame->registers.value[REG_SP];
+	bool is_in_register = rule->registers[REG_PC].kind == CFI_IS_REGISTER;
+
+	/* In a frame that is returned to, the link register holds that frame's own pc. */
+	if (is_in_register && (walk->frame->where.is_return || walk->frame->is_planted) &&
+	    rule->registers[REG_PC].base == ARCH_RETURN_COLUMN)
+		return false;
+	if (to == from)
+		return is_in_register && !walk->frame->where.is_return;
+	for (unsigned i = 0; i <= walk->switches; i++)
+		if (to >= walk->visited[i].low && to <= walk->visited[i].high)
+			return false;
+	if (to > from)
+		return true;
+	return walk->switches < MAX_STACK_SWITCHES &&
+	       (rule->is_signal_frame || !stack_copy_is_contiguous(&walk->stack, from, to));
+}
+
+static void record_progress(struct walk *walk, uint64_t sp)
+{
+	/* A goroutine's stack has no known base, and ends as a coroutine's does. */
+	if (walk->is_go && !stack_copy_is_contiguous(&walk->stack, sp, sp))
+		walk->stack_base = 0;
+	if (sp < walk->visited[walk->switches].high)
+		walk->visited[++walk->switches].low = sp;
+	walk->visited[walk->switches].high = sp;
+}
+
+static bool find_pc(const struct walk *walk, struct frame_state *frame, bool is_return)
+{
+	return pc_cache_find(&frame->where, walk->frame->where.cache,
+			     frame->registers.value[REG_PC], is_return);
+}
+
+/* Not every machine's trampoline has a rule in a file, but its code gives it away. */
+static bool is_signal_trampoline(const struct cached_pc *where)
+{
+	const struct cfi_rule *rule = cached_pc_file_rule(where);
+	enum cfi_inference trust;
+
+	if (!rule && where->is_in_module)
+		rule = cached_pc_inferred_rule(where, &trust);
+	return rule && rule->is_signal_frame;
+}
+
+/*
+ * Considers a return address that no call put there. JITs push addresses of their own making,
+ * signal handlers return to a trampoline, and a coroutine's stack starts with a made-up frame.
+ */
+static bool accept_planted(const struct walk *walk, struct frame_state *caller)
+{
+	struct frame_state planted = *caller;
+
+	planted.is_planted = true;
+	if (!find_pc(walk, &planted, false))
+		return false;
+
+	/* A VM's own routines lie in its file too, but have no rules. */
+	bool is_within_vm = planted.where.cache->process->calls_from_frames &&
+			    !cached_pc_file_rule(&planted.where) &&
+			    !cached_pc_file_rule(&walk->frame->where);
+
+	if (!planted.where.is_in_jit_code && !is_within_vm &&
+	    (walk->stack_base || !planted.where.is_in_module) &&
+	    !is_signal_trampoline(&planted.where))
+		return false;
+	*caller = planted;
+	return true;
+}
+
+static bool accept_signal_frame(const struct walk *walk, struct frame_state *caller)
+{
+	struct frame_state planted = *caller;
+
+	if (!caller->where.is_in_module || !accept_planted(walk, &planted) ||
+	    !is_signal_trampoline(&planted.where))
+		return false;
+	*caller = planted;
+	return true;
+}
+
+static bool is_believable(struct walk *walk, struct frame_state *caller, bool is_guess)
+{
+	const struct cached_pc *where = &caller->where;
+
+	if (!find_pc(walk, caller, true))
+		return false;
+	if (walk->rule_source) {
+		enum answer is_caller = walk->rule_source->is_caller(
+			walk->rule_source, walk->frame->registers.value[REG_PC], &caller->registers,
+			&walk->stack.memory, is_guess);
+
+		if (is_caller != ANSWER_UNKNOWN)
+			return is_caller == ANSWER_YES;
+	}
+	if (is_guess)
+		return cached_pc_follows_call(&caller->where) == ANSWER_YES ||
+		       accept_signal_frame(walk, caller);
+	/* Inside a JIT function the name is the same either way, and its bytes may be fake. */
+	if (where->is_in_jit_code ? !where->ends_jit_code : is_framed_vm_code(where))
+		return true;
+	enum answer follows_call = cached_pc_follows_call(&caller->where);
+
+	if (follows_call == ANSWER_YES ||
+	    (follows_call == ANSWER_UNKNOWN && (where->is_in_jit_code || where->is_in_module)))
+		return true;
+	/* Only a file's bytes are sure enough to refuse a frame by. */
+	return accept_planted(walk, caller) || where->is_in_jit_code || !where->is_in_module;
+}
+
+/* Go's rules do not mention the frame pointer, though its functions do save it. */
+static void restore_frame_pointer(struct walk *walk, const struct cfi_rule *rule,
+				  struct frame_state *caller)
+{
+	const struct registers *callee = &walk->frame->registers;
+	uint64_t record, fp;
+
+	if (!registers_get(callee, REG_FP, &record) ||
+	    !arch_is_frame_record(record, callee->value[REG_SP], caller->registers.value[REG_SP]))
+		return;
+	if (!(rule->specified & REGISTER_BIT(REG_FP)) &&
+	    cfi_memory_read(&walk->stack.memory, record, &fp))
+		registers_set(&caller->registers, REG_FP, fp);
+	caller->ends_chain = registers_get(&caller->registers, REG_FP, &fp) && !fp;
+}
+
+enum outcome walk_try_rule(struct walk *walk, const struct cfi_rule *rule, bool is_guess)
+{
+	struct frame_state *caller = walk->caller;
+
+	if (!rule)
+		return REJECTED;
+	if (walk->frame->is_sp_lower_bound && !cfi_rule_recover_sp(rule, &walk->frame->registers))
+		return REJECTED;
+	caller->is_planted = caller->ends_chain = false;
+	caller->is_sp_lower_bound = rule->is_cfa_lower_bound;
+	walk->stack.ran_out = false;
+	if (!cfi_rule_apply(rule, &walk->frame->registers, &walk->stack.memory, &caller->registers))
+		return walk->stack.ran_out ? RAN_OUT : REJECTED;
+	if (!makes_progress(walk, rule, caller->registers.value[REG_SP]) ||
+	    !(rule->is_signal_frame ? find_pc(walk, caller, false)
+				    : is_believable(walk, caller, is_guess)))
+		return REJECTED;
+	restore_frame_pointer(walk, rule, caller);
+	record_progress(walk, caller->registers.value[REG_SP]);
+	stack_copy_prefetch(&walk->stack, caller->registers.value[REG_SP]);
+	walk->caller = walk->frame;
+	walk->frame = caller;
+	return STEPPED;
+}
