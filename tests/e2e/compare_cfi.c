@@ -56,11 +56,15 @@ static bool register_agrees(Dwarf_Frame *frame, int number, const struct cfi_rul
 			    uint64_t cfa)
 {
 	enum cfi_kind kind = rule->registers[number].kind;
+	int column = number == REG_PC ? ARCH_RETURN_COLUMN : number;
 	Dwarf_Op storage[3], *ops;
 	size_t count;
 
-	if (dwarf_frame_register(frame, number, storage, &ops, &count))
+	if (dwarf_frame_register(frame, column, storage, &ops, &count))
 		return false;
+	/* A link register that has not been saved still holds the return address. */
+	if (!count && !ops && column != number)
+		return caller->value[number] == callee->value[column];
 	/* For a register with no rule, libdw supplies its own idea of the ABI's. */
 	if (!count)
 		return kind == CFI_UNSPECIFIED || kind == (ops ? CFI_UNDEFINED : CFI_SAME_VALUE);

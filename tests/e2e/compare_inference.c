@@ -42,14 +42,20 @@ static bool find_no_rule(struct cfi_code *code, uint64_t address, struct cfi_rul
 	return false;
 }
 
-/* Where a rule that has one base register finds the caller's frame pointer; 0 for in place. */
-static int32_t frame_pointer_slot(const struct cfi_rule *rule)
+/* Where a rule that has one base register finds a register of the caller; 0 for in place. */
+static int32_t slot_of(const struct cfi_rule *rule, unsigned number)
 {
-	const struct cfi_location *location = &rule->registers[REG_FP];
+	const struct cfi_location *location = &rule->registers[number];
 
 	if (location->kind == CFI_AT_REGISTER)
 		return location->offset - rule->cfa.offset;
 	return location->kind == CFI_AT_OFFSET ? location->offset : 0;
+}
+
+/* A file may go on saying that a register is saved after it has been restored. */
+static bool agrees(const struct cfi_rule *rule, const struct cfi_rule *truth, unsigned number)
+{
+	return !slot_of(rule, number) || slot_of(rule, number) == slot_of(truth, number);
 }
 
 static void judge(struct subject *subject, uint64_t pc, bool is_return, struct tally *tally)
@@ -72,11 +78,10 @@ static void judge(struct subject *subject, uint64_t pc, bool is_return, struct t
 	enum cfi_inference trust = cfi_infer(&subject->code, pc, &rule);
 
 	/* The file does not say where the frame pointer points, unless its own rule uses that. */
-	if (trust == CFI_INFERRED_NOTHING || rule.cfa.base != REG_SP) {
+	if (trust == CFI_INFERRED_NOTHING || rule.cfa.base != REG_SP || rule.is_cfa_lower_bound) {
 		tally->unknown++;
-	} else if (rule.cfa.offset == truth.cfa.offset &&
-		   (!frame_pointer_slot(&rule) ||
-		    frame_pointer_slot(&rule) == frame_pointer_slot(&truth))) {
+	} else if (rule.cfa.offset == truth.cfa.offset && agrees(&rule, &truth, REG_PC) &&
+		   agrees(&rule, &truth, REG_FP)) {
 		tally->right++;
 	} else {
 		tally->wrong++;
@@ -97,6 +102,14 @@ static bool is_padding(const cs_insn *instruction)
 	return !strcmp(instruction->mnemonic, "nop") || !strcmp(instruction->mnemonic, "int3");
 }
 
+/* Capstone 4 has no group for arm64's calls. */
+static bool is_call(const cs_insn *instruction)
+{
+	const char *name = instruction->mnemonic;
+
+	return !strcmp(name, "call") || !strcmp(name, "bl") || !strcmp(name, "blr");
+}
+
 static void judge_function(struct subject *subject, csh disassembler, struct tally tallies[2])
 {
 	size_t size = subject->function.end - subject->function.start;
@@ -109,7 +122,7 @@ static void judge_function(struct subject *subject, csh disassembler, struct tal
 	while (cs_disasm_iter(disassembler, &at, &size, &pc, instruction)) {
 		if (!is_padding(instruction))
 			judge(subject, instruction->address, false, &tallies[0]);
-		if (cs_insn_group(disassembler, instruction, CS_GRP_CALL))
+		if (is_call(instruction))
 			judge(subject, pc, true, &tallies[1]);
 	}
 	cs_free(instruction, 1);
@@ -129,7 +142,6 @@ int main(int argc, char **argv)
 		errx(2, "usage: compare_inference named|stripped N FILE");
 	if (cs_open(ARCH_CAPSTONE_ARCH, ARCH_CAPSTONE_MODE, &disassembler))
 		errx(1, "cannot start the disassembler");
-	cs_option(disassembler, CS_OPT_DETAIL, CS_OPT_ON);
 	subject.is_named = !strcmp(argv[1], "named");
 
 	for (enum cfi_entry entry;

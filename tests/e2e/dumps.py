@@ -4,9 +4,9 @@ import struct
 
 
 class Dump:
-    def __init__(self, order="<", magic=0x4A695444, version=1, header_size=40):
+    def __init__(self, order="<", magic=0x4A695444, version=1, header_size=40, machine=62):
         self.order = order
-        self.data = self.pack("6I2Q", magic, version, header_size, 62, 0, 7, 5, 0)
+        self.data = self.pack("6I2Q", magic, version, header_size, machine, 0, 7, 5, 0)
 
     def pack(self, layout, *values):
         return struct.pack(self.order + layout, *values)

@@ -23,7 +23,7 @@ def build(request, folder, tmp_path_factory):
 @pytest.mark.parametrize("flags", [[], ["-buildmode=pie"], ["-ldflags=-extldflags=-static"]])
 def test_c_has_its_goroutines_callers(lab, build, flags):
     build(*flags, SOURCES / "calls-c.go")
-    check_callers_of_c(lab)
+    check_callers_of_c(lab.launch("./calls-c"))
 
 
 @pytest.mark.parametrize("link", LINKS)

@@ -42,17 +42,15 @@ def test_go_is_named_from_its_own_table(lab, flags):
 
 def test_c_that_go_calls_has_its_goroutines_callers(lab):
     go("build", SOURCES / "calls-c.go", folder=lab.folder)
-    check_callers_of_c(lab)
+    check_callers_of_c(lab.launch("./calls-c"))
 
 
-def check_callers_of_c(lab):
-    profile = lab.launch("./calls-c")
+def check_callers_of_c(profile, root=r"runtime\.goexit"):
     calls = r"main\.repeat;main\.{0};main\._Cfunc_enter[^;]*;(runtime\.cgocall;)?"
     calls += r"runtime\.asmcgocall;"
     chains = [r"runtime\.main;main\.main;" + calls.format("first"),
               r"main\.main\.[^;]*;" + calls.format("second")]
-    shares = [profile.share(r"^;calls-c;runtime\.goexit;" + chain, among=";crunch;")
-              for chain in chains]
+    shares = [profile.share(f"^;calls-c[^;]*;{root};{chain}", among=";crunch;") for chain in chains]
     assert min(shares) > 0 and sum(shares) >= 0.95
 
 

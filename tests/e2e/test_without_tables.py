@@ -1,6 +1,5 @@
 """Whole stacks through code that has neither unwind tables nor frame pointers."""
 
-import platform
 import random
 import re
 import subprocess
@@ -9,9 +8,6 @@ import pytest
 
 from harness import BUILT, ROOT, SOURCES, program
 
-pytestmark = pytest.mark.skipif(platform.machine() != "x86_64",
-                                reason="only x86-64 has the thorough search")
-
 
 def library(user, name):
     listing = subprocess.check_output([program("ldd"), user], text=True)
@@ -19,13 +15,17 @@ def library(user, name):
 
 
 def compare_inference(path, symbols, stride):
-    """Returns the shares of right and of wrong rules."""
-    output = subprocess.check_output([ROOT / "build/sanitized/compare_inference", symbols,
-                                      str(stride), path], text=True)
+    print(path, symbols)
+    return shares_of_rules(subprocess.check_output(
+        [ROOT / "build/sanitized/compare_inference", symbols, str(stride), path], text=True))
+
+
+def shares_of_rules(output):
+    """Returns the shares of right and of wrong rules in what compare_inference printed."""
     tallies = re.findall(r"(\d+) right, (\d+) unknown, (\d+) wrong", output)
     right, unknown, wrong = (sum(map(int, column)) for column in zip(*tallies))
     total = right + unknown + wrong
-    print(f"{path}, {symbols}: {total} rules, {right / total:.2%} right, {wrong / total:.2%} wrong")
+    print(f"{total} rules, {right / total:.2%} right, {wrong / total:.2%} wrong")
     assert total > 1000
     return right / total, wrong / total
 

@@ -7,16 +7,22 @@ FUZZ := $(BUILD)/fuzz
 FUZZ_CFLAGS := $(FUZZ_OPTIMISE) -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined \
 	-fno-sanitize-recover=all
 FUZZ_OBJECTS := $(patsubst %.c,$(FUZZ)/%.o,$(filter-out user/cli/%,$(SOURCES)))
-FUZZ_TARGETS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
+FUZZ_WHOLE := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
+FUZZ_TARGETS := $(FUZZ_WHOLE) $(MACHINES)
 
 $(FUZZ)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CLANG) $(BASE_FLAGS) $(FUZZ_CFLAGS) -MMD -MP -c -o $@ $<
 $(eval $(call extra_inputs,$(FUZZ)))
--include $(FUZZ_OBJECTS:.o=.d) $(FUZZ_TARGETS:%=$(FUZZ)/tests/fuzz/%.d)
+-include $(FUZZ_OBJECTS:.o=.d) $(FUZZ_WHOLE:%=$(FUZZ)/tests/fuzz/%.d)
 
-$(FUZZ_TARGETS:%=$(FUZZ)/%): $(FUZZ)/%: $(FUZZ)/tests/fuzz/%.o $(FUZZ_OBJECTS)
+$(FUZZ_WHOLE:%=$(FUZZ)/%): $(FUZZ)/%: $(FUZZ)/tests/fuzz/%.o $(FUZZ_OBJECTS)
 	$(CLANG) -fuse-ld=lld -fsanitize=fuzzer,address,undefined -o $@ $^ $(LDLIBS)
+
+$(MACHINES:%=$(FUZZ)/%): $(FUZZ)/%: tests/fuzz/machine/code.c $(wildcard user/arch/*.[ch] user/arch/*/*)
+	mkdir -p $(FUZZ)/corpus/$*
+	$(CLANG) -Iuser/arch/$* $(BASE_FLAGS) $(FUZZ_CFLAGS) -fuse-ld=lld -fsanitize=fuzzer -o $@ $< \
+		$(wildcard user/arch/*.c) $(filter-out %/counter.c,$(wildcard user/arch/$*/*.c))
 
 .PHONY: fuzz fuzz-programs fuzz-seeds $(FUZZ_TARGETS:%=fuzz-%)
 fuzz:

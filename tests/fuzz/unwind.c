@@ -104,45 +104,6 @@ static void search_section(const struct scene *scene, struct cursor rules)
 	cfi_table_find(&table, widen(scene->registers[REG_PC]), &rule);
 }
 
-struct scene_code {
-	struct cfi_code code;
-	const struct scene *scene;
-};
-
-static size_t read_scene(struct cfi_code *code, uint64_t address, uint8_t *out, size_t size)
-{
-	const struct scene *scene = CONTAINER_OF(code, struct scene_code, code)->scene;
-
-	size = address - CODE < CODE_SIZE ? MIN(size, CODE + CODE_SIZE - address) : 0;
-	if (size)
-		memcpy(out, scene->code + (address - CODE), size);
-	return size;
-}
-
-static bool find_outer_rule(struct cfi_code *code, uint64_t address, struct cfi_rule *rule)
-{
-	(void)code;
-	cfi_rule_init(rule, REG_SP, (int32_t)(address % 256));
-	return address & 256;
-}
-
-/* The code again, as a file's. */
-static void search_code(const struct scene *scene)
-{
-	struct cfi_surroundings surroundings = {
-		.is_return = scene->flags & 16,
-		.is_in_file = true,
-		.is_brief = scene->flags & 32,
-		.entry = scene->flags & 64 ? CODE : 0,
-		.find_rule = find_outer_rule,
-	};
-	struct scene_code source = { { read_scene, &surroundings }, scene };
-	struct cfi_rule rule;
-
-	if (cfi_infer(&source.code, widen(scene->registers[REG_PC]), &rule))
-		CHECK(rule.cfa.kind == CFI_IS_REGISTER);
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct cursor rules = cursor_over(data, size);
@@ -150,7 +111,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	cursor_copy(&rules, &scene, sizeof(scene));
 	search_section(&scene, rules);
-	search_code(&scene);
 
 	struct proc nobody = { .leader = -1, .directory = -1, .root = -1, .memory = -1 };
 	struct resolver_options options = { .max_depth = 100 };
