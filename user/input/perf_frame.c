@@ -22,11 +22,14 @@ static bool strip_offset(char *text)
 /* Fields such as insn and iregs follow "SYMBOL+0x1f (FILE)". Returns the place of the "(". */
 static size_t strip_later_fields(char *text, size_t at)
 {
+	if (text[at])
+		return at;
+
 	char *offset = text_after(text, UNKNOWN " (") ? text : strstr(text, "+0x");
 	char *file = offset ? strchr(offset, ' ') : NULL;
 	char *end = file && file[1] == '(' ? strstr(file, ") ") : NULL;
 
-	if (text[at] || !end)
+	if (!end)
 		return at;
 	end[1] = '\0';
 	return (size_t)(file + 1 - text);
@@ -82,9 +85,11 @@ uint32_t perf_frame_add(struct profile *profile, const struct perf_frame *frame)
 		source.module = file;
 	else if (is_named)
 		source.kind = FRAME_JIT;
-	if (!is_named && source.module && *file)
-		source.function = place = *file == '[' ? alloc_string(file)
-						       : alloc_printf("[%s]", text_basename(file));
+	if (!is_named && source.module && *file) {
+		place = *file == '[' ? alloc_string(file)
+				     : alloc_printf("[%s]", text_basename(file));
+		source.function = place;
+	}
 	input_classify(&source);
 	return profile_add_frame(profile, &source);
 }
