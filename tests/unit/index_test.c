@@ -160,6 +160,21 @@ TEST(a_reused_address_in_a_map_has_no_name_between_two_looks)
 	assert_string_equal(name_at(live, 0x6000, add_line(live, "ne\n")), "half a line");
 }
 
+TEST(a_line_that_is_read_late_does_not_outlive_its_code)
+{
+	struct live *live = *state;
+	struct timeline *timeline = &live->index.mapped;
+	uint64_t t = live->start;
+
+	/* The look at t + 10 was held up until t + 30, and the third line came in between. */
+	jit_code_add_between(timeline, jit_code_create(0x5000, 16, "first"), t, t + 1);
+	jit_code_add_between(timeline, jit_code_create(0x5000, 16, "second"), t + 5, t + 30);
+	jit_code_add_between(timeline, jit_code_create(0x5000, 16, "third"), t + 10, t + 40);
+	assert_string_equal(name_at(live, 0x5000, t + 4), "first");
+	assert_string_equal(name_at(live, 0x5000, t + 35), "");
+	assert_string_equal(name_at(live, 0x5000, t + 40), "third");
+}
+
 #undef T
 #define T(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
@@ -168,4 +183,5 @@ RUN(T(a_move_ends_one_range_and_starts_another), T(a_time_namespace_is_allowed_f
     T(a_dump_that_is_cut_casts_doubt_only_on_reused_addresses),
     T(a_dump_that_does_not_answer_casts_the_same_doubt),
     T(the_map_fills_in_and_yields_to_a_sound_dump),
-    T(a_reused_address_in_a_map_has_no_name_between_two_looks))
+    T(a_reused_address_in_a_map_has_no_name_between_two_looks),
+    T(a_line_that_is_read_late_does_not_outlive_its_code))

@@ -54,6 +54,7 @@ static void widen(const struct timeline_range *range, void *context)
 
 	hull->start = MIN(hull->start, range->start);
 	hull->end = MAX(hull->end, range->end);
+	hull->since = MAX(hull->since, range->since);
 }
 
 bool jit_code_add_between(struct timeline *timeline, struct jit_code *code, uint64_t absent_at,
@@ -74,8 +75,13 @@ bool jit_code_add_between(struct timeline *timeline, struct jit_code *code, uint
 		return false;
 
 	uint64_t start = MAX(hull.start, code->address);
+	uint32_t size = (uint32_t)(MIN(hull.end, end) - start);
 
-	add_unknown(timeline, start, (uint32_t)(MIN(hull.end, end) - start), absent_at + 1);
+	add_unknown(timeline, start, size, absent_at + 1);
+	/* What the last look found is dated by when it ended, and may have been replaced by then.
+	 */
+	if (hull.since > absent_at)
+		add_unknown(timeline, start, size, hull.since);
 	jit_code_add(timeline, code, present_at);
 	return true;
 }
