@@ -157,7 +157,7 @@ def test_the_source_view_has_callers_and_leaves(lab, python):
 @pytest.mark.parametrize("way, name, depth", [("deep", "descend", 900),
                                               ("deep_by_c", "descend_by_c", 450)])
 def test_the_default_recursion_limit_fits(lab, python, way, name, depth):
-    profile = lab.profile(lab.start(python, CALLS, way, depth), 300 * LONGER, "-F", 499)
+    profile = lab.profile(lab.start(python, CALLS, way, depth), 300 + 300 * LONGER, "-F", 399)
     check_exact(profile, way, *[name] * (depth + 1), "spin")
     if way == "deep" and minor(python) >= 11:
         assert profile.share(INCOMPLETE) <= 0.005
