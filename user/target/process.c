@@ -129,6 +129,7 @@ void process_add_runtime(struct process *process, const struct runtime *runtime,
 {
 	struct cfi_rule rule;
 
+	process->has_own_convention |= runtime->calls_from_frame != NULL;
 	if (process->jit_rule)
 		return;
 	if (process->family.parent && process->family.parent->jit_rule)

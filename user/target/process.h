@@ -67,6 +67,7 @@ struct process {
 	struct cfi_rule *jit_rule; /* what its runtime says of all its JIT frames; or NULL */
 	const struct runtime *read_runtime; /* a VM reader names its code, with no log; or NULL */
 	int64_t go_slot;		    /* as in its capture settings */
+	bool has_own_convention;	    /* its files hold code that does not call as C does */
 	bool calls_from_frames; /* its generated code has a frame record whenever it calls */
 	struct rule_source *rule_source; /* a VM reader's, for its generated code; or NULL */
 

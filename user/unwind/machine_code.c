@@ -144,9 +144,8 @@ enum cfi_inference machine_code_infer(const struct code_location *location, bool
 		.entry = function.start,
 		.find_rule = find_file_rule,
 	};
-	/* V8 keeps to no convention but its own, even in the code that its file holds. */
 	bool is_native =
-		location->module && !location->code && !location->process->calls_from_frames;
+		location->module && !location->code && !location->process->has_own_convention;
 	struct code_source source = { { read_code, is_native ? &surroundings : NULL }, location };
 	uint64_t pc = location->address + is_return;
 

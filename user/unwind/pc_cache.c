@@ -123,6 +123,11 @@ struct code_location cached_pc_location(const struct cached_pc *pc)
 	return *location;
 }
 
+static bool is_framed_caller(const struct process *process, bool is_return)
+{
+	return is_return && (process->calls_from_frames || process->rule_source);
+}
+
 static uint32_t add_key(struct intern *keys, const struct code_location *location, bool is_return)
 {
 	struct pc_key key = { .address = location->address * 2 + is_return };
@@ -136,14 +141,12 @@ static uint32_t add_key(struct intern *keys, const struct code_location *locatio
 		key.module = location->module->serial;
 		size = sizeof(key.module);
 	} else {
-		bool is_framed =
-			location->process->calls_from_frames || location->process->rule_source;
+		bool lasts = is_framed_caller(location->process, is_return);
 
 		key.undescribed.process = location->process->serial;
 		key.undescribed.mapping = (uintptr_t)location->mapping;
 		key.undescribed.period =
-			location->time /
-			(is_return && is_framed ? FRAMED_CALLER_LIFE : UNDESCRIBED_LIFE);
+			location->time / (lasts ? FRAMED_CALLER_LIFE : UNDESCRIBED_LIFE);
 		size = sizeof(key.undescribed);
 	}
 	return intern_add(keys, &key, sizeof(key.address) + size);
@@ -161,7 +164,9 @@ static bool find_afresh(struct cached_pc *pc, struct shortcut *shortcut)
 	pc->ends_jit_code = code && location.address + 1 == code->address + code->size;
 	if (pc->id == cache->facts.count)
 		*array_add(&cache->facts) = (struct pc_facts){ 0 };
-	if (cache->is_sure && (code || location.module)) {
+	if (cache->is_sure && (code || location.module ||
+			       (location.mapping && !location.is_jit &&
+				is_framed_caller(cache->process, pc->is_return)))) {
 		struct changes *changes = cache->process->space.changes;
 
 		*shortcut = (struct shortcut){
@@ -179,6 +184,12 @@ static bool find_afresh(struct cached_pc *pc, struct shortcut *shortcut)
 	return location.mapping || location.is_jit;
 }
 
+static bool has_expired(const struct shortcut *shortcut, uint64_t time)
+{
+	return !shortcut->is_in_jit_code && !shortcut->is_in_module &&
+	       shortcut->learnt / FRAMED_CALLER_LIFE != time / FRAMED_CALLER_LIFE;
+}
+
 bool pc_cache_find(struct cached_pc *found, struct pc_cache *cache, uint64_t pc, bool is_return)
 {
 	uint64_t address = pc - is_return;
@@ -194,7 +205,7 @@ bool pc_cache_find(struct cached_pc *found, struct pc_cache *cache, uint64_t pc,
 		.ends_jit_code = shortcut->ends_jit_code,
 	};
 	if (cache->is_sure && shortcut->address == address && shortcut->is_return == is_return &&
-	    shortcut->process == cache->process->serial &&
+	    shortcut->process == cache->process->serial && !has_expired(shortcut, cache->time) &&
 	    changes_precede(cache->process->space.changes, address,
 			    MIN(shortcut->learnt, cache->time)))
 		return true;
@@ -244,19 +255,33 @@ static bool find_jit_rule(const struct jit_code *code, uint64_t address, struct 
 	return found;
 }
 
+/* The frame pointer is then the rule, and there is no need to read the log or the code. */
+static bool has_called_from_frame(const struct cached_pc *pc, const struct jit_code *code)
+{
+	return pc->is_return && code && runtime_calls_from_frame(code->name);
+}
+
+/* Each of these first rules out what it can without the facts, which have often left the cache. */
+
 const struct cfi_rule *cached_pc_jit_rule(const struct cached_pc *pc)
 {
-	struct cfi_rule rule;
+	if (!pc->is_in_jit_code)
+		return NULL;
+	if (must_learn(pc, FACT_JIT_RULE)) {
+		const struct jit_code *code = cached_pc_location(pc).code;
+		struct cfi_rule rule;
 
-	if (pc->is_in_jit_code && must_learn(pc, FACT_JIT_RULE) &&
-	    find_jit_rule(cached_pc_location(pc).code, pc->address, &rule))
-		facts_of(pc)->jit_rule = keep(pc, &rule);
+		if (!has_called_from_frame(pc, code) && find_jit_rule(code, pc->address, &rule))
+			facts_of(pc)->jit_rule = keep(pc, &rule);
+	}
 	return facts_of(pc)->jit_rule;
 }
 
 const struct cfi_rule *cached_pc_file_rule(const struct cached_pc *pc)
 {
-	if (pc->is_in_module && must_learn(pc, FACT_FILE_RULE)) {
+	if (!pc->is_in_module)
+		return NULL;
+	if (must_learn(pc, FACT_FILE_RULE)) {
 		struct code_location location = cached_pc_location(pc);
 		struct cfi_rule rule;
 
@@ -269,10 +294,14 @@ const struct cfi_rule *cached_pc_file_rule(const struct cached_pc *pc)
 
 const struct cfi_rule *cached_pc_runtime_rule(const struct cached_pc *pc)
 {
-	if ((pc->is_in_jit_code || !pc->is_in_module) && must_learn(pc, FACT_RUNTIME_RULE)) {
+	const struct process *process = pc->cache->process;
+
+	if ((pc->is_in_module && !pc->is_in_jit_code) ||
+	    (!process->jit_rule && !process->family.parent))
+		return NULL;
+	if (must_learn(pc, FACT_RUNTIME_RULE)) {
 		struct code_location location = cached_pc_location(pc);
-		/* With no log, the runtime's code is known by being in shared memory, as PHP's is.
-		 */
+		/* With no log, a runtime's code is known by being in shared memory, as PHP's is. */
 		bool is_runtimes =
 			location.code || (location.mapping && location.mapping->is_shared);
 		const struct cfi_rule *rule = is_runtimes ? location.describer->jit_rule : NULL;
@@ -289,8 +318,7 @@ const struct cfi_rule *cached_pc_inferred_rule(const struct cached_pc *pc,
 		struct code_location location = cached_pc_location(pc);
 		struct cfi_rule rule;
 
-		if (!(pc->is_return && location.code &&
-		      runtime_calls_from_frame(location.code->name)))
+		if (!has_called_from_frame(pc, location.code))
 			facts_of(pc)->trust = machine_code_infer(&location, pc->is_return, &rule);
 		if (facts_of(pc)->trust != CFI_INFERRED_NOTHING)
 			facts_of(pc)->inferred_rule = keep(pc, &rule);

@@ -7,6 +7,8 @@
 /* How much a trace, and the code that leaves it, may have pushed on an interpreter's frame. */
 #define MAX_PUSHED 1536
 #define MAX_TRIAL_STEPS 4096
+/* A larger frame takes longer to look through than its code does to follow. */
+#define MAX_SCANNED 768
 
 static bool is_near_base(const struct walk *walk, uint64_t reach)
 {
@@ -127,7 +129,7 @@ static enum outcome try_frame_without_record(struct walk *walk)
 	enum cfi_inference trust;
 
 	if (!where->is_in_module || where->is_in_jit_code ||
-	    where->cache->process->calls_from_frames)
+	    where->cache->process->has_own_convention)
 		return REJECTED;
 
 	const struct cfi_rule *rule = cached_pc_searched_rule(where, &trust);
@@ -136,6 +138,29 @@ static enum outcome try_frame_without_record(struct walk *walk)
 	    rule->cfa.offset <= ARCH_CALL_PUSHES)
 		return REJECTED;
 	return walk_try_rule(walk, rule, true);
+}
+
+static bool is_executable(const struct walk *walk, uint64_t address)
+{
+	const struct pc_cache *cache = walk->frame->where.cache;
+
+	return timeline_find_past(&cache->process->space, address, cache->time).item;
+}
+
+/* Whether a caller may lie before the frame pointer's record. It would have left its address. */
+static bool may_precede_record(struct walk *walk)
+{
+	uint64_t sp = walk->frame->registers.value[REG_SP], fp, word;
+	struct cfi_rule entry;
+
+	cfi_rule_init_entry(&entry);
+	if (!registers_get(&walk->frame->registers, REG_FP, &fp) || fp - sp > MAX_SCANNED ||
+	    !find_return_address(walk, &entry, &word) || is_executable(walk, word))
+		return true;
+	for (uint64_t at = sp; at < fp; at += WORD_SIZE)
+		if (!cfi_memory_read(&walk->stack.memory, at, &word) || is_executable(walk, word))
+			return true;
+	return false;
 }
 
 /* A fiber's first function is entered by a jump, with zero for a return address. */
@@ -213,7 +238,8 @@ static enum outcome step(struct walk *walk)
 	if (outcome == REJECTED && is_described)
 		outcome = try_inference(walk, false);
 	/* A VM's leaf may be in a prologue or an epilogue. */
-	if (outcome == REJECTED && !where->is_return && is_framed_vm_code(where))
+	if (outcome == REJECTED && !where->is_return && is_framed_vm_code(where) &&
+	    may_precede_record(walk))
 		outcome = try_inference(walk, true);
 	if (outcome == REJECTED)
 		outcome = walk_try_rule(walk, cached_pc_runtime_rule(where), true);
