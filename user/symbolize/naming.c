@@ -4,27 +4,39 @@
 
 #define NO_FRAME UINT32_MAX
 #define MAX_FUNCTIONS (256 * KIB)
-
-/* The first word of the keys that are of one size. */
-enum key_kind {
-	KEY_SYMBOL,
-	KEY_VM_FRAME,
-};
+#define RECENT_BITS 12
 
 struct named_function {
 	struct function_name name;
 	uint32_t frame; /* NO_FRAME until it is known, and where it differs by address */
 };
 
+struct vm_frame_key {
+	uint64_t process;
+	uint64_t id;
+	const char *tier;
+	const char *file;
+	uint64_t line;
+};
+
+/* Finding one of these misses the CPU's cache once, where `keys` does so four times. */
+struct recent_vm_frame {
+	struct vm_frame_key key;
+	struct named_function function;
+} __attribute__((aligned(ARCH_CACHE_LINE)));
+
 void naming_deinit(struct naming *naming)
 {
+	free(naming->recent);
+	naming->recent = NULL;
 	intern_deinit(&naming->keys);
 	array_free(&naming->functions);
 	array_free(&naming->by_pc);
 	idmap_deinit(&naming->kernel_frames);
 }
 
-/* Gives a function its entry. `*is_new` then tells the caller to name it. */
+/* Gives a function its entry. Each kind of key has a size of its own. `*is_new` then tells the
+ * caller to name it. */
 static struct named_function *add_function(struct naming *naming, const void *key, size_t size,
 					   bool *is_new)
 {
@@ -79,7 +91,7 @@ static struct named_function *find_native_function(struct naming *naming,
 	if (!symbol)
 		return NULL;
 
-	const uint64_t key[] = { KEY_SYMBOL, module->serial, symbol->address };
+	const uint64_t key[] = { module->serial, symbol->address };
 	struct named_function *function = add_function(naming, key, sizeof(key), &is_new);
 
 	if (is_new) {
@@ -176,13 +188,12 @@ struct named_code naming_pc(struct naming *naming, const struct cached_pc *pc)
 	return *code;
 }
 
-struct named_code naming_vm_frame(struct naming *naming, const struct process *process,
-				  const struct vm_frame *frame)
+static struct named_function find_vm_function(struct naming *naming, const struct process *process,
+					      const struct vm_frame *frame,
+					      const struct vm_frame_key *key)
 {
-	const uint64_t key[] = { KEY_VM_FRAME,		 process->serial,	 frame->id,
-				 (uintptr_t)frame->tier, (uintptr_t)frame->file, frame->line };
 	bool is_new;
-	struct named_function *function = add_function(naming, key, sizeof(key), &is_new);
+	struct named_function *function = add_function(naming, key, sizeof(*key), &is_new);
 
 	if (is_new) {
 		AUTO_FREE char *raw = alloc_printf("%s%s", frame->prefix, frame->name);
@@ -195,8 +206,27 @@ struct named_code naming_vm_frame(struct naming *naming, const struct process *p
 		source.number = frame->line;
 		function->frame = profile_add_frame(naming->names, &source);
 	}
-	return (struct named_code){ .name = function->name,
-				    .frame = function->frame,
+	return *function;
+}
+
+struct named_code naming_vm_frame(struct naming *naming, const struct process *process,
+				  const struct vm_frame *frame)
+{
+	const struct vm_frame_key key = { process->serial, frame->id, frame->tier, frame->file,
+					  frame->line };
+	uint64_t hash = (key.id + (key.line << 32) + (key.process << 48)) * 0x9e3779b97f4a7c15;
+
+	if (!naming->recent)
+		naming->recent = alloc_zeroed_aligned(sizeof(*naming->recent) << RECENT_BITS,
+						      sizeof(*naming->recent));
+
+	struct recent_vm_frame *recent = &naming->recent[hash >> (64 - RECENT_BITS)];
+
+	if (memcmp(&recent->key, &key, sizeof(key)) != 0)
+		*recent = (struct recent_vm_frame){ key, find_vm_function(naming, process, frame,
+									  &key) };
+	return (struct named_code){ .name = recent->function.name,
+				    .frame = recent->function.frame,
 				    .is_known = true };
 }
 

@@ -17,7 +17,8 @@ struct naming {
 	ARRAY(struct named_function) functions;
 	ARRAY(struct named_code) by_pc; /* numbered as the pc cache's entries are */
 	uint64_t pc_generation;
-	struct idmap kernel_frames; /* by address, a frame plus one */
+	struct recent_vm_frame *recent; /* by hash */
+	struct idmap kernel_frames;	/* by address, a frame plus one */
 };
 
 struct named_code {

@@ -23,7 +23,8 @@ const struct v8_builtin *v8_find_builtin(const struct v8_process *v8, const stru
 	const struct v8_builtin *builtin =
 		v8->builtins ? v8_build_builtin(v8->build, offset) : NULL;
 
-	if (!builtin && where->is_in_module && v8->build->code_address) {
+	if (!builtin && where->is_in_module && v8->build->code_address &&
+	    !cached_pc_file_rule(where)) {
 		struct code_location location = cached_pc_location(where);
 
 		offset = location.module_address - v8->build->code_address;

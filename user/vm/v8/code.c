@@ -8,6 +8,13 @@
 #define WRAPPED_SHARED 8
 #define REGION (256 * KIB)
 #define FOREIGN_LIFE (5 * SECOND)
+#define RETURN_BITS 13
+
+/* No two compilations of one function will both have a call that returns to one address. */
+struct v8_return {
+	uint64_t address;
+	struct v8_code *code; /* which was surely there when a call returned to it */
+};
 
 void v8_codes_clear(struct v8_codes *codes)
 {
@@ -21,6 +28,8 @@ void v8_codes_clear(struct v8_codes *codes)
 	}
 	array_free(&codes->all);
 	array_free(&codes->current);
+	free(codes->returns);
+	codes->returns = NULL;
 	codes->bytes = 0;
 }
 
@@ -49,7 +58,7 @@ static struct v8_code *keep(struct v8_codes *codes, const struct v8_code *fresh)
 	struct v8_code **items = array_reserve(&codes->current, count + 1);
 
 	while (end < count && items[end]->start < code->start + code->size)
-		end++;
+		items[end++]->is_displaced = true;
 	memmove(items + first + 1, items + end, (count - end) * sizeof(*items));
 	items[first] = code;
 	codes->current.count = first + 1 + count - end;
@@ -89,6 +98,19 @@ static bool read_baseline(struct v8_codes *codes, const struct v8_code_query *qu
 	return true;
 }
 
+/* The index of the first entry in a table of inlinings that has the same literal as entry `last`.
+ */
+static size_t first_with_literal(const uint8_t *table, size_t last)
+{
+	const uint8_t *literals = table + sizeof(uint64_t);
+	size_t index = 0;
+
+	while (memcmp(literals + index * INLINING_SIZE, literals + last * INLINING_SIZE,
+		      sizeof(int32_t)) != 0)
+		index++;
+	return index;
+}
+
 static void read_inlinings(struct v8_functions *functions, const struct v8_object *deopt_data,
 			   struct v8_code *code)
 {
@@ -107,8 +129,11 @@ static void read_inlinings(struct v8_functions *functions, const struct v8_objec
 		struct v8_inlining inlining = { .function = code->function,
 						.call = v8_position_unpack(cursor_u64(&entry)) };
 		int32_t literal = (int32_t)cursor_u32(&entry);
+		size_t first = first_with_literal(table.data, i);
 
-		if (literal >= 0)
+		if (first < i)
+			inlining.function = code->inlinings.items[first].function;
+		else if (literal >= 0)
 			inlining.function =
 				v8_function_at(functions, code->tid,
 					       v8_strengthen(v8_element(heap, &literals, literal)));
@@ -152,9 +177,11 @@ static bool read_optimised(struct v8_functions *functions, const struct v8_code_
 static struct v8_code *read_code(struct v8_codes *codes, const struct v8_code_query *query,
 				 const struct v8_code_object *found)
 {
-	struct v8_code code = {
-		.start = found->start, .size = found->size, .tid = query->tid, .kind = found->kind
-	};
+	struct v8_code code = { .start = found->start,
+				.size = found->size,
+				.tid = query->tid,
+				.kind = found->kind,
+				.confirmed = codes->newest_sample };
 
 	if (code.kind == V8_CODE_BASELINE && !read_baseline(codes, query, &found->object, &code))
 		return NULL;
@@ -176,23 +203,46 @@ static bool has_stayed(struct v8_heap *heap, const struct v8_code *code)
 	       v8_is_same_function(&identity, &code->function->identity);
 }
 
-/* Returns what was there before, if the sample does not rule it out. */
-static struct v8_code *recall(const struct v8_codes *codes, const struct v8_code_query *query)
+/* Returns the code that was last read at an address, or NULL. */
+static struct v8_code *recall(const struct v8_codes *codes, uint64_t address)
 {
-	size_t index = search(codes, query->address);
+	size_t index = search(codes, address);
 	struct v8_code *code = index < codes->current.count ? codes->current.items[index] : NULL;
 
-	if (!code || code->start > query->address || code->tid != query->tid)
-		return NULL;
-	if (!code->function || find_candidate(query, &code->function->identity))
-		return code;
-	return !query->has_frame && has_stayed(codes->functions->heap, code) ? code : NULL;
+	return code && code->start <= address ? code : NULL;
 }
 
-/* No two compilations of one function will both have a call that returns to one address. */
-static uint32_t *return_slot(struct v8_code *code, uint32_t offset)
+static bool fits_sample(const struct v8_codes *codes, const struct v8_code *code,
+			const struct v8_code_query *query)
 {
-	return &code->returns[(offset * 0x9e3779b1 >> 16) % ARRAY_SIZE(code->returns)];
+	if (code->tid != query->tid)
+		return false;
+	return !code->function || find_candidate(query, &code->function->identity) ||
+	       (!query->has_frame && has_stayed(codes->functions->heap, code));
+}
+
+static struct v8_return *return_slot(struct v8_codes *codes, uint64_t address)
+{
+	if (!codes->returns) {
+		codes->returns = alloc_zeroed(1 << RETURN_BITS, sizeof(*codes->returns));
+		codes->bytes += sizeof(*codes->returns) << RETURN_BITS;
+	}
+	return &codes->returns[address * 0x9e3779b97f4a7c15 >> (64 - RETURN_BITS)];
+}
+
+/* One look serves all the samples that came before it. */
+static bool is_still_there(struct v8_codes *codes, struct v8_code *code, uint64_t time)
+{
+	struct v8_heap *heap = codes->functions->heap;
+	struct v8_code_object now;
+
+	if (time <= code->confirmed)
+		return true;
+	if (!v8_code_object_read(heap, code->start, &now) || now.size != code->size ||
+	    now.kind != code->kind)
+		return false;
+	code->confirmed = codes->newest_sample;
+	return true;
 }
 
 /* An addon may generate code too, and Node can copy its own into anonymous memory. */
@@ -215,27 +265,27 @@ static bool search_heap(struct v8_codes *codes, const struct v8_code_query *quer
 
 struct v8_code *v8_codes_find(struct v8_codes *codes, const struct v8_code_query *query)
 {
-	struct v8_heap *heap = codes->functions->heap;
-	struct v8_code *code = recall(codes, query);
-	uint32_t offset = code ? (uint32_t)(query->address - code->start) + 1 : 0;
+	struct v8_return *slot = query->is_return ? return_slot(codes, query->address) : NULL;
+	bool has_returned =
+		slot && slot->code && slot->address == query->address && !slot->code->is_displaced;
+	struct v8_code *code = has_returned ? slot->code : recall(codes, query->address);
 	struct v8_code_object now;
 
-	if (code && query->is_return && *return_slot(code, offset) == offset)
+	if (code && !fits_sample(codes, code, query))
+		code = NULL;
+	if (code && has_returned)
 		return code;
-	if (!code || !v8_code_object_read(heap, code->start, &now) || now.size != code->size ||
-	    now.kind != code->kind) {
+	if (!code || !is_still_there(codes, code, query->time)) {
 		/* The code, or else its whole process, has gone since the sample. */
 		if (!search_heap(codes, query, &now))
-			return code && (code->function ||
-					!vm_read(&heap->memory, code->start, &now, 1))
+			return code && (code->function || !vm_read(&codes->functions->heap->memory,
+								   code->start, &now, 1))
 				       ? code
 				       : NULL;
 		code = read_code(codes, query, &now);
 	}
-	if (code && query->is_return) {
-		offset = (uint32_t)(query->address - code->start) + 1;
-		*return_slot(code, offset) = offset;
-	}
+	if (code && slot)
+		*slot = (struct v8_return){ .address = query->address, .code = code };
 	return code;
 }
 

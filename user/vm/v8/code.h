@@ -24,9 +24,10 @@ struct v8_code {
 	const struct v8_function *function; /* NULL unless it is compiled JavaScript */
 	struct v8_positions positions;
 	ARRAY(struct v8_inlining) inlinings;
-	char *pattern;	     /* of a regular expression, once that is known */
-	uint32_t checksum;   /* of a regular expression's instructions */
-	uint32_t returns[8]; /* offsets that calls have returned to, while it was surely there */
+	char *pattern;	    /* of a regular expression, once that is known */
+	uint32_t checksum;  /* of a regular expression's instructions */
+	uint64_t confirmed; /* it was seen in the process after every sample up to this time */
+	bool is_displaced;
 };
 
 /* Zero it, then set the first member. */
@@ -35,6 +36,8 @@ struct v8_codes {
 	const struct v8_bytecode_sizes *sizes; /* NULL unless baseline code needs lines */
 	ARRAY(struct v8_code *) current;       /* by address */
 	ARRAY(struct v8_code *) all;
+	struct v8_return *returns; /* by hash */
+	uint64_t newest_sample;	   /* that has left the ring */
 	struct v8_foreign_region {
 		uint64_t number;
 		uint64_t until;

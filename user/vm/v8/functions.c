@@ -31,6 +31,7 @@ void v8_functions_clear(struct v8_functions *functions)
 	if (functions->maps)
 		v8_source_maps_forget(functions->maps);
 	array_free(&functions->all);
+	memset(functions->recent, 0, sizeof(functions->recent));
 	array_free(&functions->scripts);
 	intern_deinit(&functions->keys);
 	intern_deinit(&functions->script_keys);
@@ -110,8 +111,8 @@ bool v8_function_reread(struct v8_functions *functions, const struct v8_identity
 	return v8_is_same_function(&now, identity);
 }
 
-struct v8_function *v8_function_find(struct v8_functions *functions, uint32_t tid,
-				     const struct v8_identity *identity)
+static struct v8_function *find_or_read(struct v8_functions *functions, uint32_t tid,
+					const struct v8_identity *identity)
 {
 	struct cache_key key = { .identity = *identity, .tid = tid };
 	uint32_t id = intern_find(&functions->keys, &key, sizeof(key));
@@ -119,7 +120,7 @@ struct v8_function *v8_function_find(struct v8_functions *functions, uint32_t ti
 	if (id != INTERN_NONE)
 		return functions->all.items[id];
 
-	struct v8_function function = { .identity = *identity };
+	struct v8_function function = { .identity = *identity, .tid = tid };
 	struct v8_object shared;
 
 	/* Only if it is still there afterwards was all that was read its own. */
@@ -134,6 +135,20 @@ struct v8_function *v8_function_find(struct v8_functions *functions, uint32_t ti
 		sizeof(function) + (function.name ? strlen(function.name) : 0) + OVERHEAD;
 	intern_add(&functions->keys, &key, sizeof(key));
 	return *array_add(&functions->all) = alloc_copy(&function, sizeof(function));
+}
+
+struct v8_function *v8_function_find(struct v8_functions *functions, uint32_t tid,
+				     const struct v8_identity *identity)
+{
+	struct v8_function **recent =
+		&functions->recent[v8_identity_hash(identity) % ARRAY_SIZE(functions->recent)];
+
+	if (*recent && (*recent)->tid == tid && v8_is_identical(&(*recent)->identity, identity))
+		return *recent;
+
+	struct v8_function *function = find_or_read(functions, tid, identity);
+
+	return function ? *recent = function : NULL;
 }
 
 struct v8_function *v8_function_at(struct v8_functions *functions, uint32_t tid, uint64_t shared)

@@ -15,6 +15,7 @@
 struct v8_function {
 	uint64_t serial; /* never reused within a process */
 	struct v8_identity identity;
+	uint32_t tid;
 	const struct v8_script *script; /* NULL for a builtin, which has nothing below either */
 	char *name;			/* "NAME PATH:LINE:COLUMN", as in a dump */
 	bool is_mapped;
@@ -29,6 +30,8 @@ struct v8_functions {
 	bool omits_columns;
 	struct intern keys;
 	ARRAY(struct v8_function *) all;
+	struct v8_function
+		*recent[2048]; /* by hash: a look here misses the CPU's cache less often */
 	struct intern script_keys;
 	ARRAY(struct v8_script *) scripts;
 	uint64_t serials;
@@ -59,4 +62,15 @@ struct v8_place v8_function_locate(const struct v8_function *function, int32_t i
 static inline bool v8_is_same_function(const struct v8_identity *a, const struct v8_identity *b)
 {
 	return a->serial == b->serial && a->literal == b->literal;
+}
+
+/* Whether they are of one function at one address. */
+static inline bool v8_is_identical(const struct v8_identity *a, const struct v8_identity *b)
+{
+	return a->shared == b->shared && v8_is_same_function(a, b);
+}
+
+static inline uint32_t v8_identity_hash(const struct v8_identity *identity)
+{
+	return (uint32_t)(identity->shared * 0x9e3779b97f4a7c15 >> 32);
 }

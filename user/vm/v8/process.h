@@ -29,6 +29,7 @@ struct v8_process {
 	struct v8_codes codes;
 	struct v8_wasm wasm;
 	struct v8_thread threads[32]; /* by hash */
+	struct v8_identity junk[128]; /* by hash: captured, but found to be no function */
 
 	/* The sample that is being expanded. */
 	const struct sample *sample;

@@ -45,7 +45,7 @@ static struct vm *attach(const struct vm_target *target, struct capture_settings
 	v8->functions.maps = context->options.without_source_maps ? NULL : &v8->maps;
 	v8->codes.functions = v8->wasm.functions = &v8->functions;
 
-	process->calls_from_frames = true;
+	process->calls_from_frames = process->has_own_convention = true;
 	capture->vm = CAPTURE_V8;
 	capture->v8 = (struct v8_capture){ .shared_offset = (uint8_t)layout->function_shared,
 					   .script_offset = (uint8_t)layout->shared_script,
@@ -76,6 +76,22 @@ static void keep_within_bounds(struct v8_process *v8, uint64_t time)
 		forget_all(v8);
 }
 
+/* What only looks like a frame stays on the stack, and comes again in sample after sample. */
+static void read_early(struct v8_process *v8, uint32_t tid, const struct v8_identity *identity)
+{
+	struct v8_identity *junk = &v8->junk[v8_identity_hash(identity) % ARRAY_SIZE(v8->junk)];
+
+	if (!v8_is_identical(junk, identity) && !v8_function_find(&v8->functions, tid, identity))
+		*junk = *identity;
+}
+
+/* The collector's threads have words that look like frames, and each would get its own copies. */
+static bool runs_javascript(const struct v8_process *v8, const struct sample *sample)
+{
+	return sample->tid == sample->pid ||
+	       v8->threads[sample->tid % ARRAY_SIZE(v8->threads)].tid == sample->tid;
+}
+
 static void observe(struct vm *vm, const struct sample *sample)
 {
 	const struct sample_section *section = sample_section(sample, SECTION_V8_FRAMES);
@@ -87,9 +103,12 @@ static void observe(struct vm *vm, const struct sample *sample)
 		v8->heap.layout->logs_no_columns && process_has_log(v8->process);
 	keep_within_bounds(v8, sample->time);
 	vm_memory_renew(&v8->heap.memory);
+	v8->codes.newest_sample = MAX(v8->codes.newest_sample, (uint64_t)sample->time);
+	if (!runs_javascript(v8, sample))
+		return;
 	for (size_t i = 0; i < section->size / sizeof(*frames); i++)
 		if (frames[i].fp)
-			v8_function_find(&v8->functions, sample->tid, &frames[i].identity);
+			read_early(v8, sample->tid, &frames[i].identity);
 }
 
 static void detach(struct vm *vm)

@@ -30,22 +30,31 @@ static void note_unit(struct line_counter *counter, uint16_t unit, uint32_t offs
 		counter->after_return = offset + 1;
 }
 
+/* Whether any unit in a word of text is a control character, or is as high as the separators. */
+static bool may_end_line(uint64_t word, bool is_one_byte)
+{
+	uint64_t ones = is_one_byte ? 0x0101010101010101 : 0x0001000100010001;
+	uint64_t tops = ones << (is_one_byte ? 7 : 15);
+
+	return (word - ones * ('\r' + 1)) & ~word & tops || (!is_one_byte && word & ones * 0xe000);
+}
+
+/* Some scripts have 10 MB, so this looks at a word at a time. */
 static void count_lines(const struct v8_text *text, void *context)
 {
 	struct line_counter *counter = context;
-	const char *start = text->units, *end = start + text->count;
+	const size_t unit_size = text->is_one_byte ? 1 : 2, stride = sizeof(uint64_t) / unit_size;
 
-	/* Nearly every script is like this, and some have 10 MB. */
-	if (text->is_one_byte && !memchr(start, '\r', text->count)) {
-		for (const char *at = start; (at = memchr(at, '\n', (size_t)(end - at))); at++)
-			note_unit(counter, '\n', counter->offset + (uint32_t)(at - start));
-	} else {
-		for (uint32_t i = 0; i < text->count; i++) {
-			uint16_t unit = v8_text_unit(text, i);
+	for (size_t first = 0; first < text->count; first += stride) {
+		size_t end = MIN(first + stride, text->count);
+		uint64_t word = 0;
 
-			if (unit <= '\r' || unit >= 0x2028)
-				note_unit(counter, unit, counter->offset + i);
-		}
+		if (end == first + stride)
+			memcpy(&word, (const char *)text->units + first * unit_size, sizeof(word));
+		if (!may_end_line(word, text->is_one_byte))
+			continue;
+		for (size_t i = first; i < end; i++)
+			note_unit(counter, v8_text_unit(text, i), counter->offset + (uint32_t)i);
 	}
 	counter->offset += (uint32_t)text->count;
 }
