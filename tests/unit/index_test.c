@@ -175,6 +175,61 @@ TEST(a_line_that_is_read_late_does_not_outlive_its_code)
 	assert_string_equal(name_at(live, 0x5000, t + 40), "third");
 }
 
+static void assert_same_match(struct jit_match a, struct jit_match b)
+{
+	assert_int_equal(!a.code, !b.code);
+	assert_true(a.since == b.since && a.reused == b.reused);
+	if (a.code)
+		assert_true(jit_code_equal(a.code, b.code) && a.code->offset == b.code->offset &&
+			    a.code->index == b.code->index &&
+			    a.code->has_bytes == b.code->has_bytes);
+}
+
+TEST(packing_changes_no_answer)
+{
+	const uint64_t space = 4 * MIB;
+	uint64_t seed = 1, addresses[3000], sizes[ARRAY_SIZE(addresses)];
+	struct jit_index indexes[2];
+	struct builder out = { 0 };
+	struct error error;
+	char name[16];
+	int fd = scratch_file();
+
+	add_header(&out, 0);
+	for (size_t i = 0; i < ARRAY_SIZE(addresses); i++) {
+		size_t old = random_below(&seed, i + 1);
+
+		addresses[i] = 1 + random_below(&seed, space);
+		sizes[i] = 1 + random_below(&seed, random_below(&seed, 20) ? 300 : 5000);
+		snprintf(name, sizeof(name), "f%zu", i);
+		add_load(&out, 1 + i / 3, addresses[i], sizes[i], i, name);
+		if (i % 50 == 0)
+			add_move(&out, 1 + i / 3, addresses[old], 1 + random_below(&seed, space),
+				 sizes[old], old);
+		flush_to(fd, &out);
+	}
+	for (size_t i = 0; i < 2; i++) {
+		jit_index_init(&indexes[i]);
+		indexes[i].packed.least_ranges = i ? SIZE_MAX : 0;
+		assert_true(jit_dump_poll(jit_index_add_dump(&indexes[i], dup(fd), "dump", NULL),
+					  &error));
+	}
+	assert_true(indexes[0].packed.count > 1000);
+	for (size_t i = 0; i < ARRAY_SIZE(addresses); i += 2) {
+		uint64_t address = addresses[i] + random_below(&seed, sizes[i] + 9);
+		uint64_t time = random_below(&seed, 1100);
+
+		assert_same_match(jit_index_find(&indexes[0], address, time),
+				  jit_index_find(&indexes[1], address, time));
+	}
+	assert_true(indexes[0].packed.count > 0);
+	jit_index_mark_dumps(&indexes[0]);
+	assert_int_equal(indexes[0].dumped.count, indexes[1].dumped.count);
+	jit_index_deinit(&indexes[0]);
+	jit_index_deinit(&indexes[1]);
+	close(fd);
+}
+
 #undef T
 #define T(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
@@ -184,4 +239,4 @@ RUN(T(a_move_ends_one_range_and_starts_another), T(a_time_namespace_is_allowed_f
     T(a_dump_that_does_not_answer_casts_the_same_doubt),
     T(the_map_fills_in_and_yields_to_a_sound_dump),
     T(a_reused_address_in_a_map_has_no_name_between_two_looks),
-    T(a_line_that_is_read_late_does_not_outlive_its_code))
+    T(a_line_that_is_read_late_does_not_outlive_its_code), T(packing_changes_no_answer))

@@ -72,3 +72,16 @@ void idmap_remove(struct idmap *map, uint64_t key)
 		*find(map, moved.key) = moved;
 	}
 }
+
+bool idmap_next(const struct idmap *map, struct idmap_entry *entry)
+{
+	while (entry->next_slot < map->slot_count) {
+		const struct idmap_slot *slot = &map->slots[entry->next_slot++];
+
+		entry->key = slot->key;
+		entry->value = slot->value;
+		if (slot->value)
+			return true;
+	}
+	return false;
+}

@@ -4,6 +4,7 @@
 
 #include "arch/counter.h"
 #include "base/log.h"
+#include "jit/packed_code.h"
 
 /* Chunks read in one poll, so that one huge dump holds nothing else up. */
 #define POLL_CHUNKS 32
@@ -142,7 +143,12 @@ static void apply_load(struct jit_dump *dump, struct timeline *timeline,
 	code->has_bytes = cursor_left(&record->rest) >= load->code_size && !dump->reader.swapped;
 	code->lines_back = lines_back;
 	attach_unwind_info(dump, timeline, code);
-	jit_code_add_between(timeline, code, moment.earliest, moment.time);
+
+	bool is_packed =
+		moment.earliest >= moment.time && packed_code_add(timeline, code, moment.time);
+
+	if (!is_packed)
+		jit_code_add_between(timeline, code, moment.earliest, moment.time);
 	if (load->code_index == JITDUMP_INDEX_OF_LOSS && !code->name[0])
 		log_once(&dump->warned_loss,
 			 "%s could not be written to, so JIT code is unnamed until it can; free "
@@ -150,6 +156,8 @@ static void apply_load(struct jit_dump *dump, struct timeline *timeline,
 			 dump->reader.path);
 	else if (dump->writer && dump->writer->on_code)
 		dump->writer->on_code(dump->writer, code, moment.time);
+	if (is_packed)
+		free(code);
 }
 
 struct move_search {

@@ -10,12 +10,14 @@ void jit_index_init(struct jit_index *index)
 {
 	*index = (struct jit_index){ 0 };
 	jit_code_timeline_init(&index->dumped);
+	packed_code_init(&index->packed, &index->dumped);
 	jit_code_timeline_init(&index->mapped);
 }
 
 void jit_index_deinit(struct jit_index *index)
 {
 	timeline_deinit(&index->dumped);
+	packed_code_deinit(&index->packed);
 	timeline_deinit(&index->mapped);
 	for (size_t i = 0; i < index->dumps.count; i++)
 		jit_dump_destroy(index->dumps.items[i]);

@@ -8,9 +8,11 @@
 
 #include "jit/dump.h"
 #include "jit/map.h"
+#include "jit/packed_code.h"
 
 struct jit_index {
 	struct timeline dumped;
+	struct packed_code packed; /* its reserve */
 	struct timeline mapped;
 	ARRAY(struct jit_dump *) dumps;
 	struct jit_map *map;
@@ -24,6 +26,7 @@ struct jit_match {
 	bool doubtful;	    /* JIT code is there, but not necessarily this */
 };
 
+/* The index must not move afterwards. */
 void jit_index_init(struct jit_index *index);
 void jit_index_deinit(struct jit_index *index);
 

@@ -205,6 +205,12 @@ void timeline_deinit(struct timeline *timeline)
 	array_free(&timeline->pins);
 }
 
+static void draw_on_reserve(const struct timeline *timeline, uint64_t start, uint64_t end)
+{
+	if (timeline->reserve)
+		timeline->reserve->release(timeline->reserve, start, end);
+}
+
 struct query {
 	uint64_t start;
 	uint64_t end;
@@ -246,6 +252,7 @@ static void walk(const struct timeline *timeline, uint32_t index, uint64_t high,
 void timeline_visit(const struct timeline *timeline, uint64_t start, uint64_t end, uint64_t time,
 		    timeline_visitor *visitor, void *context)
 {
+	draw_on_reserve(timeline, start, end);
 	walk(timeline, timeline->root, UINT64_MAX,
 	     &(struct query){
 		     .start = start,
@@ -299,6 +306,7 @@ struct timeline_range timeline_find_past(const struct timeline *timeline, uint64
 		.matched_start = UINT64_MAX,
 	};
 
+	draw_on_reserve(timeline, address, address + 1);
 	search_past(timeline, timeline->root, 0, UINT64_MAX, &search);
 	return search.best;
 }
@@ -333,6 +341,7 @@ struct timeline_range timeline_find(const struct timeline *timeline, uint64_t ad
 /* Tells whether any range overlaps [start, end) in one descent, however many do. */
 static bool is_occupied(const struct timeline *timeline, uint64_t start, uint64_t end)
 {
+	draw_on_reserve(timeline, start, end);
 	for (uint32_t index = timeline->root; index;) {
 		const struct timeline_node *node = node_at(timeline, index);
 
@@ -394,13 +403,15 @@ static void settle(struct timeline *timeline, const struct timeline_range *winne
 void timeline_add(struct timeline *timeline, uint64_t start, uint64_t end, uint64_t since,
 		  struct timeline_item *item)
 {
+	/* What this takes from the reserve must come earlier in the order. */
+	bool reused = is_occupied(timeline, start, end);
 	struct timeline_range range = {
 		.start = start,
 		.end = end,
 		.since = since,
 		.item = item,
 		.order = timeline->next_order++,
-		.reused = is_occupied(timeline, start, end),
+		.reused = reused,
 	};
 
 	insert(timeline, &range);
@@ -410,6 +421,30 @@ void timeline_add(struct timeline *timeline, uint64_t start, uint64_t end, uint6
 		settle(timeline, &range);
 	else if (range.reused)
 		*array_add(&timeline->unsettled) = range;
+}
+
+bool timeline_hold(struct timeline *timeline, uint64_t start, uint64_t end, uint64_t since)
+{
+	if (is_occupied(timeline, start, end))
+		return false;
+	if (timeline->changes)
+		changes_note(timeline->changes, start, end, since);
+	return true;
+}
+
+void timeline_restore(struct timeline *timeline, uint64_t start, uint64_t end, uint64_t since,
+		      struct timeline_item *item)
+{
+	insert(timeline, &(struct timeline_range){ .start = start,
+						   .end = end,
+						   .since = since,
+						   .item = item,
+						   .order = timeline->next_order++ });
+}
+
+void timeline_charge(struct timeline *timeline, int64_t weight)
+{
+	set_weight(timeline, timeline->weight + (size_t)weight);
 }
 
 static void insert_copy(const struct timeline_range *range, void *timeline)

@@ -38,6 +38,12 @@ struct timeline_total {
 	size_t limit;
 };
 
+/* Where the owner of a timeline keeps ranges that overlap no other, until they are needed. */
+struct timeline_reserve {
+	/* Calls timeline_restore() for each of them that overlaps [start, end). */
+	void (*release)(struct timeline_reserve *reserve, uint64_t start, uint64_t end);
+};
+
 struct timeline {
 	void (*destroy)(struct timeline_item *item);
 	/* These two are optional. Set them while the timeline is empty. `item` may be NULL. */
@@ -45,11 +51,12 @@ struct timeline {
 	struct timeline_total *total;
 	size_t weight;			   /* summed over the ranges */
 	struct changes *changes;	   /* optional */
+	struct timeline_reserve *reserve;  /* optional */
 	ARRAY(struct timeline_node) nodes; /* node 0 stands for "none" */
 	uint32_t root;
 	uint32_t free_list;
 	uint32_t next_order;
-	size_t count; /* of ranges */
+	size_t count; /* of ranges, but for those in the reserve */
 	uint64_t horizon;
 	ARRAY(struct timeline_range) unsettled; /* a queue: ranges that supersede others */
 	size_t settled;				/* the queue's head */
@@ -63,6 +70,15 @@ void timeline_deinit(struct timeline *timeline);
 /* Requires start < end. */
 void timeline_add(struct timeline *timeline, uint64_t start, uint64_t end, uint64_t since,
 		  struct timeline_item *item);
+
+/* In place of timeline_add(), for a range that is to go in the reserve. Fails if it overlaps any.
+ */
+bool timeline_hold(struct timeline *timeline, uint64_t start, uint64_t end, uint64_t since);
+void timeline_restore(struct timeline *timeline, uint64_t start, uint64_t end, uint64_t since,
+		      struct timeline_item *item);
+
+/* Adds to the weight, for what the reserve takes. */
+void timeline_charge(struct timeline *timeline, int64_t weight);
 
 /* Returns the range that holds (address, time), or one with no item if there is no answer. */
 struct timeline_range timeline_find(const struct timeline *timeline, uint64_t address,
