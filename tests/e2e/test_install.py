@@ -31,20 +31,38 @@ def files(folder):
     return [str(path) for path in folder.rglob("*") if path.is_file()]
 
 
+def start_flagless(lab, start):
+    compile_hot(lab.folder)
+    for name in ("sourced.js", "control.js", "hot.py"):
+        shutil.copy(SOURCES / name, lab.folder)
+    return [start(*as_nobody(*command)) for command in (
+        [program("node"), "sourced.js", "a.js"], ["/usr/bin/python3", "hot.py"],
+        [program("java"), "Hot"])]
+
+
+def check_flagless(profile):
+    for function in (";borrowed a.js", ";middle hot.py", r";Hot\.work_.*;Hot\.middle"):
+        assert profile.count(function) > 50, profile
+
+
 def check_installed(lab, root, path):
     """With the source tree out of sight."""
     assert [name for name in CARRIED if not any(name in file for file in files(root))] == []
     assert re.fullmatch(r"jitprof \d+\.\d+\.\d+\n", output(path, "--version"))
     hidden = ["unshare", "--mount", "sh", "-c", f'mount -t tmpfs none {ROOT} && exec "$@"', "sh"]
-    compile_hot(lab.folder)
-    for command, hot in ((["node", "--perf-prof", SOURCES / "sourced.js", "a.js"], "borrowed"),
-                         (["java", "Hot"], r"Hot\.middle")):
-        workload = lab.start(program(command[0]), *command[1:])
-        recording = Recording(lab.spawn(*hidden, path, *OFTEN, "-p", workload.pid,
-                                        "--only-dumps", cwd="/", stderr=subprocess.PIPE))
-        workload.work(175)
-        assert recording.stop().count(hot) > 50
-        workload.process.kill()
+
+    def profile(workloads, *options):
+        pids = ",".join(str(workload.pid) for workload in workloads)
+        recording = Recording(lab.spawn(*hidden, path, *OFTEN, "-p", pids, *options, cwd="/",
+                                        stderr=subprocess.PIPE))
+        for workload in workloads:
+            workload.work(100)
+        return recording.stop()
+
+    node, python, java = start_flagless(lab, lab.start)
+    check_flagless(profile([node, python, java]))
+    # The agent is inside the program.
+    assert profile([java], "--only-dumps").count(r"Hot\.middle") > 50
 
 
 def test_install_and_uninstall_honour_prefix_and_destdir(lab):
@@ -89,6 +107,15 @@ def check_settings(folder, package):
     assert settings.read_text() == "old"
 
 
+@pytest.mark.exhaustive
+def test_a_clone_is_not_needed_once_it_is_installed(lab):
+    clone, root = lab.folder / "clone", lab.folder / "root"
+    output(program("git"), "clone", ROOT.as_uri(), clone)
+    output("make", "-s", "-j2", "-C", clone, "install", f"PREFIX={root}")
+    shutil.rmtree(clone)
+    check_installed(lab, root, root / "bin/jitprof")
+
+
 def test_the_package(lab):
     program("dpkg-shlibdeps")
     make("deb")
@@ -98,6 +125,15 @@ def test_the_package(lab):
     output("dpkg-deb", "--extract", package, lab.folder / "root")
     check_installed(lab, lab.folder / "root", lab.folder / "root/usr/bin/jitprof")
     check_settings(lab.folder, package)
+
+    machine = Machine(lab)
+    workloads = start_flagless(lab, machine.start)
+    service = machine.record("-a", *OFTEN, "--out-dir", "out", wrapper=as_service(),
+                             build=lab.folder / "root/usr/bin/jitprof")
+    for workload in workloads:
+        workload.work(250)
+    service.stop()
+    check_flagless(Profile(run("report", lab.folder / "out").stdout))
 
 
 def test_the_unit_and_the_manual_page_are_sound(folder):
@@ -162,7 +198,7 @@ def test_the_services_capabilities_replace_root(lab):
     jit = machine.start("sh", "-c", "umask 077; exec ./jit buffered deleted")
     (lab.folder / "jit").unlink()
     recording = machine.record("-a", *OFTEN, "--out-dir", "out", wrapper=as_service())
-    jit.work(250)
+    jit.work(350)
     for status in Path(f"/proc/{recording.pid}/task").glob("*/status"):
         assert not int(re.search(r"CapPrm:\t(\w+)", status.read_text())[1], 16) & 1 << CAP_SYS_ADMIN
     assert "incomplete" not in recording.stop().messages
