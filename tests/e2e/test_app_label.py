@@ -71,7 +71,7 @@ def test_arguments_that_cannot_be_read_hold_nothing_up(lab):
         assert cover.wait(PATIENCE) == 0
         recording = lab.attach(native.pid, wrapper=[*mount.enter, "env", "-C", lab.folder])
         mount.hang()
-        native.work(200)
+        native.work(300)
         profile = recording.stop()
     assert "is not answering" in profile.messages and profile.total > 100
 

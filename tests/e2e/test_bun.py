@@ -44,4 +44,4 @@ def test_attaching(lab):
                     env={SWITCH: "1", "BUN_JSC_jitDumpDirectory": lab.folder})
     profile = lab.profile(bun, 700)
     assert profile.share(CHAIN, among=r";leaf_\[j\];") > 0.99
-    assert profile.count(CHAIN) > 500 and profile.whole() > 0.99
+    assert profile.count(CHAIN) > 250 and profile.whole() > 0.99

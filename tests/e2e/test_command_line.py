@@ -91,7 +91,7 @@ def test_a_named_dump_is_checked_before_sampling(lab, native, make, cause):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_ends_with_complete_output(lab, native, number):
     recording = lab.attach(native.pid)
-    native.work(300)
+    native.work(500)
     profile = recording.stop(number)
     assert int(re.search(SUMMARY, profile.messages)[1]) == profile.total > 200
 
@@ -115,7 +115,7 @@ def test_drops_are_counted(lab):
     native = lab.start(BUILT / "native", "sparse")
     recording = lab.attach(native.pid, *OFTEN)
     recording.process.send_signal(signal.SIGSTOP)
-    native.work(500)
+    native.work(850)
     recording.process.send_signal(signal.SIGCONT)
     summary = SUMMARY.replace("997", str(OFTEN[1]))
     samples, dropped = map(int, re.search(summary, recording.stop().messages).groups())

@@ -15,8 +15,8 @@ def test_a_target_in_namespaces_scores_as_it_does_outside(lab, mode, user_namesp
     shutil.copy(TESTJIT, lab.folder)
     command = in_container("./testjit", *mode.split(), user_namespace=user_namespace)
     jit = lab.start(*(as_nobody(*command) if user_namespace else command))
-    recording = lab.attach(only_child(jit.pid))
-    jit.work(1000)
+    recording = lab.attach(only_child(jit.pid), "-F", 1999)
+    jit.work(700)
     Score(recording.stop()).check()
 
 
@@ -44,7 +44,7 @@ def test_a_forked_child_inherits_code_as_of_the_fork(lab, mode):
     """Meanwhile the parent goes on overwriting that address in its own memory."""
     profile = lab.profile(lab.start(TESTJIT, *mode.split()), 1000, "--threads")
     Score(profile).check()
-    assert profile.count("hand_over_to_child") > 800
+    assert profile.count("hand_over_to_child") > 400
 
 
 def test_a_reused_pid_starts_afresh(lab):

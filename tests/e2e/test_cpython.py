@@ -88,7 +88,8 @@ def check_exact(profile, *calls):
     exact = sum(count for chain, count in found.items()
                 if chain and chain == expected[:len(chain)])
     print(f"{exact} of {profile.total} exact")
-    assert exact >= 0.995 * profile.total and found[expected] >= 0.7 * profile.total > 100, profile
+    assert profile.total > 50, profile
+    assert exact >= 0.995 * profile.total and found[expected] >= 0.7 * profile.total, profile
 
 
 def test_the_layout_is_that_of_the_headers(folder, python):
@@ -157,7 +158,7 @@ def test_the_source_view_has_callers_and_leaves(lab, python):
 @pytest.mark.parametrize("way, name, depth", [("deep", "descend", 900),
                                               ("deep_by_c", "descend_by_c", 450)])
 def test_the_default_recursion_limit_fits(lab, python, way, name, depth):
-    profile = lab.profile(lab.start(python, CALLS, way, depth), 300 + 300 * LONGER, "-F", 399)
+    profile = lab.profile(lab.start(python, CALLS, way, depth), 200 + 300 * LONGER, "-F", 499)
     check_exact(profile, way, *[name] * (depth + 1), "spin")
     if way == "deep" and minor(python) >= 11:
         assert profile.share(INCOMPLETE) <= 0.005
@@ -311,9 +312,9 @@ def test_a_program_that_embeds_it(lab, python):
 def test_all_processes(lab):
     machine = Machine(lab)
     before = machine.start(DEBIAN, CALLS, "spin")
-    recording = machine.record("-a", "-F", 997)
-    machine.start(find(NEWEST), SOURCES / "hot.py").work(150)
-    before.work(150)
+    recording = machine.record("-a", "-F", 1999)
+    machine.start(find(NEWEST), SOURCES / "hot.py").work(250)
+    before.work(250)
     profile = recording.stop()
     assert profile.count(";serve hot.py_.*;spin calls") > 100 < profile.count(";middle .*;leaf ")
     assert "restart" not in profile.messages

@@ -60,7 +60,7 @@ def test_a_live_dump_that_grows_a_hole_of_100_gb(lab):
     jit = lab.start(BUILT / "testjit")
     sparse = with_hole(lab.folder / "sparse", Dump().data, b"x")
     with_hole(Path(f"/tmp/perf-{jit.pid}.map"), b"", b"x")
-    Score(lab.profile(jit, 175, "--jitdump", sparse, preexec_fn=capped)).check()
+    Score(lab.profile(jit, 300, "--jitdump", sparse, preexec_fn=capped)).check()
 
 
 def test_a_dump_truncated_in_mid_read(lab):
@@ -88,4 +88,4 @@ def test_another_owners_debug_file_is_not_believed(lab):
 def test_a_recording_needs_no_temporary_file(lab):
     script = "for m in $(findmnt -rno TARGET); do mount -o remount,bind,ro $m; done; ! touch x"
     wrapper = ["unshare", "--mount", "sh", "-c", script + ' 2>&- && exec "$@"', "sh"]
-    Score(lab.profile(lab.start(BUILT / "testjit"), 175, wrapper=wrapper)).check()
+    Score(lab.profile(lab.start(BUILT / "testjit"), 300, wrapper=wrapper)).check()

@@ -40,7 +40,7 @@ def test_a_short_recording_finishes_reading_a_long_dump(lab):
     recording = lab.attach(native.pid, "--jitdump", Dump().save(link), env=SLOW_DISK)
     path.rename(link)
     await_true(lambda: open_files(recording.pid).count(str(link)))
-    native.work(300)
+    native.work(500)
     profile = recording.stop()
     assert profile.count(";fresh_") > 200 and "lack JIT names" not in profile.messages
 

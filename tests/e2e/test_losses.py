@@ -118,8 +118,8 @@ def test_nothing_is_lost_while_the_loop_is_held_up(lab):
                            env={"LD_PRELOAD": str(BUILT / "held-loop.so")})
     (lab.folder / "hold").touch()
     await_true((lab.folder / "held").exists)
-    # That is twice what the ring holds.
-    native.request(1000)
+    # That is three times what the ring holds.
+    native.request(1600)
     python.work(200)
     native.expect("done\n")
     (lab.folder / "hold").unlink()

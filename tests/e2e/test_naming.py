@@ -111,7 +111,7 @@ def test_a_dump_can_be_named(lab):
     jit = lab.start(TESTJIT, "no-marker")
     (lab.folder / f"jit-{jit.pid}.dump").rename(lab.folder / "elsewhere")
     assert lab.profile(jit, 75).count("gen_") == 0
-    Score(lab.profile(jit, 250, "--jitdump", "elsewhere")).check()
+    Score(lab.profile(jit, 350, "--jitdump", "elsewhere")).check()
 
 
 def test_several_processes_at_once(lab):
@@ -178,7 +178,7 @@ def stepped_clock(lab):
 def test_an_open_map_from_before_a_step_of_the_clock_is_believed(lab):
     jit = lab.start(TESTJIT, "no-dump", "map", "addresses=100000")
     (lab.folder / "step").touch()
-    profile = lab.profile(jit, 200, env=stepped_clock(lab))
+    profile = lab.profile(jit, 350, env=stepped_clock(lab))
     assert "older than process" not in profile.messages
     Score(profile).check()
 

@@ -120,7 +120,7 @@ def test_a_hostile_dump_starves_nobody(lab, machine, kind):
             dump.write(records if kind == "long names" else b"\xfe" * 60000)
     machine.start("sh", "-c", f"mv hostile jit-$$.dump; exec {BUILT}/native plain 3<jit-$$.dump")
     jit = machine.start(shutil.copy(TESTJIT, lab.folder / "honest"))
-    recording = machine.record("-a", "-F", 499)
+    recording = machine.record("-a", "-F", 797)
     jit.work(2000)
     assert anonymous_memory(recording.pid) < 120e6
     profile = recording.stop()
@@ -135,7 +135,10 @@ def test_no_runtime_is_switched_on_unasked(lab, machine, flags):
     compile_hot(lab.folder)
     jvm = machine.start("unshare", "--mount", *with_own_tmp(program("java"), "Hot"))
     recording = machine.record("-a", "-F", 1999, "--only-dumps", *flags)
-    jvm.work(175)
+    jvm.work(100)
+    if flags:
+        recording.expect("switched on")
+    jvm.work(100)
     profile = recording.stop()
     assert ("switched on" in profile.messages) == bool(flags) == (profile.count(r"Hot\.leaf") > 0)
 

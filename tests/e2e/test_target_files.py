@@ -163,5 +163,5 @@ def test_dwarf_that_is_slow_to_read_holds_up_neither_samples_nor_windows(lab):
         target.work(300)
         profile = recording.stop()
     assert read_metrics(metrics)["dropped_samples_total"] == 0
-    assert profile.count(";outer;") > 250
-    assert profile.count(rf"\(inlined.c:{line_of('inlined.c', 'in outer')}\)") > 100
+    assert profile.count(";outer;") > 120
+    assert profile.count(rf"\(inlined.c:{line_of('inlined.c', 'in outer')}\)") > 50

@@ -77,10 +77,10 @@ def test_each_kind_of_stack(lab, scenario, chain):
 
 def test_the_depth_limit_marks_the_cut_and_can_be_raised(lab):
     native = lab.start(NATIVE, "deep", 3000)
-    profile = lab.profile(native, 300)
+    profile = lab.profile(native, 600)
     assert profile.share(r"^;native;\[truncated\];(descend;){2047}leaf;", among=";leaf;") == 1
     assert float(re.search(r"([\d.]+)% of stacks whole", profile.messages)[1]) < 50
-    profile = lab.profile(native, 300, "--max-depth", 4000)
+    profile = lab.profile(native, 600, "--max-depth", 4000)
     assert profile.share(";main;deep;(descend;){3000}leaf;", among=";leaf;") == 1
 
 

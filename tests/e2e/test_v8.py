@@ -183,7 +183,7 @@ def test_frames_beyond_the_copy_of_the_stack(lab):
     script = ("const f = (n) => n ? f(n - 1) + 1 : Math.hypot(...Array(50).fill(2));"
               "const g = (n) => n ? g(n - 1) + 1 : [...Array(3000)].map(() => f(0)).length;"
               f"require('{SOURCES}/control')(function outer() {{ g(400); }})")
-    profile = lab.profile(lab.start(program("node"), "-e", script), 200, "--max-stack", "8K")
+    profile = lab.profile(lab.start(program("node"), "-e", script), 350, "--max-stack", "8K")
     assert profile.share(r";outer \[eval\]:1_\[j\];(g [^;]+;){401}", among=";f ") >= 0.99
 
 
@@ -212,8 +212,8 @@ def test_all_processes(lab):
     machine = Machine(lab)
     before = machine.start(program("node"), SOURCES / "inlining.js")
     recording = machine.record("-a", "-F", 997)
-    machine.start(runtime("nodejs24/bin/node"), SOURCES / "sourced.js", "late.js").work(200)
-    before.work(200)
+    machine.start(runtime("nodejs24/bin/node"), SOURCES / "sourced.js", "late.js").work(350)
+    before.work(350)
     profile = recording.stop()
     assert profile.count(IN_MIX) > 100 < profile.count(";borrowed late.js:1_")
     assert "restart" not in profile.messages

@@ -25,7 +25,7 @@ def test_each_sample_lands_in_exactly_one_window(lab):
     jit = lab.start(BUILT / "testjit", "buffered")
     recording = lab.attach(jit.pid, "--interval", 0.1, "--out-dir", "new/out", "-o", "-",
                            env={"SUDO_UID": str(NOBODY), "SUDO_GID": str(NOBODY)})
-    jit.work(700)
+    jit.work(1200)
     whole = recording.stop(signal.SIGTERM)
     windows = read_gapless(lab.folder / "new/out")
     assert {window.end - window.start for window in windows[:-1]} == {SECOND // 10}
