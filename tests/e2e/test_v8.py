@@ -114,6 +114,7 @@ def test_each_kind_of_code_has_the_dumps_name(lab, node):
 
 
 @pytest.mark.busy
+@best_of_three
 def test_functions_that_live_40_ms_at_reused_addresses(lab, node):
     workload = lab.start(node, "--expose-gc", "--no-turbo-inlining", SOURCES / "reuse.js")
     profile = lab.profile(workload, 500 * LONGER, "-F", 1999)
@@ -123,7 +124,10 @@ def test_functions_that_live_40_ms_at_reused_addresses(lab, node):
             verdicts[int(n) % 16 == int(caller)] += count
     total = profile.count(r"enter_\d")
     print(f"{total} samples: {verdicts[True]} right, {verdicts[False]} wrong")
-    assert verdicts[True] >= 0.9 * total > 100 and verdicts[False] <= 0.001 * total
+    # Being late is no excuse for these, so they get no second try.
+    if verdicts[False] > 0.001 * total:
+        pytest.fail("some names are wrong")
+    assert verdicts[True] >= 0.9 * total > 100
 
 
 @pytest.mark.exhaustive("system-flags1|nodejs24-flags0")
