@@ -69,6 +69,9 @@ static struct process *take_up(struct tracker *tracker, pid_t pid, uint64_t time
 
 	if (!end && (!birth || birth->kind == EVENT_FORK))
 		process = tracker_attach(tracker, pid, &error);
+	/* It may be in the middle of an exit that has already been reported. */
+	if (process)
+		process->poll.lost_thread = true;
 	if (process || (!birth && !end))
 		return process;
 	process = birth ? replay_birth(tracker, birth, depth) : add_unknown(tracker, pid);
