@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import stolen_time
 from harness import Lab, await_true, lack, module, program, with_own_tmp
 
 CLONE_FS = 0x200
@@ -19,8 +20,9 @@ def pytest_addoption(parser):
                           "neither has those that are marked exhaustive")
 
 
-def pytest_configure():
-    """Under nohup, or in the background, these are ignored, and children would inherit that."""
+def pytest_configure(config):
+    config.pluginmanager.register(stolen_time)
+    # Under nohup, or in the background, these are ignored, and children would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
     signal.signal(signal.SIGQUIT, signal.SIG_DFL)

@@ -368,7 +368,9 @@ class Score:
 
     def check(self, right=0.995, wrong=0.001):
         print(vars(self))
-        assert self.right >= right * self.total and self.wrong <= wrong * self.total, vars(self)
+        if self.wrong > wrong * self.total:
+            pytest.fail(f"some names are wrong: {vars(self)}")
+        assert self.right >= right * self.total, vars(self)
 
 
 def summary_samples(messages):

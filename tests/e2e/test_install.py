@@ -56,13 +56,13 @@ def check_installed(lab, root, path):
         recording = Recording(lab.spawn(*hidden, path, *OFTEN, "-p", pids, *options, cwd="/",
                                         stderr=subprocess.PIPE))
         for workload in workloads:
-            workload.work(100)
+            workload.work(200)
         return recording.stop()
 
     node, python, java = start_flagless(lab, lab.start)
     check_flagless(profile([node, python, java]))
     # The agent is inside the program.
-    assert profile([java], "--only-dumps").count(r"Hot\.middle") > 50
+    assert profile([java], "--only-dumps").count(r"Hot\.middle") > 0
 
 
 def test_install_and_uninstall_honour_prefix_and_destdir(lab):

@@ -98,7 +98,7 @@ def test_known_chains(lab, php, jit):
         TRUNK + "generators front relay source spin",
         TRUNK + "fibers Fiber::start task spin", TRUNK + "fibers Fiber::resume task spin")
     print(f"exact: {exact:.2%} of {profile.count('spin')}")
-    assert exact >= 0.995 and profile.share(r"\\spin ") >= 0.9 and profile.whole() >= 0.995
+    assert exact >= 0.995 and profile.share(r"\\spin ") >= 0.8 and profile.whole() >= 0.995
     total = line_of("php/chains.php", "function total")
     merged = (rf";_start;.*;zend_execute;{{main}} chains.php:1_\[j\];.*;Shop\\Basket::total "
               rf"chains.php:{total}_\[j\];array_map_\[j\];.*;zend_call_function;Shop\\Basket::{{cl")

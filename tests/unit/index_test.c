@@ -179,7 +179,7 @@ static void assert_same_match(struct jit_match a, struct jit_match b)
 {
 	assert_int_equal(!a.code, !b.code);
 	assert_true(a.since == b.since && a.reused == b.reused);
-	if (a.code)
+	if (a.code && b.code)
 		assert_true(jit_code_equal(a.code, b.code) && a.code->offset == b.code->offset &&
 			    a.code->index == b.code->index &&
 			    a.code->has_bytes == b.code->has_bytes);

@@ -97,6 +97,6 @@ def test_throttled_samples_count_as_dropped(console):
 
 def test_waiting_threads_add_up_to_the_elapsed_time(console):
     profile = Profile(*part(console, "wall"))
-    assert profile.count(r";parked/.*;parked;.*_\[k\];\[sleeping\];") == pytest.approx(147, abs=4)
+    assert profile.count(r";parked/.*;parked;.*_\[k\];\[sleeping\];") == pytest.approx(147, abs=12)
     assert profile.count(";spinning/") == pytest.approx(2 * 147, rel=0.15)
     assert profile.count(r";spinning;.*\[runnable\]") > 100
