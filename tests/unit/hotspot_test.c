@@ -1,6 +1,7 @@
 /* The HotSpot reader, on a made-up JVM: the moments and the faults that a real one seldom has. */
 #include <stdio.h>
 
+#include "arch/hotspot_rules.h"
 #include "hotspot_scene.h"
 #include "unit.h"
 
@@ -168,7 +169,17 @@ static void a_stack_ends_at_the_return_barrier(void **state)
 	scene_destroy(scene);
 }
 
-RUN(T(each_release_has_inlined_and_interpreted_lines),
+TEST(a_long_outer_loop_does_not_hide_a_short_one)
+{
+	/* jne 67 bytes back; jl 200 bytes back; ret */
+	static const uint8_t code[] = { 0x75, 0xbb, 0x0f, 0x8c, 0x30, 0xff, 0xff, 0xff, 0xc3 };
+
+	assert_int_equal(hotspot_find_loop(cursor_over(code, sizeof(code)), 128), 67);
+	assert_int_equal(hotspot_find_loop(cursor_over(code, sizeof(code)), 256), 200);
+}
+
+RUN(T(a_long_outer_loop_does_not_hide_a_short_one),
+    T(each_release_has_inlined_and_interpreted_lines),
     T(what_may_be_newer_than_the_sample_is_unnamed),
     T(a_class_in_the_place_of_another_has_its_own_name),
     T(a_late_sample_may_be_of_a_class_that_came_and_went),

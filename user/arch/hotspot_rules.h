@@ -51,9 +51,9 @@ bool hotspot_guess_pushed(struct cfi_rule *rule, uint32_t frame_size, unsigned a
 
 /*
  * Looks in `code` for the jump that closes a loop around its first instruction. Returns how many
- * bytes before that instruction the loop starts, or 0.
+ * bytes before that instruction the widest such loop starts, up to `longest`; or 0.
  */
-uint32_t hotspot_find_loop(struct cursor code);
+uint32_t hotspot_find_loop(struct cursor code, uint32_t longest);
 
 /* Whether `code` starts with a safepoint poll. */
 bool hotspot_is_poll(struct cursor code);

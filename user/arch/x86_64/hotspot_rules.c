@@ -300,7 +300,7 @@ static bool is_conditional_jump(const struct x86_instruction *in)
 	       in->map <= X86_MAP_0F && !in->is_vector;
 }
 
-uint32_t hotspot_find_loop(struct cursor code)
+uint32_t hotspot_find_loop(struct cursor code, uint32_t longest)
 {
 	const uint8_t *start = code.at;
 	struct x86_instruction instruction;
@@ -308,8 +308,9 @@ uint32_t hotspot_find_loop(struct cursor code)
 
 	for (enum effect effect = EFFECT_OTHER; effect < EFFECT_JUMP;) {
 		effect = step(&code, &instruction);
-		if (effect == EFFECT_JUMP ||
-		    (effect < EFFECT_JUMP && is_conditional_jump(&instruction)))
+		if ((effect == EFFECT_JUMP ||
+		     (effect < EFFECT_JUMP && is_conditional_jump(&instruction))) &&
+		    code.at - start + instruction.immediate >= -(int64_t)longest)
 			earliest = MIN(earliest, code.at - start + instruction.immediate);
 	}
 	return (uint32_t)-earliest;

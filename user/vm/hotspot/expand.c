@@ -109,9 +109,7 @@ static size_t find_loop_poll(struct hotspot_process *hotspot, const struct hotsp
 	if (!hotspot_is_poll(rest) || !cursor_take(&rest, offset - poll))
 		return next;
 
-	uint32_t back = hotspot_find_loop(rest);
-
-	return back >= offset - poll && back <= LONGEST_LOOP ? next - 1 : next;
+	return hotspot_find_loop(rest, LONGEST_LOOP) >= offset - poll ? next - 1 : next;
 }
 
 /* Gives 0 where only the method that was compiled is under way. */
