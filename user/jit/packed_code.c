@@ -2,7 +2,8 @@
 
 #define LEAST_RANGES 32768
 #define PAGE (4 * KIB)
-/* A record is the time of the code, and then the code from this member on. */
+/* A record is the code from this member on. Its time is known, so that takes the place of `seen`.
+ */
 #define KEPT_FROM offsetof(struct jit_code, dump)
 /* What the list of a page takes for each, with its spare room. */
 #define PLACE_BYTES 16
@@ -21,19 +22,20 @@ struct page {
 
 static size_t record_size(const char *name)
 {
-	return sizeof(uint64_t) + offsetof(struct jit_code, name) - KEPT_FROM + strlen(name) + 1;
+	return offsetof(struct jit_code, name) - KEPT_FROM + strlen(name) + 1;
 }
 
 static void unpack(struct packed_code *packed, uint64_t address, struct place place)
 {
 	const char *record = packed->records.items + place.record;
-	const char *members = record + sizeof(uint64_t);
 	size_t size = offsetof(struct jit_code, name) - KEPT_FROM;
-	struct jit_code *code = jit_code_create(address, place.size, members + size);
-	uint64_t since;
+	struct jit_code *code = jit_code_create(address, place.size, record + size);
 
-	memcpy(&since, record, sizeof(since));
-	memcpy((char *)code + KEPT_FROM, members, size);
+	memcpy((char *)code + KEPT_FROM, record, size);
+
+	uint64_t since = code->seen;
+
+	code->seen = 0;
 	packed->count--;
 	/* The record's own memory is not given back. */
 	timeline_charge(packed->timeline, -PLACE_BYTES);
@@ -120,8 +122,8 @@ bool packed_code_add(struct timeline *timeline, const struct jit_code *code, uin
 	char *record = array_reserve(&packed->records, packed->records.count + size) +
 		       packed->records.count;
 
-	memcpy(mempcpy(record, &since, sizeof(since)), (const char *)code + KEPT_FROM,
-	       size - sizeof(since));
+	memcpy(record, (const char *)code + KEPT_FROM, size);
+	memcpy(record + offsetof(struct jit_code, seen) - KEPT_FROM, &since, sizeof(since));
 	*add_place(packed, code->address / PAGE) =
 		(struct place){ .offset = (uint16_t)(code->address % PAGE),
 				.size = (uint16_t)code->size,
