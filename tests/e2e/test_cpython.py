@@ -372,7 +372,7 @@ def test_a_fork_has_trampolines_that_only_its_parent_named(lab, newest, flag, wh
     parent.expect("ready\n")
     child = only_child(parent.pid)
     recording = recording or lab.attach(child, *OFTEN, "--only-dumps")
-    parent.work(200)
+    parent.work(600)
     profile = recording.stop()
     for path in files_in_tmp(child):
         path.unlink()
