@@ -35,8 +35,10 @@ void naming_deinit(struct naming *naming)
 	idmap_deinit(&naming->kernel_frames);
 }
 
-/* Gives a function its entry. Each kind of key has a size of its own. `*is_new` then tells the
- * caller to name it. */
+/*
+ * Gives a function its entry, and `*is_new` tells the caller to name it. Each kind of key has a
+ * size of its own, so no two kinds can be equal.
+ */
 static struct named_function *add_function(struct naming *naming, const void *key, size_t size,
 					   bool *is_new)
 {

@@ -121,8 +121,7 @@ static enum outcome try_long_search(struct walk *walk, const struct cfi_rule *re
 	return try_deeper(walk, refuted);
 }
 
-/* If a file's function makes a frame and leaves the frame pointer alone, that is an outer frame's.
- */
+/* A file's function may make a frame, and yet leave an outer frame's pointer in place. */
 static enum outcome try_frame_without_record(struct walk *walk)
 {
 	const struct cached_pc *where = &walk->frame->where;
@@ -188,8 +187,7 @@ static bool step_by_vm(struct walk *walk, enum outcome *outcome)
 		*outcome = REJECTED;
 		if (offer == RULE_NOT_CLAIMED || offer == RULE_NONE_LEFT)
 			return offer == RULE_NONE_LEFT;
-		/* The VM's code may keep no frame pointer, but its routines have their record on
-		 * top. */
+		/* The VM's routines have their record on top, so the bound is exact. */
 		frame->is_sp_lower_bound = false;
 		*outcome = walk_try_rule(walk, &rule, offer == RULE_GUESSED);
 		if (*outcome == STEPPED || (*outcome == RAN_OUT && offer == RULE_SURE))
@@ -197,8 +195,7 @@ static bool step_by_vm(struct walk *walk, enum outcome *outcome)
 	}
 }
 
-/* On some machines, Go clears the frame pointer as it leaves a goroutine's stack for the thread's.
- */
+/* On some machines, Go clears the frame pointer as it leaves a goroutine's stack. */
 static void resume_goroutine(struct walk *walk, const struct cfi_rule *rule)
 {
 	struct registers *registers = &walk->frame->registers;

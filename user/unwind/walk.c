@@ -79,7 +79,8 @@ static bool accept_signal_frame(const struct walk *walk, struct frame_state *cal
 {
 	struct frame_state planted = *caller;
 
-	if (!caller->where.is_in_module || !accept_planted(walk, &planted) ||
+	planted.is_planted = true;
+	if (!caller->where.is_in_module || !find_pc(walk, &planted, false) ||
 	    !is_signal_trampoline(&planted.where))
 		return false;
 	*caller = planted;
