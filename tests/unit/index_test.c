@@ -230,6 +230,22 @@ TEST(packing_changes_no_answer)
 	close(fd);
 }
 
+TEST(a_refusal_that_frees_a_name_is_still_reported)
+{
+	struct timeline *timeline = &((struct live *)*state)->index.mapped;
+	bool warned = false;
+
+	jit_code_add(timeline, jit_code_create(0x5000, 16, "a name that takes some room"), 1);
+	timeline_advance(timeline, 10);
+
+	size_t limit = timeline->weight;
+
+	assert_true(jit_code_refuse(timeline, limit, 0x5000, 16, 2));
+	assert_true(timeline->weight < limit);
+	jit_code_log_refusal(timeline, limit, "map", &warned);
+	assert_true(warned);
+}
+
 #undef T
 #define T(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
@@ -239,4 +255,5 @@ RUN(T(a_move_ends_one_range_and_starts_another), T(a_time_namespace_is_allowed_f
     T(a_dump_that_does_not_answer_casts_the_same_doubt),
     T(the_map_fills_in_and_yields_to_a_sound_dump),
     T(a_reused_address_in_a_map_has_no_name_between_two_looks),
-    T(a_line_that_is_read_late_does_not_outlive_its_code), T(packing_changes_no_answer))
+    T(a_line_that_is_read_late_does_not_outlive_its_code), T(packing_changes_no_answer),
+    T(a_refusal_that_frees_a_name_is_still_reported))

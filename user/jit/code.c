@@ -109,7 +109,8 @@ bool jit_code_refuse(struct timeline *timeline, size_t max_bytes, uint64_t addre
 void jit_code_log_refusal(const struct timeline *timeline, size_t max_bytes, const char *path,
 			  bool *warned)
 {
-	if (timeline->weight >= max_bytes)
+	/* The refusal may itself have dropped a name, and so brought the weight under the limit. */
+	if (timeline->weight >= max_bytes || !timeline->total)
 		log_once(warned,
 			 "%s: its functions take more than the limit of %zu MiB; further ones get "
 			 "no names",
