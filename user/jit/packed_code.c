@@ -15,6 +15,7 @@ struct place {
 };
 
 struct page {
+	uint64_t covered; /* a bit for each 64th that code has lain in, even the last page's code */
 	uint32_t count;
 	uint32_t capacity;
 	struct place places[];
@@ -56,6 +57,25 @@ static void unpack_page(struct packed_code *packed, uint64_t number, struct page
 	}
 }
 
+/* The bits of a page's `covered` for the addresses of [start, end) in it. There must be some. */
+static uint64_t cover(uint64_t number, uint64_t start, uint64_t end)
+{
+	uint64_t first = MAX(start, number * PAGE) % PAGE,
+		 last = MIN(end - 1 - number * PAGE, PAGE - 1);
+
+	return UINT64_MAX << first / (PAGE / 64) & UINT64_MAX >> (63 - last / (PAGE / 64));
+}
+
+static void release_page(struct packed_code *packed, uint64_t number, uint64_t start, uint64_t end)
+{
+	struct page *page = idmap_get(&packed->pages, number);
+
+	if (!page || !(page->covered & cover(number, start, end)))
+		return;
+	unpack_page(packed, number - 1, idmap_get(&packed->pages, number - 1), start, end);
+	unpack_page(packed, number, page, start, end);
+}
+
 static void release(struct timeline_reserve *reserve, uint64_t start, uint64_t end)
 {
 	struct packed_code *packed = CONTAINER_OF(reserve, struct packed_code, reserve);
@@ -63,11 +83,11 @@ static void release(struct timeline_reserve *reserve, uint64_t start, uint64_t e
 	if (!packed->count || end <= packed->lowest || start >= packed->highest)
 		return;
 
-	uint64_t first = (MAX(start, PAGE) - PAGE) / PAGE, last = (end - 1) / PAGE;
+	uint64_t first = start / PAGE, last = (end - 1) / PAGE;
 
 	if (last - first < packed->pages.slot_count) {
 		for (uint64_t number = first; number <= last; number++)
-			unpack_page(packed, number, idmap_get(&packed->pages, number), start, end);
+			release_page(packed, number, start, end);
 		return;
 	}
 	for (struct idmap_entry entry = { 0 }; idmap_next(&packed->pages, &entry);)
@@ -91,18 +111,30 @@ void packed_code_deinit(struct packed_code *packed)
 	array_free(&packed->records);
 }
 
-static struct place *add_place(struct packed_code *packed, uint64_t number)
+/* Gives a page with room for one more place, and notes what [start, end) covers of it. */
+static struct page *prepare_page(struct packed_code *packed, uint64_t number, uint64_t start,
+				 uint64_t end)
 {
 	struct page *page = idmap_get(&packed->pages, number);
-	uint32_t count = page ? page->count : 0;
 
-	if (!page || count == page->capacity) {
-		uint32_t capacity = MAX(2 * count, 4);
+	if (!page || page->count == page->capacity) {
+		struct page head = page ? *page : (struct page){ 0 };
 
-		page = alloc_resize(page, 1, sizeof(*page) + capacity * sizeof(*page->places));
-		*page = (struct page){ .count = count, .capacity = capacity };
+		head.capacity = MAX(2 * head.count, 4);
+		page = alloc_resize(page, 1, sizeof(*page) + head.capacity * sizeof(*page->places));
+		*page = head;
 		idmap_set(&packed->pages, number, page);
 	}
+	page->covered |= cover(number, start, end);
+	return page;
+}
+
+static struct place *add_place(struct packed_code *packed, uint64_t start, uint64_t end)
+{
+	struct page *page = prepare_page(packed, start / PAGE, start, end);
+
+	if ((end - 1) / PAGE != start / PAGE)
+		prepare_page(packed, (end - 1) / PAGE, start, end);
 	return &page->places[page->count++];
 }
 
@@ -124,7 +156,7 @@ bool packed_code_add(struct timeline *timeline, const struct jit_code *code, uin
 
 	memcpy(record, (const char *)code + KEPT_FROM, size);
 	memcpy(record + offsetof(struct jit_code, seen) - KEPT_FROM, &since, sizeof(since));
-	*add_place(packed, code->address / PAGE) =
+	*add_place(packed, code->address, end) =
 		(struct place){ .offset = (uint16_t)(code->address % PAGE),
 				.size = (uint16_t)code->size,
 				.record = (uint32_t)packed->records.count };
