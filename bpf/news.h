@@ -2,18 +2,25 @@
 /* What VM readers have lately been woken for, so that they are woken once. Part of v8.h. */
 #pragma once
 
-#define NEWS_SLOTS 16384
+#define NEWS_SET_BITS 13
 
-/* Hashes. A collision costs only a wake-up. Each look is likely to miss the cache. */
-static __u16 old_news[NEWS_SLOTS];
+/*
+ * Each word holds the latest four 16-bit hashes of its set, so that keys which collide do not wake
+ * the reader in turns. Each look is likely to miss the cache.
+ */
+static __u64 old_news[1 << NEWS_SET_BITS];
 
 /* Returns true once for each key of a process or thread, `owner`. */
 static __always_inline bool is_news(__u32 owner, __u64 key)
 {
+	const __u64 ones = 0x0001000100010001;
 	__u64 hash = (key + ((__u64)owner << 44)) * 0x9e3779b97f4a7c15;
-	__u16 *slot = &old_news[hash >> 50 & (NEWS_SLOTS - 1)], mark = hash >> 34;
-	bool is_new = *slot != mark;
+	__u64 *set = &old_news[hash >> (64 - NEWS_SET_BITS)], mark = (__u16)(hash >> 34) | 1;
+	__u64 differences = *set ^ mark * ones;
 
-	*slot = mark;
-	return is_new;
+	/* Whether one of the four differences is zero. */
+	if ((differences - ones) & ~differences & ones << 15)
+		return false;
+	*set = *set << 16 | mark;
+	return true;
 }

@@ -51,6 +51,15 @@ static __always_inline bool v8_is_new_function(const struct sample *sample,
 	return is_news(sample->tid, identity->shared + ((__u64)identity->serial << 28));
 }
 
+static __always_inline bool v8_is_new_code(const struct sample *sample,
+					   const struct v8_capture *layout)
+{
+	__u64 pc = sample->registers[REG_PC];
+
+	return pc - layout->file_code >= layout->file_code_size &&
+	       is_news(sample->tid, pc >> V8_CODE_GRAIN_BITS);
+}
+
 static __always_inline bool v8_identify(struct v8_scan *scan, __u64 function)
 {
 	struct v8_identity *identity = &scan->identity;
@@ -216,6 +225,5 @@ static __always_inline bool capture_v8(struct sample *sample, const struct captu
 	section->size = scan.frames * sizeof(struct v8_frame);
 	if (scan.youngest.shared)
 		scan.has_news |= v8_is_new_function(sample, &scan.youngest);
-	return scan.has_news | (scan.frames && is_news(sample->tid, sample->registers[REG_PC] >>
-									    V8_CODE_GRAIN_BITS));
+	return scan.has_news | (scan.frames && v8_is_new_code(sample, layout));
 }

@@ -13,6 +13,8 @@
 #define V8_SCRIPT_ID 64
 
 struct v8_capture {
+	__u64 file_code; /* where V8's own is. It never goes away, so it is no news */
+	__u32 file_code_size;
 	__u8 shared_offset; /* in a JSFunction */
 	__u8 script_offset; /* in a SharedFunctionInfo */
 	__u8 has_unique_ids;

@@ -46,7 +46,8 @@ static void read_segments(struct elf_file *file, Elf *elf, size_t count)
 
 		struct elf_extent extent = { header.p_offset, header.p_filesz, header.p_vaddr };
 
-		if (header.p_type == PT_LOAD && header.p_flags & PF_X)
+		if (header.p_type == PT_LOAD && header.p_flags & PF_X &&
+		    extent.size > file->code.size)
 			file->code = extent;
 		if (header.p_type == PT_LOAD)
 			*array_add(&file->segments) = extent;

@@ -30,7 +30,7 @@ struct elf_file {
 	struct stat status;
 	bool is_64_bit;
 	ARRAY(struct elf_extent) segments;
-	struct elf_extent code; /* the last executable one */
+	struct elf_extent code; /* the largest executable one */
 	struct elf_extent eh_frame;
 	struct elf_extent eh_frame_hdr;
 	struct elf_extent relocations; /* those that the loader applies to data */

@@ -11,6 +11,7 @@
 
 struct v8_build {
 	struct v8_layout layout;
+	struct elf_extent file_code;
 	struct v8_builtins builtins; /* by offset, once they have offsets */
 	bool has_offsets;
 	uint64_t code_address; /* of the first builtin, in the file; 0 if unknown */

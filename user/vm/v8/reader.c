@@ -13,7 +13,7 @@ static struct v8_process *process_of(struct vm *vm)
 
 static enum vm_presence examine(const struct elf_file *file, void **build, struct error *error)
 {
-	struct v8_build found = { 0 };
+	struct v8_build found = { .file_code = file->code };
 	enum vm_presence presence = v8_layout_load(&found.layout, file, error);
 
 	if (presence == VM_READABLE)
@@ -31,10 +31,11 @@ static struct vm *attach(const struct vm_target *target, struct capture_settings
 	struct v8_process *v8 = alloc_one(struct v8_process);
 	struct process *process = target->process;
 	struct vm_context *context = target->context;
-	const struct v8_layout *layout = &((struct v8_build *)target->build)->layout;
+	struct v8_build *build = target->build;
+	const struct v8_layout *layout = &build->layout;
 
 	v8->process = process;
-	v8->build = target->build;
+	v8->build = build;
 	v8->context = context;
 	v8->heap.memory = vm_memory_of_process(&process->proc);
 	v8->heap.layout = layout;
@@ -47,7 +48,9 @@ static struct vm *attach(const struct vm_target *target, struct capture_settings
 
 	process->calls_from_frames = process->has_own_convention = true;
 	capture->vm = CAPTURE_V8;
-	capture->v8 = (struct v8_capture){ .shared_offset = (uint8_t)layout->function_shared,
+	capture->v8 = (struct v8_capture){ .file_code = target->bias + build->file_code.address,
+					   .file_code_size = (uint32_t)build->file_code.size,
+					   .shared_offset = (uint8_t)layout->function_shared,
 					   .script_offset = (uint8_t)layout->shared_script,
 					   .has_unique_ids = layout->has_unique_ids };
 	return &v8->vm;
