@@ -16,6 +16,12 @@ struct v8_return {
 	struct v8_code *code; /* which was surely there when a call returned to it */
 };
 
+/* A search need not then touch the code, which has mostly left the cache. */
+struct v8_code_place {
+	uint64_t end;
+	struct v8_code *code;
+};
+
 void v8_codes_clear(struct v8_codes *codes)
 {
 	for (size_t i = 0; i < codes->all.count; i++) {
@@ -40,9 +46,8 @@ static size_t search(const struct v8_codes *codes, uint64_t address)
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
-		const struct v8_code *code = codes->current.items[middle];
 
-		if (code->start + code->size <= address)
+		if (codes->current.items[middle].end <= address)
 			low = middle + 1;
 		else
 			high = middle;
@@ -55,12 +60,12 @@ static struct v8_code *keep(struct v8_codes *codes, const struct v8_code *fresh)
 {
 	struct v8_code *code = *array_add(&codes->all) = alloc_copy(fresh, sizeof(*fresh));
 	size_t first = search(codes, code->start), end = first, count = codes->current.count;
-	struct v8_code **items = array_reserve(&codes->current, count + 1);
+	struct v8_code_place *items = array_reserve(&codes->current, count + 1);
 
-	while (end < count && items[end]->start < code->start + code->size)
-		items[end++]->is_displaced = true;
+	while (end < count && items[end].code->start < code->start + code->size)
+		items[end++].code->is_displaced = true;
 	memmove(items + first + 1, items + end, (count - end) * sizeof(*items));
-	items[first] = code;
+	items[first] = (struct v8_code_place){ .end = code->start + code->size, .code = code };
 	codes->current.count = first + 1 + count - end;
 	code->serial = ++codes->functions->serials;
 	codes->bytes += 2 * sizeof(*code) + v8_positions_footprint(&code->positions) +
@@ -207,7 +212,8 @@ static bool has_stayed(struct v8_heap *heap, const struct v8_code *code)
 static struct v8_code *recall(const struct v8_codes *codes, uint64_t address)
 {
 	size_t index = search(codes, address);
-	struct v8_code *code = index < codes->current.count ? codes->current.items[index] : NULL;
+	struct v8_code *code =
+		index < codes->current.count ? codes->current.items[index].code : NULL;
 
 	return code && code->start <= address ? code : NULL;
 }

@@ -34,7 +34,7 @@ struct v8_code {
 struct v8_codes {
 	struct v8_functions *functions;
 	const struct v8_bytecode_sizes *sizes; /* NULL unless baseline code needs lines */
-	ARRAY(struct v8_code *) current;       /* by address */
+	ARRAY(struct v8_code_place) current;   /* by address */
 	ARRAY(struct v8_code *) all;
 	struct v8_return *returns; /* by hash */
 	uint64_t newest_sample;	   /* that has left the ring */
