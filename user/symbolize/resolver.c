@@ -42,6 +42,7 @@ void resolver_init(struct resolver *resolver, const struct resolver_options *opt
 void resolver_deinit(struct resolver *resolver)
 {
 	pc_cache_deinit(&resolver->pc_cache);
+	last_walks_deinit(&resolver->last_walks);
 	name_table_deinit(&resolver->names);
 	naming_deinit(&resolver->naming);
 	labeller_deinit(&resolver->labeller);
@@ -51,6 +52,12 @@ void resolver_deinit(struct resolver *resolver)
 	array_free(&resolver->functions);
 	array_free(&resolver->vm_codes);
 	array_free(&resolver->vm_frames);
+}
+
+static void walk(struct resolver *resolver, const struct sample *sample, struct process *process)
+{
+	unwind(sample, process, &resolver->pc_cache, &resolver->last_walks,
+	       resolver->options.max_depth, &resolver->physical);
 }
 
 static bool is_in_unlogged_code(const struct sample *sample, struct process *process)
@@ -67,8 +74,7 @@ void resolver_observe(struct resolver *resolver, const struct sample *sample,
 		vm->reader->observe(vm, sample);
 	/* It will wait for a log that may never come. A walk now leaves its rules in the cache. */
 	else if (is_in_unlogged_code(sample, process))
-		unwind(sample, process, &resolver->pc_cache, resolver->options.max_depth,
-		       &resolver->physical);
+		walk(resolver, sample, process);
 }
 
 /* Frames are added from the leaf. */
@@ -206,8 +212,7 @@ static void add_user_frames(struct resolver *resolver, const struct sample *samp
 
 	if (sample->flags & SAMPLE_IS_32_BIT)
 		warn_of_32_bit(resolver, process);
-	unwind(sample, process, &resolver->pc_cache, resolver->options.max_depth,
-	       &resolver->physical);
+	walk(resolver, sample, process);
 	if (vm) {
 		array_reserve(&resolver->vm_codes, stack->frames.count);
 		array_reserve(&resolver->vm_frames, resolver->options.max_depth + VM_FRAMES_MAX);

@@ -20,6 +20,7 @@ struct resolver {
 	struct tracker_observer observer; /* to meet and forget processes by */
 	struct resolver_options options;
 	struct pc_cache pc_cache;
+	struct last_walks last_walks;
 	struct name_table names;
 	struct naming naming;
 	struct labeller labeller;

@@ -109,6 +109,8 @@ void pc_cache_begin(struct pc_cache *cache, struct process *process, uint64_t ti
 	cache->time = time;
 	cache->is_sure = process->space.changes && process_is_sure(process, time);
 	cache->has_location = 0;
+	if (cache->is_sure)
+		process->space.changes->learnt = MAX(process->space.changes->learnt, time);
 }
 
 struct code_location cached_pc_location(const struct cached_pc *pc)
@@ -164,11 +166,10 @@ static bool find_afresh(struct cached_pc *pc, struct shortcut *shortcut)
 	pc->ends_jit_code = code && location.address + 1 == code->address + code->size;
 	if (pc->id == cache->facts.count)
 		*array_add(&cache->facts) = (struct pc_facts){ 0 };
-	if (cache->is_sure && (code || location.module ||
-			       (location.mapping && !location.is_jit &&
-				is_framed_caller(cache->process, pc->is_return)))) {
-		struct changes *changes = cache->process->space.changes;
-
+	pc->has_shortcut = cache->is_sure && (code || location.module ||
+					      (location.mapping && !location.is_jit &&
+					       is_framed_caller(cache->process, pc->is_return)));
+	if (pc->has_shortcut)
 		*shortcut = (struct shortcut){
 			.address = pc->address,
 			.learnt = cache->time,
@@ -179,15 +180,17 @@ static bool find_afresh(struct cached_pc *pc, struct shortcut *shortcut)
 			.is_in_module = pc->is_in_module,
 			.ends_jit_code = pc->ends_jit_code,
 		};
-		changes->learnt = MAX(changes->learnt, cache->time);
-	}
 	return location.mapping || location.is_jit;
 }
 
-static bool has_expired(const struct shortcut *shortcut, uint64_t time)
+bool cached_pc_still_holds(const struct cached_pc *pc, uint64_t time)
 {
-	return !shortcut->is_in_jit_code && !shortcut->is_in_module &&
-	       shortcut->learnt / FRAMED_CALLER_LIFE != time / FRAMED_CALLER_LIFE;
+	const struct pc_cache *cache = pc->cache;
+
+	return cache->is_sure && pc->has_shortcut &&
+	       (pc->is_in_jit_code || pc->is_in_module ||
+		time / FRAMED_CALLER_LIFE == cache->time / FRAMED_CALLER_LIFE) &&
+	       changes_precede(cache->process->space.changes, pc->address, MIN(time, cache->time));
 }
 
 bool pc_cache_find(struct cached_pc *found, struct pc_cache *cache, uint64_t pc, bool is_return)
@@ -203,11 +206,11 @@ bool pc_cache_find(struct cached_pc *found, struct pc_cache *cache, uint64_t pc,
 		.is_in_jit_code = shortcut->is_in_jit_code,
 		.is_in_module = shortcut->is_in_module,
 		.ends_jit_code = shortcut->ends_jit_code,
+		.has_shortcut = true,
 	};
-	if (cache->is_sure && shortcut->address == address && shortcut->is_return == is_return &&
-	    shortcut->process == cache->process->serial && !has_expired(shortcut, cache->time) &&
-	    changes_precede(cache->process->space.changes, address,
-			    MIN(shortcut->learnt, cache->time)))
+	if (shortcut->address == address && shortcut->is_return == is_return &&
+	    shortcut->process == cache->process->serial &&
+	    cached_pc_still_holds(found, shortcut->learnt))
 		return true;
 	return find_afresh(found, shortcut);
 }

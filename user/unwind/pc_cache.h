@@ -41,7 +41,8 @@ struct cached_pc {
 	bool is_return;
 	bool is_in_jit_code; /* that we are sure of */
 	bool is_in_module;
-	bool ends_jit_code; /* it is the last byte */
+	bool ends_jit_code : 1; /* it is the last byte */
+	bool has_shortcut : 1;
 };
 
 /* The cache can be used again afterwards. */
@@ -52,6 +53,9 @@ void pc_cache_begin(struct pc_cache *cache, struct process *process, uint64_t ti
 
 /* Fails, and yet gives an entry, if nothing executable is known at `pc`. */
 bool pc_cache_find(struct cached_pc *found, struct pc_cache *cache, uint64_t pc, bool is_return);
+
+/* Whether what was found for a sample at `time`, in this process and generation, holds for this. */
+bool cached_pc_still_holds(const struct cached_pc *pc, uint64_t time);
 
 /* Slow beside the rest, unless the address has already been looked up for this sample. */
 struct code_location cached_pc_location(const struct cached_pc *pc);

@@ -90,7 +90,9 @@ static enum outcome try_deeper(struct walk *walk, const struct cfi_rule *least)
 		    code_location_find(cache->process, pc, cache->time).module)
 			outcome = foresee(walk, &rule);
 	}
-	return outcome == AT_ROOT ? walk_try_rule(walk, &rule, true) : REJECTED;
+	outcome = outcome == AT_ROOT ? walk_try_rule(walk, &rule, true) : REJECTED;
+	walk->exit.is_repeatable = false;
+	return outcome;
 }
 
 /* Whether nothing gives the frame's stack pointer. Its frame pointer is then an outer frame's. */
@@ -261,6 +263,7 @@ static struct physical_frame describe(const struct frame_state *frame, bool is_l
 		.pc = frame->registers.value[REG_PC],
 		.sp = frame->registers.value[REG_SP],
 		.is_leaf = is_leaf,
+		.is_sp_lower_bound = frame->is_sp_lower_bound,
 	};
 
 	registers_get(&frame->registers, REG_FP, &physical.fp);
@@ -268,8 +271,14 @@ static struct physical_frame describe(const struct frame_state *frame, bool is_l
 	return physical;
 }
 
+/* A VM's rules and Go's depend on more than the stack, and a second stack is out of order. */
+static bool is_repeatable(const struct walk *walk)
+{
+	return !walk->rule_source && !walk->is_go && !walk->switches;
+}
+
 void unwind(const struct sample *sample, struct process *process, struct pc_cache *cache,
-	    size_t max_depth, struct physical_stack *stack)
+	    struct last_walks *last_walks, size_t max_depth, struct physical_stack *stack)
 {
 	struct frame_state states[2] = { { .registers.known = REGISTERS_ALL } };
 	struct walk walk = { .stack_base = sample->stack_base,
@@ -278,7 +287,7 @@ void unwind(const struct sample *sample, struct process *process, struct pc_cach
 			     .caller = &states[1] };
 	struct physical_frame *frames = array_reserve(&stack->frames, max_depth);
 	enum outcome outcome = STEPPED;
-	size_t depth;
+	size_t depth, resumed = 0;
 
 	memcpy(walk.frame->registers.value, sample->registers, sizeof(sample->registers));
 	stack_copy_init(&walk.stack, sample);
@@ -290,12 +299,23 @@ void unwind(const struct sample *sample, struct process *process, struct pc_cach
 	pc_cache_begin(cache, process, sample->time);
 	pc_cache_find(&walk.frame->where, cache, sample->registers[REG_PC], false);
 
+	struct last_walk *last = last_walks_find(last_walks, sample, cache);
+
 	for (depth = 0; outcome == STEPPED && depth < max_depth; depth++) {
 		frames[depth] = describe(walk.frame, depth == 0);
+		if (is_repeatable(&walk))
+			resumed = last_walk_resume(last, &walk.stack, &frames[depth],
+						   max_depth - depth);
+		if (resumed)
+			break;
 		outcome = sample->flags & SAMPLE_IS_32_BIT ? REJECTED : step(&walk);
-		if (outcome == STEPPED)
+		if (outcome == STEPPED) {
 			frames[depth].cfa = walk.frame->registers.value[REG_SP];
+			frames[depth].exit = walk.exit;
+		}
 	}
-	stack->frames.count = depth;
-	stack->is_whole = outcome == AT_ROOT;
+	stack->frames.count = depth + resumed;
+	stack->is_whole = resumed || outcome == AT_ROOT;
+	if (stack->is_whole && is_repeatable(&walk))
+		last_walk_keep(last, stack, resumed);
 }

@@ -132,6 +132,40 @@ static void restore_frame_pointer(struct walk *walk, const struct cfi_rule *rule
 	caller->ends_chain = registers_get(&caller->registers, REG_FP, &fp) && !fp;
 }
 
+static bool is_kept_base(const struct cfi_location *location)
+{
+	return location->base == REG_SP || location->base == REG_FP;
+}
+
+/* Gives where a rule read a register, from the CFA. Fails unless it did that, or read nothing. */
+static bool find_slot(const struct walk *walk, const struct cfi_rule *rule, unsigned number,
+		      int16_t *slot)
+{
+	const struct cfi_location *location = &rule->registers[number];
+	const uint64_t *callee = walk->frame->registers.value;
+	const uint64_t *caller = walk->caller->registers.value;
+	int64_t offset = location->offset;
+
+	if (location->kind == CFI_AT_REGISTER && is_kept_base(location))
+		offset += (int64_t)(callee[location->base] - caller[REG_SP]);
+	else if (location->kind != CFI_AT_OFFSET)
+		return location->kind <= CFI_UNDEFINED && caller[number] == callee[number];
+	*slot = (int16_t)offset;
+	return offset && *slot == offset && walk->caller->registers.known & REGISTER_BIT(number);
+}
+
+static struct frame_exit describe_exit(const struct walk *walk, const struct cfi_rule *rule)
+{
+	struct frame_exit exit = { 0 };
+
+	exit.is_repeatable = rule->cfa.kind == CFI_IS_REGISTER && is_kept_base(&rule->cfa) &&
+			     !(rule->specified & REGISTER_BIT(REG_SP)) &&
+			     find_slot(walk, rule, REG_PC, &exit.pc) &&
+			     find_slot(walk, rule, REG_FP, &exit.fp) &&
+			     find_slot(walk, rule, REG_VM_STATE, &exit.vm_register);
+	return exit;
+}
+
 enum outcome walk_try_rule(struct walk *walk, const struct cfi_rule *rule, bool is_guess)
 {
 	struct frame_state *caller = walk->caller;
@@ -150,6 +184,7 @@ enum outcome walk_try_rule(struct walk *walk, const struct cfi_rule *rule, bool 
 				    : is_believable(walk, caller, is_guess)))
 		return REJECTED;
 	restore_frame_pointer(walk, rule, caller);
+	walk->exit = describe_exit(walk, rule);
 	record_progress(walk, caller->registers.value[REG_SP]);
 	stack_copy_prefetch(&walk->stack, caller->registers.value[REG_SP]);
 	walk->caller = walk->frame;

@@ -1,7 +1,7 @@
 /* A walk up one sample's stack, and the judging of each caller that a rule leads to. */
 #pragma once
 
-#include "unwind/pc_cache.h"
+#include "unwind/physical_frame.h"
 #include "unwind/rule_source.h"
 #include "unwind/stack_copy.h"
 
@@ -22,6 +22,7 @@ struct walk {
 	struct cfi_rule frame_pointer_rule;
 	struct frame_state *frame;
 	struct frame_state *caller; /* the one being tried. A step swaps the two */
+	struct frame_exit exit;	    /* of the last step */
 	/* The stretches of stack walked so far; the last is the current one. */
 	struct {
 		uint64_t low, high;

@@ -1,0 +1,73 @@
+/* A walk that is resumed from its thread's last one gives what a walk from the start would. */
+#include "pipeline_rig.h"
+
+#define DEPTH 7
+#define SAMPLES 600
+#define RENAMED_AT 1300
+
+/* The saved frame pointer and return address of a frame of replay_sample()'s. */
+static uint64_t *record_of(struct sample *sample, size_t frame)
+{
+	struct sample_section *stack = (void *)sample->data;
+
+	return (void *)(stack->bytes + (frame + 1) * FRAME_SIZE - FRAME_RECORD_SIZE);
+}
+
+static size_t last_resumed(const struct rig *rig)
+{
+	const struct last_walks *walks = &rig->pipeline.resolver.last_walks;
+
+	return walks->by_thread[(size_t)(rig->pids[0] + 1) % ARRAY_SIZE(walks->by_thread)]
+		.in_question;
+}
+
+TEST(only_the_frames_beyond_a_changed_one_are_resumed)
+{
+	RIG(rig, NULL);
+
+	add_dump(&rig, &(struct builder){ 0 });
+	replay_sample(rig.pids[0], at(&rig, 1000), 3, 0);
+	replay_sample(rig.pids[0], at(&rig, 1001), 3, 0);
+	record_of(replay_sample(rig.pids[0], at(&rig, 3000), 3, 0), 0)[1] += 1;
+	run_until(&rig, 2900);
+	assert_int_equal(last_resumed(&rig), 2);
+	run_until(&rig, 5000);
+	assert_int_equal(last_resumed(&rig), 1);
+}
+
+TEST(a_changed_caller_link_or_function_is_never_taken_from_the_last_walk)
+{
+	RIG(rig, NULL);
+	const char *names[] = { "leaf", "middle", "root" };
+	static char expected[SAMPLES][128];
+	size_t functions[DEPTH] = { 0 };
+	struct builder out = { 0 };
+	int dump = add_dump(&rig, &out);
+	uint64_t seed = 1;
+
+	replay_log(&out, at(&rig, RENAMED_AT), 1, "other");
+	for (size_t i = 0; i < SAMPLES; i++) {
+		struct sample *sample = replay_sample(rig.pids[0], at(&rig, 1000 + i), DEPTH, 0);
+		size_t skipped = 2 + random_below(&seed, 4 * DEPTH);
+		char *end = stpcpy(expected[i], "target");
+
+		names[1] = 1000 + i < RENAMED_AT ? "middle" : "other";
+		functions[1 + random_below(&seed, DEPTH - 1)] = random_below(&seed, 3);
+		for (size_t frame = 1; frame < DEPTH; frame++)
+			record_of(sample, frame - 1)[1] = CODE + functions[frame] * CODE_SIZE + 1;
+		if (skipped < DEPTH)
+			record_of(sample, skipped - 2)[0] += FRAME_SIZE;
+		for (size_t frame = DEPTH; frame-- > 0;)
+			if (frame != skipped)
+				end += sprintf(end, ";%s", names[functions[frame]]);
+	}
+	run_until(&rig, RENAMED_AT);
+	flush_to(dump, &out);
+	run_until(&rig, 4000);
+	assert_int_equal(rig.arrivals.count, SAMPLES);
+	for (size_t i = 0; i < SAMPLES; i++)
+		assert_string_equal(rig.arrivals.items[i].stack, expected[i]);
+}
+
+RUN(REPLAY(only_the_frames_beyond_a_changed_one_are_resumed),
+    REPLAY(a_changed_caller_link_or_function_is_never_taken_from_the_last_walk))
