@@ -108,6 +108,36 @@ TEST(a_dump_that_is_cut_casts_doubt_only_on_reused_addresses)
 	assert_string_equal(name_at(live, 0x2000, t + 9), "newest");
 }
 
+/* Logs a function at 0x2000, in a record that ends at that offset in the file. */
+static void add_load_up_to(struct live *live, uint64_t time, size_t end)
+{
+	size_t code = live->dump->reader.tail.end + live->out.size + sizeof(struct jitdump_prefix) +
+		      sizeof(struct jitdump_load) + sizeof("f");
+
+	add_load(&live->out, time, 0x2000, end - code, time, "f");
+}
+
+TEST(a_block_that_ends_with_a_record_casts_doubt_if_the_writer_buffers)
+{
+	struct live *live = *state;
+	uint64_t t = live->start;
+
+	add_load_up_to(live, t + 1, 2 * KIB);
+	add_load_up_to(live, t + 2, 4 * KIB);
+	assert_string_equal(name_at(live, 0x2000, t + 9), "f");
+
+	add_load_up_to(live, t + 3, 9 * KIB);
+	live->out.size -= KIB;
+	assert_string_equal(name_at(live, 0x2000, t + 9), "");
+	add_fill(&live->out, 0x90, KIB);
+	add_load_up_to(live, t + 4, 12 * KIB);
+	assert_string_equal(name_at(live, 0x2000, t + 4), "f");
+	assert_string_equal(name_at(live, 0x2000, t + 9), "");
+
+	add_load_up_to(live, t + 5, 13 * KIB);
+	assert_string_equal(name_at(live, 0x2000, t + 9), "f");
+}
+
 TEST(a_dump_that_does_not_answer_casts_the_same_doubt)
 {
 	struct live *live = *state;
@@ -252,6 +282,7 @@ TEST(a_refusal_that_frees_a_name_is_still_reported)
 RUN(T(a_move_ends_one_range_and_starts_another), T(a_time_namespace_is_allowed_for),
     T(an_unknown_clock_still_gives_names),
     T(a_dump_that_is_cut_casts_doubt_only_on_reused_addresses),
+    T(a_block_that_ends_with_a_record_casts_doubt_if_the_writer_buffers),
     T(a_dump_that_does_not_answer_casts_the_same_doubt),
     T(the_map_fills_in_and_yields_to_a_sound_dump),
     T(a_reused_address_in_a_map_has_no_name_between_two_looks),

@@ -280,6 +280,13 @@ static uint64_t current_time(const struct jit_dump *dump)
 	return dump->writer ? clock_now(dump->writer->clock) : 0;
 }
 
+static bool is_held_back(const struct jit_dump *dump)
+{
+	const struct tail *tail = &dump->reader.tail;
+
+	return tail->end > (uint64_t)tail->status.st_size || jit_reader_is_cut(&dump->reader);
+}
+
 bool jit_dump_poll(struct jit_dump *dump, struct error *error)
 {
 	uint64_t start = current_time(dump), now = start;
@@ -318,6 +325,10 @@ bool jit_dump_poll(struct jit_dump *dump, struct error *error)
 		case JIT_READ_IDLE:
 			dump->has_backlog = false;
 			dump->polled = start;
+			/* Now and then, a block ends just where a record does. */
+			dump->writes_blocks =
+				dump->reader.tail.status.st_size % TAIL_WRITERS_BLOCK == 0 &&
+				(dump->writes_blocks || is_held_back(dump));
 			return true;
 		case JIT_READ_FAILED:
 			dump->failed = true;
@@ -342,12 +353,9 @@ bool jit_dump_add_unflushed(struct jit_dump *dump, uint64_t offset, const uint8_
 
 bool jit_dump_is_behind(const struct jit_dump *dump, uint64_t time)
 {
-	const struct tail *tail = &dump->reader.tail;
-	bool is_buffering = tail->end > (uint64_t)tail->status.st_size;
-
 	return time > dump->complete_until && !dump->failed &&
-	       (dump->has_backlog || tail->is_unreadable || is_buffering ||
-		jit_reader_is_cut(&dump->reader));
+	       (dump->has_backlog || dump->reader.tail.is_unreadable || dump->writes_blocks ||
+		is_held_back(dump));
 }
 
 bool jit_dump_has_gap(const struct jit_dump *dump, uint64_t from, uint64_t to)

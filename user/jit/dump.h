@@ -29,7 +29,8 @@ struct jit_dump {
 	uint64_t gaps[32];	 /* the latest times just after which records may have been lost */
 	unsigned gap_count;
 	bool has_backlog;
-	bool writes_late; /* records have turned up well after their time */
+	bool writes_late;   /* records have turned up well after their time */
+	bool writes_blocks; /* it has held records back, and ended at a block ever since */
 	bool failed;
 	bool has_moves;
 	bool has_foreign_code; /* code from it is in another process's timeline */

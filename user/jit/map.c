@@ -135,7 +135,7 @@ static void apply_whole_lines(struct jit_map *map)
 
 static bool is_cut_by_buffering(const struct jit_map *map)
 {
-	return map->tail.end % (4 * KIB) == 0 && tail_offset(&map->tail) < map->tail.end;
+	return map->tail.end % TAIL_WRITERS_BLOCK == 0 && tail_offset(&map->tail) < map->tail.end;
 }
 
 /* The line stays in the window, so that it is applied again should it turn out longer. */

@@ -39,6 +39,9 @@ struct tail {
 	ARRAY(uint64_t) kept; /* the offsets that were in use then, sorted */
 };
 
+/* A writer with a buffer writes multiples of this many bytes. */
+#define TAIL_WRITERS_BLOCK 4096
+
 enum tail_event {
 	TAIL_IDLE,
 	TAIL_GREW,
