@@ -149,7 +149,9 @@ def test_lines_and_source(lab, php):
     workload = lab.start(php, CHAINS, "callbacks")
     hot, call = (line_of("php/chains.php", text) for text in ("the hot line", "call from price"))
     listing = annotate(lab, workload, 100, *RATE)
-    assert float(re.search(rf"([\d.]+)% +chains.php:{hot} .* // the hot line", listing)[1]) > 60
+    # How the line's time divides between its own column and its calls' depends on the processor.
+    columns = re.search(rf"(.*) chains.php:{hot} .* // the hot line", listing)[1]
+    assert sum(map(float, columns.replace("%", "").split())) > 60
     profile = lab.profile(workload, 100, *RATE, "--lines")
     assert profile.share(rf"::price [^;]*\(chains.php:{call}\)", among=r"\\spin ") == 1
     assert profile.share(rf"\\spin [^;]*\(chains.php:{hot}\)", among=r"\\spin ") > 0.6

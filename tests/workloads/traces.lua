@@ -22,5 +22,5 @@ end
 
 while os.clock() < 0.5 do
 	crunch(spill(10000))
-	string.gsub("a", "a", function() spill(10000) end)
+	string.gsub("a", "a", function() crunch(spill(10000)) end)
 end
