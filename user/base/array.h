@@ -58,5 +58,21 @@ static inline void *array_extend(void *items, size_t *count, size_t *capacity, s
 	((array)->count ? qsort((array)->items, (array)->count, sizeof(*(array)->items), compare) \
 			: (void)0)
 
+/* A binary search: how many indexes below `count` pass `test`. Those that do must come first. */
+#define COUNT_LEADING(count, index, test)                         \
+	({                                                        \
+		size_t low_ = 0, high_ = (count);                 \
+                                                                  \
+		while (low_ < high_) {                            \
+			size_t index = low_ + (high_ - low_) / 2; \
+                                                                  \
+			if (test)                                 \
+				low_ = (index) + 1;               \
+			else                                      \
+				high_ = (index);                  \
+		}                                                 \
+		low_;                                             \
+	})
+
 #define array_free(array) \
 	(free((array)->items), (array)->items = NULL, (array)->count = (array)->capacity = 0)

@@ -86,20 +86,12 @@ bool cfi_table_find(struct cfi_table *table, uint64_t pc, struct cfi_rule *rule)
 	table->indexed = true;
 
 	int64_t wanted = (int64_t)(pc - table->start_base);
-	size_t low = 0, high = table->index.count;
+	size_t before = COUNT_LEADING(table->index.count, i, table->index.items[i].start <= wanted);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (table->index.items[middle].start <= wanted)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (!low)
+	if (!before)
 		return false;
 
-	uint64_t offset = table->fde_base + (uint64_t)(int64_t)table->index.items[low - 1].fde;
+	uint64_t offset = table->fde_base + (uint64_t)(int64_t)table->index.items[before - 1].fde;
 	uint64_t row_end;
 
 	return cfi_entry_read(&table->frames, &offset, &table->fde) == CFI_ENTRY_FDE &&

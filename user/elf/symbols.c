@@ -96,18 +96,10 @@ void elf_symbols_deinit(struct elf_symbols *symbols)
 const struct elf_symbol *elf_symbols_find(const struct elf_symbols *symbols, uint64_t address)
 {
 	const struct elf_symbol *sorted = symbols->sorted.items, *label = NULL;
-	size_t low = 0, high = symbols->sorted.count;
+	size_t before = COUNT_LEADING(symbols->sorted.count, i, sorted[i].address <= address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (sorted[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	for (size_t i = low; i-- > 0 && low - i <= NEIGHBOURS;) {
-		bool is_nearest = sorted[i].address == sorted[low - 1].address;
+	for (size_t i = before; i-- > 0 && before - i <= NEIGHBOURS;) {
+		bool is_nearest = sorted[i].address == sorted[before - 1].address;
 
 		if (address - sorted[i].address >= sorted[i].size) {
 			if (is_nearest && !sorted[i].is_label)

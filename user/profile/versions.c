@@ -26,23 +26,16 @@ void versions_destroy(struct versions *versions)
 
 static struct version_hit *hit_at(struct version *version, uint32_t offset)
 {
-	size_t low = 0, high = version->hits.count;
+	size_t before =
+		COUNT_LEADING(version->hits.count, i, version->hits.items[i].offset < offset);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (version->hits.items[middle].offset == offset)
-			return &version->hits.items[middle];
-		if (version->hits.items[middle].offset < offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	if (before < version->hits.count && version->hits.items[before].offset == offset)
+		return &version->hits.items[before];
 	(void)array_add(&version->hits);
 
-	struct version_hit *hit = &version->hits.items[low];
+	struct version_hit *hit = &version->hits.items[before];
 
-	memmove(hit + 1, hit, (version->hits.count - 1 - low) * sizeof(*hit));
+	memmove(hit + 1, hit, (version->hits.count - 1 - before) * sizeof(*hit));
 	*hit = (struct version_hit){ .offset = offset, .callee = CALLEE_NONE };
 	return hit;
 }

@@ -228,21 +228,15 @@ size_t segment_table_footprint(const struct segment_table *table)
 bool segment_table_find(const struct segment_table *table, struct sourcemap_position position,
 			struct segment *found)
 {
-	size_t low = 0, high = table->block_count;
+	size_t before = COUNT_LEADING(
+		table->block_count, i,
+		segment_compare_positions(table->blocks[i].first.generated, position) <= 0);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (segment_compare_positions(table->blocks[middle].first.generated, position) <= 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (!low)
+	if (!before)
 		return false;
 
-	const struct segment_block *block = &table->blocks[low - 1];
-	size_t end = low < table->block_count ? block[1].offset : table->size;
+	const struct segment_block *block = &table->blocks[before - 1];
+	size_t end = before < table->block_count ? block[1].offset : table->size;
 	struct cursor bytes = cursor_over(table->bytes + block->offset, end - block->offset);
 
 	for (*found = block->first; cursor_left(&bytes);) {

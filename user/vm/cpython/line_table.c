@@ -95,15 +95,8 @@ void cpython_line_table_decode(struct cpython_line_table *table, struct cursor b
 
 uint32_t cpython_line_table_find(const struct cpython_line_table *table, uint32_t offset)
 {
-	size_t low = 0, high = table->sorted.count;
+	size_t before =
+		COUNT_LEADING(table->sorted.count, i, table->sorted.items[i].offset <= offset);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (table->sorted.items[middle].offset <= offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? table->sorted.items[low - 1].number : 0;
+	return before ? table->sorted.items[before - 1].number : 0;
 }

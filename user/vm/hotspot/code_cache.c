@@ -184,17 +184,7 @@ static bool is_still_there(struct hotspot_jvm *jvm, const struct hotspot_blob *b
 /* The index of the first blob that ends after `address`. */
 static size_t search(const struct hotspot_code_cache *cache, uint64_t address)
 {
-	size_t low = 0, high = cache->sorted.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (cache->sorted.items[middle]->end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_LEADING(cache->sorted.count, i, cache->sorted.items[i]->end <= address);
 }
 
 static void insert(struct hotspot_code_cache *cache, struct hotspot_blob *blob)

@@ -217,15 +217,11 @@ const struct hotspot_method *hotspot_method_find(struct hotspot_methods *methods
 
 uint32_t hotspot_method_line(const struct hotspot_method *method, uint32_t bytecode)
 {
-	size_t low = 0, high = method->lines.count;
+	if (!method->lines.count)
+		return 0;
 
-	while (high - low > 1) {
-		size_t middle = low + (high - low) / 2;
+	size_t line = COUNT_LEADING(method->lines.count - 1, i,
+				    method->lines.items[i + 1].bytecode <= bytecode);
 
-		if (method->lines.items[middle].bytecode <= bytecode)
-			low = middle;
-		else
-			high = middle;
-	}
-	return high ? method->lines.items[low].number : 0;
+	return method->lines.items[line].number;
 }

@@ -96,17 +96,8 @@ void hotspot_scopes_deinit(struct hotspot_scopes *scopes)
 
 size_t hotspot_scopes_search(const struct hotspot_scopes *scopes, uint32_t offset)
 {
-	size_t low = 0, high = scopes->positions.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (scopes->positions.items[middle].offset < offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_LEADING(scopes->positions.count, i,
+			     scopes->positions.items[i].offset < offset);
 }
 
 bool hotspot_scopes_has_position(const struct hotspot_scopes *scopes, uint32_t offset)

@@ -3,17 +3,10 @@
 
 const struct v8_frame *v8_find_captured(const struct v8_process *v8, uint64_t fp)
 {
-	size_t low = 0, high = v8->captured_count;
+	size_t before = COUNT_LEADING(v8->captured_count, i, v8->captured[i].fp < fp);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (v8->captured[middle].fp < fp)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < v8->captured_count && v8->captured[low].fp == fp ? &v8->captured[low] : NULL;
+	return before < v8->captured_count && v8->captured[before].fp == fp ? &v8->captured[before]
+									    : NULL;
 }
 
 const struct v8_builtin *v8_find_builtin(const struct v8_process *v8, const struct cached_pc *where,

@@ -100,19 +100,11 @@ const struct v8_builtin *v8_build_builtin(const struct v8_build *build, uint64_t
 		return NULL;
 
 	/* The last one's end is unknown. It is a handler that hardly ever runs. */
-	size_t low = 0, high = build->builtins.all.count - 1;
+	size_t last = build->builtins.all.count - 1;
 
-	if (offset >= all[high].offset)
+	if (offset >= all[last].offset)
 		return NULL;
-	while (high - low > 1) {
-		size_t middle = low + (high - low) / 2;
-
-		if (all[middle].offset <= offset)
-			low = middle;
-		else
-			high = middle;
-	}
-	return &all[low];
+	return &all[COUNT_LEADING(last, i, all[i + 1].offset <= offset)];
 }
 
 /* The table has a row for each width. The first two are known by how they start. */

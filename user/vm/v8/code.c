@@ -42,17 +42,7 @@ void v8_codes_clear(struct v8_codes *codes)
 /* The index of the first code that ends after `address`. */
 static size_t search(const struct v8_codes *codes, uint64_t address)
 {
-	size_t low = 0, high = codes->current.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (codes->current.items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_LEADING(codes->current.count, i, codes->current.items[i].end <= address);
 }
 
 /* What it displaces is not freed, since earlier frames of the sample may refer to that. */

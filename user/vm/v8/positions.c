@@ -99,17 +99,10 @@ void v8_positions_deinit(struct v8_positions *positions)
 
 struct v8_position v8_positions_find(const struct v8_positions *positions, uint32_t offset)
 {
-	size_t low = 0, high = positions->sorted.count;
+	size_t before = COUNT_LEADING(positions->sorted.count, i,
+				      positions->sorted.items[i].offset <= offset);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (positions->sorted.items[middle].offset <= offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (low)
-		return positions->sorted.items[low - 1].position;
+	if (before)
+		return positions->sorted.items[before - 1].position;
 	return (struct v8_position){ .in_script = V8_NOWHERE, .inlining = V8_NOWHERE };
 }

@@ -118,17 +118,10 @@ size_t v8_script_footprint(const struct v8_script *script)
 struct sourcemap_position v8_script_position(const struct v8_script *script, uint32_t offset)
 {
 	const uint32_t *starts = script->line_starts.items;
-	size_t low = 0, high = script->line_starts.count;
+	size_t line = COUNT_LEADING(script->line_starts.count - 1, i, starts[i + 1] <= offset);
 
-	while (high - low > 1) {
-		size_t middle = low + (high - low) / 2;
-
-		if (starts[middle] <= offset)
-			low = middle;
-		else
-			high = middle;
-	}
-	return (struct sourcemap_position){ .line = (uint32_t)low, .column = offset - starts[low] };
+	return (struct sourcemap_position){ .line = (uint32_t)line,
+					    .column = offset - starts[line] };
 }
 
 struct v8_place v8_script_locate(const struct v8_script *script, uint32_t offset)
