@@ -4,7 +4,7 @@
 BENCH ?= targets speed accuracy
 BENCH_BUILD := $(BUILD)/bench
 BENCH_PROGRAMS := $(addprefix $(BENCH_BUILD)/,big-dump gaps peer peer.bpf.o)
-# The commit of the last release, which every cost is compared with.
+# The commit of 0.1.0, which every cost is compared with.
 RELEASE := dc547e6db805
 RELEASE_TREE := $(BENCH_BUILD)/release-$(RELEASE)
 

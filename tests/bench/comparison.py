@@ -1,4 +1,4 @@
-"""Comparing a cost of this build with the last release's, measured in turns, and with a target."""
+"""Comparing a cost of this build with 0.1.0's, measured in turns, and with a target."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence

@@ -1,4 +1,4 @@
-"""What jitprof's own process costs, beside the last release and perf, all in the same run."""
+"""What jitprof's own process costs, beside 0.1.0 and perf, all in the same run."""
 
 import os
 import re

@@ -1,4 +1,4 @@
 /* The one place that says which release this is. The Makefile reads it too. */
 #pragma once
 
-#define VERSION "0.1.0"
+#define VERSION "0.2.0"
