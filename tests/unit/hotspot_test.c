@@ -73,6 +73,16 @@ static void what_may_be_newer_than_the_sample_is_unnamed(void **state)
 	scene_destroy(scene);
 }
 
+/* The image's code cache is tiny, and no counter moves. */
+static void the_sweeper_of_a_small_cache_counts_as_busy(void **state)
+{
+	struct scene *scene = create(17);
+
+	assert_stack(scene, let_pass(scene, 10 * MILLISECOND), "[unknown] a.Shop.main call_stub ");
+	assert_stack(scene, promptly(scene), WHOLE);
+	scene_destroy(scene);
+}
+
 static void a_class_in_the_place_of_another_has_its_own_name(void **state)
 {
 	struct scene *scene = create(17);
@@ -180,7 +190,7 @@ TEST(a_long_outer_loop_does_not_hide_a_short_one)
 
 RUN(T(a_long_outer_loop_does_not_hide_a_short_one),
     T(each_release_has_inlined_and_interpreted_lines),
-    T(what_may_be_newer_than_the_sample_is_unnamed),
+    T(what_may_be_newer_than_the_sample_is_unnamed), T(the_sweeper_of_a_small_cache_counts_as_busy),
     T(a_class_in_the_place_of_another_has_its_own_name),
     T(a_late_sample_may_be_of_a_class_that_came_and_went),
     T(the_remains_of_an_unloaded_class_are_not_trusted_later),

@@ -26,7 +26,7 @@ static void add_heap(struct hotspot_code_cache *cache, uint64_t address)
 		cache->heaps[cache->heap_count++] = heap;
 }
 
-void hotspot_code_cache_open(struct hotspot_code_cache *cache)
+static void add_heaps(struct hotspot_code_cache *cache)
 {
 	struct hotspot_jvm *jvm = cache->lifetimes->jvm;
 	uint64_t heaps = vm_read_word(&jvm->memory, jvm->layout.code_heaps);
@@ -42,6 +42,17 @@ void hotspot_code_cache_open(struct hotspot_code_cache *cache)
 
 	for (uint64_t i = 0; i < MIN(count, HOTSPOT_HEAPS_MAX); i++)
 		add_heap(cache, vm_read_word(&jvm->memory, items + i * WORD_SIZE));
+}
+
+void hotspot_code_cache_open(struct hotspot_code_cache *cache)
+{
+	uint64_t room = 0;
+
+	add_heaps(cache);
+	for (size_t i = 0; i < cache->heap_count; i++)
+		room += cache->heaps[i].end - cache->heaps[i].start;
+	if (room)
+		hotspot_note_code_room(cache->lifetimes, room);
 }
 
 void hotspot_code_cache_clear(struct hotspot_code_cache *cache)

@@ -11,6 +11,8 @@
 /* A sweeper that is short of room is far quicker. JDK 20 left its work to the collector. */
 #define BUSY_SWEEPER_TRUST (3 * MILLISECOND)
 #define BUSY_SWEEPER_SPELL (5 * SECOND)
+/* The sweeper sets out whenever a fixed share of the cache has changed. */
+#define SMALL_CODE_CACHE (16 * MIB)
 #define LAST_WITH_SWEEPER 19
 #define LARGEST_COUNTERS (2 * MIB)
 
@@ -89,7 +91,14 @@ bool hotspot_may_have_unloaded(const struct hotspot_lifetimes *lifetimes, uint64
 void hotspot_note_freed_code(struct hotspot_lifetimes *lifetimes)
 {
 	if (lifetimes->jvm->layout.release <= LAST_WITH_SWEEPER)
-		lifetimes->sweeps_until = lifetimes->counted + BUSY_SWEEPER_SPELL;
+		lifetimes->sweeps_until =
+			MAX(lifetimes->sweeps_until, lifetimes->counted + BUSY_SWEEPER_SPELL);
+}
+
+void hotspot_note_code_room(struct hotspot_lifetimes *lifetimes, uint64_t bytes)
+{
+	if (lifetimes->jvm->layout.release <= LAST_WITH_SWEEPER && bytes < SMALL_CODE_CACHE)
+		lifetimes->sweeps_until = UINT64_MAX;
 }
 
 /* Whether all that was running at `from` was still there at `to`. */

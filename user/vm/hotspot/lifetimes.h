@@ -44,6 +44,9 @@ void hotspot_note_sighting(struct hotspot_lifetimes *lifetimes, struct hotspot_s
 /* Call this when code that was read has gone. */
 void hotspot_note_freed_code(struct hotspot_lifetimes *lifetimes);
 
+/* Call this with the size that the code cache can grow to. */
+void hotspot_note_code_room(struct hotspot_lifetimes *lifetimes, uint64_t bytes);
+
 /* Whether the sample has waited long enough for a class to be unloaded and another loaded. */
 bool hotspot_is_late(const struct hotspot_lifetimes *lifetimes);
 
