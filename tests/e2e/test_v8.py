@@ -134,7 +134,7 @@ def test_functions_that_live_40_ms_at_reused_addresses(lab, node):
 @pytest.mark.parametrize("flags", [[], ["--perf-prof"]])
 def test_an_inlined_function_has_its_own_box_and_lines(lab, node, flags):
     profile = lab.profile(lab.start(node, *flags, SOURCES / "inlining.js"), 200 * LONGER, "-F",
-                          1999, "--tiers", "--lines")
+                          4999, "--tiers", "--lines")
     calls = [line_of("inlining.js", text) for text in ("hash = round(", "return mix(")]
     share = profile.share(rf";digest \S+ \[turbofan\] \(inlining.js:{calls[0]}\)_\[j\]"
                           rf";round \S+ \[inlined\] \(inlining.js:{calls[1]}\)_\[j\]"
