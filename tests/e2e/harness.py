@@ -28,6 +28,9 @@ RUNTIMES = Path(os.environ.get("JITPROF_RUNTIMES", ROOT / "build/runtimes")).abs
 NOBODY = 65534
 # No test may reach a server of the developer's, or get its symbols.
 os.environ.pop("DEBUGINFOD_URLS", None)
+# After `sudo make test`, jitprof would otherwise launch commands as the developer.
+for variable in ("SUDO_UID", "SUDO_GID", "SUDO_USER"):
+    os.environ.pop(variable, None)
 # Only a hang takes this long.
 PATIENCE = 120
 # The same samples from a quarter of the work.

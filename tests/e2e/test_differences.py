@@ -28,8 +28,9 @@ def test_only_a_slower_function_and_its_callers_are_flagged(lab):
     base = ["--diff", lab.folder / "base.pprof"]
     assert changed(lab.folder / "again.pprof", *base) == {}
     found = changed(lab.folder / "slower.pprof", *base)
-    assert found.keys() == {"parse", "load", "main", "__libc_start_call_main", "__libc_start_main",
-                            "_start"}
+    # The C library's inner function has a name only if its debug package is installed.
+    assert found.keys() - {"__libc_start_call_main", "[libc.so.6]"} == {
+        "parse", "load", "main", "__libc_start_main", "_start"}
     assert 80 < int(found.pop("parse")[0][:-1]) < 120
     assert {own for own, _ in found.values()} == {"~"}
 

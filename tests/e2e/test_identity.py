@@ -2,10 +2,11 @@
 
 import json
 import re
+import subprocess
 
 import pytest
 
-from harness import SOURCES, Profile, program, run
+from harness import SOURCES, Profile, program, run, runtime
 from pprof import Pprof
 
 pytestmark = pytest.mark.usefixtures("resting")
@@ -31,9 +32,14 @@ def write_files(folder, files):
         (folder / name).write_text(text)
 
 
+def node_that_logs_columns():
+    is_old = subprocess.check_output([program("node"), "--version"]).startswith(b"v18.")
+    return runtime("nodejs24/bin/node") if is_old else program("node")
+
+
 def record_node(lab, release, *arguments):
     write_files(lab.folder / release, FILES)
-    node = lab.start(program("node"), "--perf-prof", "--no-turbo-inlining",
+    node = lab.start(node_that_logs_columns(), "--perf-prof", "--no-turbo-inlining",
                      "--interpreted-frames-native-stack", lab.folder / release / "main.js",
                      SOURCES / "control.js")
     return lab.profile(node, 200, "-F", 1999, "-o", "-", *arguments)

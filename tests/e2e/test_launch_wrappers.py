@@ -53,6 +53,7 @@ def test_a_known_runtime_behind_a_wrapper_gets_none(lab, unknown):
 
 def test_nor_does_one_behind_a_version_managers_shim(lab):
     for name in ("node", "php"):
+        program(name)
         write_script(lab.folder / name, '#!/bin/sh\nPATH=${PATH#*:} exec "${0##*/}" "$@"')
     (lab.folder / "early.js").write_text("require('fs').appendFileSync('runs', 'x')")
     profile = lab.launch("sh", "-c", f"node {SHOW_NODE}; php {SHOW_PHP}",
