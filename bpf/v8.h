@@ -40,6 +40,8 @@ struct v8_scan {
 	struct v8_identity youngest; /* beyond the watched frames */
 };
 
+_Static_assert(sizeof(struct v8_scan) <= CAPTURE_WORKSPACE_BYTES, "a scan fits the workspace");
+
 static __always_inline bool v8_is_pointer(__u64 word)
 {
 	return (word & 7) == 1;
@@ -203,7 +205,12 @@ static __always_inline bool capture_v8(struct sample *sample, const struct captu
 				       const struct v8_capture *layout)
 {
 	const struct span *stack = &capture->copied[SECTION_STACK];
-	struct v8_scan scan = {
+	struct v8_scan *scan = current_workspace();
+	struct sample_section *section = scan ? add_section(sample, SECTION_V8_FRAMES, 0) : NULL;
+
+	if (!section)
+		return false;
+	*scan = (struct v8_scan){
 		.layout = *layout,
 		.offset = stack->offset,
 		.end = stack->offset + (stack->end - stack->start),
@@ -211,19 +218,15 @@ static __always_inline bool capture_v8(struct sample *sample, const struct captu
 		.reach = stack->end,
 		.next_link = sample->registers[REG_FP],
 	};
-	struct sample_section *section = add_section(sample, SECTION_V8_FRAMES, 0);
-
-	if (!section)
-		return false;
 	if (v8_is_pointer(sample->registers[REG_V8_FUNCTION]))
-		v8_add_frame(&scan, 0, sample->registers[REG_V8_FUNCTION], 0);
+		v8_add_frame(scan, 0, sample->registers[REG_V8_FUNCTION], 0);
 	if (stack->start)
-		v8_scan_stack(&scan);
-	scan.reach = -1;
+		v8_scan_stack(scan);
+	scan->reach = -1;
 	if (capture->links)
-		v8_follow_chain(&scan);
-	section->size = scan.frames * sizeof(struct v8_frame);
-	if (scan.youngest.shared)
-		scan.has_news |= v8_is_new_function(sample, &scan.youngest);
-	return scan.has_news | (scan.frames && v8_is_new_code(sample, layout));
+		v8_follow_chain(scan);
+	section->size = scan->frames * sizeof(struct v8_frame);
+	if (scan->youngest.shared)
+		scan->has_news |= v8_is_new_function(sample, &scan->youngest);
+	return scan->has_news | (scan->frames && v8_is_new_code(sample, layout));
 }
