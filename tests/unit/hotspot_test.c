@@ -139,6 +139,29 @@ static void code_in_the_place_of_other_code_is_read_again(void **state)
 	scene_destroy(scene);
 }
 
+/* As if the reader were preempted between the code's header and its scopes. */
+static size_t read_and_replace_code(void *source, uint64_t address, void *out, size_t size)
+{
+	struct image *image = source;
+
+	if (address - image->compiled - IMAGE_BLOB_DATA < IMAGE_BLOB_SIZE - IMAGE_BLOB_DATA) {
+		image_put(image, image->compiled + image->layout.nmethod_id, 8, 4);
+		image_add_scopes(image, image->main, image->main);
+	}
+	return image_read(image, address, out, size);
+}
+
+static void code_that_is_replaced_as_it_is_read_is_unnamed(void **state)
+{
+	struct scene *scene = create(17);
+	struct hotspot_process *hotspot = CONTAINER_OF(scene->vm, struct hotspot_process, vm);
+
+	hotspot->jvm.memory.read = read_and_replace_code;
+	hotspot->lifetimes.newest_code = 7;
+	assert_stack(scene, let_pass(scene, 50 * MILLISECOND), "[unknown] a.Shop.main call_stub ");
+	scene_destroy(scene);
+}
+
 static void code_that_was_seen_half_written_is_read_again(void **state)
 {
 	struct scene *scene = create(25);
@@ -192,6 +215,7 @@ RUN(T(a_long_outer_loop_does_not_hide_a_short_one),
     T(each_release_has_inlined_and_interpreted_lines),
     T(what_may_be_newer_than_the_sample_is_unnamed), T(the_sweeper_of_a_small_cache_counts_as_busy),
     T(a_class_in_the_place_of_another_has_its_own_name),
+    T(code_that_is_replaced_as_it_is_read_is_unnamed),
     T(a_late_sample_may_be_of_a_class_that_came_and_went),
     T(the_remains_of_an_unloaded_class_are_not_trusted_later),
     T(code_in_the_place_of_other_code_is_read_again),

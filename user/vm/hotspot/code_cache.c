@@ -219,7 +219,8 @@ static struct hotspot_blob *add_blob(struct hotspot_code_cache *cache, uint64_t 
 	uint64_t block = find_block(jvm, find_heap(cache, address), address);
 	struct hotspot_blob found = { .address = block + jvm->layout.sizeof_block };
 
-	if (!block || !read_blob(jvm, &found, address)) {
+	/* Code that was replaced meanwhile would have its own id, and its successor's scopes. */
+	if (!block || !read_blob(jvm, &found, address) || !is_still_there(jvm, &found)) {
 		hotspot_scopes_deinit(&found.scopes);
 		return NULL;
 	}
