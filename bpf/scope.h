@@ -4,6 +4,7 @@
 
 #define MAX_PID_LEVEL 32
 #define PF_EXITING 0x4
+#define NEWCOMER_SAMPLES 128
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -33,7 +34,7 @@ struct {
 	__type(value, __u32);
 } subtree SEC(".maps");
 
-/* Without targets: the processes that have lately been sampled. */
+/* Without targets: the processes that have lately been sampled, and how often at least. */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(max_entries, 4096);
@@ -103,11 +104,23 @@ static __always_inline __u32 pid_in_scope(struct task_struct *task)
 	return former ? *former : 0;
 }
 
-/* The reader should look at a process that it does not know before that can exit. */
+/*
+ * The reader should look at a process that it does not know before that can exit. Its first samples
+ * may be from before it has its program or its VM, so the 2nd, 4th, 8th and so on count too.
+ */
 static __always_inline bool is_newcomer(__u32 pid)
 {
-	__u8 present = 1;
+	if (settings.scope == SCOPE_TARGETS)
+		return false;
 
-	return settings.scope != SCOPE_TARGETS && !bpf_map_lookup_elem(&seen, &pid) &&
-	       !bpf_map_update_elem(&seen, &pid, &present, BPF_ANY);
+	__u8 *samples = bpf_map_lookup_elem(&seen, &pid);
+
+	if (!samples)
+		return !bpf_map_update_elem(&seen, &pid, &(__u8){ 1 }, BPF_ANY);
+	if (*samples >= NEWCOMER_SAMPLES)
+		return false;
+
+	__u8 count = ++*samples;
+
+	return !(count & (count - 1));
 }

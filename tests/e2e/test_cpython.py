@@ -313,10 +313,12 @@ def test_all_processes(lab):
     machine = Machine(lab)
     before = machine.start(DEBIAN, CALLS, "spin")
     recording = machine.record("-a", "-F", 1999)
-    machine.start(find(NEWEST), SOURCES / "hot.py").work(250)
+    # Its first samples are of a shell.
+    machine.start("sh", "-c", 'while [ $((i += 1)) -lt 2000 ]; do :; done; exec "$@"', "sh",
+                  find(NEWEST), SOURCES / "hot.py").work(250)
     before.work(250)
     profile = recording.stop()
-    assert profile.count(";serve hot.py_.*;spin calls") > 100 < profile.count(";middle .*;leaf ")
+    assert profile.count(";serve hot.py_.*;spin calls") > 250 < profile.count(";middle .*;leaf ")
     assert "restart" not in profile.messages
 
 
