@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (PATIENCE, ROOT, SOURCES, Recording, annotate, best_of_three, in_container,
-                     lack, line_of, only_child, program, run, runtime)
+from harness import (PATIENCE, ROOT, SOURCES, Profile, Recording, annotate, best_of_three,
+                     in_container, lack, line_of, only_child, program, run, runtime)
 from machine import Machine
 from pprof import Pprof
 
@@ -203,9 +203,13 @@ def test_a_stripped_renamed_and_deleted_build_in_a_container(lab, node):
              "LD_PRELOAD=/proc/self/fd/3 exec ./app" if library else "exec /proc/self/fd/3")
     workload = lab.start(*in_container("sh", "-c",
                                        f"exec 3<server && rm server && {start} inlining.js"))
-    recording = lab.attach(only_child(workload.pid), "-F", 1999, "-o", "-", "-o", "out.pb.gz")
+    recording = lab.attach(only_child(workload.pid), "-F", 1999, "-o", "out.folded",
+                           "-o", "out.pb.gz", "-o", "listing", "-f", "annotate")
     workload.work(200)
-    profile = recording.stop()
+    messages = recording.stop().messages
+    profile = Profile((lab.folder / "out.folded").read_text(), messages)
+    # A call with no share was never sampled, so only V8's table can have named its callee.
+    assert re.search(r"(?m)^ +[0-9a-f]+  \w+ .*  ; Builtin:", (lab.folder / "listing").read_text())
     assert profile.share(rf";Builtin:JSEntry_\[j\];.*;turn control.js:\d+_\[j\];.*{IN_MIX}") >= 0.85
     stored = Pprof((lab.folder / "out.pb.gz").read_bytes())
     assert {labels["runtime"] for labels, _, _ in stored.samples} == {"node"}

@@ -108,8 +108,23 @@ static void copy_logged_lines(struct line_copier *copier, const struct jit_code 
 	}
 }
 
-static void name_targets(const struct version_copier *copier, struct version *version,
-			 struct pc_cache *cache)
+/* Returns 0 if it has no name. A VM's reader needs no symbols for the VM's own routines. */
+static uint32_t name_target(const struct version_copier *copier, struct vm *vm,
+			    const struct cached_pc *target)
+{
+	const char *routine =
+		vm && vm->reader->name_callee ? vm->reader->name_callee(vm, target) : NULL;
+
+	if (routine)
+		return profile_add_name(copier->profile, routine);
+
+	uint32_t function = naming_pc(copier->naming, target).name.function;
+
+	return function ? profile_copy_name(copier->names, function) : 0;
+}
+
+static void name_targets(const struct version_copier *copier, struct vm *vm,
+			 struct version *version, struct pc_cache *cache)
 {
 	struct cursor code = cursor_over(version->bytes, version->size);
 	struct code_reference call = { 0 };
@@ -120,12 +135,12 @@ static void name_targets(const struct version_copier *copier, struct version *ve
 		    !pc_cache_find(&target, cache, call.target, false))
 			continue;
 
-		uint32_t callee = naming_pc(copier->naming, &target).name.function;
+		uint32_t callee = name_target(copier, vm, &target);
 
 		if (callee)
 			*array_add(&version->targets) = (struct version_target){
 				.offset = call.offset,
-				.name = profile_copy_name(copier->names, callee),
+				.name = callee,
 			};
 	}
 }
@@ -154,6 +169,6 @@ struct version *version_copy(const struct version_copier *copier,
 	if (version->lines.count)
 		version->reader = sources_add_reader(copier->sources, location.process);
 	if (version->bytes)
-		name_targets(copier, version, function->physical->where.cache);
+		name_targets(copier, sample->vm, version, function->physical->where.cache);
 	return version;
 }

@@ -132,5 +132,8 @@ struct vm_reader {
 	void (*list_lines)(struct vm *vm, const struct vm_code *code, vm_line_visitor *visitor,
 			   void *context);
 
+	/* Optional. Names the VM's own routine that such code calls, or returns NULL. */
+	const char *(*name_callee)(struct vm *vm, const struct cached_pc *where);
+
 	void (*detach)(struct vm *vm);
 };

@@ -114,6 +114,14 @@ static void observe(struct vm *vm, const struct sample *sample)
 			read_early(v8, sample->tid, &frames[i].identity);
 }
 
+static const char *name_callee(struct vm *vm, const struct cached_pc *where)
+{
+	uint64_t start;
+	const struct v8_builtin *builtin = v8_find_builtin(process_of(vm), where, &start);
+
+	return builtin ? builtin->name : NULL;
+}
+
 static void detach(struct vm *vm)
 {
 	struct v8_process *v8 = process_of(vm);
@@ -133,5 +141,6 @@ const struct vm_reader v8_reader = {
 	.begin = v8_begin,
 	.expand = v8_expand,
 	.list_lines = v8_list_lines,
+	.name_callee = name_callee,
 	.detach = detach,
 };
