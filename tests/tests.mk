@@ -67,7 +67,8 @@ $(SAN_COMPARERS): $(SAN)/%: $(SAN)/tests/e2e/%.o $(SAN)/libjitprof.a
 
 # Debian's, which sees Debian's modules whatever else is on PATH.
 PYTHON := /usr/bin/python3
-PYTEST := $(PYTHON) -B -m pytest -q -rfEs -p no:cacheprovider $(PYTEST_FLAGS)
+# -B would not reach the workers, which would leave files of root's in the tree.
+PYTEST := PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -q -rfEs -p no:cacheprovider $(PYTEST_FLAGS)
 # How many end-to-end tests run at once. With 0, pytest runs them in its own process.
 WORKERS ?= 2
 

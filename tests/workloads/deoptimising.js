@@ -12,7 +12,7 @@ require('./control')((0, eval)(`
 		%PrepareFunctionForOptimization(unstable);
 		unstable(10);
 		%OptimizeFunctionOnNextCall(unstable);
-		unstable(2e7);
+		unstable(5e7);
 		%DeoptimizeFunction(unstable);
 		stuck(3e5);
 	}`));
