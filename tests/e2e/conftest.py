@@ -8,8 +8,11 @@ from pathlib import Path
 
 import pytest
 
-import stolen_time
-from harness import Lab, await_true, lack, module, program, with_own_tmp
+# The plugin for retries must see what the harness's assertions compare.
+pytest.register_assert_rewrite("harness", "jvm")
+
+import retries  # noqa: E402
+from harness import Lab, await_true, lack, module, program, with_own_tmp  # noqa: E402
 
 CLONE_FS = 0x200
 
@@ -21,7 +24,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    config.pluginmanager.register(stolen_time)
+    config.pluginmanager.register(retries)
     # Under nohup, or in the background, these are ignored, and children would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGHUP, signal.SIG_DFL)

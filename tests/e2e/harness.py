@@ -2,7 +2,6 @@
 
 import contextlib
 import fcntl
-import functools
 import hashlib
 import importlib
 import json
@@ -38,6 +37,19 @@ OFTEN = ("-F", 3999)
 # An argument for the test JIT, and what it makes of the first generation's name.
 HOSTILE = os.fsdecode(b"suffix=;<script>alert(1)</script><!--\"'&]]>\n\xff\x1b")
 CLEAN = "gen_1;<script>alert(1)</script><!--\"'&]]> \ufffd "
+CRASHES = {signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV}
+
+
+def check_no_crash(status, messages):
+    """A report may be from a process of jitprof's whose status no one sees."""
+    if -status in CRASHES or re.search(r"ERROR: \w+Sanitizer|: runtime error: ", messages):
+        pytest.fail(f"a crash or a sanitizer's report, with status {status}: {messages}")
+
+
+def check_right(wrong, total, most=0.0005, evidence=""):
+    """Unlike an assertion on amounts, this is never given a second try."""
+    if wrong > most * total:
+        pytest.fail(f"{wrong} of {total} are named wrongly\n{evidence}")
 
 
 def lack(what):
@@ -109,8 +121,10 @@ def compile_dotnet(dotnet, version, folder, name="Hot", framework="NETCore"):
 
 def run(*arguments, **options):
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
-    return subprocess.run([JITPROF, *map(str, arguments)], encoding="utf-8", timeout=PATIENCE,
-                          **options)
+    result = subprocess.run([JITPROF, *map(str, arguments)], encoding="utf-8", timeout=PATIENCE,
+                            **options)
+    check_no_crash(result.returncode, result.stderr or "")
+    return result
 
 
 @contextlib.contextmanager
@@ -143,6 +157,11 @@ def read_until(fd, text):
         assert byte, f"the output ended before {text!r}: {seen!r}"
         seen += byte
     return seen.decode(errors="replace")
+
+
+def read_pending(pipe):
+    is_ready = pipe and not pipe.closed and select.select([pipe], [], [], 0)[0]
+    return os.read(pipe.fileno(), 1 << 20).decode(errors="replace") if is_ready else ""
 
 
 class Profile:
@@ -200,20 +219,9 @@ def await_true(condition):
     """For changes that raise no event that a test could wait on."""
     deadline = time.monotonic() + PATIENCE
     while not condition():
-        assert time.monotonic() < deadline
+        if time.monotonic() > deadline:
+            pytest.fail("what was awaited never came")
         time.sleep(0.01)
-
-
-def best_of_three(test):
-    """For a test of accuracy that a stopped CPU, or a starved jitprof, would spoil."""
-    @functools.wraps(test)
-    def run_test(lab, **arguments):
-        for _ in range(2):
-            with contextlib.suppress(AssertionError):
-                return test(lab, **arguments)
-            lab.close()
-        return test(lab, **arguments)
-    return run_test
 
 
 def only_child(pid):
@@ -279,6 +287,7 @@ class Recording:
     def wait(self, status=0):
         out, err = self.process.communicate(timeout=PATIENCE)
         self.messages += err.decode()
+        check_no_crash(self.process.returncode, self.messages)
         assert self.process.returncode == status, self.messages
         return Profile(out.decode(), self.messages)
 
@@ -328,15 +337,18 @@ class Lab:
         return profile
 
     def close(self):
+        endings = []
         while self.processes:
             process = self.processes.pop()
             if process.poll() is None:
                 os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
+            endings.append((process.wait(), read_pending(process.stderr)))
             for stream in filter(None, (process.stdin, process.stdout, process.stderr)):
                 stream.close()
             for path in files_in_tmp(process.pid):
                 path.unlink(missing_ok=True)
+        for status, messages in endings:
+            check_no_crash(status, messages)
 
 
 def line_of(source, text):
@@ -371,8 +383,7 @@ class Score:
 
     def check(self, right=0.995, wrong=0.001):
         print(vars(self))
-        if self.wrong > wrong * self.total:
-            pytest.fail(f"some names are wrong: {vars(self)}")
+        check_right(self.wrong, self.total, wrong, vars(self))
         assert self.right >= right * self.total, vars(self)
 
 

@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from harness import (BUILT, JITPROF, PATIENCE, Profile, Score, as_nobody, in_container, only_child)
+from harness import (BUILT, JITPROF, PATIENCE, Profile, Score, as_nobody, check_right, in_container,
+                     only_child)
 
 TESTJIT = BUILT / "testjit"
 
@@ -59,4 +60,4 @@ def test_a_reused_pid_starts_afresh(lab):
     profile = Profile(inside.communicate(timeout=PATIENCE)[0].decode())
     assert profile.count("/100;") > 0.9 * profile.total
     assert profile.count("_first") > 400 and profile.count(r"\[unknown\]") > 400
-    assert Score(profile).wrong <= 1
+    check_right(Score(profile).wrong, profile.total, 0.001)

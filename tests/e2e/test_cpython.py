@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import (JITPROF, PATIENCE, ROOT, SOURCES, annotate, best_of_three, files_in_tmp,
+from harness import (JITPROF, PATIENCE, ROOT, SOURCES, annotate, check_right, files_in_tmp,
                      in_container, line_of, only_child, program, read_until, run, runtime)
 from machine import Machine
 from pprof import Pprof
@@ -201,7 +201,8 @@ def test_functions_that_are_made_and_freed(lab, python, way):
             verdicts[int(n) % 16 == int(caller) and n == file] += count
     total = profile.count(r";enter_\d+ [^;]+;.*(_\[j\]|\[unknown\]);")
     print(f"{total} samples: {verdicts[True]} right, {verdicts[False]} wrong")
-    assert verdicts[True] >= 0.99 * total > 100 and verdicts[False] <= 0.001 * total
+    check_right(verdicts[False], total)
+    assert verdicts[True] >= 0.99 * total > 100
 
 
 def test_threads_with_and_without_the_gil(lab, python):
@@ -215,7 +216,7 @@ def test_threads_with_and_without_the_gil(lab, python):
 
 
 @pytest.mark.optimised
-@best_of_three
+@pytest.mark.best_of_three
 def test_a_launch_is_named_from_its_start_and_its_forks_from_theirs(lab, python):
     """The interpreter does not wait for its reader, which a busy machine can make late."""
     profile = lab.launch(python, CALLS, "forks", feed=f"{150 * LONGER}\n")

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from harness import (JITPROF, PATIENCE, ROOT, SOURCES, Profile, Recording, Workload, annotate,
-                     as_nobody, await_true, best_of_three, files_in_tmp, in_container, line_of, run)
+                     as_nobody, await_true, check_right, files_in_tmp, in_container, line_of, run)
 from jvm import (DEBIANS, EVERY_POSITION, JDKS, compile_java, finish_quietly, java_of,
                  javac_arguments)
 from machine import Machine
@@ -68,7 +68,7 @@ def check_untouched(jvm, profile):
 @pytest.mark.exhaustive(str(DEBIANS))
 @pytest.mark.optimised
 @on_both
-@best_of_three
+@pytest.mark.best_of_three
 def test_javac_is_whole_and_named(lab, java):
     jvm = lab.start(java, *javac_arguments(0))
     profile = lab.profile(jvm, 1000 * LONGER, "-F", 4999, "--threads", "--no-enable")
@@ -156,7 +156,8 @@ def test_code_and_classes_whose_places_are_reused(lab, java, arguments):
     for name, profile, named in ("prompt", prompt, 0.5), ("late", late, 0):
         total, (right, wrong) = profile.count(r"enter_\d"), judge_generations(profile)
         print(f"{name}: {total} samples, {right} right, {wrong} wrong")
-        assert right > named * total and wrong <= 0.001 * total
+        check_right(wrong, total)
+        assert right > named * total
 
 
 @pytest.mark.optimised
@@ -187,8 +188,8 @@ def test_names_are_those_of_the_agent(lab, java):
     differing = Counter({pair: count for pair, count in pairs.items() if pair[1] != pair[0]})
     wrong = sum(count for (_, read), count in differing.items() if read)
     print(f"{pairs.total()} frames: {wrong} differ, {differing.total() - wrong} have no name")
-    assert pairs.total() > 500 and wrong == 0, differing
-    assert differing.total() <= 0.05 * pairs.total(), differing
+    check_right(wrong, pairs.total(), 0, differing)
+    assert pairs.total() > 500 and differing.total() <= 0.05 * pairs.total(), differing
 
 
 @pytest.mark.optimised

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import (PATIENCE, ROOT, SOURCES, Profile, Recording, annotate, best_of_three,
+from harness import (PATIENCE, ROOT, SOURCES, Profile, Recording, annotate, check_right,
                      in_container, lack, line_of, only_child, program, run, runtime)
 from machine import Machine
 from pprof import Pprof
@@ -75,8 +75,8 @@ def check_against_dump(pairs, unnamed):
                          if without_tier(logged) != without_tier(read)})
     wrong = sum(count for (_, read), count in differing.items() if read)
     print(f"{total} frames: {wrong} differ, {sum(differing.values()) - wrong} have no name")
-    assert total > 3000 and wrong <= 0.0001 * total, differing
-    assert sum(differing.values()) <= unnamed * total, differing
+    check_right(wrong, total, 0.0001, differing)
+    assert total > 3000 and sum(differing.values()) <= unnamed * total, differing
 
 
 @pytest.mark.exhaustive("system")
@@ -114,7 +114,7 @@ def test_each_kind_of_code_has_the_dumps_name(lab, node):
 
 
 @pytest.mark.busy
-@best_of_three
+@pytest.mark.best_of_three
 def test_functions_that_live_40_ms_at_reused_addresses(lab, node):
     workload = lab.start(node, "--expose-gc", "--no-turbo-inlining", SOURCES / "reuse.js")
     profile = lab.profile(workload, 500 * LONGER, "-F", 1999)
@@ -124,9 +124,7 @@ def test_functions_that_live_40_ms_at_reused_addresses(lab, node):
             verdicts[int(n) % 16 == int(caller)] += count
     total = profile.count(r"enter_\d")
     print(f"{total} samples: {verdicts[True]} right, {verdicts[False]} wrong")
-    # Being late is no excuse for these, so they get no second try.
-    if verdicts[False] > 0.001 * total:
-        pytest.fail("some names are wrong")
+    check_right(verdicts[False], total)
     assert verdicts[True] >= 0.9 * total > 100
 
 
@@ -172,7 +170,8 @@ def test_prologues_and_epilogues_lose_no_caller(lab, node, flag):
     for frames, count in profile.stacks:
         called = [frame.split()[0] for frame in frames if " tiny.js:" in frame]
         wrong += count * (called != chain[:len(called)])
-    assert profile.count(";third ") > 50 and wrong <= 0.005 * profile.total, profile
+    check_right(wrong, profile.total, 0.005, profile)
+    assert profile.count(";third ") > 50
 
 
 def test_bytecode_is_annotated_by_line(lab):
@@ -182,7 +181,7 @@ def test_bytecode_is_annotated_by_line(lab):
     assert re.search(r"\d+\.\d+% +sourced.js:2  'use strict';", listing), listing
 
 
-@best_of_three
+@pytest.mark.best_of_three
 def test_frames_beyond_the_copy_of_the_stack(lab):
     script = ("const f = (n) => n ? f(n - 1) + 1 : Math.hypot(...Array(50).fill(2));"
               "const g = (n) => n ? g(n - 1) + 1 : [...Array(3000)].map(() => f(0)).length;"

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from harness import (BUILT, SOURCES, Profile, as_nobody, assert_refused, await_true, best_of_three,
+from harness import (BUILT, SOURCES, Profile, as_nobody, assert_refused, await_true,
                      compile_dotnet, line_of, program, run, runtime, summary_samples)
 from jvm import compile_java
 from machine import Machine, service_capabilities
@@ -52,7 +52,7 @@ def ticks_of(path):
 
 
 @pytest.mark.parametrize("language", COMMANDS)
-@best_of_three
+@pytest.mark.best_of_three
 def test_a_wait_is_charged_to_its_function(lab, language):
     workload = lab.start(*COMMANDS[language](lab))
     recording = lab.attach(workload.pid, "--wall", "-F", 499)
@@ -66,7 +66,7 @@ def test_a_wait_is_charged_to_its_function(lab, language):
     assert profile.whole(among="await_reply") >= 0.98
 
 
-@best_of_three
+@pytest.mark.best_of_three
 def test_each_threads_states_add_up_to_the_elapsed_time(lab):
     threads = lab.start(THREADS, "parked=1", "spinning=4", "stuck=1")
     profile = lab.attach(threads.pid, "--wall", "--threads", "-F", 1999, "-d", 2, "-o", "-", "-o",
@@ -95,10 +95,10 @@ def test_each_threads_states_add_up_to_the_elapsed_time(lab):
 def test_a_thread_that_moves_on_never_gets_a_mixed_stack(lab):
     threads = lab.start(THREADS, "restless=1")
     profile = lab.attach(threads.pid, "--off-cpu", "--threads", "-d", 1).wait()
+    assert profile.count("first_caller;other_nap|second_caller;short_nap|unknown") == 0
     print(profile.whole(among=";restless/"))
     assert profile.whole(among=";restless/") > 0.5
     assert profile.count("first_caller;short_nap;") > 100 < profile.count("second_caller;other_nap")
-    assert profile.count("first_caller;other_nap|second_caller;short_nap|unknown") == 0
     assert profile.share(r";\[(runnable|sleeping|uninterruptible)\];$") == 1
 
 
