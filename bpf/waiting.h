@@ -92,6 +92,8 @@ static __always_inline void describe(struct task_struct *task,
 	out->stacks = task_stacks(task);
 	if (capture)
 		out->capture = *capture;
+	else
+		__builtin_memset(&out->capture, 0, sizeof(out->capture));
 }
 
 static __always_inline bool needs_description(const struct waiting_board *board,

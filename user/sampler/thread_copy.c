@@ -74,8 +74,6 @@ bool thread_copy_memory(const struct thread_description *thread,
 	current.memory = memory;
 	capture_stack_base(sample, &thread->stacks);
 	capture_stack(sample, &thread->stacks, &capture);
-	if (thread->sighting.vm == CAPTURE_NO_VM)
-		return false;
 	return capture_vm(sample, &thread->stacks, &capture, &process) ||
 	       process.flags & CAPTURE_WAKES_READER;
 }
