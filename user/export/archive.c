@@ -126,14 +126,27 @@ static void make_room(struct archive *archive, uint64_t size)
 		array_remove(&archive->windows, 0, gone);
 }
 
+void archive_give(int directory, int fd, struct user owner)
+{
+	struct stat place;
+	bool is_shared = !fstat(directory, &place) &&
+			 (place.st_mode & (S_IRGRP | S_IRWXO)) == S_IRGRP &&
+			 !fchown(fd, (uid_t)-1, place.st_gid);
+
+	if (is_shared)
+		fchmod(fd, S_IRUSR | S_IWUSR | S_IRGRP);
+	/* A file system that has no owners is no reason to lose a window. */
+	(void)!fchown(fd, owner.uid, is_shared ? place.st_gid : owner.gid);
+}
+
 /* `*link` gets a path that leads to the file. */
 static int create_hidden(const struct archive *archive, char *link, size_t size)
 {
-	int fd = openat(archive->directory, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+	int fd = openat(archive->directory, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
 
 	if (fd < 0 && errno == EOPNOTSUPP)
 		fd = openat(archive->directory, TEMPORARY, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-			    0666);
+			    0600);
 	snprintf(link, size, "/proc/self/fd/%d", fd);
 	return fd;
 }
@@ -143,13 +156,15 @@ static bool write_window(struct archive *archive, uint64_t *start, struct cursor
 	char link[32], name[WINDOW_NAME_SIZE];
 	AUTO_CLOSE int fd = create_hidden(archive, link, sizeof(link));
 
-	if (fd < 0 || !file_write(fd, bytes.at, cursor_left(&bytes)) || fsync(fd))
+	if (fd < 0)
+		return false;
+	archive_give(archive->directory, fd, archive->options.owner);
+	if (!file_write(fd, bytes.at, cursor_left(&bytes)) || fsync(fd))
 		return false;
 	/* If the clock has been set back, a name can come round again. */
 	for (int i = 0; i < MAX_COLLISIONS; i++, *start += MILLISECOND) {
 		window_name(*start, name);
 		if (!linkat(AT_FDCWD, link, archive->directory, name, AT_SYMLINK_FOLLOW)) {
-			(void)!fchown(fd, archive->options.owner.uid, archive->options.owner.gid);
 			fsync(archive->directory);
 			return true;
 		}

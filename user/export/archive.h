@@ -44,5 +44,11 @@ bool archive_init(struct archive *archive, const struct archive_options *options
 		  struct error *error);
 void archive_deinit(struct archive *archive);
 
+/*
+ * Gives a new file of mode 0600 to its owner. A directory that is open to its group and closed to
+ * all others has been set up for sharing, so that group may then read the file too.
+ */
+void archive_give(int directory, int fd, struct user owner);
+
 /* First deletes what is too old, or would not fit beside the window. Sets errno on failure. */
 bool archive_store(struct archive *archive, uint64_t start, uint64_t duration, struct cursor bytes);

@@ -42,8 +42,9 @@ static bool write_mark(const struct push_queue *queue, const struct unsent_windo
 	AUTO_FREE char *name = mark_name(window->start);
 	int directory = queue->directory;
 	AUTO_CLOSE int fd =
-		openat(directory, TEMPORARY, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+		openat(directory, TEMPORARY, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
+	archive_give(directory, fd, user_behind_sudo());
 	if (fd >= 0 && fill_mark(fd, window) && !renameat(directory, TEMPORARY, directory, name))
 		return true;
 	unlinkat(directory, TEMPORARY, 0);

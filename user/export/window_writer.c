@@ -192,6 +192,8 @@ static bool open_destinations(struct window_writer *writer, struct error *error)
 	if (options->metrics_path && !destination_open(&writer->metrics_file, options->metrics_path,
 						       NULL, options->archive.owner, error))
 		return false;
+	/* It holds only counts, and an exporter reads it as another user. */
+	writer->metrics_file.mode = 0666;
 	if (options->push_url &&
 	    !(writer->pusher = pusher_create(options->push_url, &options->credentials,
 					     writer->archive.directory, error)))

@@ -7,6 +7,7 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/stall.h"
 #include "base/text.h"
 #include "output/trusted_path.h"
@@ -37,7 +38,8 @@ static int create_temporary(const struct destination *destination, char *name)
 	if (getrandom(&random, sizeof(random), 0) != sizeof(random))
 		return -1;
 	snprintf(name, TEMPORARY_NAME_SIZE, ".jitprof-%016" PRIx64 ".tmp", random);
-	return openat(destination->directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	return openat(destination->directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+		      destination->mode);
 }
 
 static bool can_create(const struct destination *destination)
@@ -75,6 +77,7 @@ bool destination_open(struct destination *destination, const char *path,
 		.path = alloc_string(path),
 		.format = format,
 		.owner = owner,
+		.mode = S_IRUSR | S_IWUSR,
 		.directory = -1,
 		.direct = -1,
 	};
@@ -132,8 +135,10 @@ static bool replace_file(const struct destination *destination, destination_writ
 
 	if (fd < 0)
 		return false;
-	/* A file system that has no owners is no reason to lose the profile. */
-	(void)!fchown(fd, destination->owner.uid, destination->owner.gid);
+	/* A file system that refuses is no reason to lose the profile. */
+	if (fchown(fd, destination->owner.uid, destination->owner.gid) && destination->format)
+		log_line("cannot give %s to user %u: %m; if you may not read it, use sudo",
+			 destination->path, destination->owner.uid);
 
 	bool written =
 		write_content((struct sink){ .fd = fd, .write = file_write }, writer, content);

@@ -2,8 +2,9 @@
  * Where one output goes.
  *
  * A destination is checked when it is opened, before any sampling. A file then appears whole or
- * not at all. Standard output, devices and pipes are written directly; base/stall.h says how long
- * their readers are waited for.
+ * not at all. It is for its owner alone, since a profile can show what other users may not read.
+ * Standard output, devices and pipes are written directly; base/stall.h says how long their readers
+ * are waited for.
  */
 #pragma once
 
@@ -15,6 +16,7 @@ struct destination {
 	char *path; /* "-" for standard output */
 	const struct format *format;
 	struct user owner;
+	mode_t mode;	 /* of a file; the caller may widen it */
 	int directory;	 /* of a file that is to be replaced, or -1 */
 	int direct;	 /* or -1 */
 	bool is_unread;	 /* its reader has gone */

@@ -134,7 +134,7 @@ static bool is_empty(int directory)
 static int make_directory(int parent, const char *name)
 {
 	struct user owner = user_behind_sudo();
-	bool is_new = !mkdirat(parent, name, 0777);
+	bool is_new = !mkdirat(parent, name, S_IRWXU);
 	struct stat status;
 
 	if (!is_new && errno != EEXIST)

@@ -20,7 +20,7 @@ enum path_purpose {
 	PATH_TO_READ,
 	/* It need not exist. A file or link at the end is to be replaced, and is not followed. */
 	PATH_TO_WRITE,
-	/* A directory. Missing ones are made, for the user who ran sudo. */
+	/* A directory. Missing ones are made, for the user who ran sudo alone. */
 	PATH_TO_FILL,
 };
 

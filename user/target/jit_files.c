@@ -238,7 +238,7 @@ void jit_files_poll(struct jit_files *files, bool search)
 				   files->space);
 	/* With a dump from the user, no file is surely ours alone. */
 	if (!files->named_dump)
-		own_logs_trim(&files->own, &files->index, files->proc);
+		own_logs_tend(&files->own, &files->index, files->proc);
 }
 
 void jit_files_poll_map(struct jit_files *files)

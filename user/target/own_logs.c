@@ -51,17 +51,29 @@ static bool reclaim_as(const struct proc *proc, int read_fd, struct jit_dump *du
 	return fd >= 0 && (dump ? reclaim_dump(dump, fd) : reclaim_map(map, fd));
 }
 
-static void trim(struct own_logs *logs, const struct proc *proc, struct jit_dump *dump,
+/* A runtime's log holds names, machine code and patterns, and most make it readable to all. */
+static void make_private(const struct proc *proc, const struct tail *tail)
+{
+	SAVED_RIGHTS(saved);
+	mode_t mode = tail->status.st_mode;
+
+	if (mode & (S_IRWXG | S_IRWXO) && !file_is_served(tail->fd) &&
+	    rights_assume(&proc->rights, &saved))
+		fchmod(tail->fd, mode & (S_IRWXU | SWITCH_OUR_MARK));
+}
+
+static void tend(struct own_logs *logs, const struct proc *proc, struct jit_dump *dump,
 		 struct jit_map *map)
 {
 	struct tail *tail = dump ? &dump->reader.tail : &map->tail;
 	const char *path = dump ? dump->reader.path : map->path;
 
+	if (!(dump && dump->is_ours) && !is_own(logs, tail, path))
+		return;
+	make_private(proc, tail);
 	if (!reclaim_is_due(tail, dump ? dump->timeline : map->timeline))
 		return;
 	reclaim_put_off(tail);
-	if (!(dump && dump->is_ours) && !is_own(logs, tail, path))
-		return;
 	if (tail_is_shared(tail))
 		log_once(&logs->warned, GROWS "another jitprof is reading it; stop one of the two",
 			 path);
@@ -72,14 +84,14 @@ static void trim(struct own_logs *logs, const struct proc *proc, struct jit_dump
 			 path);
 }
 
-void own_logs_trim(struct own_logs *logs, struct jit_index *index, const struct proc *proc)
+void own_logs_tend(struct own_logs *logs, struct jit_index *index, const struct proc *proc)
 {
 	for (size_t i = 0; i < index->dumps.count; i++) {
 		struct jit_dump *dump = index->dumps.items[i];
 
 		if (jit_dump_is_open(dump) && !dump->failed)
-			trim(logs, proc, dump, NULL);
+			tend(logs, proc, dump, NULL);
 	}
 	if (index->map)
-		trim(logs, proc, NULL, index->map);
+		tend(logs, proc, NULL, index->map);
 }
