@@ -21,6 +21,8 @@ struct proc {
 	bool shares_users;	 /* it is in our user namespace */
 	uint64_t caught_signals; /* bit N-1 for signal N */
 	uint64_t start_ticks;	 /* since boot */
+	/* Since 1970. It has loaded no code before this, nor have those that it is a fork of. */
+	uint64_t program_start;
 	uint64_t stack_start;
 	bool maps_remote_files; /* so reading its memory can wait for a file system */
 	bool is_stopped;

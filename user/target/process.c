@@ -65,6 +65,8 @@ struct process *process_create(const struct proc *proc, const struct clock *cloc
 	process->jit.wall_offset = MAX(process->jit.writer.started, born) < clock->started
 					   ? clock->first_wall_offset
 					   : clock_wall_offset(clock);
+	process->proc.program_start = (born ?: process->jit.writer.started + precision) +
+				      (uint64_t)process->jit.wall_offset;
 	return process;
 }
 
@@ -108,6 +110,7 @@ void process_inherit(struct process *child, struct process *parent, uint64_t tim
 	*array_add(&parent->family.children) = child;
 	child->family.parent = parent;
 	child->family.forked = time;
+	child->proc.program_start = parent->proc.program_start;
 	child->jit.inherited = &parent->jit;
 }
 
