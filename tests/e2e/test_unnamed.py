@@ -29,3 +29,9 @@ def test_generated_code_is_blamed_on_its_process():
     stacks = "python3;main;[unknown] 68\npython3;main 1\n"
     assert blamed(run("report", "-", input=stacks).stderr).startswith("code in python3 ")
     assert "running function" not in run("report", "-", input="a;[unknown];f 69\n").stderr
+
+
+def test_an_interpreter_that_stands_for_a_function_counts_as_unnamed():
+    for interpreter in ("Interpreter_[j]", "Builtin:InterpreterEntryTrampoline_[j]"):
+        messages = run("report", "-", input=f"start;main;{interpreter};{interpreter} 10\n").stderr
+        assert "50.0% of frames unnamed" in messages and "are in the interpreter" in messages

@@ -66,9 +66,9 @@ def test_a_recording_and_its_windows_get_the_view(lab):
     assert sum(window.total for window in read_gapless(lab.folder / "out")) == profile.total
 
 
-def terminal_table(*options):
+def terminal_table(*options, text=SERVICE):
     with on_terminal() as (terminal, screen):
-        run("report", "-", "-f", "top", *options, input=SERVICE, stdout=terminal)
+        run("report", "-", "-f", "top", *options, input=text, stdout=terminal)
     return screen
 
 
@@ -86,6 +86,27 @@ def test_a_terminal_gets_the_languages_functions():
     assert "handle app.js:1" in terminal_table("--sort", "total")[1]
     piped = shown("-f", "top", text=SERVICE).stdout.splitlines()
     assert terminal_table("--show-native")[:21] == piped[:21] and piped[2].endswith(" malloc")
+
+
+def test_unknown_inlined_code_is_charged_to_the_function_that_holds_it():
+    text = ("java;Shop.load_[j];[inlined code] 60\njava;Shop.load_[j];Shop.sum_[j] 30\n"
+            "java;Shop.load_[j];[inlined code];do_page_fault_[k];[runnable] 10\n")
+    assert re.match(" 70.00% 100.00%  10.00% .* Shop.load ", terminal_table(text=text)[1])
+    for options in ([], ["--hide-native"]):
+        result = shown("-f", "top", *options, text=text)
+        assert re.search(r"(?m)^ 70.00% 100.00% .* Shop.load ", result.stdout)
+        assert "inlined" not in result.stdout
+    assert re.search(r"70.0% are in \[inlined code\].*-XX:\+DebugNonSafepoints", result.stderr)
+
+
+def test_a_stripped_runtime_is_not_said_to_collect_nothing():
+    text = ("dotnet;[libc.so.6];[libcoreclr.so];P.Main()_[j] 50\n"
+            "dotnet;[libc.so.6];[libcoreclr.so];P.Main()_[j];[libc.so.6] 4\n"
+            "dotnet;[libc.so.6];[libcoreclr.so];P.Main()_[j];[libcoreclr.so] 46\n")
+    *_, footer, reason = terminal_table(text=text)
+    assert "garbage collection unknown" in footer
+    assert reason == "Cannot tell what 46.0% were doing: [libcoreclr.so] is stripped."
+    assert "garbage collection not seen" in terminal_table(text=text.rsplit("dotnet", 1)[0])[-1]
 
 
 def test_hiding_native_code_leaves_the_languages():

@@ -58,4 +58,6 @@ void input_classify(struct frame_source *frame)
 		frame->kind = FRAME_STATE;
 	else
 		frame->is_unnamed = name[0] == '[' && text_ends_with(name, "]");
+	if (frame->kind == FRAME_NATIVE && !strcmp(name, INLINED_NAME))
+		frame->kind = FRAME_INLINED;
 }

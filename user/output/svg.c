@@ -45,6 +45,7 @@ static void write_colour(FILE *out, enum frame_kind kind, const char *name)
 		[FRAME_GROUP] = { { 185, 188, 196 }, { 1, 1, 1 } },
 		[FRAME_STATE] = { { 185, 150, 235 }, { 40, 40, 20 } },
 		[FRAME_TRUNCATED] = { { 240, 140, 150 }, { 1, 1, 1 } },
+		[FRAME_INLINED] = { { 190, 220, 190 }, { 1, 1, 1 } },
 		[FRAME_NATIVE] = { { 240, 165, 90 }, { 16, 50, 40 } },
 		[FRAME_JIT] = { { 100, 195, 110 }, { 60, 35, 40 } },
 		[FRAME_KERNEL] = { { 125, 170, 235 }, { 45, 35, 20 } },

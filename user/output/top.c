@@ -13,6 +13,7 @@
 #include "view/view.h"
 
 #define SHORT_TABLE 20
+#define LEAST_STRIPPED_PERCENT 0.5
 
 static int compare_rows(const void *left, const void *right, void *by_total)
 {
@@ -59,26 +60,32 @@ static void write_row(FILE *out, const struct profile *profile, const struct tot
 	putc('\n', out);
 }
 
-/* In a stripped runtime such work has no name, so none of it is not the same as 0%. */
-static void write_work(FILE *out, const char *what, uint64_t samples, uint64_t all)
+static void write_work(FILE *out, const char *what, uint64_t samples, uint64_t all, bool is_hidden)
 {
 	if (samples)
-		fprintf(out, "%s %.1f%%, ", what, percent(samples, all));
+		fprintf(out, "%s %s%.1f%%, ", what, is_hidden ? "at least " : "",
+			percent(samples, all));
 	else
-		fprintf(out, "%s not seen, ", what);
+		fprintf(out, "%s %s, ", what, is_hidden ? "unknown" : "not seen");
 }
 
 static void write_footer(FILE *out, const struct profile *profile, const struct totals *totals)
 {
+	double stripped = percent(totals->in_stripped, profile->samples);
+	bool is_hidden = stripped >= LEAST_STRIPPED_PERCENT;
+
 	fprintf(out,
 		"NATIVE is the part of SELF that was in native code, the runtime or the kernel.\n"
 		"Of all %s: ",
 		quantity_noun(&profile->quantity));
-	write_work(out, "garbage collection", totals->collecting, profile->samples);
-	write_work(out, "compilation", totals->compiling, profile->samples);
+	write_work(out, "garbage collection", totals->collecting, profile->samples, is_hidden);
+	write_work(out, "compilation", totals->compiling, profile->samples, is_hidden);
 	fprintf(out, "kernel %.1f%%, outside the language %.1f%%\n",
 		percent(totals->in_kernel, profile->samples),
 		percent(totals->outside, profile->samples));
+	if (is_hidden)
+		fprintf(out, "Cannot tell what %.1f%% were doing: %s is stripped.\n", stripped,
+			totals->stripped->label);
 }
 
 static void write_functions(FILE *out, const struct profile *profile, struct totals *totals,

@@ -25,17 +25,22 @@ struct stack_counts {
 const char *frame_kind_name(enum frame_kind kind)
 {
 	static const char *const names[] = {
-		[FRAME_PROCESS] = "process",
-		[FRAME_THREAD] = "thread",
-		[FRAME_GROUP] = "group",
-		[FRAME_STATE] = "waiting",
-		[FRAME_TRUNCATED] = "truncated",
-		[FRAME_NATIVE] = "native",
-		[FRAME_JIT] = "jit",
+		[FRAME_PROCESS] = "process",	 [FRAME_THREAD] = "thread",
+		[FRAME_GROUP] = "group",	 [FRAME_STATE] = "waiting",
+		[FRAME_TRUNCATED] = "truncated", [FRAME_INLINED] = "inlined",
+		[FRAME_NATIVE] = "native",	 [FRAME_JIT] = "jit",
 		[FRAME_KERNEL] = "kernel",
 	};
 
 	return names[kind];
+}
+
+bool frame_name_is_interpreter(const char *name)
+{
+	const char *builtin = text_after(name, "Builtin:") ?: text_after(name, "Builtins_");
+
+	return builtin ? text_after(builtin, "InterpreterEntryTrampoline") != NULL
+		       : !strcmp(name, "Interpreter");
 }
 
 void profile_init(struct profile *profile)
@@ -181,6 +186,8 @@ uint32_t profile_add_frame(struct profile *profile, const struct frame_source *s
 	if (!function[strspn(function, " ")]) {
 		frame.function = profile_add_name(profile, "[unknown]");
 		frame.is_unnamed = true;
+	} else if (frame_kind_is_code(frame.kind) && frame_name_is_interpreter(function)) {
+		frame.is_unnamed = true;
 	}
 
 	uint32_t id = add(profile, &profile->frames, &frame, sizeof(frame));
@@ -211,10 +218,11 @@ static struct stack_counts survey(const struct profile *profile, struct stack st
 
 	for (size_t i = 0; i < stack.depth; i++) {
 		const struct frame *frame = profile_frame(profile, stack.frames[i]);
+		bool is_call = frame_kind_is_code(frame->kind) || frame->kind == FRAME_INLINED;
 
 		counts.is_truncated |= frame->kind == FRAME_TRUNCATED;
-		counts.code_frames += frame_kind_is_code(frame->kind);
-		counts.unnamed_frames += frame_kind_is_code(frame->kind) && frame->is_unnamed;
+		counts.code_frames += is_call;
+		counts.unnamed_frames += is_call && frame->is_unnamed;
 	}
 	return counts;
 }

@@ -31,6 +31,7 @@ enum frame_kind {
 	FRAME_GROUP, /* a label's value, at the root */
 	FRAME_STATE, /* how a thread waits, at the leaf */
 	FRAME_TRUNCATED,
+	FRAME_INLINED, /* stands for unknown calls that were inlined in the frame before it */
 	FRAME_NATIVE,
 	FRAME_JIT,
 	FRAME_KERNEL,
@@ -41,6 +42,7 @@ enum frame_kind {
 #define PROFILE_SAMPLES_MAX (1ULL << 53) /* JavaScript counts no further */
 
 #define TRUNCATED_NAME "[truncated]"
+#define INLINED_NAME "[inlined code]"
 #define THREAD_NAME_FORMAT "%.15s/%u"
 
 /* The values of the label `state`. But for the first, each is also a frame, in brackets. */
@@ -67,6 +69,9 @@ struct label_text {
 };
 
 const char *frame_kind_name(enum frame_kind kind);
+
+/* Whether a frame of this name stands for an interpreted call whose function is unknown. */
+bool frame_name_is_interpreter(const char *name);
 
 /* What a frame is made from. The texts may be any bytes, or NULL. */
 struct frame_source {

@@ -4,6 +4,8 @@
 #include "base/text.h"
 
 #define LEAST_PERCENT 5
+/* A cause that is not the worst is told too if it has this much. */
+#define LARGE_PERCENT 15
 #define LEAST_SAMPLES 5
 #define LEAST_FRAME_PERCENT 20
 /* The C library has a frame or two at the root of every stack, which tell the reader nothing. */
@@ -24,23 +26,44 @@ static const struct frame *running_frame(const struct profile *profile, const st
 		const struct frame *frame = profile_frame(profile, stack->frames[i]);
 
 		if (frame->kind != FRAME_STATE && frame->kind != FRAME_KERNEL)
-			return frame_kind_is_code(frame->kind) ? frame : NULL;
+			return frame_kind_is_code(frame->kind) || frame->kind == FRAME_INLINED
+				       ? frame
+				       : NULL;
 	}
 	return NULL;
 }
 
 /* Folded stacks have no labels, but start with the process's name. */
-static char *blame_runtime(const struct profile *profile, const struct stack *stack)
+static const char *runtime_of(const struct profile *profile, const struct stack *stack)
 {
 	const char *runtime = profile_label(profile, stack, LABEL_RUNTIME);
 	const struct frame *root = profile_frame(profile, stack->frames[0]);
 
 	if (!runtime || !strcmp(runtime, "native") || !strcmp(runtime, "jit"))
-		runtime = root->is_unnamed ? "the process" : profile_name(profile, root->function);
+		return root->is_unnamed ? "the process" : profile_name(profile, root->function);
+	return runtime;
+}
+
+static char *blame_runtime(const char *runtime)
+{
 	return alloc_printf(
 		"code in %.100s that nothing describes; have its compiler write a perf map or a "
 		"jitdump, and check with jitprof doctor -p PID",
 		runtime);
+}
+
+static char *blame_inlining(const char *runtime)
+{
+	const char *cure = "";
+
+	if (!strcmp(runtime, "jvm") || !strcmp(runtime, "java"))
+		cure = "; to make it exact, start java with -XX:+UnlockDiagnosticVMOptions "
+		       "-XX:+DebugNonSafepoints";
+	else if (!strcmp(runtime, "node"))
+		cure = "; if this Node has no positions for Maglev's code, upgrade it or start it "
+		       "with --no-maglev-inlining";
+	return alloc_printf(INLINED_NAME ", which is charged to the function that holds it%s",
+			    cure);
 }
 
 static bool starts_with_any(const char *text, const char *const *prefixes)
@@ -69,7 +92,7 @@ static const char *source_of_symbols(const char *file)
 static bool is_in_library(const char *place)
 {
 	/* Only .NET's log has the names of its precompiled code. */
-	return strlen(place) > strlen("[]") && !text_after(place, "[unknown") &&
+	return place[0] == '[' && strlen(place) > strlen("[]") && !text_after(place, "[unknown") &&
 	       !text_ends_with(place, ".dll]") && strcmp(place, "[vdso]") != 0;
 }
 
@@ -91,7 +114,14 @@ static char *blame(const struct profile *profile, const struct stack *stack,
 	if (!strcmp(place, "[vdso]"))
 		return alloc_string(
 			"the kernel's vDSO, which mostly reads clocks; see its callers");
-	return is_in_library(place) ? blame_library(profile, frame) : blame_runtime(profile, stack);
+	if (frame->kind == FRAME_INLINED)
+		return blame_inlining(runtime_of(profile, stack));
+	if (frame_name_is_interpreter(place))
+		return alloc_string(
+			"the interpreter, in functions that were not logged or had gone "
+			"before they could be read; check with jitprof doctor -p PID");
+	return is_in_library(place) ? blame_library(profile, frame)
+				    : blame_runtime(runtime_of(profile, stack));
 }
 
 /* Takes over `cause`. Returns INTERN_NONE if it is a new one, and there are too many. */
@@ -183,11 +213,22 @@ char *unnamed_leaves_describe(const struct unnamed_leaves *leaves)
 		return describe_frames(leaves);
 
 	uint32_t worst = find_largest(leaves->by_cause.items, leaves->by_cause.count);
-
-	return alloc_printf(
+	char *text = alloc_printf(
 		"the running function is unnamed in %.1f%% of samples: %.1f%% are in %s", share,
 		percent(leaves->by_cause.items[worst], leaves->samples),
 		(const char *)intern_data(&leaves->causes, worst));
+
+	for (uint32_t cause = 0; cause < leaves->by_cause.count; cause++) {
+		share = percent(leaves->by_cause.items[cause], leaves->samples);
+		if (cause == worst || share < LARGE_PERCENT)
+			continue;
+
+		AUTO_FREE char *before = text;
+
+		text = alloc_printf("%s. Another %.1f%% are in %s", before, share,
+				    (const char *)intern_data(&leaves->causes, cause));
+	}
+	return text;
 }
 
 char *unnamed_leaves_describe_profile(const struct profile *profile)

@@ -111,9 +111,9 @@ static struct active_function *add_function(struct resolver *resolver,
 
 /* Holds a place among the functions. */
 static void add_unnamed(struct resolver *resolver, const struct physical_frame *physical,
-			const char *text)
+			enum frame_kind kind, const char *text)
 {
-	struct frame_source frame = { .kind = FRAME_NATIVE, .function = text, .is_unnamed = true };
+	struct frame_source frame = { .kind = kind, .function = text, .is_unnamed = true };
 
 	*array_add(&resolver->frames) = profile_add_frame(&resolver->names.entries, &frame);
 	*array_add(&resolver->functions) =
@@ -129,9 +129,11 @@ static void add_expansion(struct resolver *resolver, const struct process *proce
 		const struct vm_frame *frame = &expansion->frames[i];
 
 		if (!frame->name) {
-			add_unnamed(resolver, physical, "[unknown]");
+			add_unnamed(resolver, physical, FRAME_NATIVE, "[unknown]");
 			continue;
 		}
+		if (frame->hides_inlined)
+			add_unnamed(resolver, physical, FRAME_INLINED, INLINED_NAME);
 
 		bool owns_code = i + 1 == expansion->code_frames;
 		/* Only a log has a name just as the runtime wrote it. */
@@ -188,7 +190,8 @@ static bool add_vm_rest(struct resolver *resolver, const struct process *process
 	vm->reader->expand_rest(vm, &rest);
 	if (!rest.count)
 		return false;
-	add_unnamed(resolver, &resolver->physical.frames.items[last], "[native frames omitted]");
+	add_unnamed(resolver, &resolver->physical.frames.items[last], FRAME_NATIVE,
+		    "[native frames omitted]");
 	add_expansion(resolver, process, last, &rest);
 	return !rest.is_cut;
 }

@@ -2,6 +2,7 @@
 
 #include <regex.h>
 
+#include "base/cleanup.h"
 #include "base/text.h"
 
 /* Generated code that is the runtime's own: V8's, HotSpot's, .NET's, PHP's and Erlang's. */
@@ -25,6 +26,9 @@
 	"^(v8::internal::(compiler::|maglev::|baseline::|Compiler::|OptimizedCompilationJob)|" \
 	"CompileBroker::|jitNativeCode|\\[libclrjit|_PyAST_Compile|_PyOptimizer_Optimize|"     \
 	"compile_(file|string)$|zend_jit_(trace_hot_|op_array)|yjit::)"
+
+/* What is named, or in no file, or in the C library, which is at the root of every stack. */
+#define NOT_FILES "^([^[]|\\[(unknown|native frames|vdso|libc[.-]|libpthread|ld-)|.*\\.dll]$)"
 
 /* Beyond `entry`, a name without `mark` is one of the runtime's routines or a builtin. */
 static const struct {
@@ -70,14 +74,33 @@ static bool matches(const regex_t *pattern, const char *name)
 	return !regexec(pattern, name, 0, NULL, 0);
 }
 
+static void find_stripped_runtimes(uint8_t *roles, const struct profile *profile,
+				   const struct boxes *boxes, const bool *is_unnamed_file)
+{
+	for (uint32_t id = 0; id < profile_stack_count(profile); id++) {
+		struct stack stack = profile_stack(profile, id);
+		bool calls_language = false;
+
+		for (size_t depth = stack.depth; depth--;) {
+			uint32_t box = stack_box(boxes, &stack, depth);
+
+			calls_language |= roles[box] == ROLE_LANGUAGE;
+			if (calls_language && is_unnamed_file[box])
+				roles[box] = ROLE_STRIPPED;
+		}
+	}
+}
+
 uint8_t *roles_find(const struct profile *profile, const struct boxes *boxes)
 {
 	uint8_t *roles = alloc_zeroed(boxes->all.count, 1);
-	regex_t routines, collectors, compilers;
+	AUTO_FREE bool *is_unnamed_file = alloc_zeroed(boxes->all.count, sizeof(bool));
+	regex_t routines, collectors, compilers, not_files;
 
 	if (regcomp(&routines, ROUTINES, REG_EXTENDED | REG_NOSUB) ||
 	    regcomp(&collectors, COLLECTORS, REG_EXTENDED | REG_NOSUB) ||
-	    regcomp(&compilers, COMPILERS, REG_EXTENDED | REG_NOSUB))
+	    regcomp(&compilers, COMPILERS, REG_EXTENDED | REG_NOSUB) ||
+	    regcomp(&not_files, NOT_FILES, REG_EXTENDED | REG_NOSUB))
 		alloc_fail();
 	for (size_t id = 0; id < boxes->all.count; id++) {
 		const struct box *box = &boxes->all.items[id];
@@ -89,10 +112,15 @@ uint8_t *roles_find(const struct profile *profile, const struct boxes *boxes)
 			roles[id] = ROLE_COLLECTOR;
 		else if (box->kind == FRAME_NATIVE && matches(&compilers, name))
 			roles[id] = ROLE_COMPILER;
+		else
+			is_unnamed_file[id] =
+				box->kind == FRAME_NATIVE && !matches(&not_files, name);
 	}
 	regfree(&routines);
 	regfree(&collectors);
 	regfree(&compilers);
+	regfree(&not_files);
 	demote_unmarked(roles, profile, boxes);
+	find_stripped_runtimes(roles, profile, boxes, is_unnamed_file);
 	return roles;
 }

@@ -12,6 +12,8 @@ enum role {
 	ROLE_LANGUAGE, /* generated or interpreted, and not one of the runtime's own routines */
 	ROLE_COLLECTOR,
 	ROLE_COMPILER,
+	ROLE_STRIPPED, /* unnamed code in a file that calls the language, so it may be either of
+			  those */
 };
 
 /* An `enum role` for each box. The caller frees it. */

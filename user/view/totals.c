@@ -12,21 +12,42 @@ struct counter {
 	uint32_t *counted_in; /* by box, one past the last stack in its total */
 };
 
-/* Every wait ends in the scheduler, so a wait is charged to the function that entered the kernel.
- */
-size_t totals_own_depth(const struct profile *profile, const struct stack *stack)
+static enum frame_kind kind_at(const struct profile *profile, const struct stack *stack,
+			       size_t depth)
+{
+	return profile_frame(profile, stack->frames[depth])->kind;
+}
+
+/* Every wait ends in the scheduler, so it is charged to the function that entered the kernel. */
+static size_t find_running(const struct profile *profile, const struct stack *stack)
 {
 	size_t depth = stack->depth - 1;
 
 	if (!depth || !stack_is_waiting(profile, stack))
 		return depth;
 	for (size_t user = depth--; user--;) {
-		enum frame_kind kind = profile_frame(profile, stack->frames[user])->kind;
+		enum frame_kind kind = kind_at(profile, stack, user);
 
 		if (kind != FRAME_KERNEL)
-			return frame_kind_is_code(kind) ? user : depth;
+			return frame_kind_is_code(kind) || kind == FRAME_INLINED ? user : depth;
 	}
 	return depth;
+}
+
+/* The depth of the frame that a stack's samples are charged to. */
+static size_t find_owner(const struct profile *profile, const struct stack *stack)
+{
+	size_t depth = find_running(profile, stack);
+
+	return depth - (depth && kind_at(profile, stack, depth) == FRAME_INLINED);
+}
+
+static bool has_code_below(const struct profile *profile, const struct stack *stack, size_t depth)
+{
+	while (++depth < stack->depth)
+		if (frame_kind_is_code(kind_at(profile, stack, depth)))
+			return true;
+	return false;
 }
 
 /* Folded stacks do not say which frame is the process's, but have it first. */
@@ -62,6 +83,18 @@ static void find_languages(struct counter *counter)
 	}
 }
 
+static void count_stripped(struct counter *counter, const struct stack *stack)
+{
+	size_t stripped = find_innermost(counter, stack, ROLE_STRIPPED);
+	size_t language = find_innermost(counter, stack, ROLE_LANGUAGE);
+
+	if (stripped == stack->depth || (language > stripped && language < stack->depth))
+		return;
+	counter->totals->in_stripped += stack->samples;
+	counter->totals->stripped =
+		&counter->boxes->all.items[stack_box(counter->boxes, stack, stripped)];
+}
+
 static void count_work(struct counter *counter, const struct stack *stack)
 {
 	struct totals *totals = counter->totals;
@@ -72,6 +105,8 @@ static void count_work(struct counter *counter, const struct stack *stack)
 		totals->collecting += stack->samples;
 	else if (find_innermost(counter, stack, ROLE_COMPILER) < stack->depth)
 		totals->compiling += stack->samples;
+	else
+		count_stripped(counter, stack);
 	if (profile_frame(counter->profile, stack->frames[stack->depth - 1])->kind == FRAME_KERNEL)
 		totals->in_kernel += stack->samples;
 }
@@ -82,7 +117,7 @@ static void count_stack(struct counter *counter, const struct stack *stack)
 	bool is_waiting = stack_is_waiting(counter->profile, stack);
 	bool by_language = counter->roles && counter->has_language[process_of(counter, stack)];
 	size_t own = by_language ? find_innermost(counter, stack, ROLE_LANGUAGE)
-				 : totals_own_depth(counter->profile, stack);
+				 : find_owner(counter->profile, stack);
 
 	if (own == stack->depth) {
 		counter->totals->outside += stack->samples;
@@ -93,7 +128,8 @@ static void count_stack(struct counter *counter, const struct stack *stack)
 
 	owner->self += stack->samples;
 	owner->base_self += stack->base_samples;
-	owner->native += !by_language || own + 1 + is_waiting < stack->depth ? stack->samples : 0;
+	if (!by_language || has_code_below(counter->profile, stack, own))
+		owner->native += stack->samples;
 	for (size_t depth = 0; depth < stack->depth; depth++) {
 		uint32_t box = stack_box(counter->boxes, stack, depth);
 

@@ -23,6 +23,8 @@ struct totals {
 	uint64_t collecting;
 	uint64_t compiling;
 	uint64_t in_kernel;
+	uint64_t in_stripped; /* a runtime's unnamed code, which may be collecting or compiling */
+	const struct box *stripped; /* one such file */
 };
 
 /*
@@ -32,6 +34,3 @@ struct totals {
 void totals_init(struct totals *totals, const struct profile *profile, const struct boxes *boxes,
 		 bool by_language);
 void totals_deinit(struct totals *totals);
-
-/* The depth of the frame that a stack's samples are charged to. */
-size_t totals_own_depth(const struct profile *profile, const struct stack *stack);

@@ -52,6 +52,8 @@ struct vm_frame {
 	const char *tier;   /* NULL for whichever that form shows; empty for none */
 	const char *file;   /* NULL if unknown or not asked for */
 	uint32_t line;
+	bool hides_inlined; /* it may be in a call that was inlined there, but it is not known which
+			     */
 	const struct vm_code *code; /* if it has some of its own, apart from its expansion's */
 };
 

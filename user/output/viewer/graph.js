@@ -9,7 +9,14 @@ const HEADROOM = 8;
 const LEGIBLE = 8;
 
 /** @type {Record<string, [number, number]>} hue and saturation */
-const HUES = { jit: [135, 50], native: [30, 85], kernel: [213, 70], waiting: [265, 65], truncated: [350, 70] };
+const HUES = {
+	jit : [ 135, 50 ],
+	inlined : [ 135, 20 ],
+	native : [ 30, 85 ],
+	kernel : [ 213, 70 ],
+	waiting : [ 265, 65 ],
+	truncated : [ 350, 70 ]
+};
 
 /** The same for a name in every graph.
  * @param {string} kind @param {string} label @param {boolean} dark @returns {string} */

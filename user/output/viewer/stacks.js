@@ -81,14 +81,22 @@ class Stacks {
 		return boxes[this.frames[this.starts[id + 1] - 1]].kind === 'waiting';
 	}
 
-	/** As in view/totals.c, a wait is charged to the function that entered the kernel.
-	 * @param {number} id @param {Box[]} boxes @returns {Box} */
+	/**
+	 * As in view/totals.c, a wait is charged to the function that entered the kernel, and
+	 * unknown inlined code to the function that holds it.
+	 * @param {number} id @param {Box[]} boxes @returns {Box}
+	 */
 	ownerOf(id, boxes) {
 		const [first, last] = [this.starts[id], this.starts[id + 1] - 1];
-		if (first === last || !this.isWaiting(id, boxes)) return boxes[this.frames[last]];
-		let user = last - 1;
-		while (user > first && boxes[this.frames[user]].kind === 'kernel') user--;
-		return boxes[this.frames[['jit', 'native'].includes(boxes[this.frames[user]].kind) ? user : last - 1]];
+		const kindAt = (/** @type {number} */ i) => boxes[this.frames[i]].kind;
+		let own = last;
+		if (first < last && this.isWaiting(id, boxes)) {
+			for (own--; own > first && kindAt(own) === 'kernel';)
+				own--;
+			if (!['jit', 'native', 'inlined'].includes(kindAt(own)))
+				own = last - 1;
+		}
+		return boxes[this.frames[own > first && kindAt(own) === 'inlined' ? own - 1 : own]];
 	}
 
 	/** @param {Box[]} boxes gets each one's totals @returns {void} */
