@@ -141,6 +141,15 @@ def test_an_inlined_function_has_its_own_box_and_lines(lab, node, flags):
     assert share >= 0.85
 
 
+@pytest.mark.parametrize("version", [24, 26] if NODES else [24])
+def test_what_maglev_inlined_is_named_or_marked(lab, version):
+    """Some releases of Node 24 record no positions for Maglev's code."""
+    node = runtime(f"nodejs{version}/bin/node")
+    workload = lab.start(node, "--no-turbofan", SOURCES / "inlining.js")
+    profile = lab.profile(workload, 200 * LONGER, "-F", 1999, "--tiers")
+    assert profile.share(r";mix inlining.js|;\[inlined code\];", among=r"\[maglev\]") >= 0.7
+
+
 @pytest.mark.exhaustive("system")
 def test_asking_for_an_inlined_function_lists_the_code_that_holds_it(lab, node):
     listing = annotate(lab, lab.start(node, SOURCES / "inlining.js"), 300, "--symbol", "^mix")

@@ -32,6 +32,9 @@ enum {
 struct scene {
 	struct fake_heap heap;
 	uint64_t script;
+	uint64_t script_list;
+	uint64_t literals; /* of the optimised code */
+	uint64_t optimised;
 	uint64_t shared[FUNCTIONS];
 	uint64_t bytecodes[FUNCTIONS];
 	struct sample *sample;
@@ -62,6 +65,7 @@ static inline void add_function(struct scene *scene, int number, uint64_t name)
 	put_word(heap, scope, 24, smi(1));
 	put_word(heap, scope, slots + 16, name);
 	put_word(heap, scope, layout->has_scope_positions ? 32 : slots + 32, smi(start));
+	put_word(heap, scope, layout->has_scope_positions ? 40 : slots + 40, smi(start + 9));
 	put_word(heap, bytecode, V8_ARRAY_LENGTH, smi(sizeof(bytecodes)));
 	put_bytes(heap, bytecode, layout->bytecode_data, bytecodes, sizeof(bytecodes));
 	put_word(heap, bytecode, layout->bytecode_positions,
@@ -98,6 +102,8 @@ static inline void add_script(struct scene *scene)
 	put_word(heap, script, V8_SCRIPT_ID, smi(7));
 	put_word(heap, script, V8_SCRIPT_FUNCTIONS, add_pointers(heap, weak, FUNCTIONS));
 	put_word(heap, script, heap->layout.script_map_url, add_text(heap, SCENE_MAP));
+	scene->script_list = add_array(heap, heap->layout.types.weak_list, 1,
+				       (uint64_t[]){ smi(1), script | 2 }, 16);
 }
 
 /* These four return where the instructions start. */
@@ -120,8 +126,11 @@ static inline uint64_t add_optimised(struct scene *scene)
 	uint64_t start, code = add_code(heap, layout->baseline_kind + 2, &start), data[10] = { 0 };
 	const uint64_t inlining[] = { pack_position(55, -1), 0 };
 
-	data[layout->deopt_literals] =
-		add_pointers(heap, (uint64_t[]){ scene->shared[TINY] | 2 }, 1);
+	scene->optimised = code;
+	data[layout->deopt_id] = smi(5);
+	data[layout->deopt_inlined_count] = smi(1);
+	data[layout->deopt_literals] = scene->literals = add_pointers(
+		heap, (uint64_t[]){ scene->shared[TINY] | 2, scene->shared[FAST] | 2 }, 2);
 	data[layout->deopt_inlinings] = add_bytes(heap, inlining, sizeof(inlining));
 	data[layout->deopt_shared] = scene->shared[FAST];
 	if (layout->types.shared_wrapper) {
@@ -226,13 +235,16 @@ static inline void add_sample(struct scene *scene)
 		slots[SCENE_FRAME_WORDS - 6] = scene->bytecodes[FAST - i];
 		slots[SCENE_FRAME_WORDS - 7] = smi((int32_t)scene->frames[i].bytecode_offset);
 	}
-	head->time = head->weight = head->tid = 1;
+	/* A test that is held up must not make the reader late. */
+	head->time = clock_now(&scene->clock) + 1000 * SECOND;
+	head->weight = head->tid = 1;
 	head->flags = SAMPLE_HAS_USER;
 	head->stack_base = SCENE_STACK + SCENE_STACK_SIZE;
 	head->registers[REG_PC] = starts[0] + 16;
 	head->registers[REG_SP] = SCENE_STACK;
 	head->registers[REG_FP] = scene_fp(0);
 	head->registers[REG_VM_STATE] = add_memory(heap, entries, sizeof(entries));
+	add_memory(heap, &scene->script_list, sizeof(scene->script_list));
 }
 
 static inline struct v8_build *make_build(const struct v8_layout *layout)

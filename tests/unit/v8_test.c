@@ -18,7 +18,7 @@ static char *describe(struct scene *scene)
 	for (size_t i = 0; i < sample.depth; i++) {
 		const struct frame *frame = profile_frame(names, sample.frames[i]);
 
-		if (frame_kind_is_code(frame->kind))
+		if (frame_kind_is_code(frame->kind) || frame->kind == FRAME_INLINED)
 			fprintf(out, ";%s@%u", profile_name(names, frame->function), frame->number);
 	}
 	fclose(out);
@@ -75,7 +75,7 @@ TEST(code_that_another_function_has_taken_over_gives_no_inlined_frames)
 
 	assert_has(scene, "[inlined]");
 	scene->frames[0].identity = scene->frames[2].identity;
-	assert_has(scene, "[baseline]@3;main a.js:1@0;spin");
+	assert_has(scene, "[baseline]@3;main a.js:1@0;[inlined code]@0;spin");
 	scene_destroy(scene);
 }
 
@@ -86,6 +86,59 @@ TEST(a_dead_function_whose_script_has_been_replaced_is_unnamed)
 	put_word(&scene->heap, scene->script, V8_SCRIPT_FUNCTIONS,
 		 add_pointers(&scene->heap, (uint64_t[FUNCTIONS]){ 0 }, FUNCTIONS));
 	assert_has(scene, ";Builtin:Interpret@0;[unknown]@0;[unknown]@0;spin");
+	scene_destroy(scene);
+}
+
+TEST(a_dead_script_names_nothing_although_its_bytes_are_intact)
+{
+	const uint64_t cleared = 3;
+	struct scene *scene = scene_create(v8_layout_of_version(1), GENERATED);
+	struct v8_process *v8 = CONTAINER_OF(scene->vm, struct v8_process, vm);
+
+	assert_has(scene, "main a.js");
+	v8_codes_clear(&v8->codes);
+	v8_functions_clear(&v8->functions);
+	put_word(&scene->heap, scene->script_list, 24, cleared);
+	assert_has(scene, ";Builtin:Interpret@0;[unknown]@0;[unknown]@0;spin");
+	scene_destroy(scene);
+}
+
+TEST(dead_code_does_not_borrow_the_tables_of_other_code)
+{
+	struct scene *scene = scene_create(v8_layout_of_version(3), GENERATED);
+
+	put_word(&scene->heap, scene->literals, V8_ARRAY_DATA + 8, scene->shared[BASE] | 2);
+	assert_has(scene, ";fast a.js:3@0;[inlined code]@0;spin");
+	scene_destroy(scene);
+
+	scene = scene_create(v8_layout_of_version(3), GENERATED);
+	put_word(&scene->heap, scene->optimised, scene->heap.layout.code_positions,
+		 add_positions(&scene->heap, pack_position(13, -1), 8, pack_position(33, 0)));
+	assert_has(scene, ";fast a.js:3 [turbofan]@0;[inlined code]@0;spin");
+	scene_destroy(scene);
+}
+
+TEST(optimised_code_that_is_read_long_after_its_sample_gives_no_inlined_frames)
+{
+	struct scene *scene = scene_create(v8_layout_of_version(3), GENERATED);
+
+	scene->sample->time = clock_now(&scene->clock) - SECOND;
+	assert_has(scene, "[baseline]@3;fast a.js:3@0;[inlined code]@0;spin");
+	scene->sample->time = clock_now(&scene->clock);
+	assert_has(scene, "[inlined]@5");
+	scene_destroy(scene);
+}
+
+TEST(no_frame_is_written_beyond_the_room_for_it)
+{
+	struct scene *scene = scene_create(v8_layout_of_version(3), GENERATED);
+	AUTO_FREE struct vm_frame *frames = alloc_one(struct vm_frame);
+	struct vm_expansion out = { .frames = frames, .room = 1 };
+
+	scene_resolve(scene);
+	assert_true(v8_expand(scene->vm, &scene->resolver.physical.frames.items[3], &out));
+	assert_int_equal(out.count, 1);
+	assert_true(out.is_cut);
 	scene_destroy(scene);
 }
 
@@ -154,6 +207,10 @@ RUN(T(each_version_has_frames_of_each_kind), T(a_source_map_gives_names_and_line
     T(a_function_that_has_been_replaced_since_the_sample_is_unnamed),
     T(code_that_another_function_has_taken_over_gives_no_inlined_frames),
     T(a_dead_function_whose_script_has_been_replaced_is_unnamed),
+    T(a_dead_script_names_nothing_although_its_bytes_are_intact),
+    T(dead_code_does_not_borrow_the_tables_of_other_code),
+    T(optimised_code_that_is_read_long_after_its_sample_gives_no_inlined_frames),
+    T(no_frame_is_written_beyond_the_room_for_it),
     T(a_function_that_bpf_did_not_capture_must_own_its_frames_code),
     T(a_process_gives_up_its_caches_when_all_hold_too_much),
     T(a_string_that_contains_itself_uses_up_a_bounded_allowance))

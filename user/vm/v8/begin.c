@@ -1,5 +1,9 @@
 /* Starting on a sample: what BPF captured, and where its thread's builtins are. */
 #include "vm/v8/process.h"
+#include "vm/v8/script_list.h"
+
+/* A search for the list of scripts takes a thousand reads, and fails only if that is moving. */
+#define SEARCH_PAUSE (50 * MILLISECOND)
 
 const struct v8_frame *v8_find_captured(const struct v8_process *v8, uint64_t fp)
 {
@@ -46,16 +50,15 @@ static bool find_image(struct v8_process *v8, const struct physical_stack *stack
 }
 
 static void learn_builtins(struct v8_process *v8, const struct physical_stack *stack,
-			   struct v8_thread *thread, uint64_t root)
+			   struct v8_thread *thread)
 {
 	struct v8_image image = { .module = v8->vm.module, .memory = &v8->heap.memory };
 	struct v8_build *build = v8->build;
 
 	if (!build->sought_names && !find_image(v8, stack, &image))
 		return;
-	*thread = (struct v8_thread){ .tid = v8->sample->tid,
-				      .root = root,
-				      .builtins = v8_build_find_copy(build, &image, root) };
+	thread->sought_builtins = true;
+	thread->builtins = v8_build_find_copy(build, &image, thread->root);
 	if (!thread->builtins || build->code_address)
 		return;
 
@@ -68,15 +71,38 @@ static void learn_builtins(struct v8_process *v8, const struct physical_stack *s
 		v8_build_find_original(build, &image, thread->builtins);
 }
 
+static void learn_isolate(struct v8_process *v8, const struct physical_stack *stack,
+			  struct v8_thread *thread, uint64_t root)
+{
+	if (thread->tid != v8->sample->tid || thread->root != root)
+		*thread = (struct v8_thread){ .tid = v8->sample->tid, .root = root };
+	if (!thread->sought_builtins)
+		learn_builtins(v8, stack, thread);
+	if (v8->functions.script_list || v8->sample->time < v8->next_list_search)
+		return;
+	v8->functions.script_list = v8_script_list_find(&v8->heap, root, v8->build->script_list);
+	v8->build->script_list = v8->functions.script_list ?: v8->build->script_list;
+	v8->next_list_search = v8->sample->time + SEARCH_PAUSE;
+}
+
+static bool is_javascript(struct v8_process *v8, uint64_t fp, bool is_captured)
+{
+	if (is_captured)
+		return v8_find_captured(v8, fp);
+	return v8_is_pointer(v8_stack_word(v8, fp - V8_FRAME_CONTEXT) |
+			     v8_stack_word(v8, fp - V8_FRAME_FUNCTION));
+}
+
 /*
  * Returns what the root register held in the innermost stretch of V8's own frames that has some
  * JavaScript in it, or 0. C++ has frames that look the same, but only it has unwind tables.
  */
-static uint64_t find_root(const struct v8_process *v8, const struct physical_stack *stack)
+static uint64_t find_root(struct v8_process *v8, const struct physical_stack *stack,
+			  bool is_captured)
 {
 	uint64_t root = 0;
 
-	for (size_t i = 0; v8->captured_count && i < stack->frames.count; i++) {
+	for (size_t i = 0; (v8->captured_count || !is_captured) && i < stack->frames.count; i++) {
 		const struct physical_frame *frame = &stack->frames.items[i];
 
 		if (cached_pc_file_rule(&frame->where)) {
@@ -84,7 +110,7 @@ static uint64_t find_root(const struct v8_process *v8, const struct physical_sta
 			continue;
 		}
 		root = root ? root : frame->vm_register;
-		if (frame->fp && v8_find_captured(v8, frame->fp))
+		if (frame->fp && is_javascript(v8, frame->fp, is_captured))
 			return root;
 	}
 	return 0;
@@ -94,7 +120,7 @@ void v8_begin(struct vm *vm, const struct sample *sample, const struct physical_
 {
 	const struct sample_section *section = sample_section(sample, SECTION_V8_FRAMES);
 	struct v8_process *v8 = CONTAINER_OF(vm, struct v8_process, vm);
-	struct v8_thread *thread = &v8->threads[sample->tid % ARRAY_SIZE(v8->threads)];
+	struct v8_thread *thread = v8_thread_entry(&v8->functions, sample->tid);
 	const struct vm_options *options = &v8->context->options;
 
 	v8->sample = sample;
@@ -102,13 +128,14 @@ void v8_begin(struct vm *vm, const struct sample *sample, const struct physical_
 	v8->captured_count = section->size / sizeof(*v8->captured);
 	stack_copy_init(&v8->stack, sample);
 	vm_memory_renew(&v8->heap.memory);
-	if (section->tag != SECTION_V8_FRAMES)
+
+	bool is_captured = section->tag == SECTION_V8_FRAMES;
+	uint64_t root = find_root(v8, stack, is_captured);
+
+	if (root)
+		learn_isolate(v8, stack, thread, root);
+	if (!is_captured)
 		v8_capture_late(v8, stack);
-
-	uint64_t root = find_root(v8, stack);
-
-	if (root && (thread->tid != sample->tid || thread->root != root))
-		learn_builtins(v8, stack, thread, root);
 	v8->builtins = thread->tid == sample->tid ? thread->builtins : 0;
 	if (options->with_lines || options->with_code)
 		v8->codes.sizes = v8_build_bytecode_sizes(v8->build, vm->module);

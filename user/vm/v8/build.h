@@ -15,6 +15,7 @@ struct v8_build {
 	struct v8_builtins builtins; /* by offset, once they have offsets */
 	bool has_offsets;
 	uint64_t code_address; /* of the first builtin, in the file; 0 if unknown */
+	uint32_t script_list;  /* from the root register, in the isolate that last showed it */
 	struct v8_bytecode_sizes sizes;
 	bool sought_names;
 	bool sought_code;

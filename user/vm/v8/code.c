@@ -4,10 +4,13 @@
 #include "base/cursor.h"
 
 #define MOST_INLININGS 1024
+#define MOST_LITERALS 8192
 #define INLINING_SIZE 16
 #define WRAPPED_SHARED 8
 #define REGION (256 * KIB)
 #define FOREIGN_LIFE (5 * SECOND)
+/* This long after a sample, its function may have been optimised anew at the same address. */
+#define LATE (400 * MILLISECOND)
 #define RETURN_BITS 13
 
 /* No two compilations of one function will both have a call that returns to one address. */
@@ -57,6 +60,7 @@ static struct v8_code *keep(struct v8_codes *codes, const struct v8_code *fresh)
 	memmove(items + first + 1, items + end, (count - end) * sizeof(*items));
 	items[first] = (struct v8_code_place){ .end = code->start + code->size, .code = code };
 	codes->current.count = first + 1 + count - end;
+	code->first_read = clock_now(codes->clock);
 	code->serial = ++codes->functions->serials;
 	codes->bytes += 2 * sizeof(*code) + v8_positions_footprint(&code->positions) +
 			code->inlinings.capacity * sizeof(struct v8_inlining);
@@ -86,10 +90,12 @@ static bool read_baseline(struct v8_codes *codes, const struct v8_code_query *qu
 							  query->candidates[i]);
 	if (!code->function || !code->function->script)
 		return false;
-	if (codes->sizes && v8_shared_bytecode(heap, &shared, &bytecode))
-		code->positions = v8_positions_read_baseline(
-			heap, v8_field(object, heap->layout->code_positions), &bytecode,
-			codes->sizes);
+	if (!codes->sizes || !v8_shared_bytecode(heap, &shared, &bytecode))
+		return true;
+	code->positions = v8_positions_read_baseline(
+		heap, v8_field(object, heap->layout->code_positions), &bytecode, codes->sizes);
+	if (!v8_function_is_alive(codes->functions, query->tid, &code->function->identity))
+		v8_positions_deinit(&code->positions);
 	return true;
 }
 
@@ -106,8 +112,21 @@ static size_t first_with_literal(const uint8_t *table, size_t last)
 	return index;
 }
 
-static void read_inlinings(struct v8_functions *functions, const struct v8_object *deopt_data,
-			   struct v8_code *code)
+/* The code of a live function can be dead too, and its arrays be some other code's by now. */
+static bool lists_owner(struct v8_heap *heap, const struct v8_object *literals, uint64_t owner)
+{
+	size_t count = MIN((uint32_t)v8_smi_field(literals, V8_ARRAY_LENGTH), MOST_LITERALS);
+	AUTO_FREE uint64_t *words = vm_read_copy(
+		&heap->memory, literals->pointer - 1 + V8_ARRAY_DATA, count * sizeof(*words));
+
+	for (size_t i = 0; words && i < count; i++)
+		if (v8_strengthen(words[i]) == owner)
+			return true;
+	return false;
+}
+
+static bool read_inlinings(struct v8_functions *functions, const struct v8_object *deopt_data,
+			   uint64_t owner, struct v8_code *code)
 {
 	struct v8_heap *heap = functions->heap;
 	CLEANUP(v8_bytes_deinit)
@@ -115,10 +134,12 @@ static void read_inlinings(struct v8_functions *functions, const struct v8_objec
 		v8_read_bytes(heap, v8_element(heap, deopt_data, heap->layout->deopt_inlinings));
 	struct v8_object literals;
 
-	if (!table.size ||
-	    !v8_read_array(heap, v8_element(heap, deopt_data, heap->layout->deopt_literals),
-			   &literals))
-		return;
+	if (!table.size)
+		return !v8_smi(v8_element(heap, deopt_data, heap->layout->deopt_inlined_count));
+	if (!v8_read_array(heap, v8_element(heap, deopt_data, heap->layout->deopt_literals),
+			   &literals) ||
+	    !lists_owner(heap, &literals, owner))
+		return false;
 	for (size_t i = 0; i < MIN(table.size / INLINING_SIZE, MOST_INLININGS); i++) {
 		struct cursor entry = cursor_over(table.data + i * INLINING_SIZE, INLINING_SIZE);
 		struct v8_inlining inlining = { .function = code->function,
@@ -134,6 +155,7 @@ static void read_inlinings(struct v8_functions *functions, const struct v8_objec
 					       v8_strengthen(v8_element(heap, &literals, literal)));
 		*array_add(&code->inlinings) = inlining;
 	}
+	return true;
 }
 
 /* Finds whose optimised code it is. */
@@ -164,9 +186,14 @@ static bool read_optimised(struct v8_functions *functions, const struct v8_code_
 	code->function = v8_function_find(functions, query->tid, &identity);
 	if (!code->function || !code->function->script)
 		return false;
+	code->compilation = v8_element(heap, &deopt_data, heap->layout->deopt_id);
 	code->positions = v8_positions_read(heap, v8_field(object, heap->layout->code_positions));
-	read_inlinings(functions, &deopt_data, code);
-	return true;
+	if (read_inlinings(functions, &deopt_data, identity.shared, code) &&
+	    v8_function_is_alive(functions, query->tid, &identity))
+		return true;
+	v8_positions_deinit(&code->positions);
+	array_free(&code->inlinings);
+	return false;
 }
 
 static struct v8_code *read_code(struct v8_codes *codes, const struct v8_code_query *query,
@@ -186,16 +213,17 @@ static struct v8_code *read_code(struct v8_codes *codes, const struct v8_code_qu
 	return keep(codes, &code);
 }
 
-/* Code that an earlier sample ran, and that is still there, was there for this sample too. */
-static bool has_stayed(struct v8_heap *heap, const struct v8_code *code)
+/* Code that was read before the sample, and is still there, was there for the sample too. */
+static bool has_stayed(struct v8_heap *heap, const struct v8_code *code, uint64_t time)
 {
-	struct v8_identity identity;
 	struct v8_object deopt_data;
 	struct v8_code_object now;
 
-	return code->kind > V8_CODE_BASELINE && v8_code_object_read(heap, code->start, &now) &&
-	       read_owner(heap, &now.object, &deopt_data, &identity) &&
-	       v8_is_same_function(&identity, &code->function->identity);
+	return code->kind > V8_CODE_BASELINE && code->first_read <= time &&
+	       v8_code_object_read(heap, code->start, &now) &&
+	       v8_read_array(heap, v8_field(&now.object, heap->layout->code_deopt_data),
+			     &deopt_data) &&
+	       v8_element(heap, &deopt_data, heap->layout->deopt_id) == code->compilation;
 }
 
 /* Returns the code that was last read at an address, or NULL. */
@@ -214,7 +242,7 @@ static bool fits_sample(const struct v8_codes *codes, const struct v8_code *code
 	if (code->tid != query->tid)
 		return false;
 	return !code->function || find_candidate(query, &code->function->identity) ||
-	       (!query->has_frame && has_stayed(codes->functions->heap, code));
+	       (!query->has_frame && has_stayed(codes->functions->heap, code, query->time));
 }
 
 static struct v8_return *return_slot(struct v8_codes *codes, uint64_t address)
@@ -259,7 +287,7 @@ static bool search_heap(struct v8_codes *codes, const struct v8_code_query *quer
 	return result == V8_FOUND;
 }
 
-struct v8_code *v8_codes_find(struct v8_codes *codes, const struct v8_code_query *query)
+static struct v8_code *find(struct v8_codes *codes, const struct v8_code_query *query)
 {
 	struct v8_return *slot = query->is_return ? return_slot(codes, query->address) : NULL;
 	bool has_returned =
@@ -285,9 +313,28 @@ struct v8_code *v8_codes_find(struct v8_codes *codes, const struct v8_code_query
 	return code;
 }
 
+struct v8_code *v8_codes_find(struct v8_codes *codes, const struct v8_code_query *query)
+{
+	struct v8_code *code = find(codes, query);
+
+	return code && code->kind > V8_CODE_BASELINE && code->first_read > query->time + LATE
+		       ? NULL
+		       : code;
+}
+
+static bool is_within(const struct v8_function *function, int32_t in_script)
+{
+	return in_script == V8_NOWHERE ||
+	       (in_script >= function->extent.start && in_script <= function->extent.end);
+}
+
 size_t v8_code_calls(const struct v8_code *code, uint32_t offset, struct v8_call *out, size_t room)
 {
 	struct v8_position position = v8_positions_find(&code->positions, offset);
+	/* With a link missing, only the function itself is sure. */
+	struct v8_call unsure = { .function = code->function,
+				  .in_script = V8_NOWHERE,
+				  .hides_inlined = code->inlinings.count };
 	size_t count = 0;
 
 	for (; position.inlining != V8_NOWHERE; count++) {
@@ -296,16 +343,19 @@ size_t v8_code_calls(const struct v8_code *code, uint32_t offset, struct v8_call
 				? &code->inlinings.items[position.inlining]
 				: NULL;
 
-		/* With a link missing, only the function itself is sure. */
 		if (count == room - 1 || !inlining || !inlining->function ||
-		    !inlining->function->script) {
-			position.in_script = V8_NOWHERE;
-			count = 0;
-			break;
+		    !inlining->function->script ||
+		    !is_within(inlining->function, position.in_script)) {
+			*out = unsure;
+			return 1;
 		}
 		out[count] = (struct v8_call){ .function = inlining->function,
 					       .in_script = position.in_script };
 		position = inlining->call;
+	}
+	if (!code->positions.sorted.count || !is_within(code->function, position.in_script)) {
+		*out = unsure;
+		return 1;
 	}
 	out[count] =
 		(struct v8_call){ .function = code->function, .in_script = position.in_script };

@@ -2,11 +2,12 @@
  * The machine code that V8 has generated in one process, as far as samples have touched it.
  *
  * Code is read after the sample, and may have been replaced in between. So a function's code is
- * believed only if the sample captured that very function, or an earlier one did and the code has
- * stayed.
+ * believed only if the sample captured that very function and is recent, or the code was read
+ * before the sample and has stayed.
  */
 #pragma once
 
+#include "base/clock.h"
 #include "vm/v8/code_object.h"
 #include "vm/v8/functions.h"
 
@@ -22,17 +23,20 @@ struct v8_code {
 	uint32_t tid;
 	enum v8_code_kind kind;
 	const struct v8_function *function; /* NULL unless it is compiled JavaScript */
+	uint64_t compilation;		    /* if it is optimised, its isolate's number for it */
 	struct v8_positions positions;
 	ARRAY(struct v8_inlining) inlinings;
-	char *pattern;	    /* of a regular expression, once that is known */
-	uint32_t checksum;  /* of a regular expression's instructions */
+	char *pattern;	   /* of a regular expression, once that is known */
+	uint32_t checksum; /* of a regular expression's instructions */
+	uint64_t first_read;
 	uint64_t confirmed; /* it was seen in the process after every sample up to this time */
 	bool is_displaced;
 };
 
-/* Zero it, then set the first member. */
+/* Zero it, then set the first two members. */
 struct v8_codes {
 	struct v8_functions *functions;
+	const struct clock *clock;
 	const struct v8_bytecode_sizes *sizes; /* NULL unless baseline code needs lines */
 	ARRAY(struct v8_code_place) current;   /* by address */
 	ARRAY(struct v8_code *) all;
@@ -66,6 +70,7 @@ struct v8_code *v8_codes_find(struct v8_codes *codes, const struct v8_code_query
 struct v8_call {
 	const struct v8_function *function;
 	int32_t in_script;
+	bool hides_inlined; /* it may be in a function that was inlined there */
 };
 
 /* The calls under way at an offset in a function's code, innermost first: always at least one. */

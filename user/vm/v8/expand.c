@@ -39,32 +39,39 @@ struct work {
 	const struct v8_frame *captured; /* what BPF found there; or NULL */
 };
 
+static void add_frame(const struct work *work, struct vm_frame frame)
+{
+	if (work->out->count < work->out->room)
+		work->out->frames[work->out->count++] = frame;
+	else
+		work->out->is_cut = true;
+}
+
 static void add_name(const struct work *work, uint64_t id, const char *prefix, const char *name)
 {
-	work->out->frames[work->out->count++] =
-		(struct vm_frame){ .id = id, .prefix = prefix, .name = name };
+	add_frame(work, (struct vm_frame){ .id = id, .prefix = prefix, .name = name });
 }
 
 static void add_call(const struct work *work, struct v8_call call, enum tier tier)
 {
-	struct vm_frame *frame = &work->out->frames[work->out->count];
+	struct v8_place place = work->v8->context->options.with_lines
+					? v8_function_locate(call.function, call.in_script)
+					: (struct v8_place){ 0 };
 
-	add_name(work, call.function->serial * TIER_COUNT + tier, tiers[tier].prefix,
-		 call.function->name);
-	frame->tier = tiers[tier].name;
-	if (work->v8->context->options.with_lines) {
-		struct v8_place place = v8_function_locate(call.function, call.in_script);
-
-		frame->file = place.path;
-		frame->line = place.line;
-	}
+	add_frame(work, (struct vm_frame){ .id = call.function->serial * TIER_COUNT + tier,
+					   .prefix = tiers[tier].prefix,
+					   .name = call.function->name,
+					   .tier = tiers[tier].name,
+					   .file = place.path,
+					   .line = place.line,
+					   .hides_inlined = call.hides_inlined });
 }
 
 /* Says that the frames added so far run in this code. */
 static void set_code(const struct work *work, struct vm_code code)
 {
 	work->out->code = code;
-	work->out->code_frames = work->out->count;
+	work->out->code_frames = work->out->is_cut ? 0 : work->out->count;
 }
 
 static void set_machine_code(const struct work *work, uint64_t id, uint64_t start, uint32_t size,
@@ -296,7 +303,10 @@ static bool expand_generated(const struct work *work)
 	struct v8_function *function = captured_function(work);
 
 	if (function)
-		add_call(work, (struct v8_call){ .function = function, .in_script = V8_NOWHERE },
+		add_call(work,
+			 (struct v8_call){ .function = function,
+					   .in_script = V8_NOWHERE,
+					   .hides_inlined = true },
 			 TIER_UNKNOWN);
 	return function;
 }

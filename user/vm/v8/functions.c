@@ -1,6 +1,7 @@
 #include "vm/v8/functions.h"
 
 #include "base/cleanup.h"
+#include "vm/v8/script_list.h"
 #include "vm/v8/strings.h"
 
 /* What the tables and the allocator add to an entry. */
@@ -74,12 +75,12 @@ static bool describe(struct v8_functions *functions, uint32_t tid, const struct 
 {
 	struct v8_heap *heap = functions->heap;
 	struct v8_object script;
-	uint32_t start;
 
 	if (!v8_shared_script(heap, shared, &script))
 		return script.type != V8_NO_TYPE && script.type != heap->layout->types.script;
 
-	AUTO_FREE char *name = v8_shared_name(heap, shared, &start);
+	AUTO_FREE char *name = v8_shared_name(heap, shared, &function->extent);
+	uint32_t start = (uint32_t)function->extent.start;
 
 	function->script = name ? find_script(functions, tid, &script) : NULL;
 	if (!function->script)
@@ -111,6 +112,19 @@ bool v8_function_reread(struct v8_functions *functions, const struct v8_identity
 	return v8_is_same_function(&now, identity);
 }
 
+bool v8_function_is_alive(struct v8_functions *functions, uint32_t tid,
+			  const struct v8_identity *identity)
+{
+	const struct v8_thread *thread = v8_thread_entry(functions, tid);
+	struct v8_object shared, script;
+
+	/* A live script forgets each of its functions that dies. */
+	return thread->tid == tid && v8_function_reread(functions, identity, &shared) &&
+	       v8_shared_script(functions->heap, &shared, &script) &&
+	       v8_script_list_has(functions->heap, thread->root + functions->script_list,
+				  script.pointer);
+}
+
 static struct v8_function *find_or_read(struct v8_functions *functions, uint32_t tid,
 					const struct v8_identity *identity)
 {
@@ -123,10 +137,9 @@ static struct v8_function *find_or_read(struct v8_functions *functions, uint32_t
 	struct v8_function function = { .identity = *identity, .tid = tid };
 	struct v8_object shared;
 
-	/* Only if it is still there afterwards was all that was read its own. */
 	if (!v8_function_reread(functions, identity, &shared) ||
 	    !describe(functions, tid, &shared, &function) ||
-	    !v8_function_reread(functions, identity, &shared)) {
+	    (function.script && !v8_function_is_alive(functions, tid, identity))) {
 		free(function.name);
 		return NULL;
 	}
@@ -173,9 +186,16 @@ void v8_function_load_positions(struct v8_functions *functions, struct v8_functi
 	    !v8_function_reread(functions, &function->identity, &shared) ||
 	    !v8_shared_bytecode(heap, &shared, &bytecode))
 		return;
-	v8_positions_deinit(&function->positions);
-	function->positions =
+
+	struct v8_positions positions =
 		v8_positions_read(heap, v8_field(&bytecode, heap->layout->bytecode_positions));
+
+	if (!v8_function_is_alive(functions, function->tid, &function->identity)) {
+		v8_positions_deinit(&positions);
+		return;
+	}
+	v8_positions_deinit(&function->positions);
+	function->positions = positions;
 	function->bytecode_size = (uint32_t)v8_smi_field(&bytecode, V8_ARRAY_LENGTH);
 	functions->bytes += v8_positions_footprint(&function->positions);
 }

@@ -5,6 +5,8 @@
  * numbers that V8 gave it. The numbers tell it from a later function at that address; the address
  * and the thread tell it from a function of another isolate, which has numbers of its own. One that
  * the collector has moved is simply read again.
+ *
+ * What is read of a function counts only if the function is alive afterwards: see script_list.h.
  */
 #pragma once
 
@@ -18,9 +20,18 @@ struct v8_function {
 	uint32_t tid;
 	const struct v8_script *script; /* NULL for a builtin, which has nothing below either */
 	char *name;			/* "NAME PATH:LINE:COLUMN", as in a dump */
+	struct v8_extent extent;
 	bool is_mapped;
 	uint32_t bytecode_size; /* 0 until the positions have been read */
 	struct v8_positions positions;
+};
+
+/* What is known of the isolate that a thread runs. */
+struct v8_thread {
+	uint32_t tid;
+	uint64_t root;
+	uint64_t builtins; /* 0 if unknown */
+	bool sought_builtins;
 };
 
 /* Zero it, then set the first two members. */
@@ -28,6 +39,8 @@ struct v8_functions {
 	struct v8_heap *heap;
 	struct v8_source_maps *maps; /* NULL to do without */
 	bool omits_columns;
+	struct v8_thread threads[32]; /* by hash */
+	uint32_t script_list;	      /* from a thread's root; 0 until it is found */
 	struct intern keys;
 	ARRAY(struct v8_function *) all;
 	struct v8_function
@@ -38,10 +51,16 @@ struct v8_functions {
 	size_t bytes;
 };
 
+/* Returns the thread's entry, which may be another thread's for now. */
+static inline struct v8_thread *v8_thread_entry(struct v8_functions *functions, uint32_t tid)
+{
+	return &functions->threads[tid % ARRAY_SIZE(functions->threads)];
+}
+
 /* Frees every function and script. It can be used again afterwards. */
 void v8_functions_clear(struct v8_functions *functions);
 
-/* Reads the function if it is new. Returns NULL if it is then no longer where it was. */
+/* Reads the function if it is new. Returns NULL if it has by then moved or died. */
 struct v8_function *v8_function_find(struct v8_functions *functions, uint32_t tid,
 				     const struct v8_identity *identity);
 
@@ -51,6 +70,10 @@ struct v8_function *v8_function_at(struct v8_functions *functions, uint32_t tid,
 /* Reads the function's SharedFunctionInfo again. Fails if that has moved or gone. */
 bool v8_function_reread(struct v8_functions *functions, const struct v8_identity *identity,
 			struct v8_object *shared);
+
+/* Whether the function is where it was, and all that it points to is still its own. */
+bool v8_function_is_alive(struct v8_functions *functions, uint32_t tid,
+			  const struct v8_identity *identity);
 
 /* Reads the positions of its bytecode, unless it has them. */
 void v8_function_load_positions(struct v8_functions *functions, struct v8_function *function);

@@ -27,7 +27,7 @@ enum {
 struct v8_types {
 	int map, script, shared, scope, code, bytecode;
 	int debug_info, interpreter_data, uncompiled_first, uncompiled_last;
-	int byte_array, fixed_array, weak_array, regexp, wasm_module;
+	int byte_array, fixed_array, weak_array, weak_list, regexp, wasm_module;
 	/* These are 0 in versions that lack them. */
 	int instruction_stream, shared_wrapper, regexp_data, wasm_instance;
 	int trusted_byte_array, trusted_array, trusted_weak_array, protected_array;
@@ -46,7 +46,8 @@ struct v8_layout {
 	int code_header; /* the bytes before the instructions */
 	int code_start;	 /* 0 if the header is the Code itself */
 	int code_size, code_flags, code_deopt_data, code_positions;
-	int deopt_literals, deopt_shared, deopt_inlinings; /* indices */
+	int deopt_inlined_count, deopt_literals, deopt_id, deopt_shared,
+		deopt_inlinings; /* indices */
 	int builtin_kind, baseline_kind;
 
 	int wasm_code_size, wasm_code_index, wasm_code_flags, wasm_turbofan_bit;

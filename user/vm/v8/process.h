@@ -8,13 +8,6 @@
 #include "vm/v8/code.h"
 #include "vm/v8/wasm.h"
 
-/* Where the builtins are that a thread's isolate runs. */
-struct v8_thread {
-	uint32_t tid;
-	uint64_t root;
-	uint64_t builtins; /* 0 if unknown */
-};
-
 struct v8_process {
 	struct vm vm;
 	struct process *process;
@@ -28,7 +21,7 @@ struct v8_process {
 	struct v8_functions functions;
 	struct v8_codes codes;
 	struct v8_wasm wasm;
-	struct v8_thread threads[32]; /* by hash */
+	uint64_t next_list_search;
 	struct v8_identity junk[128]; /* by hash: captured, but found to be no function */
 
 	/* The sample that is being expanded. */

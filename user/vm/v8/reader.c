@@ -44,6 +44,7 @@ static struct vm *attach(const struct vm_target *target, struct capture_settings
 	v8->maps.keeps_sources = context->options.with_code;
 	v8->functions.heap = &v8->heap;
 	v8->functions.maps = context->options.without_source_maps ? NULL : &v8->maps;
+	v8->codes.clock = process->jit.writer.clock;
 	v8->codes.functions = v8->wasm.functions = &v8->functions;
 
 	process->calls_from_frames = process->has_own_convention = true;
@@ -89,10 +90,9 @@ static void read_early(struct v8_process *v8, uint32_t tid, const struct v8_iden
 }
 
 /* The collector's threads have words that look like frames, and each would get its own copies. */
-static bool runs_javascript(const struct v8_process *v8, const struct sample *sample)
+static bool runs_javascript(struct v8_process *v8, const struct sample *sample)
 {
-	return sample->tid == sample->pid ||
-	       v8->threads[sample->tid % ARRAY_SIZE(v8->threads)].tid == sample->tid;
+	return v8_thread_entry(&v8->functions, sample->tid)->tid == sample->tid;
 }
 
 static void observe(struct vm *vm, const struct sample *sample)

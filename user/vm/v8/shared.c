@@ -9,6 +9,7 @@ enum {
 	INTERPRETER_DATA_BYTECODE = 8,
 	UNCOMPILED_INFERRED_NAME = 8,
 	UNCOMPILED_START = 16,
+	UNCOMPILED_END = 20,
 	SCOPE_FLAGS = 8,
 	SCOPE_LOCALS = 24,
 	SCOPE_START = 32, /* where the positions are in the head */
@@ -27,7 +28,7 @@ enum {
 struct names {
 	uint64_t declared;
 	uint64_t inferred;
-	int32_t start;
+	struct v8_extent extent;
 };
 
 struct v8_identity v8_shared_identity(struct v8_heap *heap, const struct v8_object *shared)
@@ -81,7 +82,9 @@ static struct names names_in_scope(struct v8_heap *heap, const struct v8_object 
 	}
 	if (flags & HAS_INFERRED_NAME)
 		names.inferred = v8_far_field(heap, scope, 8 * slot++);
-	names.start = v8_smi(v8_far_field(heap, scope, has_positions ? SCOPE_START : 8 * slot));
+	slot = has_positions ? SCOPE_START / 8 : slot;
+	names.extent.start = v8_smi(v8_far_field(heap, scope, 8 * slot));
+	names.extent.end = v8_smi(v8_far_field(heap, scope, 8 * (slot + 1)));
 	return names;
 }
 
@@ -99,18 +102,19 @@ static bool find_names(struct v8_heap *heap, const struct v8_object *shared, str
 	v8_read_object(heap, v8_field(shared, V8_SHARED_DATA), &holder);
 	*names = (struct names){ .declared = name,
 				 .inferred = v8_field(&holder, UNCOMPILED_INFERRED_NAME),
-				 .start = v8_int_field(&holder, UNCOMPILED_START) };
+				 .extent = { v8_int_field(&holder, UNCOMPILED_START),
+					     v8_int_field(&holder, UNCOMPILED_END) } };
 	return holder.type >= layout->types.uncompiled_first &&
 	       holder.type <= layout->types.uncompiled_last;
 }
 
-char *v8_shared_name(struct v8_heap *heap, const struct v8_object *shared, uint32_t *start)
+char *v8_shared_name(struct v8_heap *heap, const struct v8_object *shared, struct v8_extent *extent)
 {
 	struct names names;
 
-	if (!find_names(heap, shared, &names) || names.start < 0)
+	if (!find_names(heap, shared, &names) || names.extent.start < 0)
 		return NULL;
-	*start = (uint32_t)names.start;
+	*extent = names.extent;
 
 	const uint64_t choices[] = { names.declared, names.inferred };
 

@@ -4,6 +4,12 @@
 #include "sampler/sample.h"
 #include "vm/v8/heap.h"
 
+/* Of a function's text in its script. */
+struct v8_extent {
+	int32_t start;
+	int32_t end;
+};
+
 /* The same as BPF captures. */
 struct v8_identity v8_shared_identity(struct v8_heap *heap, const struct v8_object *shared);
 
@@ -12,7 +18,8 @@ bool v8_shared_script(struct v8_heap *heap, const struct v8_object *shared,
 		      struct v8_object *script);
 
 /* Returns the declared or else the inferred name, or NULL on failure. The caller frees it. */
-char *v8_shared_name(struct v8_heap *heap, const struct v8_object *shared, uint32_t *start);
+char *v8_shared_name(struct v8_heap *heap, const struct v8_object *shared,
+		     struct v8_extent *extent);
 
 bool v8_shared_bytecode(struct v8_heap *heap, const struct v8_object *shared,
 			struct v8_object *bytecode);
