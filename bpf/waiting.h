@@ -50,12 +50,11 @@ static __always_inline __u32 waiting_pid_in_scope(struct task_struct *task, __u6
 		       : 0;
 }
 
-static __always_inline enum sample_kind kind_of(struct task_struct *task)
+static __always_inline enum sample_kind kind_of(struct task_struct *task, bool is_on_cpu)
 {
 	__u32 state = task->__state;
 
-	/* Its width differs between kernels. */
-	if (BPF_CORE_READ_BITFIELD(task, on_cpu))
+	if (is_on_cpu)
 		return SAMPLE_ON_CPU;
 	if (!state || state == TASK_WAKING)
 		return SAMPLE_RUNNABLE;
@@ -109,6 +108,16 @@ static __always_inline bool needs_description(const struct waiting_board *board,
 	return board->marks[sighting->tid % WAITING_MARKS] != waiting_mark(sighting);
 }
 
+/*
+ * Gives the task by a pointer that depends on a value just read, so that no CPU reads through it
+ * any earlier. BPF has no barrier for that in the kernels that we support.
+ */
+static __always_inline struct task_struct *ordered_after(__u64 value, struct task_struct *task)
+{
+	asm volatile("%0 &= 0; %1 += %0" : "+r"(value), "+r"(task) : : "memory");
+	return task;
+}
+
 SEC("iter/task")
 int list_threads(struct bpf_iter__task *context)
 {
@@ -119,19 +128,23 @@ int list_threads(struct bpf_iter__task *context)
 	if (!pid)
 		return ITERATOR_GOES_ON;
 
+	/* Its width differs between kernels. */
+	__u64 on_cpu = BPF_CORE_READ_BITFIELD(task, on_cpu);
+
+	/* A thread counts a switch before it is off its CPU, so in this order no run is missed. */
+	task = ordered_after(on_cpu, task);
+
 	const struct capture_settings *capture = bpf_map_lookup_elem(&processes, &pid);
 	struct thread_sighting sighting = {
 		.pid = pid,
 		.tid = task_thread_id(task, pid),
-		.kind = kind_of(task),
+		.kind = kind_of(task, on_cpu),
 		.vm = capture ? capture->vm : CAPTURE_NO_VM,
 		.start_time = task->start_time,
+		.switches = task->nvcsw + task->nivcsw,
 		.run_delay = run_delay_of(task),
 	};
 
-	/* A thread counts a switch before it is off its CPU, so in this order no run is missed. */
-	barrier();
-	sighting.switches = task->nvcsw + task->nivcsw;
 	if (!needs_description(board, &sighting)) {
 		bpf_seq_write(context->meta->seq, &sighting, sizeof(sighting));
 		return ITERATOR_GOES_ON;
