@@ -28,7 +28,8 @@ WARNINGS := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes -Wno-missing-fie
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iuser -Iuser/arch/$(ARCH) -Ibpf -Ibpf/$(ARCH) -isystem $(BUILD) \
 	$(WARNINGS) -DAGENT_LIBRARY='"$(AGENT)"'
 HARDENING := -fstack-protector-strong -fstack-clash-protection
-BPF_FLAGS := -target bpf -O2 -g -Wall -Wextra -Werror -Wno-unused-parameter \
+# A later version of the instructions has atomics that arm64 lacks before Linux 5.18.
+BPF_FLAGS := -target bpf -mcpu=v1 -O2 -g -Wall -Wextra -Werror -Wno-unused-parameter \
 	-Ibpf/$(ARCH) -Ivmlinux -Ivmlinux/$(ARCH) -Iuser/arch/$(ARCH)
 LDLIBS := -lbpf -lelf -ldw -liberty -lcapstone -ljson-c -llzma -lresolv -lz -lm -pthread
 

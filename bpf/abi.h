@@ -18,6 +18,7 @@
 #define SAMPLE_BLIND_BYTES (32 * 1024)
 #define SAMPLE_BASE_BYTES (8 * 1024)
 #define SAMPLE_LINKS_MAX 16384
+#define SAMPLE_SWAPPED_PAGES 16
 /* A VM's section has room for an entry for each frame of the deepest stack, and some to spare. */
 #define SAMPLE_VM_FRAME_BYTES 32
 #define SAMPLE_VM_SPARE_FRAMES 128
@@ -50,6 +51,7 @@ enum section_tag {
 	SECTION_PHP_FRAMES,    /* as php_abi.h describes */
 	SECTION_CPYTHON_STEPS, /* struct cpython_step, innermost first */
 	SECTION_CPYTHON_TEXTS, /* struct cpython_texts */
+	SECTION_SWAPPED_PAGES, /* the addresses of some that the capture needed */
 };
 
 #define SAMPLE_STACK_SECTIONS (SECTION_STACK_BASE + 1)
@@ -137,6 +139,13 @@ enum sampler_scope {
 	SCOPE_CGROUP,
 };
 
+/* Which ticks may read user memory. */
+enum tick_reads {
+	READ_IN_ALL_TICKS,
+	READ_IN_USER_TICKS, /* those that interrupted user code */
+	READ_IN_NO_TICKS,
+};
+
 struct sampler_settings {
 	__u32 scope;
 	__u32 pid_namespace;  /* its inode; 0 for the initial one */
@@ -146,4 +155,5 @@ struct sampler_settings {
 	__u32 data_capacity; /* a scratch buffer has a page more than this */
 	__u32 reads_vms;     /* if not, their capture is left out of the program */
 	__u32 wake_bytes;    /* the reader sleeps until the ring holds this much */
+	__u32 tick_reads;    /* enum tick_reads */
 };

@@ -79,6 +79,32 @@ static __always_inline void extend_section(struct sample *sample, struct sample_
 	sample->data_size += size;
 }
 
+/* Extends a copy to the end of a page, or to `end`. Returns whether there is more to copy. */
+__noinline int copy_page(struct span *copied, __u64 sp, __u64 end, bool past_holes)
+{
+	struct sample *sample = current_sample();
+	void *out = sample ? free_space(sample) : NULL;
+
+	if (!out || !copied || copied->end >= end)
+		return false;
+
+	__u64 at = copied->end, stop = (at | (SAMPLE_PAGE - 1)) + 1;
+
+	if (stop > end)
+		stop = end;
+
+	__u64 size = ((stop - at - 1) & (SAMPLE_PAGE - 1)) + 1;
+
+	if (read_target(out, size, (void *)at) && stop > sp) {
+		if (!past_holes)
+			return false;
+		sample->flags |= SAMPLE_HAS_HOLES;
+	}
+	sample->data_size += size;
+	copied->end = stop;
+	return stop < end;
+}
+
 /*
  * One absent page fails a whole read, so this goes a page at a time. `tag` is wide because the
  * verifier of Linux 6.1 loses the bounds of a narrow one when it is extended.
@@ -96,29 +122,11 @@ __noinline int copy_stack(struct capture *capture, __u64 tag, __u64 sp, __u64 en
 
 	if (!section)
 		return 0;
-	end &= ~7ULL;
-	copied->offset = sample->data_size;
-	for (__u32 i = 0; i < (settings.stack_bytes + SAMPLE_BLIND_BYTES) / SAMPLE_PAGE + 2; i++) {
-		__u64 at = start + *(volatile __u32 *)&section->size;
-		__u64 stop = (at | (SAMPLE_PAGE - 1)) + 1;
-		void *out = free_space(sample);
-
-		if (!out || at >= end)
+	*copied = (struct span){ .start = start, .end = start, .offset = sample->data_size };
+	for (__u32 i = 0; i < (settings.stack_bytes + SAMPLE_BLIND_BYTES) / SAMPLE_PAGE + 2; i++)
+		if (!copy_page(copied, sp, end & ~7ULL, past_holes))
 			break;
-		if (stop > end)
-			stop = end;
-
-		__u64 size = ((stop - at - 1) & (SAMPLE_PAGE - 1)) + 1;
-
-		if (read_target(out, size, (void *)at) && stop > sp) {
-			if (!past_holes)
-				break;
-			sample->flags |= SAMPLE_HAS_HOLES;
-		}
-		extend_section(sample, section, size);
-	}
-	copied->start = start;
-	copied->end = start + section->size;
+	section->size = copied->end - start;
 	return 0;
 }
 

@@ -57,7 +57,7 @@ static __always_inline bool submit_in_class(const struct sample *sample, __u64 s
 
 	struct sample_section *stack = (void *)out + head;
 
-	if (bpf_probe_read_user(stack->bytes, size, (void *)start)) {
+	if (!read_target_at_once(stack->bytes, size, (void *)start)) {
 		bpf_ringbuf_discard(out, flag);
 		return false;
 	}
@@ -77,7 +77,7 @@ __noinline int submit_directly(bool is_urgent)
 {
 	const struct sample *sample = current_sample();
 
-	if (!sample || !sample->stack_base)
+	if (!sample || !sample->stack_base || !is_any_read_safe())
 		return false;
 
 	__u64 start = (sample->registers[REG_SP] - ARCH_RED_ZONE) & ~7ULL;

@@ -28,21 +28,13 @@ struct {
 } processes SEC(".maps");
 
 /* These use the settings and the counters. */
+#include "target_memory.h"
+
 #include "capture_vm.h"
 #include "ring.h"
 #include "scratch.h"
 #include "task.h"
 #include "waiting.h"
-
-static __always_inline long read_target(void *out, __u32 size, const void *address)
-{
-	return bpf_probe_read_user(out, size, address);
-}
-
-static __always_inline long read_target_string(void *out, __u32 size, const void *address)
-{
-	return bpf_probe_read_user_str(out, size, address);
-}
 
 static __always_inline void add_kernel_frames(struct sample *sample,
 					      struct bpf_perf_event_data *context)
@@ -55,12 +47,30 @@ static __always_inline void add_kernel_frames(struct sample *sample,
 		extend_section(sample, section, size);
 }
 
+/* Returns whether there were any. */
+__noinline int add_swapped_pages(void)
+{
+	struct gathering *gathering = current_gathering();
+	__u64 count = gathering ? gathering->swapped_count : 0;
+	struct sample *sample = count ? current_sample() : NULL;
+	struct sample_section *section =
+		sample ? add_section(sample, SECTION_SWAPPED_PAGES, 0) : NULL;
+
+	if (!section)
+		return false;
+	bpf_probe_read_kernel(section->bytes, sizeof(gathering->swapped), gathering->swapped);
+	extend_section(sample, section, count * sizeof(*gathering->swapped));
+	gathering->swapped_count = 0;
+	return true;
+}
+
 static __always_inline int send_sample(struct bpf_perf_event_data *context,
 				       struct task_struct *task, __u32 pid, __u64 time)
 {
 	struct sample *sample = current_sample();
+	struct workspace *workspace = current_workspace();
 
-	if (!sample)
+	if (!sample || !workspace)
 		return 0;
 	task_begin_sample(task, pid, time, sample);
 	sample->kind = SAMPLE_ON_CPU;
@@ -71,18 +81,24 @@ static __always_inline int send_sample(struct bpf_perf_event_data *context,
 
 	if (!arch_was_in_user(context))
 		add_kernel_frames(sample, context);
-	if (arch_was_in_user(context) ? task_add_sampled_registers(context, sample)
-				      : task_add_saved_registers(task, sample)) {
-		bool has_vm = settings.reads_vms && process && process->vm;
-		struct thread_stacks stacks = task_stacks(task);
-		struct capture capture = { 0 };
 
-		capture_stack_base(sample, &stacks);
+	bool has_stack = arch_was_in_user(context) ? task_add_sampled_registers(context, sample)
+						   : task_add_saved_registers(task, sample);
+
+	if (has_stack && target_memory_open(arch_was_in_user(context))) {
+		bool has_vm = settings.reads_vms && process && process->vm;
+		struct thread_stacks *stacks = &workspace->stacks;
+		struct capture *capture = &workspace->capture;
+
+		*stacks = task_stacks(task);
+		capture_stack_base(sample, stacks);
 		if (!has_vm && submit_directly(is_urgent))
 			return 0;
-		capture_stack(sample, &stacks, &capture);
+		*capture = (struct capture){ 0 };
+		capture_stack(sample, stacks, capture);
 		if (has_vm)
-			is_urgent |= capture_vm(sample, &stacks, &capture, process);
+			is_urgent |= capture_vm(sample, stacks, capture, process);
+		is_urgent |= add_swapped_pages();
 	}
 	submit(sample, is_urgent);
 	return 0;
@@ -164,6 +180,13 @@ int count_cpu_change(void *context)
 {
 	__sync_fetch_and_add(&cpu_changes, 1);
 	return 0;
+}
+
+/* User space runs this before the first tick, until it returns 0. */
+SEC("raw_tp")
+int seek_direct_map(struct bpf_raw_tracepoint_args *context)
+{
+	return arch_seek_direct_map(context->args[0], context->args[1]);
 }
 
 /* User space runs this, since reading all of /proc/kallsyms costs more than a whole profile. */

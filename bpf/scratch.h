@@ -8,24 +8,20 @@
 
 #include "capture.h"
 
-#define SCRATCH_TRIES 8
-
 /* A per-CPU map cannot hold values this large. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(key_size, sizeof(__u32));
 } scratch SEC(".maps");
 
-struct scratch_lock {
-	__u64 is_held;
-	__u64 rest_of_cache_line[7];
-};
-
+/*
+ * The indices of the shared buffers that no CPU holds. A lock of our own would need an atomic
+ * exchange, which arm64 lacks before Linux 5.18.
+ */
 struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__type(key, __u32);
-	__type(value, struct scratch_lock);
-} scratch_locks SEC(".maps");
+	__uint(type, BPF_MAP_TYPE_STACK);
+	__type(value, __u32);
+} scratch_free SEC(".maps");
 
 /* The index of the buffer that this CPU holds. */
 struct {
@@ -41,31 +37,22 @@ static __always_inline __u32 *held_index(void)
 }
 
 /* Returns whether this CPU now holds a buffer. */
-__noinline int scratch_acquire(void)
+static __always_inline bool scratch_acquire(void)
 {
 	if (!settings.shared_buffers)
 		return true;
 
-	__u32 *index = held_index(), cpu = bpf_get_smp_processor_id();
+	__u32 *index = held_index();
 
-	for (__u32 i = 0; index && i < SCRATCH_TRIES; i++) {
-		*index = (cpu + i) % settings.shared_buffers;
-
-		struct scratch_lock *lock = bpf_map_lookup_elem(&scratch_locks, index);
-
-		if (lock && !__sync_lock_test_and_set(&lock->is_held, 1))
-			return true;
-	}
-	return false;
+	return index && !bpf_map_pop_elem(&scratch_free, index);
 }
 
 static __always_inline void scratch_release(void)
 {
 	__u32 *index = settings.shared_buffers ? held_index() : NULL;
-	struct scratch_lock *lock = index ? bpf_map_lookup_elem(&scratch_locks, index) : NULL;
 
-	if (lock)
-		__sync_lock_test_and_set(&lock->is_held, 0);
+	if (index)
+		bpf_map_push_elem(&scratch_free, index, BPF_ANY);
 }
 
 static __always_inline struct sample *current_sample(void)
@@ -78,11 +65,18 @@ static __always_inline struct sample *current_sample(void)
 	return index ? bpf_map_lookup_elem(&scratch, index) : NULL;
 }
 
+/* What would take too much of BPF's stack. */
+struct workspace {
+	__u8 vm[CAPTURE_WORKSPACE_BYTES]; /* first, since a VM's capture takes the whole for this */
+	struct thread_stacks stacks;
+	struct capture capture;
+};
+
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
 	__uint(key_size, sizeof(__u32));
-	__uint(value_size, CAPTURE_WORKSPACE_BYTES);
+	__uint(value_size, sizeof(struct workspace));
 } workspaces SEC(".maps");
 
 static __always_inline void *current_workspace(void)

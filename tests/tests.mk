@@ -7,7 +7,7 @@ PRELOADS := $(addprefix $(WORK)/,held-loop.so \
 	slow-dwarf.so slow-reads.so slow-service.so stepped-clock.so)
 WORKLOADS := $(addprefix $(WORK)/,testjit native native-debug-frame native-frame-pointer \
 	first.so second.so spin32 with-pid inlined cycles threads two-jobs print-version \
-	copied-text tableless) $(PRELOADS)
+	copied-text tableless cold-pages) $(PRELOADS)
 
 $(WORKLOADS): tests/workloads/control.h | $(WORK)
 $(WORK):
@@ -29,6 +29,8 @@ $(WORK)/tableless: WORK_FLAGS += -fno-asynchronous-unwind-tables
 $(addprefix $(WORK)/,with-pid inlined two-jobs print-version copied-text tableless): $(WORK)/%: \
 		tests/workloads/%.c
 	$(CC) $(WORK_FLAGS) -o $@ $<
+$(WORK)/cold-pages: tests/workloads/cold-pages.c
+	$(CC) $(WORK_FLAGS) -o $@ $< -pthread
 $(WORK)/cycles $(WORK)/threads: $(WORK)/%: tests/workloads/waiting/%.c
 	$(CC) $(WORK_FLAGS) -o $@ $< -pthread
 $(WORK)/spin32: tests/workloads/spin32.S
@@ -151,14 +153,15 @@ test-services: all
 # Series of Debian's kernels, and those of them that get only the first few cases.
 KERNELS ?= 6.1 6.12
 BRIEF_KERNELS ?=
+GUEST_PROGRAMS := $(addprefix $(WORK)/,testjit threads cold-pages)
 
 test-vm:
 	packaging/install-packages build builds fuzz vm
-	$(MAKE) $(IN_PARALLEL) all other-build $(WORK)/testjit $(WORK)/threads
+	$(MAKE) $(IN_PARALLEL) all other-build $(GUEST_PROGRAMS)
 	tests/vm/fetch-kernels $(BUILD)/vm $(KERNELS)
 	cp $(BUILD)/other/jitprof $(BUILD)/vm/jitprof-clang-19
 	tests/vm/make-image $(BUILD)/vm $(BUILD)/jitprof $(BUILD)/vm/jitprof-clang-19 \
-		$(WORK)/testjit $(WORK)/threads /usr/bin/setpriv
+		$(GUEST_PROGRAMS) /usr/bin/setpriv /usr/bin/setarch
 	$(GIVE_BACK)
 	JITPROF_KERNELS="$(KERNELS)" JITPROF_BRIEF_KERNELS="$(BRIEF_KERNELS)" PYTHONPATH=tests/e2e \
 		$(PYTEST) tests/vm

@@ -25,6 +25,7 @@ enum {
 	BPF_MAP_TYPE_PERCPU_ARRAY = 6,
 	BPF_MAP_TYPE_CGROUP_ARRAY = 8,
 	BPF_MAP_TYPE_LRU_HASH = 9,
+	BPF_MAP_TYPE_STACK = 23,
 	BPF_MAP_TYPE_RINGBUF = 27,
 	BPF_F_MMAPABLE = 1 << 10,
 	BPF_ANY = 0,
@@ -66,6 +67,7 @@ struct pid {
 };
 
 struct mm_struct {
+	void *pgd;
 	unsigned long start_stack;
 };
 

@@ -1,7 +1,75 @@
 """What the kernel lets BPF read, and when the reader gets to see it."""
 
-from harness import SOURCES, program
+import re
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness import BUILT, JITPROF, SOURCES, program
 from jvm import compile_java
+
+pytestmark = pytest.mark.usefixtures("resting")
+
+IN_KERNEL = r"_\[k\];$"
+WARNING = "inside this kernel get no callers in user code"
+
+
+def as_old_kernel():
+    """jitprof takes a kernel that calls itself 2.6 to be one on which a read can deadlock."""
+    return [program("setarch"), "--uname-2.6"]
+
+
+def test_where_a_read_can_deadlock_ticks_in_the_kernel_read_nothing(lab):
+    profile = lab.profile(lab.start(BUILT / "native", "in_kernel"), 300, wrapper=as_old_kernel())
+    assert profile.share(r"^;native;\[truncated\];[^;]+;([^;]+_\[k\];)+$", among=IN_KERNEL) == 1
+    assert profile.messages.count(WARNING) == 1
+    whole = float(re.search(r"([\d.]+)% (of stacks )?whole", profile.messages)[1])
+    assert whole == pytest.approx(100 * profile.whole(), abs=0.1)
+
+
+@pytest.mark.parametrize("command, chain", [
+    ([BUILT / "native", "plain"], ";_start;.*;main;plain;middle;leaf;$"),
+    ([sys.executable, SOURCES / "hot.py"], ";_start;.*;serve hot.py.*;middle hot.py.*;leaf hot.py"),
+    (["php", SOURCES / "php/chains.php", "patterns"], ";_start;.*;serve control.php"),
+], ids=["native", "python", "php"])
+def test_where_a_read_can_deadlock_ticks_in_user_code_are_whole(lab, command, chain):
+    profile = lab.profile(lab.start(program(command[0]), *command[1:]), 300,
+                          wrapper=as_old_kernel())
+    assert profile.share(chain, among=r"(?<!_\[k\]);$") >= 0.98
+    assert profile.count(IN_KERNEL, "_start|serve") == 0
+
+
+def test_doctor_tells_of_a_kernel_where_a_read_can_deadlock(lab):
+    findings = subprocess.check_output([*as_old_kernel(), JITPROF, "doctor"], text=True)
+    assert re.search(f"note +kernel +.*{WARNING}.*; upgrade to", findings)
+
+
+def test_hidden_pages_of_a_stack_are_read_as_of_the_sample(lab):
+    profile = lab.profile(lab.start(BUILT / "cold-pages", "hidden"), 400)
+    if profile.count("first_caller.*second_leaf|second_caller.*first_leaf"):
+        pytest.fail(f"some stacks are mixed: {profile}")
+    assert profile.share(r";_start;.*;main;(\w+)_caller;(descend;){32}work;\1_leaf;",
+                         among="_leaf;") == 1
+
+
+def bpf_instructions():
+    """The opcode and the immediate of each, from the object inside the program."""
+    program_bytes = Path(JITPROF).read_bytes()
+    image = program_bytes[re.search(b"\x7fELF.{14}\xf7\0", program_bytes, re.S).start():]
+    table, count = struct.unpack_from("<Q12xH", image, 40)
+    for header in range(table, table + 64 * count, 64):
+        flags, start, size = struct.unpack_from("<8xQ8xQQ", image, header)
+        if flags & 4:  # SHF_EXECINSTR
+            yield from struct.iter_unpack("<B3xi", image[start:start + size])
+
+
+def test_the_only_atomic_instruction_is_the_one_that_arm64_has_before_linux_5_18():
+    atomic_add = 0
+    assert {operation for opcode, operation in bpf_instructions()
+            if opcode in (0xc3, 0xcb, 0xd3, 0xdb)} == {atomic_add}
 
 
 def test_a_waiting_jvm_thread_is_read_before_its_class_is_unloaded(lab):

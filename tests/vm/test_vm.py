@@ -12,7 +12,9 @@ from machine import service_capabilities
 IMAGE = ROOT / "build/vm"
 CONTAINER = "0123456789abcdef" * 4
 BRIEF_KERNELS = os.environ["JITPROF_BRIEF_KERNELS"].split()
-FURTHER_PARTS = {"pid", "cgroup", "clang", "added", "memory", "back", "wall", "throttled"}
+FURTHER_PARTS = {"pid", "cgroup", "balanced", "swapped", "guarded", "largest", "clang",
+                 "added", "memory", "back", "wall", "throttled"}
+COLD_CHAIN = ";_start;.*;main;first_caller;(descend;){32}work;first_leaf;"
 
 
 @pytest.fixture(scope="module", params=os.environ["JITPROF_KERNELS"].split())
@@ -21,9 +23,18 @@ def series(request):
 
 
 @pytest.fixture(scope="module")
-def console(series):
+def console(series, tmp_path_factory):
+    swap = tmp_path_factory.mktemp("guest") / "swap"
+    swap.write_bytes(bytes(4 << 20))
     flags = "-accel tcg -m 512 -nodefaults -nic none -display none -serial stdio -no-reboot".split()
     flags += ["-smp", "2,maxcpus=64", "-kernel", IMAGE / f"vmlinuz-{series}"]
+    for node, cpus in enumerate(["0-31", "32-63"]):
+        flags += ["-object", f"memory-backend-ram,id=node{node},size=256M",
+                  "-numa", f"node,memdev=node{node},cpus={cpus}"]
+    flags += ["-drive", f"file={swap},format=raw,if=none,id=swap",
+              "-device", "nvme,drive=swap,serial=swap"]
+    # Five levels of page tables, which the host is unlikely to have.
+    flags += ["-cpu", "qemu64,+la57"]
     # The check of the timer fails on a busy host. The next two only save time.
     arguments = ("console=ttyS0 quiet panic=-1 maxcpus=1 no_timer_check mitigations=off "
                  f"cryptomgr.notests capabilities={service_capabilities()} container={CONTAINER}")
@@ -53,6 +64,10 @@ def test_the_verifier_accepts_what_clang_19_builds(console):
     assert "the BPF program loads" in part(console, "clang")[0]
 
 
+def test_the_verifier_accepts_the_largest_limits(console):
+    part(console, "largest")
+
+
 def test_only_the_stricter_lockdown_is_an_obstacle(console):
     part(console, "integrity")
     refusal = r"kernel lockdown forbids .+; boot with lockdown=integrity.*\n"
@@ -74,6 +89,23 @@ def test_stacks_are_whole_and_rightly_named(console, name, sees_outside):
     assert profile.count(";_start;.*_inside") > 0 == profile.count(r"^;testjit;\[truncated\]")
     assert (profile.count("_outside") > 0) == sees_outside
     assert profile.count("^;swapper") == 0
+
+
+def test_pages_that_numa_balancing_hides_are_read(console):
+    assert Profile(*part(console, "balanced")).share(COLD_CHAIN, among="first_leaf") >= 0.99
+
+
+def test_swapped_pages_are_brought_back(console):
+    profile = Profile(*part(console, "swapped"))
+    assert profile.share(COLD_CHAIN, among="first_leaf") >= 0.8
+    # The first samples cannot be whole, and must say so.
+    cut = profile.count(r"\[truncated\];(descend;)*work;first_leaf;")
+    assert 0 < cut == profile.count("first_leaf") - profile.count(COLD_CHAIN)
+
+
+def test_the_verifier_accepts_the_guard_against_a_deadlock(console):
+    profile = Profile(*part(console, "guarded"))
+    assert profile.count(";_start;.*_inside") > 0 == profile.count(r";_start;.*_\[k\]")
 
 
 @pytest.mark.parametrize("name", ["added", "back"])

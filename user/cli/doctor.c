@@ -13,6 +13,7 @@
 #include "record/profile_sink.h"
 #include "runtime/advice.h"
 #include "sampler/requirements.h"
+#include "sampler/tick_reads.h"
 #include "vm/readers.h"
 
 #define TRIAL_FREQUENCY 499
@@ -69,6 +70,7 @@ static bool check_machine(struct checkup *checkup)
 		.resolving.max_depth = SAMPLER_DEFAULT_DEPTH,
 		.vm_readers = vm_readers,
 	};
+	const char *limit = tick_reads_warning(tick_reads_here());
 	struct utsname system;
 	struct error error;
 
@@ -78,6 +80,8 @@ static bool check_machine(struct checkup *checkup)
 	else
 		report(checkup, NOTE, "kernel", "%s; its BPF cannot be tried without privileges",
 		       system.release);
+	if (limit)
+		report(checkup, NOTE, "kernel", "%s", limit);
 	require(checkup, "kernel", require_btf, "it offers BTF");
 	require(checkup, "kernel", require_proc, "/proc shows this PID namespace");
 	require(checkup, "privileges", require_privileges, "enough to sample");

@@ -9,13 +9,17 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/descriptors.h"
+#include "base/log.h"
 #include "base/macros.h"
 #include "base/text.h"
 #include "proc/cgroup.h"
+#include "sampler/direct_map.h"
 #include "sampler/kernel_types.h"
 #include "sampler/perf.h"
 #include "sampler/requirements.h"
 #include "sampler/standby.h"
+#include "sampler/swap_in.h"
+#include "sampler/tick_reads.h"
 #include "sampler/wait_sampler.h"
 
 #include "sampler.skel.h"
@@ -40,6 +44,7 @@ struct sampler {
 	void *context;
 	size_t budget; /* bytes left to read in this batch */
 	size_t ring_size;
+	struct swap_in swap_in;
 	enum sampler_mode mode;
 	struct wait_sampler *waits; /* or NULL */
 	uint64_t cgroup;	    /* the id of the scope's */
@@ -78,7 +83,7 @@ static unsigned size_scratch(struct sampler_bpf *bpf, unsigned size, struct cpu_
 	count = MIN(count, (unsigned)(SCRATCH_BYTES / size));
 	bpf_map__set_value_size(bpf->maps.scratch, size);
 	bpf_map__set_max_entries(bpf->maps.scratch, count);
-	bpf_map__set_max_entries(bpf->maps.scratch_locks, count);
+	bpf_map__set_max_entries(bpf->maps.scratch_free, count);
 	return count < cpus.possible ? count : 0;
 }
 
@@ -92,6 +97,7 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 		.stack_bytes = options->stack_bytes,
 		.max_links = options->max_depth,
 		.reads_vms = options->reads_vms,
+		.tick_reads = tick_reads_here(),
 	};
 
 	/* The last page covers red zones, alignment and the headers of sections. */
@@ -123,6 +129,7 @@ static int deliver(void *context, void *data, size_t size)
 {
 	struct sampler *sampler = context;
 
+	swap_in_request(&sampler->swap_in, data);
 	sampler->handler(data, sampler->context);
 	sampler->budget -= MIN(size, sampler->budget);
 	/* libbpf would go on for as long as samples keep coming. */
@@ -271,6 +278,10 @@ static bool start(struct sampler *sampler, const struct sampler_options *options
 	configure(sampler, options, cpus);
 	if (!load_program(sampler, error))
 		return false;
+	for (uint32_t i = 0; i < sampler->bpf->rodata->settings.shared_buffers; i++)
+		bpf_map_update_elem(bpf_map__fd(sampler->bpf->maps.scratch_free), NULL, &i,
+				    BPF_ANY);
+	direct_map_seek(bpf_program__fd(sampler->bpf->progs.seek_direct_map));
 	sampler->ring =
 		ring_buffer__new(bpf_map__fd(sampler->bpf->maps.samples), deliver, sampler, NULL);
 	if (!sampler->ring)
@@ -313,6 +324,7 @@ void sampler_destroy(struct sampler *sampler)
 		return;
 	wait_sampler_destroy(sampler->waits);
 	standby_stop(&sampler->standby);
+	swap_in_deinit(&sampler->swap_in);
 	perf_deinit(&sampler->perf);
 	ring_buffer__free(sampler->ring);
 	sampler_bpf__destroy(sampler->bpf);
@@ -353,7 +365,11 @@ void sampler_set_schedule(struct sampler *sampler, const struct sampler_schedule
 
 void sampler_start(struct sampler *sampler)
 {
+	const char *warning = tick_reads_warning(sampler->bpf->rodata->settings.tick_reads);
+
 	sampler->bpf->bss->running = sampler->mode != SAMPLE_WAITING_THREADS;
+	if (warning && sampler->bpf->bss->running)
+		log_line("%s", warning);
 	if (sampler->waits)
 		wait_sampler_start(sampler->waits, sampler->bpf->data->schedule.end);
 }

@@ -25,6 +25,17 @@ static bool read_link(struct stack_copy *copy, uint64_t address, uint64_t *value
 	return false;
 }
 
+/* A page that could not be read was sent as zeros. */
+static bool is_hole(const struct sample_section *run, uint64_t address)
+{
+	uint64_t page = address - address % SAMPLE_PAGE;
+	uint64_t start = MAX(page, (uint64_t)run->address) - run->address;
+	uint64_t end = MIN(page + SAMPLE_PAGE - run->address, (uint64_t)run->size);
+
+	return !run->bytes[start] &&
+	       !memcmp(run->bytes + start, run->bytes + start + 1, end - start - 1);
+}
+
 static bool read_word(struct cfi_memory *memory, uint64_t address, uint64_t *value)
 {
 	struct stack_copy *copy = CONTAINER_OF(memory, struct stack_copy, memory);
@@ -37,7 +48,9 @@ static bool read_word(struct cfi_memory *memory, uint64_t address, uint64_t *val
 		if (!holds(run, address, WORD_SIZE))
 			continue;
 		memcpy(value, run->bytes + (address - run->address), WORD_SIZE);
-		return *value || !(sample->flags & SAMPLE_HAS_HOLES);
+		copy->ran_out =
+			!*value && sample->flags & SAMPLE_HAS_HOLES && is_hole(run, address);
+		return !copy->ran_out;
 	}
 	if (read_link(copy, address, value))
 		return true;

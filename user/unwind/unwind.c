@@ -86,8 +86,9 @@ static enum outcome try_deeper(struct walk *walk, const struct cfi_rule *least)
 		return REJECTED;
 	for (int32_t pushed = 0; pushed <= MAX_PUSHED && outcome == REJECTED; pushed += WORD_SIZE) {
 		rule.cfa.offset = least->cfa.offset + pushed;
-		if (find_return_address(walk, &rule, &pc) &&
-		    code_location_find(cache->process, pc, cache->time).module)
+		if (!find_return_address(walk, &rule, &pc))
+			outcome = walk->stack.ran_out ? RAN_OUT : REJECTED;
+		else if (code_location_find(cache->process, pc, cache->time).module)
 			outcome = foresee(walk, &rule);
 	}
 	outcome = outcome == AT_ROOT ? walk_try_rule(walk, &rule, true) : REJECTED;
