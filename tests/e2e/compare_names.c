@@ -17,6 +17,12 @@ struct comparer {
 	struct naming *naming;
 };
 
+/* A regular expression is compared by its pattern, whether or not that may be shown. */
+static uint32_t in_full(struct function_name name)
+{
+	return name.with_pattern ?: name.function;
+}
+
 static void compare(struct sample_sink *sink, const struct resolved_sample *sample)
 {
 	struct naming *naming = CONTAINER_OF(sink, struct comparer, sink)->naming;
@@ -28,8 +34,8 @@ static void compare(struct sample_sink *sink, const struct resolved_sample *samp
 		if (!functions[i].owns_code || !where->is_in_jit_code)
 			continue;
 
-		uint32_t logged = naming_pc(naming, where).name.function;
-		uint32_t read = functions[i].is_from_vm ? functions[i].name.function : 0;
+		uint32_t logged = in_full(naming_pc(naming, where).name);
+		uint32_t read = functions[i].is_from_vm ? in_full(functions[i].name) : 0;
 
 		printf("%s\t%s\n", profile_name(naming->names, logged),
 		       profile_name(naming->names, read));

@@ -2,6 +2,7 @@
 
 import json
 import re
+import resource
 import shutil
 import subprocess
 
@@ -73,3 +74,23 @@ def test_a_bad_map_costs_its_script_the_mapping_and_one_message(lab, fault, caus
     assert re.findall(r"jitprof: (\S+) is shown as it runs, since .+; ",
                       profile.messages) == [str(script)]
     assert cause in profile.messages
+
+
+def test_the_cost_of_a_line_does_not_grow_with_its_place_in_the_source(lab):
+    """Each of the 3,000 lines is found in a source of 3 MB: at its start, and then at its end."""
+    body = [f"s = (s * 3 + {i}) ^ (s >>> 1);" for i in range(3000)]
+    code = "\n".join(["function t() { let s = 0;", *body, "return s }",
+                      "require('./control')(() => { for (let i = 0; i < 100; i++) t() })"])
+    filler, costs = "//\n" * (1 << 20), []
+    (lab.folder / "app.js").write_text(code + "\n//# sourceMappingURL=app.js.map")
+    # The second starts 1 << 20 lines down.
+    for content, first in ((code + "\n" + filler, "AAAA"), (filler + code, "AAggggCA")):
+        (lab.folder / "app.js.map").write_text(json.dumps({
+            "version": 3, "sources": ["long.ts"], "sourcesContent": [content],
+            "mappings": first + ";AACA" * 3002}))
+        workload = start(lab, "app.js")
+        before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
+        listing = annotate(lab, workload, 100, "--symbol", "^t ")
+        costs.append(resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before)
+        assert costs[-1] < 3 * costs[0] + 2, costs
+    assert len(set(re.findall(r"long.ts:\d+  s = \(s \* 3 \+ (\d+)", listing))) > 1000

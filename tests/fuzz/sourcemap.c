@@ -12,6 +12,10 @@ static void check_origin(const struct sourcemap_origin *origin)
 
 	CHECK(*source->path != '/' || !strstr(source->path, "/../"));
 	CHECK(!source->content || strlen(source->content) < CONTENT_LIMIT);
+
+	const char *line = sourcemap_source_line(source, origin->position.line);
+
+	CHECK(source->content ? strstr(source->content, line) != NULL : !line);
 	CHECK(!origin->name || strlen(origin->name) > 0);
 	CHECK(origin->position.line <= INT32_MAX && origin->position.column <= INT32_MAX);
 }

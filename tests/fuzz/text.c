@@ -1,8 +1,11 @@
-/* The small parsers of lines: `resolve`'s filter, the credentials file and /proc/PID/cgroup. */
+/* Small parsers: `resolve`'s filter, the credentials file, /proc/PID/cgroup, URLs and literals. */
+#include "base/redact.h"
 #include "export/credentials.h"
 #include "fuzz.h"
 #include "output/script_filter.h"
 #include "proc/cgroup.h"
+#include "runtime/pattern.h"
+#include "symbolize/literals.h"
 
 static size_t count_lines(const char *text, size_t size)
 {
@@ -68,10 +71,26 @@ static void check_cgroup(const uint8_t *data, size_t size)
 	CHECK(!container || (strstr(path, container) && strlen(container) == 64));
 }
 
+static void check_data(const uint8_t *data, size_t size)
+{
+	CLEANUP(literals_deinit) struct literals literals = { 0 };
+	AUTO_FREE char *text = alloc_printf("%.*s", (int)size, data);
+	AUTO_FREE char *name = redact_name(text);
+	AUTO_FREE char *path = redact_path(text);
+	struct slice pattern = pattern_in_name(text);
+
+	CHECK(strlen(name) <= strlen(text) && !strncmp(name, path, strlen(path)));
+	CHECK(pattern.length >= 0 && (!pattern.length || pattern_kind(text)));
+	literals_add_text(&literals, text, strlen(text));
+	for (uint32_t i = 0; i < intern_count(&literals.patterns); i++)
+		CHECK(strstr(text, intern_data(&literals.patterns, i)));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	check_script(data, size);
 	check_credentials(data, size);
 	check_cgroup(data, size);
+	check_data(data, size);
 	return 0;
 }

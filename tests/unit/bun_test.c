@@ -21,7 +21,7 @@ TEST(only_functions_have_tiers_and_hashes)
 		{ "JSC-Baseline: #secret#DLxstH", "#secret [Baseline]" },
 		{ "JSC-FTL: #CKusp5", "#CKusp5 [FTL]" },
 		{ "JSC-WasmOMG: .wasm-function[0]#CO3btJ", ".wasm-function[0] [WasmOMG]" },
-		{ "JSC-YarrJIT: /^#!.*/", "YarrJIT: /^#!.*/" },
+		{ "JSC-YarrJIT: /^#!.*/", "YarrJIT" },
 		{ "JSC-DFGOSRExit: unspecified", "DFGOSRExit: unspecified" },
 		{ "JSC-Thunk: at", "Thunk: at" },
 	};

@@ -100,16 +100,18 @@ TEST(file_names_that_v8_had_freed_are_mended)
 	add_header(&out, 0);
 	ADD_LINES(&out, 0x1000, { 0x1040, 1, "junk##..junkjunk/own.js" }, { 0x1044, 2, "node:fs" },
 		  { 0x1048, 3, "junk##..junkjunkx/other.js" }, { 0x104c, 4, "junk##.js" },
-		  { 0x1050, 5, "junk##..junkjunk/own.js" });
+		  { 0x1050, 5, "junk##..junkjunk/own.js" },
+		  { 0x1054, 6, "junk##..junkjunkript,key='a/secret'" });
 	for (uint8_t *hash; (hash = memchr(out.data, '#', out.size));)
 		*hash = 0;
 	add_load(&out, 1, 0x1000, 0x20, 1, "JS:*get size /srv/application/own.js:1:2");
 	load(&index, &out);
 	assert_line(&index, 0x1000, true, "/srv/application/own.js:1");
 	assert_line(&index, 0x1004, true, "node:fs:2");
-	assert_line(&index, 0x1008, true, "…x/other.js:3");
+	assert_line(&index, 0x1008, true, "…/other.js:3");
 	assert_line(&index, 0x100c, true, "none");
 	assert_line(&index, 0x1010, true, "/srv/application/own.js:5");
+	assert_line(&index, 0x1014, true, "none");
 }
 
 RUN(T(file_names_that_v8_had_freed_are_mended),

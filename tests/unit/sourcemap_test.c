@@ -186,7 +186,8 @@ TEST(paths_of_sources)
 	assert_path("file:///srv/", "a.ts", "/srv/a.ts");
 	assert_path("lib", "FILE://localhost/my%20app/a.ts", "/my app/a.ts");
 	assert_path("", "file://far/a.ts", "file://far/a.ts");
-	assert_path("", "webpack://shop/./src/a.vue?1f", "webpack://shop/src/a.vue?1f");
+	assert_path("", "webpack://shop/./src/a.vue?1f", "webpack://shop/src/a.vue");
+	assert_path("https://me:a%2Fb@far", "a.ts?key=1", "https://far/a.ts");
 	assert_path("", "webpack://shop/../../b/../a.ts", "webpack://shop/../../a.ts");
 	assert_path("webpack:///", "./a.ts", "webpack:///a.ts");
 }
@@ -199,7 +200,9 @@ TEST(contents_are_kept_while_they_fit)
 		      "\"mappings\":\"AAAA;ACAA;ACAA;ACAA;ACAA\"}");
 
 	assert_string_equal(origin_at(map, 0, 0).source->content, "a\nb");
-	assert_null(origin_at(map, 1, 0).source->content);
+	assert_string_equal(sourcemap_source_line(origin_at(map, 0, 0).source, 1), "b");
+	assert_string_equal(sourcemap_source_line(origin_at(map, 0, 0).source, 2), "");
+	assert_null(sourcemap_source_line(origin_at(map, 1, 0).source, 0));
 	assert_null(origin_at(map, 2, 0).source->content);
 	assert_string_equal(origin_at(map, 3, 0).source->content, "d");
 	assert_null(origin_at(map, 4, 0).source->content);

@@ -42,7 +42,8 @@ TEST(each_version_has_frames_of_each_kind)
 
 		assert_has(scene, ";main a.js:1 [interpreted]@2;base a.js:2 [baseline]@3"
 				  ";fast a.js:3 [turbofan]@3;t𝒳é a.js:4 [inlined]@5"
-				  ";spin [liftoff]@0;Builtin:Exec@0;RegExp");
+				  ";spin [liftoff]@0;Builtin:Exec@0;RegExp@0");
+		literals_add_text(&scene->resolver.literals, "/a+/", strlen("/a+/"));
 		assert_has(scene, "a+");
 		scene_destroy(scene);
 	}

@@ -1,9 +1,10 @@
 #include "annotate/sources.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 
 #include "base/cleanup.h"
-#include "base/file.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "proc/file_helper.h"
 #include "proc/files.h"
@@ -12,6 +13,8 @@
 #define MAX_READERS 256
 #define LARGEST_FILE (64 * MIB)
 #define LONGEST_TEXT 160
+#define DEEPEST_INDENT 1000
+#define MOST_WARNINGS 10
 
 struct source_reader {
 	uint64_t serial;
@@ -30,6 +33,8 @@ void sources_deinit(struct sources *sources)
 	for (size_t i = 0; i < sources->readers.count; i++)
 		close_reader(&sources->readers.items[i]);
 	array_free(&sources->readers);
+	intern_deinit(&sources->proofs);
+	intern_deinit(&sources->warned);
 }
 
 uint32_t sources_add_reader(struct sources *sources, const struct process *process)
@@ -45,7 +50,22 @@ uint32_t sources_add_reader(struct sources *sources, const struct process *proce
 		proc_assume(&reader->proc, process->proc.pid, &process->proc);
 		reader->cwd = proc_resolve_cwd(&process->proc);
 	}
+	if (id == MAX_READERS)
+		log_once(&sources->warned_full,
+			 "annotations have source text for only the first %d processes; profile "
+			 "fewer",
+			 MAX_READERS);
 	return id;
+}
+
+uint32_t sources_add_proof(struct sources *sources, struct source_proof proof)
+{
+	return intern_add(&sources->proofs, &proof, sizeof(proof));
+}
+
+static bool is_same_file(const struct version_line *a, const struct version_line *b)
+{
+	return a->file == b->file && a->proof == b->proof;
 }
 
 static int compare_lines(const void *left, const void *right)
@@ -53,68 +73,66 @@ static int compare_lines(const void *left, const void *right)
 	const struct version_line *a = *(struct version_line *const *)left,
 				  *b = *(struct version_line *const *)right;
 
-	return a->file != b->file ? COMPARE(a->file, b->file) : COMPARE(a->line, b->line);
+	return COMPARE(a->file, b->file) ?: COMPARE(a->proof, b->proof) ?: COMPARE(a->line, b->line);
 }
 
-/* Gives an empty text if the file cannot be had. The caller frees it. */
-static char *read_source(const struct source_reader *reader, const char *path)
+uint32_t sources_add_line(struct profile *profile, const char *text)
 {
-	const char *local = text_after(path, "file://");
-	struct error ignored;
-	AUTO_CLOSE int fd =
-		proc_open_source(&reader->proc, reader->cwd, local ? local : path, &ignored);
-	struct stat status;
-	size_t size = file_stat(fd, &status) && (size_t)status.st_size <= LARGEST_FILE
-			      ? (size_t)status.st_size
-			      : 0;
-	char *text = alloc_bytes(size + 1);
-
-	text[file_read_some(fd, 0, text, size)] = '\0';
-	return text;
-}
-
-static uint32_t add_text(struct profile *profile, const char *line)
-{
-	char text[LONGEST_TEXT + sizeof("…")];
-
-	line += strspn(line, " \t");
-
+	char shown[LONGEST_TEXT + sizeof("…")];
 	size_t length = 0;
 
-	while (length <= LONGEST_TEXT && !strchr("\r\n", line[length]))
+	for (size_t i = 0; i < DEEPEST_INDENT && isblank((uint8_t)*text); i++)
+		text++;
+	while (length <= LONGEST_TEXT && !strchr("\r\n", text[length]))
 		length++;
-	snprintf(text, sizeof(text), "%.*s%s", (int)MIN(length, LONGEST_TEXT), line,
+	snprintf(shown, sizeof(shown), "%.*s%s", (int)MIN(length, LONGEST_TEXT), text,
 		 length > LONGEST_TEXT ? "…" : "");
-	return profile_add_name(profile, text);
+	return profile_add_name(profile, shown);
 }
 
-static const char *skip_lines(const char *text, uint32_t count)
+static void warn(struct sources *sources, const char *path, const struct error *error)
 {
-	for (; *text && count; count--) {
-		text += strcspn(text, "\r\n");
-		text += text_after(text, "\r\n") ? 2 : *text != '\0';
+	uint32_t count = intern_count(&sources->warned);
+
+	if (count > MOST_WARNINGS || intern_add_string(&sources->warned, path) < count)
+		return;
+	if (count < MOST_WARNINGS)
+		log_line("annotations lack the text of a file, since %s", error->message);
+	else
+		log_line("annotations lack the text of more files too");
+}
+
+/* Many names are of no file, or of one that is never installed, so that gets no message. */
+static bool read_source(struct sources *sources, struct source_path path, uint32_t proof_id,
+			struct source_file *file)
+{
+	struct source_proof proof =
+		*(const struct source_proof *)intern_data(&sources->proofs, proof_id);
+	struct error error;
+
+	proof.since = MAX(proof.since, path.proc->program_start);
+	if (source_file_read(file, path, LARGEST_FILE, &error)) {
+		if (source_file_belongs(file, path, proof))
+			return true;
+		errno = 0;
+		error_set(&error, "%s has changed since process %d started; restart the process",
+			  path.name, path.proc->pid);
+	} else if (error.code != EFBIG) {
+		return false;
 	}
-	return text;
-}
-
-static const char *skip_bom(const char *text)
-{
-	return text_after(text, TEXT_BOM) ? text + strlen(TEXT_BOM) : text;
-}
-
-uint32_t sources_add_line(struct profile *profile, const char *content, uint32_t number)
-{
-	return add_text(profile, skip_lines(skip_bom(content), number - 1));
+	warn(sources, path.name, &error);
+	return false;
 }
 
 /* The lines are of one file, and in order. */
 static void add_texts(struct version_line **line, struct version_line **end, const char *text,
 		      struct profile *profile)
 {
-	text = skip_bom(text);
-	for (uint32_t number = 1; line < end; number = (*line++)->line) {
-		text = skip_lines(text, (*line)->line - number);
-		(*line)->text = add_text(profile, text);
+	text = text_skip_bom(text);
+	for (uint32_t number = 1; line < end; line++) {
+		for (; *text && number < (*line)->line; number++)
+			text = text_next_line(text);
+		(*line)->text = sources_add_line(profile, text);
 	}
 }
 
@@ -133,12 +151,15 @@ static void fill_from(struct sources *sources, struct profile *profile, uint32_t
 	}
 	array_sort(&lines, compare_lines);
 	for (size_t first = 0, end = 0; first < lines.count; first = end) {
-		uint32_t file = lines.items[first]->file;
-		AUTO_FREE char *text = read_source(reader, profile_name(profile, file));
+		const struct version_line *line = lines.items[first];
+		struct source_path path = { &reader->proc, reader->cwd,
+					    profile_name(profile, line->file) };
+		CLEANUP(source_file_deinit) struct source_file file = { 0 };
 
-		while (end < lines.count && lines.items[end]->file == file)
+		while (end < lines.count && is_same_file(lines.items[end], line))
 			end++;
-		add_texts(lines.items + first, lines.items + end, text, profile);
+		if (read_source(sources, path, line->proof, &file))
+			add_texts(lines.items + first, lines.items + end, file.text, profile);
 	}
 	array_free(&lines);
 	close_reader(reader);

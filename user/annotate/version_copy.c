@@ -2,14 +2,15 @@
 
 #include "arch/instruction.h"
 #include "base/cleanup.h"
+#include "base/redact.h"
 
 #define LARGEST_CODE MIB
-/* Each takes a search through its file. */
-#define MOST_TEXTS 1000
 #define TOO_LARGE "Its code is over the limit of 1 MiB"
+#define HOLDS_DATA "Its code spells out a pattern, which may be secret; --raw-names shows it"
 
 struct line_copier {
 	struct profile *profile;
+	struct sources *sources;
 	struct version *version;
 	const char *file; /* of the last line; NULL before the first */
 };
@@ -82,13 +83,15 @@ static void add_line(const struct vm_line *line, void *context)
 
 	if (count >= LARGEST_CODE || (is_same_file && last.line == line->number))
 		return;
+
+	AUTO_FREE char *path = is_same_file ? NULL : redact_path(line->file);
+
 	*array_add(&version->lines) = (struct version_line){
 		.offset = line->offset,
-		.file = is_same_file ? last.file : profile_add_name(copier->profile, line->file),
+		.file = path ? profile_add_name(copier->profile, path) : last.file,
 		.line = line->number,
-		.text = line->content && count < MOST_TEXTS
-				? sources_add_line(copier->profile, line->content, line->number)
-				: 0,
+		.text = line->text ? sources_add_line(copier->profile, line->text) : 0,
+		.proof = sources_add_proof(copier->sources, line->proof),
 	};
 	copier->file = line->file;
 }
@@ -151,7 +154,9 @@ struct version *version_copy(const struct version_copier *copier,
 {
 	struct code_location location = cached_pc_location(&function->physical->where);
 	struct version *version = alloc_one(struct version);
-	struct line_copier lines = { .profile = copier->profile, .version = version };
+	struct line_copier lines = { .profile = copier->profile,
+				     .sources = copier->sources,
+				     .version = version };
 	const struct vm_code *code = function->code;
 	struct function_name name = function->name;
 
@@ -159,7 +164,9 @@ struct version *version_copy(const struct version_copier *copier,
 	version->tier = profile_copy_name(copier->names, name.tier);
 	version->address = code ? code->address : location.code->address;
 	version->size = code ? code->size : location.code->size;
-	if (code) {
+	if (name.traits & CODE_HOLDS_DATA) {
+		version->caveat = HOLDS_DATA;
+	} else if (code) {
 		copy_vm_code(version, &location, code);
 		sample->vm->reader->list_lines(sample->vm, code, add_line, &lines);
 	} else {

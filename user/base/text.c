@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -128,6 +129,26 @@ const char *text_basename(const char *path)
 	const char *slash = strrchr(path, '/');
 
 	return slash ? slash + 1 : path;
+}
+
+const char *text_before_number(const char *start, const char *end)
+{
+	const char *at = end;
+
+	while (at > start && isdigit((unsigned char)at[-1]))
+		at--;
+	return at < end && at > start && at[-1] == ':' ? at - 1 : NULL;
+}
+
+const char *text_next_line(const char *text)
+{
+	text += strcspn(text, "\r\n");
+	return text + (text[0] == '\r' && text[1] == '\n' ? 2 : *text != '\0');
+}
+
+const char *text_skip_bom(const char *text)
+{
+	return text_after(text, TEXT_BOM) ?: text;
 }
 
 static int hex_digit(char digit)

@@ -45,5 +45,14 @@ int text_compare_backwards(const char *a, const char *b);
 /* The last component of a path. */
 const char *text_basename(const char *path);
 
+/* Where a last ":NUMBER" starts in the text from `start` to `end`, or NULL. */
+const char *text_before_number(const char *start, const char *end);
+
+/* Steps over a line and its ending, which is LF, CRLF or CR. At the end of the text, stays. */
+const char *text_next_line(const char *text);
+
+/* Steps over a byte order mark, if there is one. */
+const char *text_skip_bom(const char *text);
+
 /* Reads a hexadecimal number, with or without "0x", and steps over it. Fails on overflow. */
 bool text_read_hex(const char **text, uint64_t *value);

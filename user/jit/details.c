@@ -124,9 +124,13 @@ static const char *mend_file(char *file, size_t length, const char *function)
 		    !memcmp(path + junk, file + junk, length - junk))
 			return memcpy(file, path, length);
 	}
-	if (!memchr(file + junk, '/', length - junk))
+
+	char *slash = memchr(file + junk, '/', length - junk);
+
+	/* Without its start, a URL could not be redacted. So data, a host and a query go now. */
+	if (!slash || strpbrk(file + junk, ",?#"))
 		return NULL;
-	return memcpy(file + junk - sizeof(ellipsis), ellipsis, sizeof(ellipsis));
+	return memcpy(slash - sizeof(ellipsis), ellipsis, sizeof(ellipsis));
 }
 
 /* As jit_line_next(), for a writer that may damage file names. A lost name loses its line. */

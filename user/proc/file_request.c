@@ -1,8 +1,11 @@
 #include "proc/file_request.h"
 
+#include <fcntl.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 #include "base/file.h"
+#include "base/nanoseconds.h"
 
 void file_request_fail(const struct file_request *request, struct file_result *result)
 {
@@ -10,6 +13,27 @@ void file_request_fail(const struct file_request *request, struct file_result *r
 	error_set(&result->error, "cannot open %s: %m; %s", request->path,
 		  errno == ETIMEDOUT ? "check that its file system is answering"
 				     : "check that the process itself may read it");
+}
+
+static uint64_t since_1970(struct statx_timestamp time)
+{
+	return time.tv_sec < 0 ? 0 : (uint64_t)time.tv_sec * SECOND + time.tv_nsec;
+}
+
+static bool read_entry(int handle, struct file_entry *entry)
+{
+	struct statx status;
+
+	if (statx(handle, "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &status))
+		return false;
+	*entry = (struct file_entry){
+		.mode = status.stx_mode,
+		.created = status.stx_mask & STATX_BTIME ? since_1970(status.stx_btime) : 0,
+		.modified = since_1970(status.stx_mtime),
+		.changed = since_1970(status.stx_ctime),
+	};
+	return !S_ISLNK(entry->mode) ||
+	       readlinkat(handle, "", entry->link, sizeof(entry->link) - 1) > 0;
 }
 
 int file_request_run(const struct file_request *request, int handle, struct file_result *result)
@@ -31,6 +55,9 @@ int file_request_run(const struct file_request *request, int handle, struct file
 		break;
 	case FILE_STATUS:
 		result->has_succeeded = !fstat(handle, &result->status);
+		break;
+	case FILE_ENTRY:
+		result->has_succeeded = read_entry(handle, &result->entry);
 		break;
 	case FILE_RESOLVE:
 		fd = file_resolve_within(handle, request->path, request->flags, 0);

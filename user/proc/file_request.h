@@ -13,6 +13,7 @@
 enum file_operation {
 	FILE_FILESYSTEM, /* gives the magic number of a handle's file system */
 	FILE_STATUS,	 /* gives a handle's status */
+	FILE_ENTRY,	 /* gives a handle's entry */
 	FILE_RESOLVE,	 /* gives a handle for `path`, inside the directory that is the handle */
 	FILE_OPEN,	 /* opens a handle's file for reading, if it is a regular one */
 };
@@ -26,11 +27,21 @@ struct file_request {
 	char path[PATH_MAX]; /* but for FILE_RESOLVE, only for messages */
 };
 
+/* A file, a directory or a link. Times are since 1970, and 0 if unknown. */
+struct file_entry {
+	mode_t mode;
+	uint64_t created;
+	uint64_t modified;
+	uint64_t changed; /* in any way; unlike `modified`, it cannot be set back */
+	char link[PATH_MAX];
+};
+
 struct file_result {
 	bool has_succeeded;
 	bool cannot_restrict; /* we may not assume those rights */
 	uint64_t filesystem;
 	struct stat status;
+	struct file_entry entry;
 	struct error error;
 };
 

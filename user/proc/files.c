@@ -142,6 +142,19 @@ int proc_open_source(const struct proc *proc, int cwd, const char *path, struct 
 	return fd;
 }
 
+bool proc_read_entry(const struct proc *proc, int cwd, const char *path, struct file_entry *entry)
+{
+	struct file_result result;
+	AUTO_CLOSE int handle = run(proc, FILE_RESOLVE, *path == '/' ? proc->root : cwd, path,
+				    O_NOFOLLOW, true, &result);
+
+	if (handle >= 0)
+		run(proc, FILE_ENTRY, handle, path, 0, true, &result);
+	if (result.has_succeeded)
+		*entry = result.entry;
+	return result.has_succeeded;
+}
+
 /* Overlayfs reports other devices, and other high bits, to stat(). */
 static bool is_inode(const struct stat *status, uint64_t inode)
 {

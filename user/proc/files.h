@@ -9,6 +9,7 @@
 
 #include <sys/stat.h>
 
+#include "proc/file_request.h"
 #include "proc/maps.h"
 
 /* An O_PATH descriptor, found with the caller's rights. `flags`: O_NOFOLLOW or O_DIRECTORY. */
@@ -26,6 +27,9 @@ int proc_open_named(struct proc *proc, const char *path, int flags, struct error
  */
 int proc_open_source(const struct proc *proc, int cwd, const char *path, struct error *error);
 int proc_resolve_cwd(const struct proc *proc);
+
+/* Looks at what such a path leads to, with the same rights. Does not follow a last link. */
+bool proc_read_entry(const struct proc *proc, int cwd, const char *path, struct file_entry *entry);
 
 /*
  * Opens the file behind a mapping, even if it is deleted, and never another by the same name.

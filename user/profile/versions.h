@@ -21,12 +21,13 @@ struct version_hit {
 	uint64_t in_calls;
 };
 
-/* From `offset` up to the next one. The rest, but for `line`, are names. */
+/* From `offset` up to the next one. `file` and `text` are names. */
 struct version_line {
 	uint32_t offset;
 	uint32_t file;
 	uint32_t line;
 	uint32_t text;
+	uint32_t proof; /* the annotator's number for what tells the right file from another */
 };
 
 /* The function that an instruction refers to. */

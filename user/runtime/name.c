@@ -16,6 +16,7 @@ void name_deinit(struct name *name)
 {
 	free(name->function);
 	free(name->path);
+	free(name->redacted);
 }
 
 static const char *shorten(const char *path)

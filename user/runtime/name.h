@@ -29,7 +29,8 @@ enum code_trait {
 	CODE_UNCOMPILED = 1 << 0,  /* its record does not stand for a compilation */
 	CODE_STAND_IN = 1 << 1,	   /* a trampoline, there only to put the name on the stack */
 	CODE_V8_LINES = 1 << 2,	   /* they need mending */
-	CODE_FALSE_LINES = 1 << 3, /* they are by bytecode offset */
+	CODE_FALSE_LINES = 1 << 3, /* they are by bytecode offset, or of another text */
+	CODE_HOLDS_DATA = 1 << 4,  /* its instructions are not to be shown; see pattern.h */
 };
 
 struct name {
@@ -40,6 +41,7 @@ struct name {
 	char *path;
 	uint32_t line;
 	uint32_t column;
+	char *redacted; /* the runtime's name less its data, which `tier` may point into */
 };
 
 void name_deinit(struct name *name);

@@ -5,8 +5,10 @@
 
 #include "base/cleanup.h"
 #include "base/macros.h"
+#include "base/redact.h"
 #include "base/text.h"
 #include "proc/maps.h"
+#include "runtime/pattern.h"
 
 static const struct runtime *const runtimes[] = {
 	&runtime_node,	  &runtime_deno,    &runtime_bun,    &runtime_dotnet,
@@ -77,6 +79,16 @@ static struct name take_apart(runtime_set present, const char *raw)
 	return (struct name){ alloc_string(raw) };
 }
 
+/* Deno logs a TypeScript file's name with the lines of the JavaScript that it made from it. */
+static void drop_transpiled_lines(struct name *name)
+{
+	if (!name->line || fnmatch("*.@(?([cm])ts|[jt]sx)", name->path, FNM_EXTMATCH) != 0)
+		return;
+	*strrchr(name->function, ':') = '\0';
+	name->line = name->column = 0;
+	name->traits |= CODE_FALSE_LINES;
+}
+
 struct name runtime_tidy(runtime_set present, const char *raw, enum name_style style)
 {
 	return runtime_tidy_in_tier(present, raw, style, NULL);
@@ -85,8 +97,16 @@ struct name runtime_tidy(runtime_set present, const char *raw, enum name_style s
 struct name runtime_tidy_in_tier(runtime_set present, const char *raw, enum name_style style,
 				 const char *tier)
 {
-	struct name name = take_apart(present, raw);
+	const char *kind = pattern_kind(raw);
+	char *redacted = kind ? NULL : redact_name(raw);
+	struct name name = kind ? (struct name){ alloc_string(kind), .traits = CODE_UNCOMPILED }
+				: take_apart(present, redacted);
 
+	name.redacted = redacted;
+	if (present & runtime_as_set(&runtime_deno))
+		drop_transpiled_lines(&name);
+	if (style != NAMES_RAW && pattern_is_code(raw))
+		name.traits |= CODE_HOLDS_DATA;
 	if (tier)
 		name.tier = slice_of(tier);
 	if (style == NAMES_TIDY || (style == NAMES_WITH_TIERS && !name.tier.length))

@@ -1,6 +1,5 @@
 #include "runtime/v8.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -53,16 +52,6 @@ bool v8_calls_from_frame(const char *raw)
 	return tier && !(tier->traits & CODE_UNCOMPILED);
 }
 
-/* Where a last ":NUMBER" starts, or NULL. */
-static const char *before_number(const char *start, const char *end)
-{
-	const char *at = end;
-
-	while (at > start && isdigit((unsigned char)at[-1]))
-		at--;
-	return at < end && at > start && at[-1] == ':' ? at - 1 : NULL;
-}
-
 /* Both the name, as in "get size", and the path can hold spaces. */
 static const char *find_separator(const char *text)
 {
@@ -107,8 +96,8 @@ bool v8_tidy(const char *raw, struct name *name)
 
 	const struct tier *tier = read_tier(&text);
 	const char *separator = find_separator(text), *end = strchr(text, '\0');
-	const char *column = separator ? before_number(separator, end) : NULL;
-	const char *line = column ? before_number(separator, column) : NULL;
+	const char *column = separator ? text_before_number(separator, end) : NULL;
+	const char *line = column ? text_before_number(separator, column) : NULL;
 	struct slice function = slice_between(text, separator ? separator : end);
 
 	if (line) {

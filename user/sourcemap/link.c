@@ -10,6 +10,7 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
+#include "base/redact.h"
 #include "sourcemap/sourcemap.h"
 #include "sourcemap/url.h"
 
@@ -61,7 +62,7 @@ static char *locate_script(const char *script)
 	if (!url_has_scheme(script))
 		return alloc_string(script);
 
-	AUTO_FREE char *url = alloc_printf("%.*s", (int)strcspn(script, "?#"), script);
+	AUTO_FREE char *url = redact_path(script);
 
 	return url_resolve(url, "");
 }
@@ -73,11 +74,12 @@ static bool locate_file(struct sourcemap_link *link, const char *url, struct err
 	if (!length || length >= PATH_MAX)
 		return error_fail(error, "the sourceMappingURL is no file's name; build it again");
 
-	AUTO_FREE char *name = alloc_printf("%.*s", (int)length, url);
+	AUTO_FREE char *name = redact_path(url);
 	AUTO_FREE char *script = link->base;
 	/* That is a host's name, with the script's scheme. */
 	bool has_host = name[0] == '/' && name[1] == '/';
 
+	name[strcspn(name, "?#")] = '\0';
 	link->base = url_resolve(name, script);
 	if (has_host || *link->base != '/')
 		return error_fail(error,

@@ -1,6 +1,7 @@
 #include "sourcemap/sourcemap.h"
 
 #include "base/cleanup.h"
+#include "base/redact.h"
 #include "base/text.h"
 #include "sourcemap/document.h"
 #include "sourcemap/segments.h"
@@ -48,24 +49,31 @@ static const char *string_at(struct json_object *array, size_t index)
 
 static char *resolve_source(const char *source, const char *root, const char *base)
 {
-	if (!*root || url_has_scheme(source))
-		return url_resolve(source, base);
+	if (url_has_scheme(source))
+		root = "";
 
-	AUTO_FREE char *url =
-		alloc_printf("%s%s%s", root, text_ends_with(root, "/") ? "" : "/", source);
+	AUTO_FREE char *url = alloc_printf("%s%s%s", root,
+					   !*root || text_ends_with(root, "/") ? "" : "/", source);
+	AUTO_FREE char *redacted = redact_path(url);
 
-	return url_resolve(url, base);
+	return url_resolve(redacted, base);
 }
 
-static char *keep_content(struct parser *parser, const char *content)
+static void keep_content(struct parser *parser, struct sourcemap_source *source,
+			 const char *content)
 {
 	size_t size = content ? strlen(content) + 1 : 0;
+	ARRAY(uint32_t) starts = { 0 };
 
 	if (!size || size > parser->content_room)
-		return NULL;
+		return;
+	for (const char *line = text_skip_bom(content); *line; line = text_next_line(line))
+		*array_add(&starts) = (uint32_t)(line - content);
 	parser->content_room -= size;
-	parser->map->source_bytes += size;
-	return alloc_copy(content, size);
+	parser->map->source_bytes += size + starts.capacity * sizeof(*starts.items);
+	source->content = alloc_copy(content, size);
+	source->line_starts = starts.items;
+	source->line_count = (uint32_t)starts.count;
 }
 
 static bool add_sources(struct parser *parser, struct json_object *object, struct error *error)
@@ -95,7 +103,7 @@ static bool add_sources(struct parser *parser, struct json_object *object, struc
 					  "split the bundle",
 					  MAX_PATH_BYTES / MIB);
 		source->path = resolve_source(url, root, parser->base);
-		source->content = keep_content(parser, string_at(contents, i));
+		keep_content(parser, source, string_at(contents, i));
 		map->source_bytes += strlen(source->path) + 1;
 	}
 	return true;
@@ -209,6 +217,7 @@ void sourcemap_destroy(struct sourcemap *map)
 	for (size_t i = 0; i < map->sources.count; i++) {
 		free((char *)map->sources.items[i].path);
 		free((char *)map->sources.items[i].content);
+		free((uint32_t *)map->sources.items[i].line_starts);
 	}
 	array_free(&map->sources);
 	array_free(&map->names);
@@ -222,6 +231,13 @@ size_t sourcemap_footprint(const struct sourcemap *map)
 	return sizeof(*map) + segment_table_footprint(&map->segments) + map->source_bytes +
 	       map->sources.capacity * sizeof(*map->sources.items) +
 	       map->names.capacity * sizeof(*map->names.items) + map->name_text.capacity;
+}
+
+const char *sourcemap_source_line(const struct sourcemap_source *source, uint32_t line)
+{
+	if (!source->content)
+		return NULL;
+	return line < source->line_count ? source->content + source->line_starts[line] : "";
 }
 
 bool sourcemap_find(const struct sourcemap *map, struct sourcemap_position generated,

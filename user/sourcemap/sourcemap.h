@@ -23,7 +23,9 @@ struct sourcemap;
 struct sourcemap_source {
 	/* An absolute path if it is a local file. Else as webpack://app/src/a.ts or a.ts */
 	const char *path;
-	const char *content; /* NULL if the map has none, or there was no room for it */
+	const char *content;	     /* NULL if the map has none, or there was no room for it */
+	const uint32_t *line_starts; /* in `content` */
+	uint32_t line_count;
 };
 
 struct sourcemap_origin {
@@ -42,6 +44,9 @@ void sourcemap_destroy(struct sourcemap *map);
 
 /* The bytes of memory that the map holds. */
 size_t sourcemap_footprint(const struct sourcemap *map);
+
+/* Where a line starts in the source's content, which goes on after it. NULL if it has none. */
+const char *sourcemap_source_line(const struct sourcemap_source *source, uint32_t line);
 
 /* Returns false for code with no origin, such as a bundler's own. A range ends with its line. */
 bool sourcemap_find(const struct sourcemap *map, struct sourcemap_position generated,

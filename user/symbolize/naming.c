@@ -1,6 +1,8 @@
 #include "symbolize/naming.h"
 
 #include "base/cleanup.h"
+#include "base/redact.h"
+#include "runtime/pattern.h"
 
 #define NO_FRAME UINT32_MAX
 #define MAX_FUNCTIONS (256 * KIB)
@@ -64,6 +66,9 @@ static struct function_name add_logged_name(const struct naming *naming,
 		.function = profile_add_function(naming->names, &function),
 		.tier = profile_add_name(naming->names, tier),
 		.traits = name.traits,
+		.with_pattern = name.traits & CODE_HOLDS_DATA && pattern_in_name(raw).length
+					? profile_add_name(naming->names, raw)
+					: 0,
 	};
 }
 
@@ -111,19 +116,23 @@ struct jit_lines naming_lines(const struct jit_code *code, unsigned traits)
 	return jit_read_lines(code, traits & CODE_V8_LINES);
 }
 
-static struct frame_source jit_frame_source(const struct naming *naming, struct function_name name)
+uint32_t naming_jit_frame(const struct naming *naming, uint32_t name, const char *file,
+			  uint32_t line)
 {
-	struct function_identity function = profile_function(naming->names, name.function);
-
-	return (struct frame_source){ .kind = FRAME_JIT,
+	struct function_identity function = profile_function(naming->names, name);
+	AUTO_FREE char *path = file ? redact_path(file) : NULL;
+	struct frame_source frame = { .kind = FRAME_JIT,
 				      .function = function.name,
-				      .start = function.start };
+				      .start = function.start,
+				      .file = path,
+				      .number = line };
+
+	return profile_add_frame(naming->names, &frame);
 }
 
 static uint32_t jit_frame(const struct naming *naming, const struct code_location *location,
 			  struct function_name name)
 {
-	struct frame_source frame = jit_frame_source(naming, name);
 	CLEANUP(jit_lines_deinit) struct jit_lines lines = { 0 };
 
 	if (naming->with_lines)
@@ -132,11 +141,8 @@ static uint32_t jit_frame(const struct naming *naming, const struct code_locatio
 	const struct jit_line *line =
 		jit_lines_find(&lines, location->address - location->code->address);
 
-	if (line) {
-		frame.file = line->file;
-		frame.number = line->number;
-	}
-	return profile_add_frame(naming->names, &frame);
+	return naming_jit_frame(naming, name.function, line ? line->file : NULL,
+				line ? line->number : 0);
 }
 
 static uint32_t native_frame(const struct naming *naming, const struct code_location *location,
@@ -201,12 +207,8 @@ static struct named_function find_vm_function(struct naming *naming, const struc
 		AUTO_FREE char *raw = alloc_printf("%s%s", frame->prefix, frame->name);
 
 		function->name = add_logged_name(naming, process, raw, frame->tier);
-
-		struct frame_source source = jit_frame_source(naming, function->name);
-
-		source.file = frame->file;
-		source.number = frame->line;
-		function->frame = profile_add_frame(naming->names, &source);
+		function->frame =
+			naming_jit_frame(naming, function->name.function, frame->file, frame->line);
 	}
 	return *function;
 }

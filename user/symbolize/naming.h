@@ -33,6 +33,9 @@ void naming_deinit(struct naming *naming);
 struct named_code naming_pc(struct naming *naming, const struct cached_pc *pc);
 struct named_code naming_vm_frame(struct naming *naming, const struct process *process,
 				  const struct vm_frame *frame);
+/* `name` is a function's in the name table. `file` is NULL for a frame with no line. */
+uint32_t naming_jit_frame(const struct naming *naming, uint32_t name, const char *file,
+			  uint32_t line);
 uint32_t naming_kernel_frame(struct naming *naming, uint64_t address);
 
 /* The lines of JIT code, mended or left out as its traits require. */

@@ -9,6 +9,7 @@ struct function_name {
 	uint32_t function;
 	uint32_t tier;
 	uint32_t traits;
+	uint32_t with_pattern; /* the name that it gets if its pattern proves to be a literal */
 };
 
 /* A function on the user stack. Those that a VM reader finds can share a physical frame. */

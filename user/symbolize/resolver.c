@@ -45,6 +45,7 @@ void resolver_deinit(struct resolver *resolver)
 	last_walks_deinit(&resolver->last_walks);
 	name_table_deinit(&resolver->names);
 	naming_deinit(&resolver->naming);
+	literals_deinit(&resolver->literals);
 	labeller_deinit(&resolver->labeller);
 	idmap_deinit(&resolver->warned_32_bit);
 	array_free(&resolver->physical.frames);
@@ -259,8 +260,10 @@ struct resolved_sample resolver_resolve(struct resolver *resolver, const struct 
 
 	if (resolved.is_repeat)
 		return resolved;
-	if (name_table_trim(&resolver->names, sample->time))
+	if (name_table_trim(&resolver->names, sample->time)) {
 		naming_deinit(&resolver->naming);
+		literals_deinit(&resolver->literals);
+	}
 
 	struct process_labels labels = labeller_find(&resolver->labeller, process, sample);
 	char thread[32];
@@ -272,6 +275,15 @@ struct resolved_sample resolver_resolve(struct resolver *resolver, const struct 
 	resolved.kernel_depth = resolver->frames.count;
 	if (sample->flags & SAMPLE_HAS_USER)
 		add_user_frames(resolver, sample, process, vm);
+	literals_name(&resolver->literals, &(struct literal_search){
+						   .naming = &resolver->naming,
+						   .process = process,
+						   .vm = vm,
+						   .functions = resolver->functions.items,
+						   .frames = resolver->frames.items,
+						   .first_frame = resolved.kernel_depth,
+						   .count = resolver->functions.count,
+					   });
 	if (resolver->options.by_thread) {
 		snprintf(thread, sizeof(thread), THREAD_NAME_FORMAT, sample->thread_name,
 			 sample->tid);

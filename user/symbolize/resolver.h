@@ -2,7 +2,7 @@
 #pragma once
 
 #include "symbolize/labeller.h"
-#include "symbolize/naming.h"
+#include "symbolize/literals.h"
 #include "target/tracker.h"
 
 struct resolver_options {
@@ -23,6 +23,7 @@ struct resolver {
 	struct last_walks last_walks;
 	struct name_table names;
 	struct naming naming;
+	struct literals literals;
 	struct labeller labeller;
 	struct idmap warned_32_bit; /* processes, by serial */
 

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "target/source_file.h"
 #include "unwind/unwind.h"
 
 /* expand() has room for at least this many frames. */
@@ -93,10 +94,12 @@ struct vm_line {
 	uint32_t offset;
 	uint32_t number; /* 0 for none */
 	const char *file;
-	const char *content; /* all of that file; NULL if it is to be read from the disk */
+	const char *text; /* from the line's start; NULL if it is to be read from the disk */
+	struct source_proof proof; /* for that file, besides its being older than the program */
 };
 
 typedef void vm_line_visitor(const struct vm_line *line, void *context);
+typedef void vm_file_visitor(const char *path, void *context);
 
 struct vm_reader {
 	const struct runtime *runtime;
@@ -133,6 +136,10 @@ struct vm_reader {
 	/* Lists the lines of code that expand() has reported, in order of offset. */
 	void (*list_lines)(struct vm *vm, const struct vm_code *code, vm_line_visitor *visitor,
 			   void *context);
+
+	/* Optional. Lists the files that sampled code was loaded from, which frames may not show.
+	 */
+	void (*list_files)(struct vm *vm, vm_file_visitor *visitor, void *context);
 
 	/* Optional. Names the VM's own routine that such code calls, or returns NULL. */
 	const char *(*name_callee)(struct vm *vm, const struct cached_pc *where);

@@ -1,4 +1,4 @@
-/* The lines of a whole piece of code, for annotating it. */
+/* The lines of a whole piece of code, for annotating it, and the files of all the scripts. */
 #include "vm/v8/process.h"
 
 void v8_list_lines(struct vm *vm, const struct vm_code *code, vm_line_visitor *visitor,
@@ -24,11 +24,24 @@ void v8_list_lines(struct vm *vm, const struct vm_code *code, vm_line_visitor *v
 			v8_code_calls(compiled, range->offset, calls, ARRAY_SIZE(calls));
 
 		struct v8_place place = v8_function_locate(calls->function, calls->in_script);
+
+		if (!place.is_mapped && calls->function->script->is_transpiled)
+			place.line = 0;
+
 		struct vm_line line = { .offset = range->offset,
 					.number = place.line,
 					.file = place.path ? place.path : "",
-					.content = place.content };
+					.text = place.text,
+					.proof = place.proof };
 
 		visitor(&line, context);
 	}
+}
+
+void v8_list_files(struct vm *vm, vm_file_visitor *visitor, void *context)
+{
+	const struct v8_functions *functions = &CONTAINER_OF(vm, struct v8_process, vm)->functions;
+
+	for (size_t i = 0; i < functions->scripts.count; i++)
+		visitor(functions->scripts.items[i]->name, context);
 }

@@ -63,3 +63,4 @@ void v8_begin(struct vm *vm, const struct sample *sample, const struct physical_
 bool v8_expand(struct vm *vm, const struct physical_frame *frame, struct vm_expansion *out);
 void v8_list_lines(struct vm *vm, const struct vm_code *code, vm_line_visitor *visitor,
 		   void *context);
+void v8_list_files(struct vm *vm, vm_file_visitor *visitor, void *context);

@@ -1,10 +1,12 @@
 #include "vm/v8/script.h"
 
+#include "base/cleanup.h"
 #include "vm/v8/strings.h"
 
 #define LONGEST_NAME (4 * KIB)
 #define LONGEST_SOURCE (96 * MIB)
 #define MOST_LINES (2 * MIB)
+#define BYTE_ORDER_MARK 0xfeff
 
 struct line_counter {
 	struct v8_script *script;
@@ -39,6 +41,23 @@ static bool may_end_line(uint64_t word, bool is_one_byte)
 	return (word - ones * ('\r' + 1)) & ~word & tops || (!is_one_byte && word & ones * 0xe000);
 }
 
+static void add_to_digest(struct line_counter *counter, const struct v8_text *text)
+{
+	uint64_t *digest = &counter->script->digest;
+
+	if (text->is_one_byte) {
+		*digest = source_digest_add(*digest, text->units, text->count);
+		return;
+	}
+
+	AUTO_FREE uint8_t *low = alloc_bytes(text->count);
+	size_t first = !counter->offset && v8_text_unit(text, 0) == BYTE_ORDER_MARK;
+
+	for (size_t i = 0; i < text->count; i++)
+		low[i] = (uint8_t)v8_text_unit(text, i);
+	*digest = source_digest_add(*digest, low + first, text->count - first);
+}
+
 /* Some scripts have 10 MB, so this looks at a word at a time. */
 static void count_lines(const struct v8_text *text, void *context)
 {
@@ -56,6 +75,7 @@ static void count_lines(const struct v8_text *text, void *context)
 		for (size_t i = first; i < end; i++)
 			note_unit(counter, v8_text_unit(text, i), counter->offset + (uint32_t)i);
 	}
+	add_to_digest(counter, text);
 	counter->offset += (uint32_t)text->count;
 }
 
@@ -131,12 +151,15 @@ struct v8_place v8_script_locate(const struct v8_script *script, uint32_t offset
 
 	if (script->map && sourcemap_find(script->map, position, &origin))
 		return (struct v8_place){ .path = origin.source->path,
-					  .content = origin.source->content,
+					  .text = sourcemap_source_line(origin.source,
+									origin.position.line),
+					  .proof.since = script->map_written,
 					  .line = origin.position.line + 1,
 					  .column = origin.position.column + 1,
 					  .is_mapped = true };
 	return (struct v8_place){
 		.path = script->name,
+		.proof.digest = script->digest,
 		.line = script->line_offset + position.line + 1,
 		.column = (position.line ? 0 : script->column_offset) + position.column + 1,
 	};

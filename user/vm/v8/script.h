@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sourcemap/sourcemap.h"
+#include "target/source_file.h"
 #include "vm/v8/heap.h"
 
 struct v8_script {
@@ -9,13 +10,17 @@ struct v8_script {
 	uint32_t line_offset; /* where it lies in a larger file */
 	uint32_t column_offset;
 	ARRAY(uint32_t) line_starts;
+	uint64_t digest;       /* of its text, as in struct source_proof */
 	struct sourcemap *map; /* or NULL */
+	uint64_t map_written;  /* since 1970, if that was after the program started */
+	bool is_transpiled;    /* as it was loaded, so the file of its name has other lines */
 };
 
 /* Lines and columns count from 1. */
 struct v8_place {
 	const char *path;
-	const char *content; /* of that file, if a map holds it */
+	const char *text;	   /* from the start of that line, if a map holds it */
+	struct source_proof proof; /* for the file, besides its being older than the program */
 	uint32_t line;
 	uint32_t column;
 	bool is_mapped;

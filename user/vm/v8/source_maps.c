@@ -1,8 +1,9 @@
 #include "vm/v8/source_maps.h"
 
 #include "base/cleanup.h"
-#include "base/file.h"
 #include "base/log.h"
+#include "base/nanoseconds.h"
+#include "base/redact.h"
 #include "proc/files.h"
 #include "sourcemap/function_name.h"
 #include "sourcemap/link.h"
@@ -13,6 +14,9 @@
 /* Base64 takes four characters for three bytes. */
 #define LONGEST_URL (SOURCEMAP_MAX_SIZE / 3 * 4 + 4 * KIB)
 #define KEPT_SOURCES (16 * MIB)
+#define LARGEST_SCRIPT (192 * MIB)
+/* How far apart a build, or a copy of it, may write a script and its map. */
+#define ONE_BUILD (250 * MILLISECOND)
 #define MOST_WARNINGS 10
 
 void v8_source_maps_forget(struct v8_source_maps *maps)
@@ -28,23 +32,76 @@ void v8_source_maps_deinit(struct v8_source_maps *maps)
 	intern_deinit(&maps->warned);
 }
 
-static bool read_file(struct proc *proc, struct sourcemap_link *link, struct error *error)
-{
-	AUTO_CLOSE int cwd = proc_resolve_cwd(proc);
-	AUTO_CLOSE int fd = proc_open_source(proc, cwd, link->base, error);
-	struct stat status;
+/* What the disk now has where a script came from. */
+struct script_on_disk {
+	bool is_same;  /* as what runs */
+	bool is_newer; /* than the program */
+	uint64_t written;
+};
 
-	if (fd < 0 || !file_stat(fd, &status)) {
-		errno = fd < 0 ? error->code : errno;
-		return error_fail(error, "the process cannot read %s: %m; put the map there",
-				  link->base);
-	}
-	if ((size_t)status.st_size > SOURCEMAP_MAX_SIZE)
-		return error_fail(error, "%s is over %zu MiB; split the bundle", link->base,
-				  SOURCEMAP_MAX_SIZE / MIB);
-	link->bytes = alloc_bytes((size_t)status.st_size + 1);
-	link->size = file_read_some(fd, 0, link->bytes, (size_t)status.st_size);
+static struct script_on_disk find_on_disk(struct source_path path, const struct v8_script *script)
+{
+	CLEANUP(source_file_deinit) struct source_file file;
+	struct source_proof by_text = { .digest = script->digest };
+	struct source_proof by_age = { .since = path.proc->program_start };
+	AUTO_FREE char *name = redact_path(script->name);
+	struct error ignored;
+
+	path.name = name;
+	if (!source_file_read(&file, path, LARGEST_SCRIPT, &ignored))
+		return (struct script_on_disk){ 0 };
+	return (struct script_on_disk){ .is_same = source_file_belongs(&file, path, by_text),
+					.is_newer = !source_file_belongs(&file, path, by_age),
+					.written = file.changed };
+}
+
+/*
+ * Nothing in a map says which build it is of. If the script that runs is newer than the program,
+ * its map is one that was written with it. Otherwise it is one that was there from the start.
+ */
+static bool read_file(struct source_path path, struct sourcemap_link *link,
+		      struct v8_script *script, struct error *error)
+{
+	CLEANUP(source_file_deinit) struct source_file file;
+
+	path.name = link->base;
+	if (!source_file_read(&file, path, SOURCEMAP_MAX_SIZE, error))
+		return false;
+
+	struct script_on_disk disk = find_on_disk(path, script);
+	struct source_proof proof = { .since = path.proc->program_start };
+	bool is_late = disk.is_same && disk.is_newer;
+
+	errno = 0;
+	if (is_late &&
+	    (file.changed > disk.written + ONE_BUILD || disk.written > file.changed + ONE_BUILD))
+		return error_fail(error,
+				  "it has changed since process %d started, and %s was not written "
+				  "with it; restart the process",
+				  path.proc->pid, link->base);
+	if (!is_late && !source_file_belongs(&file, path, proof))
+		return error_fail(error,
+				  "%s has changed since process %d started, and may be of another "
+				  "build; restart the process",
+				  link->base, path.proc->pid);
+	script->map_written = is_late ? file.changed : 0;
+	link->size = file.size;
+	link->bytes = file.text;
+	file.text = NULL;
 	return true;
+}
+
+/*
+ * An inline map is always its script's. But the sources in it are data, unless the script came from
+ * a file: one that has its text, or has been replaced.
+ */
+static bool may_show_inline_sources(struct source_path path, struct v8_script *script)
+{
+	struct script_on_disk disk = find_on_disk(path, script);
+
+	script->map_written = disk.is_same && disk.is_newer ? disk.written : 0;
+	script->is_transpiled = !disk.is_same && !disk.is_newer;
+	return !script->is_transpiled;
 }
 
 static bool charge(struct v8_source_maps *maps, size_t bytes, struct error *error)
@@ -73,8 +130,15 @@ static bool load(struct v8_source_maps *maps, struct v8_heap *heap, uint64_t str
 
 	if (!url)
 		return error_fail(error, "its URL moved while it was being read; try again");
-	if (!sourcemap_link_resolve(&link, url, script->name, error) ||
-	    (!link.bytes && !read_file(maps->proc, &link, error)))
+	if (!sourcemap_link_resolve(&link, url, script->name, error))
+		return false;
+
+	AUTO_CLOSE int cwd = proc_resolve_cwd(maps->proc);
+	struct source_path path = { .proc = maps->proc, .cwd = cwd };
+	bool keeps_sources =
+		maps->keeps_sources && (!link.bytes || may_show_inline_sources(path, script));
+
+	if (!link.bytes && !read_file(path, &link, script, error))
 		return false;
 
 	/* Even a map that proves useless takes time, which this bounds. */
@@ -82,7 +146,7 @@ static bool load(struct v8_source_maps *maps, struct v8_heap *heap, uint64_t str
 		return false;
 
 	struct sourcemap *map = sourcemap_create(link.bytes, link.size, link.base,
-						 maps->keeps_sources ? KEPT_SOURCES : 0, error);
+						 keeps_sources ? KEPT_SOURCES : 0, error);
 
 	if (map && charge(maps, sourcemap_footprint(map), error))
 		script->map = map;
@@ -91,8 +155,9 @@ static bool load(struct v8_source_maps *maps, struct v8_heap *heap, uint64_t str
 	return script->map;
 }
 
-static void warn(struct v8_source_maps *maps, const char *script, const struct error *error)
+static void warn(struct v8_source_maps *maps, const char *name, const struct error *error)
 {
+	AUTO_FREE char *script = redact_path(name);
 	uint32_t count = intern_count(&maps->warned);
 
 	if (count > MOST_WARNINGS || intern_add_string(&maps->warned, script) < count)
