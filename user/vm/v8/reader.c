@@ -141,6 +141,7 @@ const struct vm_reader v8_reader = {
 	.begin = v8_begin,
 	.expand = v8_expand,
 	.list_lines = v8_list_lines,
+	.list_files = v8_list_files,
 	.name_callee = name_callee,
 	.detach = detach,
 };
