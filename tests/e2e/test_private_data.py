@@ -74,11 +74,11 @@ def test_deno_shows_no_secret(lab):
                                        env={"DENO_V8_FLAGS": flags})))
 
 
-def test_bun_shows_no_pattern(lab):
+def test_bun_shows_only_a_literal(lab):
     env = {"BUN_JSC_useJITDump": "1", "BUN_JSC_jitDumpDirectory": str(lab.folder)}
     bun = optional_runtime("bun/node_modules/.bin/bun")
     profile, listing = record(lab, start_script(lab, bun, env=env))
-    assert profile.count(r";YarrJIT_\[j\]")
+    assert profile.count(r";YarrJIT_\[j\]") and profile.count(f";YarrJIT: /{LITERAL}/g_")
     assert re.search(r"== YarrJIT\n.*spells out a pattern", listing)
 
 

@@ -80,7 +80,7 @@ static void check_data(const uint8_t *data, size_t size)
 	struct slice pattern = pattern_in_name(text);
 
 	CHECK(strlen(name) <= strlen(text) && !strncmp(name, path, strlen(path)));
-	CHECK(pattern.length >= 0 && (!pattern.length || pattern_kind(text)));
+	CHECK(pattern.length >= 0 && (size_t)pattern.length <= strlen(pattern.start));
 	literals_add_text(&literals, text, strlen(text));
 	for (uint32_t i = 0; i < intern_count(&literals.patterns); i++)
 		CHECK(strstr(text, intern_data(&literals.patterns, i)));

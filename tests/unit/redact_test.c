@@ -76,6 +76,8 @@ TEST(only_a_whole_literal_is_text)
 	assert_true(literals_have(&literals, pattern_in_name("RegExp:c[/\\]]\\/' flags: '")));
 	assert_true(literals_have(
 		&literals, pattern_in_name("RegExp.< src: 'c[/\\]]\\/' flags: '' flags: 'g'")));
+	assert_true(
+		literals_have(&literals, pattern_in_name("JSC-YarrJIT: /c[/\\]]\\/' flags: '/g")));
 	assert_false(literals_have(&literals, slice_of("c")));
 	assert_false(literals_have(&literals, slice_of("e")));
 	assert_false(literals_have(&literals, slice_of("f")));

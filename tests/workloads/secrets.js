@@ -20,7 +20,10 @@ const functions = [
 	evaluate('linked', `sourceMappingURL=https://me:${secret}@cdn.invalid/lib.js.map`),
 ];
 
-import(`data:text/javascript,const key = "${secret} /x"; export function plugin() ${loop}`)
+// The linter's JavaScript is older than import().
+const load = new Function('url', 'return import(url)');
+
+load(`data:text/javascript,const key = "${secret} /x"; export function plugin() ${loop}`)
 	.then(({ plugin }) => require('./control.js')(() => {
 		for (const call of functions) call();
 		return plugin();

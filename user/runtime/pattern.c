@@ -17,23 +17,37 @@ bool pattern_is_code(const char *raw)
 	return pattern_kind(raw) || strstr(raw, "dynamicClass::Regex");
 }
 
-/* RegExp:PATTERN, or from V8 13 on, RegExp.> src: 'PATTERN' flags: 'FLAGS' */
+/* The text up to the last `before_flags`. A name that was cut short may end inside the pattern. */
+static struct slice up_to_flags(const char *start, const char *before_flags,
+				const char *after_flags)
+{
+	const char *end = NULL;
+
+	for (const char *at = start; (at = strstr(at, before_flags)); at++)
+		end = at;
+
+	const char *flags = end ? end + strlen(before_flags) : NULL;
+
+	return flags && !strcmp(flags + strspn(flags, "dgilmsuvy"), after_flags)
+		       ? slice_between(start, end)
+		       : slice_of(start);
+}
+
 struct slice pattern_in_name(const char *raw)
 {
-	static const char flags[] = "' flags: '";
-	const char *start = text_after(raw, "RegExp:"), *end = NULL;
+	const char *start;
 
-	if (start)
+	if ((start = text_after(raw, "RegExp:")))
 		return slice_of(start);
-	start = text_after(raw, "RegExp.") ? strstr(raw, " src: '") : NULL;
-	if (!start)
-		return slice_of("");
-	start += strlen(" src: '");
-	for (const char *at = start; (at = strstr(at, flags)); at++)
-		end = at;
-	/* A name that was cut short may end inside the pattern. */
-	if (!end ||
-	    strcmp(end + strlen(flags) + strspn(end + strlen(flags), "dgilmsuvy"), "'") != 0)
-		return slice_of(start);
-	return slice_between(start, end);
+	/* From V8 13 on, a name is such as RegExp.> src: 'a+' flags: 'g' */
+	if (text_after(raw, "RegExp.") && (start = strstr(raw, " src: '")))
+		return up_to_flags(start + strlen(" src: '"), "' flags: '", "'");
+	if ((start = text_after(pattern_full_name(raw), "YarrJIT: /")))
+		return up_to_flags(start, "/", "");
+	return slice_of("");
+}
+
+const char *pattern_full_name(const char *raw)
+{
+	return text_after(raw, "JSC-") ?: raw;
 }

@@ -1,7 +1,10 @@
 #include "symbolize/literals.h"
 
+#include <fnmatch.h>
+
 #include "base/cleanup.h"
 #include "proc/files.h"
+#include "proc/strings.h"
 #include "runtime/pattern.h"
 #include "target/source_file.h"
 
@@ -98,6 +101,24 @@ static void search_file(const char *path, void *context)
 	search->is_found = literals_have(literals, search->pattern);
 }
 
+/* Bun names no file, so the script that it was given is all that is known. */
+static void search_arguments(struct file_search *search)
+{
+	uint32_t known = intern_count(&search->literals->files);
+	const uint64_t *serial = &search->process->serial;
+
+	if (!search->files_left ||
+	    intern_add(&search->literals->files, serial, sizeof(*serial)) < known)
+		return;
+
+	CLEANUP(proc_strings_deinit)
+	struct proc_strings arguments = proc_read_strings(&search->process->proc, "cmdline");
+
+	for (const char *word = NULL; (word = proc_strings_next(&arguments, word));)
+		if (strlen(word) < PATH_MAX && !fnmatch("*.?([cm])[jt]s?(x)", word, FNM_EXTMATCH))
+			search_file(word, search);
+}
+
 static bool is_literal(struct literals *literals, const struct literal_search *sample,
 		       struct slice pattern)
 {
@@ -114,6 +135,8 @@ static bool is_literal(struct literals *literals, const struct literal_search *s
 			&search);
 	if (!search.is_found && sample->vm && sample->vm->reader->list_files)
 		sample->vm->reader->list_files(sample->vm, search_file, &search);
+	if (!search.is_found)
+		search_arguments(&search);
 	return search.is_found;
 }
 

@@ -67,7 +67,7 @@ static struct function_name add_logged_name(const struct naming *naming,
 		.tier = profile_add_name(naming->names, tier),
 		.traits = name.traits,
 		.with_pattern = name.traits & CODE_HOLDS_DATA && pattern_in_name(raw).length
-					? profile_add_name(naming->names, raw)
+					? profile_add_name(naming->names, pattern_full_name(raw))
 					: 0,
 	};
 }
