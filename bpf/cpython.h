@@ -10,14 +10,6 @@
 #define CPYTHON_MOST_THREADS 4096
 #define CPYTHON_GUESSES 1024
 #define CPYTHON_KNOWN_BITS 14
-/*
- * Before 3.12, only its texts can tell a code object from the next at its address. Those are read
- * for the innermost functions, at each of a function's first sightings, and then now and again.
- * Once that has found a change in a process, they are always read.
- */
-#define CPYTHON_INNERMOST 2
-#define CPYTHON_PROBATION 128
-#define CPYTHON_CHECK_INTERVAL 16
 
 /* The thread state that a thread had last, which saves a search. */
 struct cpython_guess {
@@ -32,8 +24,7 @@ union cpython_known {
 	__u64 word;
 	struct {
 		__u32 texts;
-		__u32 mark : 24; /* more of the hash that gave its slot */
-		__u32 sightings : 8;
+		__u32 mark; /* more of the hash that gave its slot */
 	};
 };
 
@@ -46,7 +37,6 @@ struct cpython_job {
 	__u32 next;
 	__u32 end;
 	struct cpython_identity named; /* the last, since neighbours are often one function */
-	__u32 named_count;
 	bool has_news;
 };
 
@@ -108,17 +98,7 @@ __noinline int cpython_check_texts(struct cpython_job *job, struct cpython_ident
 	job->has_news |= !is_sure || job->process.reads_lines ||
 			 texts->name.size > sizeof(texts->name.words) ||
 			 texts->file.size > sizeof(texts->file.words);
-	job->process.reuses_identity |= known && identity->texts;
 	return 0;
-}
-
-static __always_inline bool cpython_is_due(const struct cpython_job *job, union cpython_known known)
-{
-	if (job->process.layout.minor >= 12)
-		return false;
-	return job->process.reuses_identity || job->named_count < CPYTHON_INNERMOST ||
-	       known.sightings < CPYTHON_PROBATION ||
-	       (known.sightings + known.mark) % CPYTHON_CHECK_INTERVAL == 0;
 }
 
 /* These two also return whether there is more to do. */
@@ -151,17 +131,15 @@ __noinline int cpython_name_step(struct cpython_job *job)
 	__u64 *slot = &cpython_known[hash >> (64 - CPYTHON_KNOWN_BITS)];
 	union cpython_known known = { .word = *(volatile __u64 *)slot };
 
-	if (known.mark != (hash & 0xffffff))
+	if (known.mark != (__u32)hash)
 		known = (union cpython_known){ .mark = hash };
-	if (!known.texts || cpython_is_due(job, known))
+	/* Before 3.12, only its texts tell a code object from the next one at its address. */
+	if (!known.texts || job->process.layout.minor < 12)
 		cpython_check_texts(job, identity, known.texts);
 	else
 		identity->texts = known.texts;
 	known.texts = identity->texts;
-	if (++known.sightings == 0)
-		known.sightings = CPYTHON_PROBATION;
 	job->named = *identity;
-	job->named_count++;
 	*slot = known.word;
 	return true;
 }
@@ -212,7 +190,7 @@ __noinline int cpython_add_texts(struct cpython_job *job)
 	if (!section || !job)
 		return 0;
 	job->next = job->start;
-	job->named.code = job->named_count = 0;
+	job->named.code = 0;
 	for (__u32 i = 0; i <= steps / CPYTHON_BATCH; i++)
 		if (!cpython_name_steps(job))
 			break;
@@ -222,7 +200,7 @@ __noinline int cpython_add_texts(struct cpython_job *job)
 
 /* Returns whether the reader should look at once. */
 static __always_inline bool capture_cpython(const struct thread_stacks *stacks,
-					    struct cpython_capture *process)
+					    const struct cpython_capture *process)
 {
 	struct cpython_job *job = current_workspace();
 
@@ -232,7 +210,5 @@ static __always_inline bool capture_cpython(const struct thread_stacks *stacks,
 	job->has_news = false;
 	if (cpython_add_steps(job, arch_thread_block(stacks->thread_pointer)))
 		cpython_add_texts(job);
-	if (job->process.reuses_identity)
-		process->reuses_identity = true;
 	return job->has_news;
 }

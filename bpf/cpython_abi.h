@@ -34,8 +34,7 @@ struct cpython_capture {
 	__u64 runtime;	 /* the address of _PyRuntime */
 	__u64 code_type; /* that of PyCode_Type */
 	struct cpython_layout layout;
-	__u8 reads_lines;     /* so the reader must see each new function at once */
-	__u8 reuses_identity; /* BPF sets this once it has seen only a function's texts differ */
+	__u8 reads_lines; /* so the reader must see each new function at once */
 };
 
 /* A code object can be freed, and another put in its place. So can its strings. */

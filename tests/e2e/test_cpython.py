@@ -205,6 +205,16 @@ def test_functions_that_are_made_and_freed(lab, python, way):
     assert verdicts[True] >= 0.99 * total > 100
 
 
+def test_a_long_lived_function_lends_no_name_to_its_twin(lab):
+    profile = lab.profile(lab.start(DEBIAN, CALLS, "twins"), 600, *OFTEN)
+    pairs = Counter()
+    for frames, count in profile.stacks:
+        for caller, number in re.findall(r"enter_(\d+) .*?gen_(\d+) ", ";".join(frames)):
+            pairs[int(caller), int(number)] += count
+    assert all(caller == number for caller, number in pairs), pairs
+    assert len(pairs) >= 2 and pairs.total() > 500, pairs
+
+
 def test_threads_with_and_without_the_gil(lab, python):
     profile = lab.profile(lab.start(python, CALLS, "in_threads", 100), 400 * LONGER)
     start = r"_bootstrap threading.py_\[j\];.*run threading.py_\[j\];.*"

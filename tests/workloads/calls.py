@@ -178,6 +178,21 @@ def churn_slowly():
     churn("spin(1000000)")
 
 
+def twins(function=lambda: brief(), numbers=itertools.count()):
+    """After a long life, a function gives way to one that differs only in its name's characters.
+    The allocator brings that about by chance, and writing over the name does so every time."""
+    import ctypes
+    number = next(numbers)
+    if not number:
+        name = "".join(["gen_", "00"])
+        names = ["co_name", "co_qualname"][:1 + (sys.version_info >= (3, 11))]
+        function.__code__ = function.__code__.replace(**dict.fromkeys(names, name))
+    name, generation = function.__code__.co_name, number // 1000 % 16
+    characters = id(name) + sys.getsizeof("") - 1
+    ctypes.memmove(characters + len("gen_"), b"%02d" % generation, 2)
+    globals()[f"enter_{generation}"](function)
+
+
 # Threads that hold the GIL, that work without it, and that only wait.
 
 def digest(data=bytes(4 << 20)):
