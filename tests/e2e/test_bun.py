@@ -27,14 +27,16 @@ def test_a_running_bun_is_told_how_to_restart(lab, stand_in):
     ([], "1.3.9", False), (["env"], "1.5.0", False), ([], "1.10.0", True)])
 def test_only_a_bun_that_will_survive_it_is_asked_for_a_dump(lab, stand_in, wrapper, version,
                                                              is_asked):
-    profile = lab.launch(*wrapper, stand_in, "env", env={"VERSION": version})
+    profile = lab.launch(*wrapper, stand_in, "env", env={"VERSION": version},
+                         options=["--only-dumps"])
     assert (f"{SWITCH}=1" in profile.stdout) == is_asked
     assert ("BUN_JSC_jitDumpDirectory=" in profile.stdout) == is_asked
     assert ("Bun's functions are unnamed" in profile.messages) != is_asked
 
 
 def test_launching(lab):
-    profile = lab.launch(optional_runtime(BUN), SOURCES / "hot-bun.js", feed="700\n")
+    profile = lab.launch(optional_runtime(BUN), SOURCES / "hot-bun.js", feed="700\n",
+                         options=["--only-dumps"])
     assert profile.stdout == "ready\ndone\n" and not list(lab.folder.iterdir())
     assert profile.count(CHAIN) > 500 and profile.whole() > 0.99
 

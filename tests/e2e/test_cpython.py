@@ -333,28 +333,31 @@ def test_all_processes(lab):
     assert "restart" not in profile.messages
 
 
-@pytest.mark.parametrize("version, switch, reason", [
-    (0x036300f0, "1", "its Python is 3.99, which this jitprof does not know"),
-    (0x030f00b1, "1", "its Python is an alpha or a beta of 3.15"),
-    (0x030e00f0, "1", "its build of Python 3.14 has an unusual layout"),
-    (0x030b00f0, "unset", "its build of Python 3.11 has an unusual layout"),
+@pytest.mark.parametrize("version, reason, cure", [
+    (0x036300f0, "its Python is 3.99, which this jitprof does not know", "add --only-dumps"),
+    (0x030f00b1, "its Python is an alpha or a beta of 3.15", "add --only-dumps"),
+    (0x030e00f0, "its build of Python 3.14 has an unusual layout", "add --only-dumps"),
+    (0x030b00f0, "its build of Python 3.11 has an unusual layout", "can never be named"),
 ])
-def test_a_python_that_is_not_known_is_not_guessed_at(lab, version, switch, reason):
+def test_a_python_that_is_not_known_is_not_guessed_at(lab, version, reason, cure):
     fake = lab.folder / "python3"
     subprocess.run([program("cc"), "-rdynamic", f"-DVERSION={version}", "-o", fake,
                     SOURCES / "fake-python.c"], check=True)
     os.truncate(fake, 2 << 20)
-    launched = lab.spawn(JITPROF, "-F", 997, "-o", "out.folded", "--", fake, stderr=subprocess.PIPE)
-    read_until(launched.stderr.fileno(), reason)
-    output, messages = launched.communicate(timeout=PATIENCE)
-    assert output.decode() == f"{switch}\nready\n" and reason not in messages.decode()
+    launched = lab.spawn(JITPROF, "-F", 997, "-o", "out.folded", "--", "env", "-u", "RESTS", fake,
+                         stderr=subprocess.PIPE)
+    messages = read_until(launched.stderr.fileno(), cure)
+    output, rest = launched.communicate(timeout=PATIENCE)
+    messages += rest.decode()
+    assert output == b"unset\nready\n" and messages.count(reason) == 1
+    assert messages.count("--only-dumps") == cure.count("--only-dumps")
     if "3.99" in reason:
         result = run("doctor", "-p", lab.start(fake).pid)
         assert re.search("PROBLEM +runtime +CPython .*PYTHONPERFSUPPORT=1", result.stdout)
         assert reason in result.stderr
 
 
-# With --only-dumps, and for a Python that is not known, trampolines name the functions.
+# With --only-dumps, trampolines name the functions.
 
 def require_trampolines(python, flag):
     require(python, 13 if flag == "perf_jit" else 12)

@@ -1,20 +1,23 @@
 """.NET, running with no flags."""
 
 import contextlib
+import hashlib
 import os
 import re
 import select
 import shutil
 import signal
+import struct
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
 import fuse
-from harness import (NOBODY, SOURCES, annotate, as_nobody, await_true, compile_dotnet, files_in_tmp,
-                     in_container, only_child, open_files, optional_runtime, run, runtime,
-                     with_own_tmp)
+from harness import (JITPROF, NOBODY, PATIENCE, SOURCES, annotate, as_nobody, await_true,
+                     compile_dotnet, files_in_tmp, in_container, only_child, open_files,
+                     optional_runtime, program, read_until, run, runtime, with_own_tmp)
 from machine import Machine
 
 HOT = r"^;dotnet;hot/\d+;"
@@ -22,8 +25,9 @@ CHAIN = r";P\.Work\(\)_\[j\];P\.Middle\(\)_\[j\];P\.Leaf\(int32\)_\[j\];"
 RENAMED = (r";P\.Main\.lambda#\d+\.0\(\)_\[j\];P\.WorkAsync\(\)_\[j\];.*;P\.WorkAsync_\[j\];"
            r"P\.WorkAsync\.Begin\(\)_\[j\]")
 WORK = 120  # milliseconds of CPU time
-# For what the runtime's version has no part in.
-ONE_VERSION = pytest.mark.parametrize("compiled", [8], indirect=True)
+FIXED = "dotnet-sdk10"
+BY_THE_USER = {"DOTNET_PerfMapEnabled": "1", "DOTNET_PerfMapStubGranularity": "2"}
+REFUSAL = "can hang or crash while it describes its code; update it to 10.0.12 or later"
 
 
 @pytest.fixture
@@ -32,13 +36,18 @@ def lab(lab, resting):
     return lab
 
 
-@pytest.fixture(scope="session", params=[8, 9, 10])
+def find_dotnet(name):
+    return (optional_runtime if name == "dotnet-sdk9" else runtime)(f"{name}/lib/dotnet/dotnet")
+
+
+@pytest.fixture(scope="session")
 def compiled(request, tmp_path_factory):
-    find = optional_runtime if request.param == 9 else runtime
-    dotnet = find(f"dotnet-sdk{request.param}/lib/dotnet/dotnet")
+    """For a release that can be switched on, unless a test asks for another."""
+    name = getattr(request, "param", FIXED)
+    version = int(re.search(r"\d+", name)[0])
     folder = tmp_path_factory.mktemp("dotnet")
-    compile_dotnet(dotnet, request.param, folder)
-    return dotnet, folder
+    compile_dotnet(find_dotnet(f"dotnet-sdk{version}"), version, folder)
+    return find_dotnet(name), folder
 
 
 @pytest.fixture
@@ -48,7 +57,7 @@ def command(lab, compiled):
 
 
 def outputs(pid):
-    """Its dumps and maps, open or on disk. .NET 8 never closes a dump, so a deleted one is none."""
+    """Its dumps and maps, open or on disk."""
     paths = open_files(pid) + [str(path) for path in files_in_tmp(pid)]
     return {path for path in paths if path.endswith(".dump") or f"perf-{pid}.map" in path}
 
@@ -76,7 +85,7 @@ def test_code_compiled_after_a_flood_of_stubs_is_named(lab, command):
     assert profile.share(r"Latecomer[^;]*_\[j\];", among=r";P\.RunForever") >= 0.9
     assert profile.share(r";System\.Threading\.[^;]* \[PreJIT\]_\[j\];", among=HOT) >= 0.95
     assert "incomplete" not in profile.messages
-    assert profile.messages.count("as is usual with .NET 10") == ("sdk10" in str(command[0]))
+    assert profile.messages.count("as is usual with .NET 10") == 1
 
 
 @pytest.mark.parametrize("version", [8, 10])
@@ -84,7 +93,7 @@ def test_a_web_server_reads_as_its_source_does(lab, version):
     host = optional_runtime(f"dotnet-aspnetcore{version}/lib/dotnet/dotnet")
     compile_dotnet(runtime(f"dotnet-sdk{version}/lib/dotnet/dotnet"), version, lab.folder, "Shop",
                    "AspNetCore")
-    profile = lab.profile(lab.start(host, "Shop.dll"), 3000)
+    profile = lab.profile(lab.start(host, "Shop.dll", env=BY_THE_USER), 3000)
     for name in (r"LoadAsync", r"Rows", r"LoadAsync\.lambda#2\.1\(Shop\.Order\)",
                  r"LoadAsync\.lambda#2\.2\(Shop\.Order\)", r"LoadAsync\.Tax\(Shop\.Order\)"):
         assert profile.count(rf";Shop\.Orders\.{name}_\[j\];") > 0, name
@@ -92,30 +101,132 @@ def test_a_web_server_reads_as_its_source_does(lab, version):
     assert profile.count(r"/\*|0x[0-9a-f]{8}|`|>[bdg]__") == 0
 
 
-@ONE_VERSION
-def test_under_all_it_says_once_what_names_need(lab, command):
+@pytest.mark.parametrize("compiled, words", [(FIXED, "add --enable"), ("dotnet-sdk8", REFUSAL)],
+                         indirect=["compiled"], ids=["fixed", "8"])
+def test_under_all_it_says_once_what_names_need(lab, command, words):
     machine = Machine(lab)
     processes = [machine.start("unshare", "--mount", *with_own_tmp(*command)) for _ in range(2)]
     recording = machine.record("-a", "-F", 499)
     for process in processes:
         process.work(100)
-    recording.expect("add --enable")
+    recording.expect(words)
     profile = recording.stop()
-    assert profile.messages.count(".NET") == 1 and profile.count(r"P\.Leaf") == 0
+    assert len(re.findall(r"\.NET.*", profile.messages)) == 1
+    assert profile.count(r"P\.Leaf") == 0
+
+
+@pytest.mark.parametrize("way", ["attach", "all", "launch", "launch with logs", "doctor"])
+@pytest.mark.parametrize("compiled", ["dotnet-runtime10.0.0", "dotnet-sdk8", "dotnet-sdk9"],
+                         indirect=True)
+@pytest.mark.exhaustive("sdk9|sdk8-(all|launch|doctor)")
+def test_a_release_that_could_hang_or_crash_is_never_switched_on(lab, command, way):
+    if way == "attach":
+        messages = lab.profile(lab.start(*command), WORK).messages
+    elif way == "all":
+        machine = Machine(lab)
+        dotnet = machine.start("unshare", "--mount", *with_own_tmp(*command))
+        recording = machine.record("-a", "--enable", "-F", 499)
+        dotnet.work(WORK)
+        recording.expect("code descriptions")
+        messages = recording.stop().messages
+    elif way == "doctor":
+        messages = "".join(re.findall("PROBLEM +runtime.*",
+                                      run("doctor", "-p", lab.start(*command).pid).stdout))
+    else:
+        launched = lab.start(JITPROF, "-o", "out.folded", *["--only-dumps"] * ("logs" in way), "--",
+                             "sh", "-c", 'echo $$ >pid && exec "$@"', "sh", *command,
+                             stderr=subprocess.PIPE)
+        assert not outputs(int((lab.folder / "pid").read_text()))
+        messages = read_until(launched.process.stderr.fileno(), REFUSAL)
+        messages += launched.process.communicate(b"%d\n" % WORK, PATIENCE)[1].decode()
+    assert messages.count(REFUSAL) == 1 and "switched on .NET" not in messages
+    assert way == "all" or "have its compiler" not in messages
+
+
+@pytest.mark.exhaustive(FIXED)
+@pytest.mark.parametrize("name", ["dotnet-runtime10.0.0", FIXED])
+def test_a_process_that_makes_stubs_amid_collections_goes_on_working(lab, name):
+    compile_dotnet(find_dotnet(FIXED), 10, lab.folder, "Stubs")
+    messages = lab.profile(lab.start(find_dotnet(name), "Stubs.dll"), 6000, "-F", 99).messages
+    assert ("switched on .NET" in messages) == (name == FIXED)
+
+
+def bundle(host, *assemblies):
+    """As `dotnet publish` appends files to the host, and then their list, to which it points."""
+    manifest = struct.pack("<IIiB2s5q", 6, 0, len(assemblies), 2, b"id", 0, 0, 0, 0, 0)
+    for path in assemblies:
+        host += bytes(-len(host) % 4096)
+        manifest += struct.pack("<3qBB", len(host), path.stat().st_size, 0, 1, len(path.name))
+        manifest += path.name.encode()
+        host += path.read_bytes()
+    mark = bytes.fromhex("8b1202b96a612038")
+    return host.replace(bytes(8) + mark, struct.pack("<q", len(host)) + mark, 1) + manifest
+
+
+@pytest.mark.parametrize("compiled", [FIXED, "dotnet-sdk8"], indirect=True)
+@pytest.mark.parametrize("host", ["singlefilehost", "apphost"])
+@pytest.mark.exhaustive("apphost-dotnet-sdk8")
+def test_an_application_that_brings_its_runtime_is_judged_by_that(lab, command, host):
+    """A single-file application's program holds the runtime. The other has it as a library."""
+    root = command[0].parent
+    for path in [*root.glob("shared/Microsoft.NETCore.App/*/*"), *root.glob("host/fxr/*/*")]:
+        if path.suffix == ".dll" or (path.suffix == ".so" and host == "apphost"):
+            (lab.folder / path.name).symlink_to(path)
+    template = next(root.glob(f"packs/*.Host.*/*/runtimes/*/native/{host}")).read_bytes()
+    place = hashlib.sha256(b"foobar").hexdigest().encode()
+    app = lab.folder / "app"
+    plain = template.replace(place, b"Hot.dll".ljust(len(place), b"\0"))
+    inside = lab.folder / "Hot.dll", lab.folder / "System.Private.CoreLib.dll"
+    app.write_bytes(plain if host == "apphost" else bundle(plain, *inside))
+    app.chmod(0o755)
+    (lab.folder / "Hot.runtimeconfig.json").unlink()
+    env = {"DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"}
+    for profile in (lab.profile(lab.start(app, env=env), WORK),
+                    lab.launch(app, feed=f"{3 * WORK}\n", env=env)):
+        is_fixed = FIXED in str(root)
+        assert (profile.count(CHAIN) > 100, REFUSAL in profile.messages) == (
+            is_fixed, not is_fixed), profile
+
+
+def start_mock(lab, version, *answers):
+    (lab.folder / "version.c").write_text(f'char version[] = "@(#)Version {version} @Commit: 0";')
+    subprocess.run([program("cc"), "-shared", "-o", "libcoreclr.so", "version.c"], cwd=lab.folder,
+                   check=True)
+    # Under another name, so that it is not taken for a Python.
+    python = shutil.copy(sys.executable, lab.folder / "app")
+    return lab.start(python, SOURCES / "refusing_dotnet.py", *answers,
+                     env={"TMPDIR": lab.folder, "LD_PRELOAD": lab.folder / "libcoreclr.so"})
+
+
+@pytest.mark.parametrize("version, words", [
+    ("10.0.1126.37301", ".NET 10.0.11 can hang"),
+    ("10.0.1527.5101", "a recording will switch it on"),
+    ("9.0.2326.55101", ".NET 9.0.23 can hang"),
+    ("11.0.26.30215", "this preview of .NET 11.0.0 can hang"),
+    ("11.0.26.52411", "a recording will switch it on"),
+    ("12.0.27.10101", "a recording will switch it on"),
+    ("42.42.42.42424", "its release cannot be told"),
+    ("N/A", "its release cannot be told"),
+])
+def test_the_release_is_told_from_the_runtimes_file(lab, version, words):
+    assert words in run("doctor", "-p", start_mock(lab, version).pid).stdout
 
 
 def test_a_refusal_is_put_in_words(lab):
-    answers = {"0x80131385": "unknown command, as from .NET 7 and earlier (HRESULT 0x80131385); re",
+    answers = {"0x80131385": "unknown command (HRESULT 0x80131385); re",
                "0x80131371": "has not finished starting (HRESULT 0x80131371); try again",
                "0x80001234": "with HRESULT 0x80001234; restart it with DOTNET_PerfMapEnabled=1"}
-    # Under another name, so that it is not taken for a Python.
-    python = shutil.copy(sys.executable, lab.folder / "app")
-    mock = lab.start(python, SOURCES / "refusing_dotnet.py", *answers, env={"TMPDIR": lab.folder})
+    mock = start_mock(lab, "10.0.1226.42308", *answers)
     for words in answers.values():
         assert words in lab.attach(mock.pid, "--only-dumps", "-d", 0.02).wait().messages
 
 
-@ONE_VERSION
+def test_a_process_that_exits_as_it_is_asked_is_left_no_files(lab):
+    mock = start_mock(lab, "10.0.1226.42308", "exit")
+    messages = run("--only-dumps", "-p", mock.pid).stderr
+    assert "it has exited" in messages and not files_in_tmp(mock.pid)
+
+
 def test_doctor_does_not_wait_for_a_process_whose_tmp_hangs(lab, command):
     place = lab.folder / "tmp"
     place.mkdir()
@@ -125,11 +236,11 @@ def test_doctor_does_not_wait_for_a_process_whose_tmp_hangs(lab, command):
         assert "it has not answered" in run("doctor", "-p", dotnet.pid).stdout
 
 
-@pytest.mark.exhaustive("^8-[12]|^9|^10-3")
+@pytest.mark.exhaustive("sdk8-[12]|sdk9|sdk10-3")
 @pytest.mark.parametrize("kind", "123")
+@pytest.mark.parametrize("compiled", ["dotnet-sdk8", "dotnet-sdk9", FIXED], indirect=True)
 def test_what_the_user_enabled_is_left_alone(lab, command, kind):
-    dotnet = lab.start(*command, env={"DOTNET_PerfMapEnabled": kind,
-                                      "DOTNET_PerfMapStubGranularity": "2"})
+    dotnet = lab.start(*command, env={**BY_THE_USER, "DOTNET_PerfMapEnabled": kind})
     before = {path: Path(path).read_bytes() for path in outputs(dotnet.pid)}
     profile = lab.profile(dotnet, WORK, "--threads")
     assert "switched on" not in profile.messages and profile.share(CHAIN, among=HOT) >= 0.95
@@ -144,7 +255,6 @@ def test_a_second_switching_on_sees_new_code(lab, command):
     assert lab.profile(dotnet, WORK, "--threads").share(r"Latecomer[^;]*_\[j\];", among=HOT) >= 0.8
 
 
-@ONE_VERSION
 def test_an_earlier_dump_is_not_truncated(lab, command):
     dotnet = lab.start(*command)
     earlier = Path(f"/tmp/jit-{dotnet.pid}.dump")
@@ -164,7 +274,6 @@ def test_the_last_jitprof_to_leave_switches_off_even_after_a_sigkill(lab, comman
     await_true(lambda: not outputs(dotnet.pid))
 
 
-@ONE_VERSION
 def test_a_killed_jitprof_is_undone(lab, command):
     dotnet = lab.start(*command)
     recording = lab.attach(dotnet.pid)
@@ -182,7 +291,6 @@ def find_session(pid):
                 return name.parent
 
 
-@ONE_VERSION
 @pytest.mark.parametrize("how, then", [("stopped", signal.SIGCONT), ("stopped", signal.SIGKILL),
                                        ("frozen", None)])
 def test_a_process_that_is_held_as_we_leave_is_switched_off_later(lab, command, cgroup, how, then):
@@ -209,7 +317,6 @@ def test_a_process_that_is_held_as_we_leave_is_switched_off_later(lab, command, 
     assert not outputs(dotnet.pid)
 
 
-@ONE_VERSION
 def test_its_directory_is_touched_with_its_own_rights(lab, command):
     lab.folder.chmod(0o755)
     roots = lab.folder / "roots"
@@ -228,13 +335,11 @@ def test_its_directory_is_touched_with_its_own_rights(lab, command):
     assert set(roots.iterdir()) == {earlier, later}
 
 
-@pytest.mark.exhaustive("^8|^9")
 def test_with_diagnostics_off_it_says_why_and_profiles_the_rest(lab, command):
     profile = lab.profile(lab.start(*command, env={"DOTNET_EnableDiagnostics": "0"}), WORK)
     assert "no diagnostics socket" in profile.messages and profile.total > 100
 
 
-@ONE_VERSION
 def test_a_stopped_process_is_sent_nothing(lab, command):
     dotnet = lab.start(*command)
     os.kill(dotnet.pid, signal.SIGSTOP)
@@ -245,7 +350,6 @@ def test_a_stopped_process_is_sent_nothing(lab, command):
     assert not outputs(dotnet.pid)
 
 
-@ONE_VERSION
 def test_in_a_container(lab, command):
     dotnet = lab.start(*in_container(*command))
     recording = lab.attach(only_child(dotnet.pid), "--threads")
@@ -256,9 +360,9 @@ def test_in_a_container(lab, command):
 def test_launch(lab, command):
     profile = lab.launch(*command, options=["--threads"], feed=f"{3 * WORK}\n")
     assert profile.stdout == "ready\ndone\n" and profile.share(CHAIN, among=HOT) >= 0.9
+    assert "switch" not in profile.messages
 
 
-@ONE_VERSION
 def test_the_annotation_shows_the_loops_instructions(lab, command):
     hottest = annotate(lab, lab.start(*command), WORK).split("\n== ")[0]
     assert hottest.startswith("== P.Leaf(int32)\n")

@@ -40,8 +40,8 @@ def python(version, way):
 
 
 def dotnet(lab):
-    host = runtime("dotnet-sdk8/lib/dotnet/dotnet")
-    compile_dotnet(host, 8, lab.folder, "Churn")
+    host = runtime("dotnet-sdk10/lib/dotnet/dotnet")
+    compile_dotnet(host, 10, lab.folder, "Churn")
     return [host, "Churn.dll"]
 
 

@@ -15,6 +15,7 @@ from harness import (BUILT, JITPROF, NOBODY, OFTEN, PATIENCE, SOURCES, Score, as
 
 SUDO = {"SUDO_UID": str(NOBODY), "SUDO_GID": str(NOBODY)}
 JS_CHAIN = r";middle hot.js:11_\[j\];([^;]*;)?leaf hot.js:4_\[j\];"
+WITH_LOGS = ["--only-dumps"]
 WORK = 350  # milliseconds of CPU time, once started
 
 
@@ -111,7 +112,7 @@ def test_what_the_user_set_is_kept(lab):
     mine = {"NODE_OPTIONS": "--no-warnings", "JAVA_TOOL_OPTIONS": "-Xss2m", "ERL_FLAGS": "+S 1",
             "DOTNET_PerfMapEnabled": "3", "PYTHON_JIT": "1"}
     seen = dict(line.split("=", 1) for line in
-                lab.launch("env", "-0", env=mine, options=["--only-dumps"]).stdout.split("\0")[:-1])
+                lab.launch("env", "-0", env=mine, options=WITH_LOGS).stdout.split("\0")[:-1])
     for name in ("NODE_OPTIONS", "JAVA_TOOL_OPTIONS", "ERL_FLAGS"):
         assert seen[name].startswith(mine[name] + " ")
     assert seen["DOTNET_PerfMapEnabled"] == "3" and seen["DOTNET_PerfMapStubGranularity"] == "2"
@@ -127,10 +128,10 @@ def test_a_ruby_without_yjit_is_not_given_the_flag(lab):
     ruby = lab.folder / "ruby"
     ruby.write_text('#!/bin/sh\necho "[$RUBYOPT]"\n')
     ruby.chmod(0o755)
-    assert lab.launch(ruby).stdout == "[]\n"
+    assert lab.launch(ruby, options=WITH_LOGS).stdout == "[]\n"
 
 
-@pytest.mark.parametrize("options", [[], ["--only-dumps"]])
+@pytest.mark.parametrize("options", [[], WITH_LOGS])
 def test_node_through_a_wrapper_as_the_sudo_user(lab, options):
     shutil.copy(SOURCES / "hot.js", lab.folder)
     profile = lab.launch("sh", "-c", f"{program('node')} hot.js {WORK}; true", env=SUDO,
@@ -143,15 +144,16 @@ def test_node_through_a_wrapper_as_the_sudo_user(lab, options):
 def test_node_in_an_unwritable_directory_keeps_its_stdout(lab, wrapper, is_named):
     script = shutil.copy(SOURCES / "hot.js", lab.folder)
     profile = lab.launch(*wrapper, program("node"), script, WORK, env=SUDO, cwd="/",
-                         options=["--only-dumps"])
+                         options=WITH_LOGS)
     assert profile.stdout == "done\n"
     assert (share_of_work(profile, JS_CHAIN) > 0.7) == is_named
     assert ("could not write its dump" in profile.messages) != is_named
 
 
-def test_a_dump_that_the_user_asked_for_is_kept(lab):
+@pytest.mark.parametrize("options", [[], WITH_LOGS])
+def test_a_dump_that_the_user_asked_for_is_kept(lab, options):
     (lab.folder / "start").write_text(f"{program('node')} --perf-prof {SOURCES / 'hot.js'} 50")
-    lab.launch("sh", "start")
+    lab.launch("sh", "start", options=options)
     assert list(lab.folder.glob("jit-*.dump")) and list(lab.folder.glob("isolate-*.log"))
 
 
@@ -166,7 +168,8 @@ def test_name_styles(lab, style, name):
 
 def test_erlang(lab):
     subprocess.run([program("erlc"), SOURCES / "hot.erl"], cwd=lab.folder, check=True)
-    profile = lab.launch(program("erl"), "-noshell", "-run", "hot", "main", feed=f"{WORK}\n")
+    profile = lab.launch(program("erl"), "-noshell", "-run", "hot", "main", feed=f"{WORK}\n",
+                         options=WITH_LOGS)
     assert profile.stdout == "ready\ndone\n"
     assert share_of_work(profile, r";hot:work/0_\[j\];hot:middle/0_\[j\];hot:leaf/2_\[j\];") > 0.4
 
@@ -174,7 +177,7 @@ def test_erlang(lab):
 @pytest.mark.parametrize("arguments", [[], ["fork"]])
 def test_php_under_only_dumps(lab, arguments):
     profile = lab.launch(program("php"), SOURCES / "hot.php", *arguments, feed=f"{WORK}\n",
-                         options=["--only-dumps"])
+                         options=WITH_LOGS)
     assert profile.stdout == "ready\ndone\n" and "turned on PHP's JIT" in profile.messages
     assert share_of_work(profile, r";_start;.*;leaf_\[j\];") > 0.8
 
@@ -182,18 +185,20 @@ def test_php_under_only_dumps(lab, arguments):
 def test_deno(lab):
     script = shutil.copy(SOURCES / "hot.js", lab.folder / "hot.cjs")
     profile = lab.launch(optional_runtime("deno/bin/deno"), "run", "-A", script, WORK,
-                         env={"DENO_NO_UPDATE_CHECK": "1", "NO_COLOR": "1"})
+                         env={"DENO_NO_UPDATE_CHECK": "1", "NO_COLOR": "1"}, options=WITH_LOGS)
     assert profile.stdout == "done\n" and os.listdir(lab.folder) == ["hot.cjs"]
     assert share_of_work(profile, re.sub(r"hot\.js", "hot.cjs", JS_CHAIN)) > 0.6
 
 
 def test_julia(lab):
-    profile = lab.launch(optional_runtime("julia/bin/julia"), SOURCES / "hot.jl", 1000)
+    profile = lab.launch(optional_runtime("julia/bin/julia"), SOURCES / "hot.jl", 1000,
+                         options=WITH_LOGS)
     assert profile.stdout == "done\n"
     assert profile.share(r";_start;.*;middle_\[j\];leaf_\[j\];", among=";leaf_") > 0.95
 
 
 def test_ruby(lab):
-    profile = lab.launch(optional_runtime("ruby/bin/ruby"), SOURCES / "hot.rb", feed=f"{WORK}\n")
+    profile = lab.launch(optional_runtime("ruby/bin/ruby"), SOURCES / "hot.rb", feed=f"{WORK}\n",
+                         options=WITH_LOGS)
     assert profile.stdout == "ready\ndone\n" and profile.whole(among="hot.rb") > 0.95
     assert share_of_work(profile, r";leaf hot.rb_\[j\];") > 0.6

@@ -13,7 +13,7 @@ def tell(lab, *shell):
     process = lab.start(*command)
     recording = lab.attach(process.pid)
     recording.expect(f"process {process.pid}: ")
-    said = (recording.stop().messages, lab.launch(*command, feed="20000\n").messages,
+    said = (recording.stop().messages, lab.launch(*command, feed="200000\n").messages,
             run("doctor", "-p", process.pid).stdout)
     assert not files_in_tmp(process.pid)
     assert not any("HotSpot" in text or "switch" in text for text in said), said

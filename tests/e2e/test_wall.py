@@ -26,8 +26,8 @@ def java(lab):
 
 
 def dotnet(lab):
-    path = runtime("dotnet-sdk8/lib/dotnet/dotnet")
-    compile_dotnet(path, 8, lab.folder, name="waiting/Cycles")
+    path = runtime("dotnet-sdk10/lib/dotnet/dotnet")
+    compile_dotnet(path, 10, lab.folder, name="waiting/Cycles")
     return path, "Cycles.dll"
 
 

@@ -1,7 +1,5 @@
 /* Exports what a CPython of VERSION does, but is none. It prints what a launch has set for it. */
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#include "control.h"
 
 #ifndef VERSION
 #define VERSION 0x036300f0
@@ -9,21 +7,23 @@
 
 char _PyRuntime[1024] = "xdebugpy", PyCode_Type[1024] = "?";
 const unsigned long Py_Version = VERSION;
+#if VERSION >= 0x030c0000
+const char map_path[] = "/tmp/perf-%d.map";
+#endif
 
 void _PyEval_EvalFrameDefault(void);
 
 void _PyEval_EvalFrameDefault(void)
 {
-	const char *value = getenv("PYTHONPERFSUPPORT");
+	struct control control = { 0 };
 
-	printf("%s\nready\n", value ? value : "unset");
-	fflush(stdout);
+	while (keep_going(&control))
+		spin(100000);
 }
 
-int main(int argc, char **argv)
+int main(void)
 {
-	if (argc > 1 && !strcmp(argv[1], "--version"))
-		return printf("Python 3.%lu.0\n", Py_Version >> 16 & 0xff) < 0;
+	say(getenv("PYTHONPERFSUPPORT") ?: "unset");
 	_PyEval_EvalFrameDefault();
-	return getchar() != EOF;
+	return 0;
 }

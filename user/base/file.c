@@ -3,12 +3,18 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <linux/openat2.h>
+#include <string.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 
+#include "base/alloc.h"
 #include "base/cleanup.h"
+#include "base/macros.h"
 #include "base/served_file.h"
+
+#define SEARCH_CHUNK (256 * KIB)
+#define LONGEST_SEARCH (128 * MIB)
 
 static const char *kind_of(mode_t mode)
 {
@@ -111,6 +117,20 @@ size_t file_read_some(int fd, uint64_t offset, void *out, size_t size)
 			break;
 	}
 	return done;
+}
+
+uint64_t file_find(int fd, uint64_t from, const void *bytes, size_t size)
+{
+	AUTO_FREE char *chunk = alloc_bytes(SEARCH_CHUNK + size);
+
+	for (uint64_t at = from; at - from < LONGEST_SEARCH; at += SEARCH_CHUNK) {
+		size_t got = file_read_some(fd, at, chunk, SEARCH_CHUNK + size);
+		const char *found = memmem(chunk, got, bytes, size);
+
+		if (found || got < SEARCH_CHUNK)
+			return found ? at + (uint64_t)(found - chunk) : 0;
+	}
+	return 0;
 }
 
 bool file_write(int fd, const void *data, size_t size)

@@ -23,7 +23,7 @@ int file_reopen_regular(int handle, const char *path, struct error *error);
 /* Opens a regular file that the user named. Of symbolic links, only those in /proc pass. */
 int file_open_regular(const char *path, struct error *error);
 
-/* These four also take a descriptor as in base/served_file.h. */
+/* These five also take a descriptor as in base/served_file.h. */
 
 bool file_stat(int fd, struct stat *status);
 bool file_is_served(int fd);
@@ -35,6 +35,9 @@ static inline bool file_read(int fd, uint64_t offset, void *out, size_t size)
 {
 	return file_read_some(fd, offset, out, size) == size;
 }
+
+/* The offset of the first such bytes in the 128 MiB that start at `from`; or 0. */
+uint64_t file_find(int fd, uint64_t from, const void *bytes, size_t size);
 
 bool file_write(int fd, const void *data, size_t size);
 

@@ -11,7 +11,6 @@
 #include "cli/request.h"
 #include "cli/view_options.h"
 #include "sampler/requirements.h"
-#include "vm/readers.h"
 
 static void prepare_self(void)
 {
@@ -94,6 +93,13 @@ static int end_like(int status)
 	return 128 + WTERMSIG(status);
 }
 
+static enum launch_mode choose_mode(const struct recording_options *options)
+{
+	if (!options->may_enable)
+		return LAUNCH_UNCHANGED;
+	return *options->pipeline.vm_readers ? LAUNCH_HARMLESSLY : LAUNCH_WITH_LOGS;
+}
+
 static int record_command(struct request *request)
 {
 	struct launch launch;
@@ -103,9 +109,7 @@ static int record_command(struct request *request)
 		return report_failure(&error);
 	request->options.launch = &launch;
 
-	launch_file_test *can_read = *request->options.pipeline.vm_readers ? vm_can_read : NULL;
-	int ours = launch_init(&launch, request->command, request->options.may_enable, can_read,
-			       &error)
+	int ours = launch_init(&launch, request->command, choose_mode(&request->options), &error)
 			   ? record(request)
 			   : report_failure(&error);
 

@@ -41,12 +41,20 @@ static bool make_scratch(struct launch_plan *plan, struct error *error)
 				 "use --no-enable");
 }
 
-static bool enable_runtimes(struct launch_plan *plan, struct error *error)
+static void prepare_switches(struct launch_plan *plan)
+{
+	for (runtime_set set = RUNTIMES_ALL; (plan->current = runtime_next(&set));)
+		if (plan->current->late_switch && plan->current->late_switch->prepare_launch)
+			plan->current->late_switch->prepare_launch(plan);
+}
+
+static bool ask_for_logs(struct launch_plan *plan, struct error *error)
 {
 	if (!make_scratch(plan, error))
 		return false;
 	for (runtime_set set = RUNTIMES_ALL; (plan->current = runtime_next(&set));)
-		plan->current->prepare_launch(plan);
+		if (plan->current->prepare_launch)
+			plan->current->prepare_launch(plan);
 
 	/* Not before root has finished there. PHP runs what it finds, so no one else may write. */
 	if (fchown(plan->scratch_fd, plan->user.uid, plan->user.gid) ||
@@ -70,19 +78,21 @@ static void run_child(const struct launch_plan *plan, int channel)
 	_exit(errno == ENOENT ? NOT_FOUND : NOT_RUNNABLE);
 }
 
-bool launch_init(struct launch *launch, char *const *arguments, bool enable,
-		 launch_file_test *can_read, struct error *error)
+bool launch_init(struct launch *launch, char *const *arguments, enum launch_mode mode,
+		 struct error *error)
 {
 	int ends[2];
 
 	*launch = (struct launch){ .channel = -1, .status = W_EXITCODE(EXIT_FAILURE, 0) };
 	launch_plan_init(&launch->plan, arguments, user_behind_sudo());
-	launch->plan.can_read = can_read;
+	launch->plan.asks_for_logs = mode == LAUNCH_WITH_LOGS;
 
 	/* If it were ignored, the kernel would throw away our children's exit statuses. */
 	sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
 
-	if (enable && !enable_runtimes(&launch->plan, error))
+	if (mode != LAUNCH_UNCHANGED)
+		prepare_switches(&launch->plan);
+	if (launch->plan.asks_for_logs && !ask_for_logs(&launch->plan, error))
 		return false;
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return error_fail(error, "cannot start the command: %m; raise the limit on files");

@@ -20,12 +20,14 @@ struct launch {
 	bool keeps_scratch; /* something that may still need it has outlived the command */
 };
 
-/*
- * With `enable`, the command's environment asks runtimes to describe their code, unless
- * `can_read`, which may be NULL, says that there is no need.
- */
-bool launch_init(struct launch *launch, char *const *arguments, bool enable,
-		 launch_file_test *can_read, struct error *error);
+enum launch_mode {
+	LAUNCH_UNCHANGED,
+	LAUNCH_HARMLESSLY, /* with only what changes no program's behaviour */
+	LAUNCH_WITH_LOGS,  /* with whatever makes runtimes describe their code */
+};
+
+bool launch_init(struct launch *launch, char *const *arguments, enum launch_mode mode,
+		 struct error *error);
 void launch_deinit(struct launch *launch);
 
 /*

@@ -13,6 +13,9 @@
 #define DUMP_GRACE SECOND
 #define SWITCH_GRACE (10 * SECOND)
 #define RETRY (100 * MILLISECOND)
+#define LAUNCH_RETRY (5 * MILLISECOND)
+/* A command's process that is not seen to run after this age is not worth a message. */
+#define BRIEF_RUN (50 * MILLISECOND)
 /* How long an attempt may take before the user hears of it. It still goes on. */
 #define ATTEMPT_PATIENCE (10 * SECOND)
 /* How long we wait at the end for the switching off: in all, and for a stopped process. */
@@ -36,6 +39,7 @@ struct runtime_slot {
 	enum slot_state state;
 	uint64_t deadline;
 	char *obstacle; /* the last reason to wait */
+	char *advice;	/* for a command's process, which may be gone by the time that it is due */
 	int session;	/* or -1 */
 	bool is_stopped;
 };
@@ -45,6 +49,8 @@ static void on_runtime(struct tracker_observer *observer, struct process *proces
 {
 	struct runtime_enabler *enabler = CONTAINER_OF(observer, struct runtime_enabler, observer);
 
+	if (enabler->launch && enabler->launch->asks_for_logs && runtime->prepare_launch)
+		return;
 	/* A fork has none of the runtime's threads, and its parent speaks for it. */
 	if (!process->family.parent)
 		*array_add(&enabler->slots) = (struct runtime_slot){
@@ -69,20 +75,50 @@ static void settle(struct runtime_slot *slot)
 		shutdown(slot->session, SHUT_WR);
 }
 
-static void fail(struct runtime_slot *slot, const char *why)
+/* Returns whether the user has yet to hear of the runtime, and takes it that they now will. */
+static bool is_first_message(struct runtime_enabler *enabler, const struct runtime *runtime)
 {
-	report_failure(slot, "on", why);
+	bool is_new = !idmap_get(&enabler->advised, (uintptr_t)runtime);
+
+	idmap_set(&enabler->advised, (uintptr_t)runtime, enabler);
+	return is_new;
+}
+
+/* A command may start many processes, and it is no failure if one ends before it can be asked. */
+static void fail(struct runtime_enabler *enabler, struct runtime_slot *slot, const char *why)
+{
+	if (!enabler->launch || (slot->process && proc_refresh(&slot->process->proc) &&
+				 is_first_message(enabler, slot->runtime))) {
+		report_failure(slot, "on", why);
+		enabler->explained = slot->pid;
+	}
 	settle(slot);
 }
 
-static void let_go(struct runtime_slot *slot)
+static bool has_names(const struct process *process)
+{
+	return process->read_runtime || jit_files_any(&process->jit);
+}
+
+static void give_advice(struct runtime_enabler *enabler, const struct runtime_slot *slot)
+{
+	if (has_names(slot->process) || !is_first_message(enabler, slot->runtime))
+		return;
+	log_line("process %d: %s", slot->pid, slot->advice);
+	enabler->explained = slot->pid;
+}
+
+static void let_go(struct runtime_enabler *enabler, struct runtime_slot *slot)
 {
 	if (slot->obstacle && (slot->state == SLOT_DUE || slot->state == SLOT_ASKED))
-		fail(slot, slot->obstacle);
+		fail(enabler, slot, slot->obstacle);
+	if (slot->process && slot->advice)
+		give_advice(enabler, slot);
 	if (slot->session >= 0)
 		shutdown(slot->session, SHUT_WR);
 	free(slot->obstacle);
-	slot->obstacle = NULL;
+	free(slot->advice);
+	slot->obstacle = slot->advice = NULL;
 	slot->process = NULL;
 }
 
@@ -93,16 +129,17 @@ static void on_release(struct tracker_observer *observer, struct process *proces
 	(void)is_pid_free;
 	for (size_t i = 0; i < enabler->slots.count; i++)
 		if (enabler->slots.items[i].process == process)
-			let_go(&enabler->slots.items[i]);
+			let_go(enabler, &enabler->slots.items[i]);
 }
 
 bool runtime_enabler_init(struct runtime_enabler *enabler, bool may_enable, bool is_wide,
-			  struct error *error)
+			  const struct launch_plan *launch, struct error *error)
 {
 	*enabler = (struct runtime_enabler){
 		.observer = { .on_runtime = on_runtime, .on_release = on_release },
 		.switcher.socket = -1,
 		.is_wide = is_wide,
+		.launch = launch,
 	};
 	return !may_enable || switcher_init(&enabler->switcher, error);
 }
@@ -136,7 +173,7 @@ static void ask(struct runtime_enabler *enabler, struct runtime_slot *slot, uint
 			slot->session = switcher_open(&enabler->switcher, target.proc,
 						      slot->runtime, &error);
 		if (slot->session < 0) {
-			fail(slot, error.message);
+			fail(enabler, slot, error.message);
 			return;
 		}
 		enabler->sessions++;
@@ -159,15 +196,17 @@ static void adopt_dump(struct process *process, int handle)
 	jit_files_poll(&process->jit, true);
 }
 
-static void take_report(struct runtime_slot *slot, const struct switch_report *report, int handle,
-			uint64_t now)
+static void take_report(struct runtime_enabler *enabler, struct runtime_slot *slot,
+			const struct switch_report *report, int handle, uint64_t now)
 {
 	if (report->state == SWITCH_STILL_ON) {
 		report_failure(slot, "off", report->error.message);
 	} else if (report->state == SWITCH_ON) {
-		log_line("switched on %s's code descriptions in process %d through %s, until we "
-			 "leave (--no-enable forbids this)",
-			 slot->runtime->name, slot->pid, slot->runtime->late_switch->method);
+		if (!enabler->launch)
+			log_line("switched on %s's code descriptions in process %d through %s, "
+				 "until we leave (--no-enable forbids this)",
+				 slot->runtime->name, slot->pid,
+				 slot->runtime->late_switch->method);
 		slot->state = SLOT_ON;
 		if (slot->process)
 			adopt_dump(slot->process, handle);
@@ -178,9 +217,9 @@ static void take_report(struct runtime_slot *slot, const struct switch_report *r
 		free(slot->obstacle);
 		slot->obstacle = alloc_string(report->error.message);
 		slot->state = SLOT_DUE;
-		slot->deadline = now + RETRY;
+		slot->deadline = now + (enabler->launch ? LAUNCH_RETRY : RETRY);
 	} else {
-		fail(slot, report->error.message);
+		fail(enabler, slot, report->error.message);
 	}
 }
 
@@ -198,35 +237,51 @@ static void receive(struct runtime_enabler *enabler, struct runtime_slot *slot, 
 	ssize_t size = message_receive(slot->session, &report, sizeof(report), &handle);
 
 	if (size == sizeof(report)) {
-		take_report(slot, &report, handle, now);
+		take_report(enabler, slot, &report, handle, now);
 	} else if (size >= 0 || errno != EAGAIN) {
 		end_session(enabler, slot);
 		if (slot->state == SLOT_ASKED || slot->state == SLOT_OVERDUE)
-			fail(slot, "the process for that did not start, or was killed; check the "
-				   "limits on processes and memory");
+			fail(enabler, slot,
+			     "the process for that did not start, or was killed; check the "
+			     "limits on processes and memory");
 	} else if (slot->state == SLOT_ASKED && now >= slot->deadline) {
 		report_failure(slot, "on", SWITCH_SILENT);
 		slot->state = SLOT_OVERDUE;
 	}
 }
 
-/* Returns whether the runtime needs no more tries. */
-static bool advise(struct runtime_enabler *enabler, const struct runtime_slot *slot, uint64_t age)
+static bool is_named_or_advised(const struct runtime_enabler *enabler,
+				const struct runtime_slot *slot)
 {
-	if (slot->process->read_runtime || jit_files_any(&slot->process->jit) ||
-	    idmap_get(&enabler->advised, (uintptr_t)slot->runtime))
+	return has_names(slot->process) || idmap_get(&enabler->advised, (uintptr_t)slot->runtime);
+}
+
+/* It reads the process's files, and so cannot be left until the process has gone. */
+static void prepare_launch_advice(const struct runtime_enabler *enabler, struct runtime_slot *slot)
+{
+	if (!slot->advice && !is_named_or_advised(enabler, slot) &&
+	    age_of(slot, slot->process->poll.sampled) >= BRIEF_RUN)
+		slot->advice = runtime_launch_advice(slot->runtime, &slot->process->proc);
+}
+
+/* Returns whether the runtime needs no more tries. */
+static bool advise(struct runtime_enabler *enabler, struct runtime_slot *slot, uint64_t age)
+{
+	if (is_named_or_advised(enabler, slot))
 		return true;
-	if (age < DUMP_GRACE)
+	if (age < DUMP_GRACE || (enabler->launch && !slot->advice))
 		return false;
 	jit_files_poll(&slot->process->jit, true);
-	if (jit_files_any(&slot->process->jit))
-		return true;
-
-	AUTO_FREE char *advice = runtime_restart_advice(slot->runtime, &slot->process->proc);
-
-	log_line("process %d: %s", slot->pid, advice);
-	idmap_set(&enabler->advised, (uintptr_t)slot->runtime, enabler);
+	if (!enabler->launch)
+		slot->advice = runtime_restart_advice(slot->runtime, &slot->process->proc);
+	give_advice(enabler, slot);
 	return true;
+}
+
+/* What could change how a launched runtime runs is left to --only-dumps. */
+static bool is_switchable(const struct runtime_enabler *enabler, const struct runtime *runtime)
+{
+	return runtime->late_switch && !(enabler->launch && runtime->prepare_launch);
 }
 
 static bool is_due(const struct runtime_enabler *enabler, const struct runtime_slot *slot,
@@ -239,12 +294,12 @@ static bool is_due(const struct runtime_enabler *enabler, const struct runtime_s
 
 static void attempt(struct runtime_enabler *enabler, struct runtime_slot *slot, uint64_t now)
 {
+	bool can_switch = is_switchable(enabler, slot->runtime);
 	/* With -p, only the user's --no-enable leaves a runtime off, and that needs no advice. */
-	bool is_forbidden = slot->runtime->late_switch && !enabler->is_wide;
-
+	bool is_forbidden = can_switch && !enabler->is_wide;
 	bool is_read = slot->process->read_runtime == slot->runtime;
 
-	if (slot->runtime->late_switch && enabler->switcher.socket >= 0 && !is_read)
+	if (can_switch && enabler->switcher.socket >= 0 && !is_read)
 		ask(enabler, slot, now);
 	else if (is_forbidden || advise(enabler, slot, age_of(slot, now)))
 		settle(slot);
@@ -262,6 +317,8 @@ void runtime_enabler_poll(struct runtime_enabler *enabler, uint64_t now)
 
 		if (slot->session >= 0 && !is_idle)
 			receive(enabler, slot, now);
+		if (enabler->launch && slot->process && !is_switchable(enabler, slot->runtime))
+			prepare_launch_advice(enabler, slot);
 		if (is_due(enabler, slot, now))
 			attempt(enabler, slot, now);
 		if (slot->process || slot->session >= 0)
@@ -277,6 +334,17 @@ bool runtime_enabler_is_starting(const struct runtime_enabler *enabler)
 		    !enabler->slots.items[i].obstacle)
 			return true;
 	return false;
+}
+
+uint64_t runtime_enabler_deadline(const struct runtime_enabler *enabler, uint64_t now)
+{
+	for (size_t i = 0; enabler->launch && i < enabler->slots.count; i++) {
+		const struct runtime_slot *slot = &enabler->slots.items[i];
+
+		if (slot->session >= 0 && (slot->state == SLOT_DUE || slot->state == SLOT_ASKED))
+			return now + LAUNCH_RETRY;
+	}
+	return UINT64_MAX;
 }
 
 static void await_end(struct runtime_enabler *enabler, struct runtime_slot *slot, uint64_t since)
@@ -309,7 +377,7 @@ void runtime_enabler_close(struct runtime_enabler *enabler)
 		slot->is_stopped = slot->session >= 0 && slot->process &&
 				   proc_refresh(&slot->process->proc) &&
 				   slot->process->proc.is_stopped;
-		let_go(slot);
+		let_go(enabler, slot);
 	}
 	for (size_t i = 0; i < enabler->slots.count; i++)
 		await_end(enabler, &enabler->slots.items[i], now);

@@ -1,6 +1,6 @@
 /*
- * Looks after the runtimes of processes that were already running: switches on those that can be,
- * switches them off again, and tells the user how to restart the others.
+ * Looks after the runtimes that no reader serves, and that no launch has asked for a log: switches
+ * on those that can be, switches them off again, and tells the user what the others need.
  *
  * The switching is done by control/switcher.h. Only closing waits for it, and not for long.
  */
@@ -13,14 +13,16 @@ struct runtime_enabler {
 	struct tracker_observer observer;
 	struct switcher switcher; /* its socket is -1 if nothing may be switched on */
 	bool is_wide; /* then a process that has not been sampled may be outside the scope */
+	const struct launch_plan *launch; /* NULL unless the processes are a command's */
 	ARRAY(struct runtime_slot) slots;
 	size_t sessions;
 	struct idmap advised; /* runtimes, so that a pool of workers gets one message */
+	pid_t explained; /* the last process whose lack of names the user has had the cure for */
 };
 
 /* Call it while this process is small. It needs deinitialising even if it fails. */
 bool runtime_enabler_init(struct runtime_enabler *enabler, bool may_enable, bool is_wide,
-			  struct error *error);
+			  const struct launch_plan *launch, struct error *error);
 void runtime_enabler_deinit(struct runtime_enabler *enabler);
 
 /* Deals with the runtimes that are ready. A process's files must have been polled once. */
@@ -28,6 +30,10 @@ void runtime_enabler_poll(struct runtime_enabler *enabler, uint64_t now);
 
 /* Whether some runtime's first attempt is still under way. */
 bool runtime_enabler_is_starting(const struct runtime_enabler *enabler);
+
+/* When to poll again at the latest. A command may be brief, so its runtimes are not kept waiting.
+ */
+uint64_t runtime_enabler_deadline(const struct runtime_enabler *enabler, uint64_t now);
 
 /* Switches everything off, and reports what never became ready and what is still on. */
 void runtime_enabler_close(struct runtime_enabler *enabler);

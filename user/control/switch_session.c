@@ -6,8 +6,6 @@
 #include "base/message.h"
 #include "target/tracker.h"
 
-#define EXITED "it has exited; choose a process that is running"
-
 struct session {
 	int socket;
 	const struct late_switch *method;
@@ -26,7 +24,7 @@ static enum switch_state attempt(struct session *session, const struct switch_re
 				 int *dump, struct error *error)
 {
 	if (!session->process || !proc_refresh(&session->process->proc))
-		return switch_refuse(SWITCH_IMPOSSIBLE, error, EXITED);
+		return switch_refuse(SWITCH_IMPOSSIBLE, error, SWITCH_EXITED);
 
 	struct switch_target target = process_as_target(session->process);
 	/* Whoever has the lock of a stopped process may be waiting for it to continue. */

@@ -38,8 +38,8 @@ struct recording {
 	struct tier_counter tiers;
 	struct annotator annotator;
 	struct stop stop;
-	struct runtime_enabler enabler; /* for pids */
-	struct launch_cleanup cleanup;	/* for a launch */
+	struct runtime_enabler enabler;
+	struct launch_cleanup cleanup; /* for a launch */
 	ARRAY(pid_t) targets;
 	size_t descendants; /* that were there before us, and are sampled */
 	size_t unsampled_children;
@@ -206,8 +206,10 @@ static bool start(struct recording *recording, struct error *error)
 
 	if ((writer && !window_writer_start(writer, error)) || !add_sinks(recording, error))
 		return false;
-	tracker_add_observer(&pipeline->tracker,
-			     launch ? &recording->cleanup.observer : &recording->enabler.observer);
+	if (launch)
+		tracker_add_observer(&pipeline->tracker, &recording->cleanup.observer);
+	if (!launch || recording->options->may_enable)
+		tracker_add_observer(&pipeline->tracker, &recording->enabler.observer);
 	for (size_t i = 0; i < recording->targets.count; i++)
 		if (!attach(recording, recording->targets.items[i], error))
 			return false;
@@ -291,7 +293,11 @@ static void sample_until_stopped(struct recording *recording)
 			show_status(recording, now);
 			next_status = now + STATUS_INTERVAL;
 		}
-		pipeline_run(pipeline, recording->stop.epoll, MIN(deadline, pipeline->gate));
+
+		uint64_t wake =
+			MIN(pipeline->gate, runtime_enabler_deadline(&recording->enabler, now));
+
+		pipeline_run(pipeline, recording->stop.epoll, MIN(deadline, wake));
 		launch_cleanup_poll(&recording->cleanup);
 		downloader_poll(&recording->downloader, 0);
 		now = pipeline_now(pipeline);
@@ -337,8 +343,8 @@ struct recording *recording_create(const struct recording_options *options, stru
 
 	bool has_cleanup = launch_cleanup_init(&recording->cleanup, options->launch, error);
 	bool has_enabler =
-		runtime_enabler_init(&recording->enabler, options->may_enable && !options->launch,
-				     is_wide(recording), error);
+		runtime_enabler_init(&recording->enabler, options->may_enable, is_wide(recording),
+				     options->launch ? &options->launch->plan : NULL, error);
 	bool has_downloader = downloader_init(&recording->downloader,
 					      options->pipeline.resolving.with_lines, error);
 
@@ -374,6 +380,10 @@ void recording_run(struct recording *recording)
 
 char *recording_describe_unnamed(const struct recording *recording)
 {
+	/* A second cure, such as the interpreter's debug symbols, would name none of its code. */
+	if (recording->targets.count == 1 &&
+	    recording->targets.items[0] == recording->enabler.explained)
+		return NULL;
 	return recording->options->windows.interval
 		       ? unnamed_leaves_describe(&recording->windows.unnamed)
 		       : unnamed_leaves_describe_profile(recording->profile);

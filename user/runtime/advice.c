@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "base/text.h"
+#include "proc/files.h"
 #include "proc/invocation.h"
 
 #define UNDESCRIBED "is not describing its code, so its functions will be unnamed; "
@@ -93,14 +95,57 @@ static char *advise(const struct runtime *runtime, const struct invocation *invo
 	return advice;
 }
 
-char *runtime_restart_advice(const struct runtime *runtime, const struct proc *proc)
+struct sign_search {
+	const struct runtime *runtime;
+	struct proc *proc;
+	size_t files; /* of the runtime's */
+	size_t without_sign;
+};
+
+static void search_for_sign(const struct proc_mapping *mapping, void *context)
 {
+	struct sign_search *search = context;
+	const char *sign = search->runtime->restart.sign;
+
+	if (!mapping->is_executable ||
+	    runtime_detect_file(mapping->path) != runtime_as_set(search->runtime))
+		return;
+
+	AUTO_CLOSE int fd = proc_open_mapped(search->proc, mapping);
+
+	search->files++;
+	search->without_sign += fd >= 0 && !file_find(fd, 0, sign, strlen(sign));
+}
+
+/* Returns NULL unless the process's build of the runtime is seen to be unable to log its code. */
+static char *advise_upgrade(const struct runtime *runtime, struct proc *proc)
+{
+	struct sign_search search = { .runtime = runtime, .proc = proc };
+
+	if (!runtime->restart.sign || !proc_visit_mappings(proc, search_for_sign, &search) ||
+	    !search.files || search.without_sign < search.files)
+		return NULL;
+	return alloc_printf("this build of %s cannot describe its code, so its functions can never "
+			    "be named; use %s",
+			    runtime->name, runtime->restart.upgrade ?: runtime->restart.needs);
+}
+
+char *runtime_restart_advice(const struct runtime *runtime, struct proc *proc)
+{
+	const struct late_switch *method = runtime->late_switch;
+	char *upgrade = advise_upgrade(runtime, proc);
+	struct error error;
+
+	if (upgrade)
+		return upgrade;
 	if (runtime->advice)
 		return alloc_string(runtime->advice);
-	if (runtime->late_switch)
+	if (method && method->is_safe && !method->is_safe(proc, &error))
+		return alloc_printf("%s cannot be switched on: %s", runtime->name, error.message);
+	if (method)
 		return alloc_printf("%s " UNDESCRIBED
 				    "add --enable, which switches that on through %s",
-				    runtime->name, runtime->late_switch->method);
+				    runtime->name, method->method);
 
 	CLEANUP(invocation_deinit) struct invocation invocation;
 
@@ -112,4 +157,17 @@ char *runtime_restart_advice(const struct runtime *runtime, const struct proc *p
 		return advice;
 	free(advice);
 	return advise(runtime, &invocation, false);
+}
+
+char *runtime_launch_advice(const struct runtime *runtime, struct proc *proc)
+{
+	const char *needs = runtime->restart.needs;
+
+	if (!runtime->prepare_launch)
+		return runtime_restart_advice(runtime, proc);
+	return advise_upgrade(runtime, proc)
+		       ?: alloc_printf("%s " UNDESCRIBED "%s%s%sadd --only-dumps, which gives it "
+				       "flags that may change how it runs",
+				       runtime->name, needs ? "given " : "", needs ?: "",
+				       needs ? ", " : "");
 }

@@ -7,5 +7,8 @@
 
 #include "runtime/runtime.h"
 
-/* The caller frees it. */
-char *runtime_restart_advice(const struct runtime *runtime, const struct proc *proc);
+/* The caller frees what either function returns. */
+char *runtime_restart_advice(const struct runtime *runtime, struct proc *proc);
+
+/* The same for a process of a command that was launched without asking for its log. */
+char *runtime_launch_advice(const struct runtime *runtime, struct proc *proc);

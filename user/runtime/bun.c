@@ -5,7 +5,6 @@
 #include "base/cleanup.h"
 #include "base/macros.h"
 #include "base/text.h"
-#include "runtime/launch_mention.h"
 #include "runtime/probe.h"
 #include "runtime/runtime.h"
 
@@ -49,10 +48,11 @@ static bool tidy(const char *raw, struct name *name)
 /* An old Bun crashes if asked. So a wrapper, which may start any Bun, does not count. */
 static bool can_write_dump(const struct launch_plan *plan)
 {
-	AUTO_FREE char *bun = launch_mention_resolve(plan, plan->arguments.items[0]);
+	const char *command = plan->arguments.items[0];
+	AUTO_FREE char *bun = launch_search_path(plan, command);
 	char version[64];
 
-	return bun &&
+	return bun && runtime_detect_file(command) == runtime_as_set(&runtime_bun) &&
 	       probe_run(plan, (const char *[]){ bun, "--version", NULL }, version,
 			 sizeof(version)) &&
 	       isdigit((unsigned char)version[0]) && strverscmp(version, OLDEST) >= 0;

@@ -48,23 +48,13 @@ bool dotnet_is_stub_block(const char *raw)
 	return text_after(raw, "stub") && strstr(raw, " ReportStubBlock<");
 }
 
-static void prepare_launch(struct launch_plan *plan)
-{
-	/* .NET 10's dump dies at the first block of stubs. This logs them one by one. */
-	launch_default(plan, "DOTNET_PerfMapStubGranularity", "2");
-	if (launch_get(plan, "DOTNET_PerfMapEnabled") || launch_get(plan, "COMPlus_PerfMapEnabled"))
-		return;
-	launch_default(plan, "DOTNET_PerfMapEnabled", "2");
-	launch_default(plan, "DOTNET_PerfMapJitDumpPath", plan->scratch);
-}
-
 const struct runtime runtime_dotnet = {
 	.name = ".NET",
 	.id = "dotnet",
-	.files = { "libcoreclr.so" },
+	/* The second holds its compiled code, and shows a single-file application as it starts. */
+	.files = { "libcoreclr.so", "memfd:doublemapper" },
 	.is_present = dotnet_is_present,
 	.tidy = tidy,
 	.has_distinct_names = true,
-	.prepare_launch = prepare_launch,
 	.late_switch = &dotnet_switch,
 };

@@ -96,7 +96,7 @@ static const struct {
 	bool is_passing;
 	const char *meaning;
 } refusals[] = {
-	{ 0x80131385, .meaning = "unknown command, as from .NET 7 and earlier" },
+	{ 0x80131385, .meaning = "unknown command" },
 	{ 0x80131515, .meaning = "not supported by this build of the runtime" },
 	{ 0x80131384, .meaning = "bad encoding" },
 	{ 0x80131386, .meaning = "unknown version of the protocol" },
@@ -117,6 +117,19 @@ static bool explain_refusal(uint32_t code, const char *cure, struct error *error
 	return error_fail(error, "it refused the request with HRESULT 0x%08X; %s", code, cure);
 }
 
+/* A process that is exiting loses its socket a little before it has gone. */
+static bool exits_shortly(struct proc *proc)
+{
+	const struct timespec interval = clock_to_timespec(EXIT_POLL);
+
+	for (uint64_t waited = 0; waited < EXIT_PATIENCE; waited += EXIT_POLL) {
+		if (!proc_refresh(proc))
+			return true;
+		nanosleep(&interval, NULL);
+	}
+	return false;
+}
+
 static bool send_command(struct proc *proc, uint8_t command, struct error *error)
 {
 	struct message reply,
@@ -133,14 +146,18 @@ static bool send_command(struct proc *proc, uint8_t command, struct error *error
 		fd < 0 ? -1
 		       : channel_exchange(proc, fd, &request, request.size, &reply, sizeof(reply));
 
+	if (size == sizeof(reply))
+		return (!reply.command && !reply.value) ||
+		       explain_refusal(reply.value, cure, error);
 	if (size < 0)
-		return error_fail(error, "its diagnostics socket failed: %m; try again, or %s",
-				  cure);
-	if (size != sizeof(reply))
-		return error_fail(
-			error, "its diagnostics socket closed without an answer; try again, or %s",
-			cure);
-	return (!reply.command && !reply.value) || explain_refusal(reply.value, cure, error);
+		error_set(error, "its diagnostics socket failed: %m; try again, or %s", cure);
+	else
+		error_set(error,
+			  "its diagnostics socket closed without an answer; try again, or %s",
+			  cure);
+	if (exits_shortly(proc))
+		error_set(error, SWITCH_EXITED);
+	return false;
 }
 
 struct output_search {
@@ -149,7 +166,7 @@ struct output_search {
 	int our_map; /* the process's descriptor, or -1 */
 };
 
-/* .NET 8 keeps a dump open after it has been switched off, so one of ours proves nothing. */
+/* The dump can die and be closed, so only the map shows that some jitprof has it on. */
 static void match_output(int number, const char *path, void *context)
 {
 	struct output_search *search = context;
@@ -206,6 +223,8 @@ static enum switch_state check(const struct switch_target *target, struct error 
 			SWITCH_IMPOSSIBLE, error,
 			"the dump that it was started with has stopped, and is not ours to "
 			"replace; restart it with DOTNET_PerfMapStubGranularity=2 as well");
+	if (!dotnet_is_safe_to_switch(proc, error))
+		return SWITCH_IMPOSSIBLE;
 	if (socket < 0)
 		return switch_refuse(
 			SWITCH_IMPOSSIBLE, error,
@@ -278,6 +297,9 @@ static bool enable(struct session *session, struct proc *proc, int *dump, struct
 			session->lock = open_and_mark(session, MAP);
 		}
 		return true;
+	} else {
+		/* It may have made its files, and then exited. */
+		remove_outputs(session, proc);
 	}
 	move_aside(session, proc, true);
 	return false;
@@ -304,26 +326,13 @@ static void *turn_on(const struct switch_target *target, int *dump, struct error
 	return session;
 }
 
-/* A process that is exiting loses its socket a little before it has gone. */
-static bool exits_shortly(struct proc *proc)
-{
-	const struct timespec interval = clock_to_timespec(EXIT_POLL);
-
-	for (uint64_t waited = 0; waited < EXIT_PATIENCE; waited += EXIT_POLL) {
-		if (!proc_refresh(proc))
-			return true;
-		nanosleep(&interval, NULL);
-	}
-	return false;
-}
-
 static bool turn_off(void *context, struct proc *proc, struct error *error)
 {
 	struct session *session = context;
 	__attribute__((unused)) AUTO_CLOSE int turn = switch_lock(proc, -1);
 	bool is_last = session->lock < 0 || !flock(session->lock, LOCK_EX | LOCK_NB);
 	bool succeeded = !is_last || !proc_refresh(proc) ||
-			 send_command(proc, COMMAND_DISABLE, error) || exits_shortly(proc);
+			 send_command(proc, COMMAND_DISABLE, error) || !proc_refresh(proc);
 
 	if (is_last && succeeded) {
 		remove_outputs(session, proc);
@@ -333,8 +342,16 @@ static bool turn_off(void *context, struct proc *proc, struct error *error)
 	return succeeded;
 }
 
+/* .NET 10's dump dies at the first block of stubs. This has them logged one by one. */
+static void prepare_launch(struct launch_plan *plan)
+{
+	launch_default(plan, "DOTNET_PerfMapStubGranularity", "2");
+}
+
 const struct late_switch dotnet_switch = {
 	.method = "its diagnostics socket",
+	.prepare_launch = prepare_launch,
+	.is_safe = dotnet_is_safe_to_switch,
 	.check = check,
 	.turn_on = turn_on,
 	.turn_off = turn_off,

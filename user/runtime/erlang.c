@@ -5,12 +5,13 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
-#include "base/macros.h"
 #include "base/text.h"
 #include "runtime/probe.h"
 #include "runtime/runtime.h"
 
 #define FLAGS "ERL_FLAGS"
+#define SIGN "/jit-%"
+#define NEEDS "OTP 24 or later, built with its JIT"
 #define PROLOGUE "-CodeInfoPrologue"
 
 /* MODULE:NAME/ARITY, after a "$" in the map. */
@@ -24,39 +25,25 @@ static bool tidy(const char *raw, struct name *name)
 	return true;
 }
 
-static bool contains(const char *path, const char *text)
-{
-	struct error error;
-	AUTO_CLOSE int fd = file_open_regular(path, &error);
-	size_t length = strlen(text), size;
-	char chunk[64 * KIB];
-
-	for (uint64_t offset = 0;
-	     (size = file_read_some(fd, offset, chunk, sizeof(chunk))) > length;
-	     offset += size - length)
-		if (memmem(chunk, size, text, length))
-			return true;
-	return false;
-}
-
 /* An emulator from before OTP 24, or built without the JIT, exits when it sees the flag. */
 static bool emulator_would_refuse(const struct launch_plan *plan)
 {
 	AUTO_FREE char *erl = probe_find(plan, "erl");
 	AUTO_FREE char *script = erl ? realpath(erl, NULL) : NULL;
-	glob_t found;
+	CLEANUP(globfree) glob_t found = { 0 };
 
 	if (!script)
 		return false;
 
 	AUTO_FREE char *pattern = alloc_printf("%.*s../erts-*/bin/beam.smp",
 					       (int)(text_basename(script) - script), script);
-	bool refuses = !glob(pattern, 0, NULL, &found) &&
-		       !contains(found.gl_pathv[found.gl_pathc - 1], "/tmp/jit-") &&
-		       !contains(found.gl_pathv[found.gl_pathc - 1], "%s/jit-");
+	struct error ignored;
+	AUTO_CLOSE int emulator =
+		glob(pattern, 0, NULL, &found)
+			? -1
+			: file_open_regular(found.gl_pathv[found.gl_pathc - 1], &ignored);
 
-	globfree(&found);
-	return refuses;
+	return emulator >= 0 && !file_find(emulator, 0, SIGN, strlen(SIGN));
 }
 
 static void prepare_launch(struct launch_plan *plan)
@@ -66,7 +53,7 @@ static void prepare_launch(struct launch_plan *plan)
 	if (emulator_would_refuse(plan))
 		launch_remark(plan,
 			      "Erlang functions are unnamed, because the erl on PATH has no JIT; "
-			      "use OTP 24 or later");
+			      "use " NEEDS);
 	else
 		launch_append(plan, FLAGS, " ", "+JPperf dump");
 }
@@ -78,5 +65,5 @@ const struct runtime runtime_erlang = {
 	.tidy = tidy,
 	.prepare_launch = prepare_launch,
 	.leftovers = { { "/tmp", "jit-", ".dump", { "JPperf true", "JPperf fp" } } },
-	.restart = { FLAGS, "+JPperf true", " ", .needs = "OTP 24 or later" },
+	.restart = { FLAGS, "+JPperf true", " ", .needs = NEEDS, .sign = SIGN },
 };

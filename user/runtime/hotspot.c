@@ -1,13 +1,10 @@
 /* HotSpot writes no jitdump. Where vm/hotspot cannot read it, our agent does: see user/agent/. */
 #include "runtime/hotspot.h"
 
-#include <glob.h>
-
 #include "base/cleanup.h"
 #include "base/embed.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "runtime/probe.h"
 #include "runtime/runtime.h"
 
 EMBED(agent_library, AGENT_LIBRARY);
@@ -69,48 +66,10 @@ static bool tidy(const char *raw, struct name *name)
 	return true;
 }
 
-/* Whether `java` starts a JVM that is in its usual place, and that the reader does not know. */
-static bool is_unreadable(const struct launch_plan *plan, const char *java)
-{
-	AUTO_FREE char *real = java ? realpath(java, NULL) : NULL;
-	CLEANUP(globfree) glob_t found = { 0 };
-
-	if (!real)
-		return false;
-
-	AUTO_FREE char *pattern =
-		alloc_printf("%.*s../{,jre/}lib/{,*/}{server,client,zero}/libjvm.so",
-			     (int)(text_basename(real) - real), real);
-
-	return !glob(pattern, GLOB_BRACE, NULL, &found) && !plan->can_read(found.gl_pathv[0]);
-}
-
-static bool needs_agent(const struct launch_plan *plan)
-{
-	if (!plan->can_read)
-		return true;
-	for (char *const *word = plan->arguments.items; *word; word++) {
-		AUTO_FREE char *java = strcmp(text_basename(*word), "java")
-					       ? NULL
-					       : launch_search_path(plan, *word);
-
-		if (java)
-			return is_unreadable(plan, java);
-	}
-
-	/* A script may go by either. */
-	AUTO_FREE char *likeliest = probe_find(plan, "java");
-	AUTO_FREE char *at_home = alloc_printf("%s/bin/java", launch_get(plan, "JAVA_HOME") ?: "");
-
-	return is_unreadable(plan, likeliest) || is_unreadable(plan, at_home);
-}
-
 static void prepare_launch(struct launch_plan *plan)
 {
 	struct cursor agent = hotspot_agent();
 
-	if (!needs_agent(plan))
-		return;
 	if (!cursor_left(&agent)) {
 		launch_remark(plan, "Java methods are unnamed: " HOTSPOT_NO_AGENT);
 		return;

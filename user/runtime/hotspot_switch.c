@@ -20,7 +20,7 @@
 #include "runtime/channel.h"
 #include "runtime/hotspot.h"
 
-#define OR_LAUNCH "restart it under jitprof: sudo jitprof -- COMMAND"
+#define OR_LAUNCH "restart it under jitprof: sudo jitprof --only-dumps -- COMMAND"
 #define SOCKET_POLL (5 * MILLISECOND)
 
 struct session {

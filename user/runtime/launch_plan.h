@@ -1,8 +1,9 @@
 /*
  * The arguments and environment with which a command is to start.
  *
- * Which runtimes the command or its children will turn out to use is unknown, so each adds what
- * it needs. None may add what could break a program.
+ * Whatever the command starts inherits its environment, and nearly everything that makes a runtime
+ * log its code also changes how some version of it runs. So a launch asks for logs only under
+ * --only-dumps. Which runtimes will turn up is unknown, so each then adds what it needs.
  */
 #pragma once
 
@@ -17,16 +18,14 @@ struct launch_note {
 	char *remark;	/* for the user, should the runtime turn up; or NULL */
 };
 
-/* Returns the runtime whose VM is in the file, if a VM reader serves it; otherwise NULL. */
-typedef const struct runtime *launch_file_test(const char *path);
-
 struct launch_plan {
 	ARRAY(char *) arguments; /* these two end with NULL, and own their strings */
 	ARRAY(char *) environment;
 	struct user user;
-	char *scratch; /* a directory that the command can write to, and that we remove */
+	bool asks_for_logs;
+	char *scratch; /* with that: a directory that the command can write to, and that we remove
+			*/
 	int scratch_fd;
-	launch_file_test *can_read; /* NULL if no memory is to be read */
 	ARRAY(struct launch_note) notes;
 	const struct runtime *current; /* the one that is adding to the plan */
 };

@@ -15,15 +15,9 @@ static bool is_in_file(const char *path, const struct elf_file *file)
 	return file->has_svm_heap && !strstr(text_basename(path), ".so");
 }
 
-static void prepare_launch(struct launch_plan *plan)
-{
-	launch_remark(plan, ADVICE);
-}
-
 const struct runtime runtime_native_image = {
 	.name = "GraalVM",
 	.id = "native",
 	.is_in_file = is_in_file,
-	.prepare_launch = prepare_launch,
 	.advice = ADVICE,
 };

@@ -8,16 +8,9 @@
 #include "base/cleanup.h"
 #include "base/macros.h"
 #include "base/text.h"
-#include "runtime/probe.h"
 #include "runtime/v8.h"
 
 #define OPTIONS "NODE_OPTIONS"
-
-static const struct probe_subject subject = {
-	.program = "node",
-	.library = "libnode.so",
-	.path_question = { .option = "-p", .code = "process.execPath", .without = OPTIONS },
-};
 
 static bool can_write_here(struct user user)
 {
@@ -51,8 +44,6 @@ static void prepare_launch(struct launch_plan *plan)
 {
 	bool is_jitless = launch_mentions(plan, OPTIONS, "--jitless");
 
-	if (probe_is_readable(plan, &subject))
-		return;
 	if (!can_write_here(plan->user))
 		prepare_without_directory(plan, is_jitless);
 	else

@@ -56,12 +56,6 @@ static bool tidy(const char *raw, struct name *name)
 	return function ? tidy_read(function, name) : tidy_logged(raw, name);
 }
 
-static const struct probe_subject subject = {
-	.program = "php",
-	.library = "libphp",
-	.path_question = { .option = "-nr", .code = "echo PHP_BINARY;", .without = SCAN },
-};
-
 /* Starting the JIT beside a debugger would print a warning into the program's output. */
 static const char question[] =
 	"if (ini_get('opcache.jit_debug')) echo 'dumps';"
@@ -72,9 +66,6 @@ static const char question[] =
 
 static void prepare_launch(struct launch_plan *plan)
 {
-	if (probe_is_readable(plan, &subject))
-		return;
-
 	AUTO_FREE char *php = probe_find(plan, "php");
 	const char *settings = WRITE_DUMP;
 	char answer[16] = "";

@@ -1,7 +1,6 @@
 #include "runtime/probe.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
@@ -13,7 +12,6 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/worker.h"
-#include "runtime/launch_mention.h"
 
 #define PATIENCE (5 * SECOND)
 #define KILL_PATIENCE SECOND
@@ -108,74 +106,4 @@ bool probe_run(const struct launch_plan *plan, const char *const *arguments, cha
 	}
 	waitpid(child, &status, WNOHANG);
 	return status == 0;
-}
-
-/* ldd asks the dynamic loader, and does not run the program. */
-static char *find_library(const struct launch_plan *plan, const char *program, const char *library)
-{
-	AUTO_FREE char *real = realpath(program, NULL);
-	char output[16384];
-
-	if (!real || !probe_run(plan, (const char *[]){ "/usr/bin/ldd", real, NULL }, output,
-				sizeof(output)))
-		return NULL;
-
-	const char *line = strstr(output, library), *arrow = line ? strstr(line, " => ") : NULL;
-	const char *end = arrow ? strstr(arrow, " (0x") : NULL;
-
-	return end ? alloc_printf("%.*s", (int)(end - arrow - 4), arrow + 4) : NULL;
-}
-
-static bool is_served(const struct launch_plan *plan, const char *program, const char *library)
-{
-	if (plan->can_read(program) == plan->current)
-		return true;
-
-	AUTO_FREE char *found = find_library(plan, program, library);
-
-	return found && plan->can_read(found) == plan->current;
-}
-
-/* A version manager puts a script on PATH, or a link to a program of its own. */
-static bool is_served_behind_shim(const struct launch_plan *plan, const char *program,
-				  const struct probe_subject *subject)
-{
-	AUTO_FREE char *genuine = launch_mention_resolve(plan, program);
-	AUTO_FREE char *on_path = launch_search_path(plan, text_basename(program));
-	const struct probe_question *question = &subject->path_question;
-	const char *const arguments[] = {
-		"/usr/bin/env", "-u", question->without, program, question->option,
-		question->code, NULL
-	};
-	char answer[PATH_MAX];
-
-	if (genuine || !question->code || !on_path || strcmp(program, on_path) != 0 ||
-	    !probe_run(plan, arguments, answer, sizeof(answer)))
-		return false;
-	answer[strcspn(answer, "\n")] = '\0';
-	return is_served(plan, answer, subject->library);
-}
-
-bool probe_is_readable(const struct launch_plan *plan, const struct probe_subject *subject)
-{
-	if (!plan->can_read)
-		return false;
-
-	AUTO_FREE char *command = launch_search_path(plan, plan->arguments.items[0]);
-	const struct runtime *of_command = command ? plan->can_read(command) : NULL;
-
-	if (of_command == plan->current)
-		return true;
-
-	AUTO_FREE char *program = launch_mention_resolve(plan, plan->arguments.items[0]);
-
-	program = program ?: launch_mention_find(plan);
-	if (program)
-		return is_served(plan, program, subject->library);
-	program = probe_find(plan, subject->program);
-	/* With none in sight, only a wrapper is likely to start one, which may need its flags. */
-	if (!program)
-		return of_command;
-	return is_served(plan, program, subject->library) ||
-	       is_served_behind_shim(plan, program, subject);
 }

@@ -15,23 +15,3 @@ char *probe_find(const struct launch_plan *plan, const char *name);
  */
 bool probe_run(const struct launch_plan *plan, const char *const *arguments, char *output,
 	       size_t size);
-
-/* Code that a runtime is to run, and none of the user's with it. */
-struct probe_question {
-	const char *option;
-	const char *code;
-	const char *without; /* the variable that could make it load more */
-};
-
-/* A runtime that has a VM reader. */
-struct probe_subject {
-	const char *program;
-	const char *library;		     /* how its name starts, where the VM is in a library */
-	struct probe_question path_question; /* optional: makes it print its own path */
-};
-
-/*
- * Whether the current runtime needs no flags, since its reader serves the command itself, or else a
- * program that the command mentions, or else the one that probe_find() gives.
- */
-bool probe_is_readable(const struct launch_plan *plan, const struct probe_subject *subject);

@@ -80,5 +80,6 @@ const struct runtime runtime_ruby = {
 	.has_distinct_names = true,
 	.prepare_launch = prepare_launch,
 	.leftovers = { { "/tmp", "perf-", ".map", { "jit-perf" } } },
-	.restart = { OPTIONS, "--yjit-perf", " ", .needs = "Ruby 3.3 or later, built with YJIT" },
+	.restart = { OPTIONS, "--yjit-perf", " ", .needs = "Ruby 3.3 or later, built with YJIT",
+		     .sign = RUNTIME_PERF_MAP_SIGN },
 };

@@ -1,7 +1,7 @@
 /*
  * What jitprof knows about each runtime, one file for each.
  *
- * It needs `name`, `id`, `files` or `is_in_file`, `prepare_launch`, and one of `late_switch`,
+ * It needs `name`, `id`, `files` or `is_in_file`, and one of `late_switch`,
  * `restart` and `advice`. To add a runtime, fill one in and list it in runtime.c.
  */
 #pragma once
@@ -30,7 +30,11 @@ struct runtime_restart {
 	const char *value;
 	const char *separator; /* from the variable's old value; NULL to replace that */
 	const char *needs;     /* optional: which versions can */
+	const char *sign;      /* optional: text that its files hold only if they can */
+	const char *upgrade; /* optional: what to use in place of one that cannot, if not `needs` */
 };
+
+#define RUNTIME_PERF_MAP_SIGN "/tmp/perf-"
 
 struct runtime {
 	const char *name;
@@ -47,6 +51,7 @@ struct runtime {
 	/* No other runtime's names can be mistaken for its own. */
 	bool has_distinct_names;
 
+	/* Optional. Asks for its log, in a launch under --only-dumps. */
 	void (*prepare_launch)(struct launch_plan *plan);
 	struct leftover leftovers[3];
 

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "proc/proc.h"
+#include "runtime/launch_plan.h"
 
 /* In the mode of a log that some jitprof had switched on, for any other to see. */
 #define SWITCH_OUR_MARK S_ISVTX
@@ -31,6 +32,7 @@ enum switch_state {
 	SWITCH_STILL_ON, /* turn_off() has failed */
 };
 
+#define SWITCH_EXITED "it has exited; choose a process that is running"
 #define SWITCH_STOPPED "it is stopped; let it continue"
 #define SWITCH_UNSTARTED "its runtime has not finished starting; try again"
 
@@ -52,6 +54,12 @@ int switch_resolve(const struct proc *proc, const char *path, int flags);
 
 struct late_switch {
 	const char *method; /* for the user: "through its ..." */
+
+	/* Optional. Adds to every launch what has no effect until the runtime is switched on. */
+	void (*prepare_launch)(struct launch_plan *plan);
+
+	/* Optional. Fails if this process might come to harm. check() asks that too. */
+	bool (*is_safe)(struct proc *proc, struct error *error);
 
 	/* Changes nothing. For SWITCH_STARTING and SWITCH_IMPOSSIBLE, `error` says why. */
 	enum switch_state (*check)(const struct switch_target *target, struct error *error);

@@ -200,7 +200,7 @@ static void search_for_map(struct jit_files *files)
 	if (fd < 0 && held >= 0 && (!is_named || error.code == EACCES))
 		fd = proc_open_fd(files->proc, held, path, &error);
 	if (fd < 0 || !file_stat(fd, &status)) {
-		if (fd < 0 && error.code != ENOENT)
+		if (fd < 0 && error.code != ENOENT && error.code != ESRCH)
 			log_once(&files->warned_map, "ignoring the perf map: %s", error.message);
 		cleanup_fd(&fd);
 		return;

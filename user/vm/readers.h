@@ -6,6 +6,3 @@
 /* Each list ends with NULL. */
 extern const struct vm_reader *const vm_readers[];
 extern const struct vm_reader *const no_vm_readers[];
-
-/* Returns the runtime whose VM is in the file, if one of them can read it; otherwise NULL. */
-const struct runtime *vm_can_read(const char *path);

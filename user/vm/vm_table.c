@@ -55,10 +55,9 @@ static const struct examined_module *examine(const struct vm_table *table,
 		presence = (*reader)->examine(module->file, &examined->build, &error);
 		if (presence == VM_READABLE)
 			examined->reader = *reader;
+		/* The cure, if it writes no log either, comes from control/runtime_enabler.h. */
 		if (presence == VM_UNREADABLE)
-			log_line("cannot read names from the memory of process %d: %s; its "
-				 "functions are named only if it writes a jitdump, as under "
-				 "--only-dumps",
+			log_line("cannot read names from the memory of process %d: %s",
 				 process->proc.pid, error.message);
 	}
 	return examined;

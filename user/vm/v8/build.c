@@ -6,8 +6,6 @@
 #define ALL_CODE (8 * MIB)  /* the builtins take less than this */
 #define ISOLATE (128 * KIB) /* above the root; the table of entries lies within this */
 #define CODE_ALIGNMENT 32
-#define CHUNK (256 * KIB)
-#define LONGEST_SEARCH (128 * MIB)
 
 void v8_build_destroy(struct v8_build *build)
 {
@@ -61,22 +59,6 @@ uint64_t v8_build_find_copy(struct v8_build *build, const struct v8_image *image
 	return entries ? entries[0] : 0;
 }
 
-/* Returns the offset of the first such bytes in the file from `from` on; or 0. */
-static uint64_t search_file(const struct elf_file *file, uint64_t from, const void *bytes,
-			    size_t size)
-{
-	AUTO_FREE char *chunk = alloc_bytes(CHUNK + size);
-
-	for (uint64_t at = from; at - from < LONGEST_SEARCH; at += CHUNK) {
-		size_t got = file_read_some(file->fd, at, chunk, CHUNK + size);
-		const char *found = memmem(chunk, got, bytes, size);
-
-		if (found || got < CHUNK)
-			return found ? at + (uint64_t)(found - chunk) : 0;
-	}
-	return 0;
-}
-
 void v8_build_find_original(struct v8_build *build, const struct v8_image *image, uint64_t copy)
 {
 	const struct elf_file *file = image->module->file;
@@ -86,7 +68,7 @@ void v8_build_find_original(struct v8_build *build, const struct v8_image *image
 		return;
 	build->sought_code = true;
 
-	uint64_t offset = search_file(file, 0, start, sizeof(start));
+	uint64_t offset = file_find(file->fd, 0, start, sizeof(start));
 
 	if (offset)
 		build->code_address = elf_file_from_offset(file, offset).address;
@@ -112,10 +94,10 @@ static void read_sizes(struct v8_bytecode_sizes *sizes, const struct elf_file *f
 {
 	static const uint8_t narrow[] = { 1, 1, 1, 1, 1, 2, 3, 4, 5, 5, 6, 2, 1, 2 };
 	static const uint8_t wide[] = { 1, 1, 1, 1, 1, 3, 5, 7, 9, 7, 9, 3, 1, 3 };
-	uint64_t offset = search_file(file, from, narrow, sizeof(narrow));
+	uint64_t offset = file_find(file->fd, from, narrow, sizeof(narrow));
 	uint8_t rows[sizeof(sizes->by_width)];
 
-	if (!offset && !(offset = search_file(file, 0, narrow, sizeof(narrow))))
+	if (!offset && !(offset = file_find(file->fd, 0, narrow, sizeof(narrow))))
 		return;
 
 	const uint8_t *second = file_read(file->fd, offset, rows, sizeof(rows))

@@ -1,0 +1,85 @@
+"""By default a launch changes how no program runs, and says what a runtime with no names needs."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from harness import SOURCES, optional_runtime, program, run
+
+RUBY_LOOP = "def hot = 1000.times { }; hot while Process.times.utime < 0.4"
+
+
+def cures(messages):
+    return [line for line in messages.splitlines() if "; " in line]
+
+
+def test_it_adds_one_variable_that_does_nothing_by_itself(lab):
+    seen = dict(line.split("=", 1) for line in lab.launch("env", "-0").stdout.split("\0")[:-1])
+    assert seen == {**os.environ, "DOTNET_PerfMapStubGranularity": "2"}
+
+
+def test_it_runs_no_program_but_the_command(lab):
+    for name in ("ruby", "php", "node", "python3", "bun"):
+        (lab.folder / name).write_text("#!/bin/sh\necho $0 >>runs\n")
+        (lab.folder / name).chmod(0o755)
+    lab.launch("./bun", env={"PATH": str(lab.folder)})
+    assert (lab.folder / "runs").read_text() == "./bun\n"
+
+
+def test_an_older_ruby_further_down_still_runs(lab):
+    (lab.folder / "ruby").write_text("#!/bin/sh\necho --yjit-perf\n")
+    (lab.folder / "ruby").chmod(0o755)
+    profile = lab.launch("env", program("ruby"), "--disable-gems", "-e", "puts 1",
+                         env={"PATH": f"{lab.folder}:{os.environ['PATH']}"})
+    assert profile.stdout == "1\n"
+
+
+def test_a_child_that_outlives_it_is_left_no_folder(lab):
+    profile = lab.launch("sh", "-c", "sleep 1 >&- 2>&- & env")
+    assert not re.search(r"/jitprof-\w{6}\b", profile.stdout + profile.messages)
+
+
+def test_rubys_jit_stays_off(lab):
+    profile = lab.launch(optional_runtime("ruby/bin/ruby"), "-e",
+                         f"{RUBY_LOOP}; p RubyVM::YJIT.enabled?")
+    assert profile.stdout == "false\n"
+    [cure] = cures(profile.messages)
+    assert re.search("Ruby is not describing its code.*; .*add --only-dumps", cure)
+
+
+def test_a_runtime_with_no_names_gets_one_cure_for_all_its_processes(lab):
+    subprocess.run([program("erlc"), SOURCES / "hot.erl"], cwd=lab.folder, check=True)
+    once = f"echo 200 | {program('erl')} -noshell -run hot main"
+    messages = lab.launch("sh", "-c", f"{once}; {once}").messages
+    assert len(re.findall("Erlang is not describing its code.*; .*add --only-dumps", messages)) == 1
+
+
+def test_a_runtime_that_is_read_or_has_a_log_gets_none(lab):
+    deno = shutil.copy("/bin/sh", lab.folder / "deno")
+    script = ("echo 1000 1 f >/tmp/perf-$$.map; echo $$; i=0; "
+              "while [ $((i += 1)) -lt 150000 ]; do :; done")
+    profile = lab.launch("sh", "-c", f"{deno} -c '{script}'; node {SOURCES / 'hot.js'} 150")
+    os.unlink(f"/tmp/perf-{profile.stdout.split()[0]}.map")
+    assert "--only-dumps" not in profile.messages and "restart" not in profile.messages
+
+
+@pytest.mark.parametrize("way", ["launch", "attach", "doctor"])
+def test_a_ruby_that_can_never_be_named_gets_one_cure(lab, way):
+    ruby = [program("ruby"), "--disable-gems", "-e"]
+    if b"--yjit-perf" in subprocess.check_output([ruby[0], "--help"]):
+        pytest.skip("optional: needs a Ruby before 3.3 on PATH")
+    endless = "puts 'ready'; STDOUT.flush; loop { 1000.times { } }"
+    if way == "launch":
+        messages = lab.launch(*ruby, RUBY_LOOP).messages
+    elif way == "attach":
+        recording = lab.attach(lab.start(*ruby, endless).pid)
+        recording.expect("Ruby")
+        messages = recording.stop().messages
+    else:
+        findings = run("doctor", "-p", lab.start(*ruby, endless).pid).stdout
+        messages = "\n".join(re.findall("PROBLEM.*", findings))
+    [cure] = cures(messages)
+    assert cure.endswith("can never be named; use Ruby 3.3 or later, built with YJIT")
