@@ -57,13 +57,13 @@ $(SAN)/libjitprof.a: $(filter-out $(SAN)/user/cli/%,$(SAN_OBJECTS))
 $(UNIT_TESTS): %: %.o $(SAN)/libjitprof.a
 	$(CC) $(SAN_FLAGS) -o $@ $^ $(LDLIBS) -lcmocka
 
-COMPARERS := $(addprefix $(BUILD)/compare_,cfi layout names)
+COMPARERS := $(addprefix $(BUILD)/compare_,cfi inlining layout names)
 
 $(COMPARERS) $(addprefix $(BUILD)/compare_,go inference): $(BUILD)/%: tests/e2e/%.c \
 		$(filter-out $(BUILD)/user/cli/%,$(OBJECTS))
 	$(CC) $(BASE_FLAGS) $(CFLAGS) -Wno-unused-parameter -o $@ $^ $(LDLIBS)
 # An optimised one takes as long to link as jitprof does, so only the long runs have it.
-SAN_COMPARERS := $(addprefix $(SAN)/compare_,inference names)
+SAN_COMPARERS := $(addprefix $(SAN)/compare_,inference inlining names)
 $(SAN_COMPARERS): $(SAN)/%: $(SAN)/tests/e2e/%.o $(SAN)/libjitprof.a
 	$(CC) $(SAN_FLAGS) -o $@ $^ $(LDLIBS)
 
@@ -75,7 +75,8 @@ PYTEST := PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -q -rfEs -p no:cacheprov
 WORKERS ?= 2
 
 .PHONY: demo test test-programs test-unit test-e2e test-sanitized test-v8 test-vm test-builds lint lint-machine \
-	test-agent test-cpython test-go test-hotspot test-php test-services test-unwinding other-build
+	test-agent test-cpython test-go test-hotspot test-lateness test-php test-services test-unwinding \
+	other-build
 
 demo:
 	packaging/install-packages build demo
@@ -89,7 +90,7 @@ test:
 	$(PYTEST) -n $(WORKERS) --cases others tests/e2e
 
 test-programs: all $(SAN)/jitprof $(UNIT_TESTS) $(WORKLOADS) $(SAN_COMPARERS) \
-	$(filter-out %/compare_names,$(COMPARERS))
+	$(filter-out %/compare_inlining %/compare_names,$(COMPARERS))
 
 test-unit: $(UNIT_TESTS)
 	set -e; for test in $^; do $$test; done
@@ -135,6 +136,11 @@ test-agent: all $(WORKLOADS)
 	packaging/install-packages build test
 	tests/install-runtimes --jdks
 	JITPROF_JDKS="$(JDKS)" $(PYTEST) -n $(WORKERS) tests/e2e/test_jvm.py
+
+test-lateness: all $(WORKLOADS)
+	packaging/install-packages build test wide
+	set -e; for group in '' --nodes --jdks --pythons; do tests/install-runtimes $$group; done
+	JITPROF_LATENESS=1 $(PYTEST) -n $(WORKERS) -rP tests/e2e/test_lateness.py
 
 test-go: all $(BUILD)/compare_go
 	packaging/install-packages build test wide

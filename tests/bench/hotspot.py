@@ -2,7 +2,8 @@
 
 ASPROF is the path of async-profiler's `asprof`. Both sample one JVM in the same seconds, and
 async-profiler twice as often. Its samples are dealt at random into two profiles, which differ only
-by chance: no second profiler could agree with one of them better than the other does.
+by chance: no second profiler could agree with one of them better than the other does. The JVM has
+-XX:+DebugNonSafepoints, without which neither can know the running method.
 """
 
 import random
@@ -13,7 +14,7 @@ from pathlib import Path
 from statistics import mean, median
 
 from harness import ROOT, SOURCES, Lab, Workload
-from jvm import DEBIANS, JDKS, compile_java, java_of, javac_arguments
+from jvm import DEBIANS, EVERY_POSITION, JDKS, compile_java, java_of, javac_arguments
 from peers import AsyncProfiler, lack
 from tools import Jitprof, fresh_lab, row
 
@@ -59,7 +60,7 @@ def compare(name: str, version: int, arguments: list) -> None:
         row(f"{name}, JDK {version}", cure, "", "", "", "")
         return
     with fresh_lab() as lab:
-        jvm = start(lab, version, arguments)
+        jvm = start(lab, version, [*EVERY_POSITION, *arguments])
         peer = AsyncProfiler(lab, jvm.pid, 2 * FREQUENCY + 11, ["-a"])
         ours = lab.profile(jvm, LENGTH, "-F", FREQUENCY, "--tiers", "--no-enable")
         peer.stop()

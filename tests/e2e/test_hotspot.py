@@ -20,7 +20,7 @@ from jvm import (DEBIANS, EVERY_POSITION, JDKS, compile_java, finish_quietly, ja
 from machine import Machine
 
 LONGER = 6 if JDKS else 1
-COMPARER = ROOT / ("build" if JDKS else "build/sanitized") / "compare_names"
+COMPARERS = ROOT / ("build" if JDKS else "build/sanitized")
 WORK = r"^;java;work/\d+;"
 UNCONFIRMED = r";Interpreter_\[j\];|;\[unknown\];"
 IN_MIX = (r";Inlining\.digest_\[j\];Inlining\$\$Lambda\.applyAsLong_\[j\];Inlining\.round_\[j\]"
@@ -114,6 +114,46 @@ def test_what_c2_inlined_is_the_top_row_with_its_line(lab, java):
 
 
 @pytest.mark.optimised
+@pytest.mark.parametrize("flags", [[], EVERY_POSITION], ids=["flagless", "every-position"])
+def test_an_inlined_method_does_not_get_its_neighbours_time(lab, java, flags):
+    jvm = lab.start(java, "-Xbatch", "-XX:-TieredCompilation", "-Xmx32m", *flags, "Neighbours")
+    profile = lab.profile(jvm, 200 * LONGER, "-F", 1999, "--threads")
+    if flags:
+        assert profile.count("inlined code") == 0
+    else:
+        check_right(profile.count(r";Neighbours\.cheap"), profile.count(WORK), 0.03)
+    running = r";Neighbours\.heavy_" if flags else r";Neighbours\.repeat_\[j\];\[inlined code\];"
+    assert profile.share(running, among=r";Neighbours\.repeat") >= 0.4
+    assert ("-XX:+DebugNonSafepoints" in profile.messages) == (not flags)
+
+
+@pytest.mark.optimised
+@pytest.mark.parametrize("version", [v for v in JDKS or [25] if v >= 11])
+def test_javac_names_few_methods_that_are_not_running(lab, java):
+    """Judged by the positions that the same code has under DebugNonSafepoints."""
+    jvm = lab.start(java, *EVERY_POSITION, *javac_arguments(4000 * LONGER))
+    judge = Recording(lab.spawn(COMPARERS / "compare_inlining", jvm.pid, stderr=subprocess.PIPE))
+    jvm.work(2000 * LONGER)
+    lines = judge.process.communicate(timeout=PATIENCE)[0].decode().splitlines()
+    counts = {name: int(count) for name, count in map(str.split, lines)}
+    total = counts["exact"] + counts["coarse"] + counts["wrong"]
+    print(total, "samples:", ", ".join(f"{n / total:.1%} {name}" for name, n in counts.items()))
+    check_right(counts["wrong"], total, 0.03)
+    assert judge.process.returncode == 0 and counts["exact"] > 0.4 * total > 200
+
+
+@matrix_only
+@pytest.mark.parametrize("version", [v for v in JDKS if v == 11])
+@pytest.mark.parametrize("options", [[], ["--only-dumps"]], ids=["reader", "agent"])
+def test_graals_code_is_not_called_c2(lab, java, options):
+    """Of the JDKs that we test, only 11 comes with Graal."""
+    jvm = lab.start(java, "-XX:+UnlockExperimentalVMOptions", "-XX:+UseJVMCICompiler", "-Xbatch",
+                    "Inlining", 8000)
+    profile = lab.profile(jvm, 500, "--tiers", *options)
+    assert profile.count(r" \[C2\]") == 0 and profile.count(r";Inlining\.\w+ \[Graal\]") > 50
+
+
+@pytest.mark.optimised
 def test_interpreted_methods_have_lines_and_annotations(lab, java):
     jvm = lab.start(java, "-Xint", "Inlining", 0)
     listing = annotate(lab, jvm, 200, "--lines", "--threads", "--symbol", "mix", "-o", "out.folded")
@@ -177,7 +217,8 @@ def test_names_are_those_of_the_agent(lab, java):
                     'echo $$ >pid && exec "$@"', "sh", java, *javac_arguments(0))
     pid = int((lab.folder / "pid").read_text())
     with open(lab.folder / "pairs", "w+", encoding="utf-8") as out:
-        comparer = Recording(lab.spawn(COMPARER, pid, stdout=out, stderr=subprocess.PIPE))
+        comparer = Recording(lab.spawn(COMPARERS / "compare_names", pid, stdout=out,
+                                       stderr=subprocess.PIPE))
         jvm.work(500 * LONGER)
         comparer.process.stdin.close()
         assert comparer.process.wait(PATIENCE) == 0

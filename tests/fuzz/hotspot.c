@@ -61,6 +61,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	CLEANUP(annotator_deinit) struct annotator annotator;
 	struct profile profile;
 
+	/* Its positions are then those of safepoints, so its code is read too. */
+	if (flags & 4)
+		image_put(&scene->image, scene->image.safepoints, 2, 4);
 	profile_init(&profile);
 	profile_sink_init(&stacks, &profile);
 	annotator_init(&annotator, &profile, &scene->resolver.naming, NULL);

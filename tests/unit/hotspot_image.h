@@ -27,6 +27,8 @@ struct image {
 	uint64_t interpreter, stubs, compiled; /* blobs */
 	uint64_t class, main, main_bytecode;
 	uint64_t collections, unloadings;
+	uint64_t safepoints; /* their count: the compiled code has two positions */
+	uint64_t uses_graal;
 };
 
 // clang-format off
@@ -41,7 +43,7 @@ static const struct hotspot_layout image_offsets = {
 	.nmethod_original_pc = 68, .nmethod_deopt = 72, .nmethod_handle_deopt = 80,
 	.nmethod_scopes = 88, .nmethod_metadata = 96, .nmethod_pcs = 100,
 	.nmethod_dependencies = 104, .nmethod_immutable_size = 108, .nmethod_immutable_data = 112,
-	.sizeof_nmethod = 120,
+	.blob_oop_maps = 120, .sizeof_nmethod = 128, .flag_value = 8, .sizeof_flag = 16,
 	.pc_scope = 4, .sizeof_pc = 8,
 	.constant_size = 8, .constant_flags = 12, .constant_code_size = 14, .constant_name = 16,
 	.constant_signature = 18, .sizeof_constant = 24,
@@ -178,6 +180,8 @@ static inline void image_add_compiled(struct image *image, uint64_t map)
 	uint64_t blob = image->compiled = image_add_blob(image, map, 2, "nmethod");
 
 	memset(image->bytes + (blob + IMAGE_BLOB_CODE - IMAGE_START), 0x90, 96); /* nop */
+	image->safepoints = IMAGE_WORDS(image, 1);
+	image_put(image, blob + at->blob_oop_maps, image->safepoints, WORD_SIZE);
 	image_put(image, blob + at->blob_frame_size, IMAGE_FRAME_SIZE / WORD_SIZE, 4);
 	image_put(image, blob + at->nmethod_method, outer, WORD_SIZE);
 	image_put(image, blob + at->nmethod_id, 7, 4);
@@ -221,6 +225,18 @@ static inline void image_add_counters(struct image *image)
 	image->layout.counters_top = IMAGE_WORDS(image, entry + 56);
 	image->collections = IMAGE_WORDS(image, 0);
 	image->layout.java_heap = IMAGE_WORDS(image, image->collections);
+}
+
+static inline void image_add_flags(struct image *image)
+{
+	uint64_t name = image_add_text(image, "UseJVMCICompiler");
+
+	image->uses_graal = IMAGE_WORDS(image, 0);
+
+	uint64_t flags = IMAGE_WORDS(image, 0, 0, name, image->uses_graal);
+
+	image->layout.flags = IMAGE_WORDS(image, flags);
+	image->layout.flag_count = IMAGE_WORDS(image, 2);
 }
 
 /* An entry has a type's name, a field's name, and one column for any number. */
@@ -275,6 +291,7 @@ static inline void image_init(struct image *image, unsigned release)
 	image_add_compiled(image, map);
 	image->main = image_add_method(image, "main", 1);
 	image_add_counters(image);
+	image_add_flags(image);
 	image->objects_end = image->top;
 	image_add_tables(image);
 }

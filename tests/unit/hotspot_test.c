@@ -1,7 +1,6 @@
 /* The HotSpot reader, on a made-up JVM: the moments and the faults that a real one seldom has. */
 #include <stdio.h>
 
-#include "arch/hotspot_rules.h"
 #include "hotspot_scene.h"
 #include "unit.h"
 
@@ -202,17 +201,57 @@ static void a_stack_ends_at_the_return_barrier(void **state)
 	scene_destroy(scene);
 }
 
-TEST(a_long_outer_loop_does_not_hide_a_short_one)
+/* Makes the scene's two positions those of safepoints: Shop.inner's at 40, and Shop.outer's at 80.
+ */
+static void assert_between_safepoints(const char *code, size_t size, const char *expected)
 {
-	/* jne 67 bytes back; jl 200 bytes back; ret */
-	static const uint8_t code[] = { 0x75, 0xbb, 0x0f, 0x8c, 0x30, 0xff, 0xff, 0xff, 0xc3 };
+	struct scene *scene = create(21);
+	uint64_t start = scene->image.compiled + IMAGE_BLOB_CODE;
 
-	assert_int_equal(hotspot_find_loop(cursor_over(code, sizeof(code)), 128), 67);
-	assert_int_equal(hotspot_find_loop(cursor_over(code, sizeof(code)), 256), 200);
+	image_put(&scene->image, scene->image.safepoints, 2, 4);
+	image_copy(&scene->image, start + IMAGE_INLINED_END, code, size);
+	scene->sample->registers[REG_PC] = start + 20;
+	assert_stack(scene, promptly(scene), expected);
+	scene_destroy(scene);
 }
 
-RUN(T(a_long_outer_loop_does_not_hide_a_short_one),
-    T(each_release_has_inlined_and_interpreted_lines),
+#define POLL "\x85\x00" /* test [rax], eax */
+
+TEST(code_that_only_leads_to_an_inlined_method_is_not_in_it)
+{
+	assert_between_safepoints(POLL, 2, "[inlined code] a.Shop.outer a.Shop.main call_stub ");
+}
+
+TEST(a_loop_is_in_the_method_that_has_its_poll)
+{
+	assert_between_safepoints(POLL "\x75\xe4", 4, WHOLE); /* jne to 16 */
+}
+
+TEST(a_loop_around_that_loop_is_not)
+{
+	assert_between_safepoints(POLL "\x75\xf2\x75\xe2", 6, /* jne to 30; jne to 16 */
+				  "[inlined code] a.Shop.outer a.Shop.main call_stub ");
+}
+
+TEST(the_top_tier_is_called_after_its_compiler)
+{
+	for (int uses_graal = 0; uses_graal < 2; uses_graal++) {
+		struct scene *scene = create(21);
+
+		image_put(&scene->image, scene->image.uses_graal, (uint64_t)uses_graal, 1);
+
+		struct resolved_sample sample = scene_resolve(scene, promptly(scene));
+
+		assert_string_equal(
+			profile_name(&sample.names->entries, sample.functions[1].name.tier),
+			uses_graal ? "Graal" : "C2");
+		scene_destroy(scene);
+	}
+}
+
+RUN(T(code_that_only_leads_to_an_inlined_method_is_not_in_it),
+    T(a_loop_is_in_the_method_that_has_its_poll), T(a_loop_around_that_loop_is_not),
+    T(the_top_tier_is_called_after_its_compiler), T(each_release_has_inlined_and_interpreted_lines),
     T(what_may_be_newer_than_the_sample_is_unnamed), T(the_sweeper_of_a_small_cache_counts_as_busy),
     T(a_class_in_the_place_of_another_has_its_own_name),
     T(code_that_is_replaced_as_it_is_read_is_unnamed),

@@ -67,6 +67,25 @@ static ptrdiff_t size_of(struct tables *tables, const char *type)
 	return 0;
 }
 
+/* `tables` is a copy, since JDK 8 has neither these fields nor Graal. */
+static bool uses_graal(struct tables tables)
+{
+	const char *const *flags = address_of(&tables, "JVMFlag", "flags");
+	const size_t *count = address_of(&tables, "JVMFlag", "numFlags");
+	ptrdiff_t name = offset_of(&tables, "JVMFlag", "_name");
+	ptrdiff_t value = offset_of(&tables, "JVMFlag", "_addr");
+	size_t size = (size_t)size_of(&tables, "JVMFlag");
+
+	for (size_t i = 0; !tables.failed && i < *count; i++) {
+		const char *flag = *flags + i * size;
+
+		if (FIELD(char *, flag, name) &&
+		    !strcmp(FIELD(char *, flag, name), "UseJVMCICompiler"))
+			return *FIELD(bool *, flag, value);
+	}
+	return false;
+}
+
 void code_cache_init(struct code_cache *cache, const void *in_jvm)
 {
 	struct tables tables = { 0 };
@@ -96,6 +115,7 @@ void code_cache_init(struct code_cache *cache, const void *in_jvm)
 		.block_size = size_of(&tables, "HeapBlock"),
 		.blob_frame_size = offset_of(&tables, "CodeBlob", "_frame_size"),
 		.method_level = offset_of(&tables, "nmethod", "_comp_level"),
+		.top_tier = uses_graal(tables) ? "Graal" : "C2",
 	};
 	cache->is_known = !tables.failed;
 	dlclose(tables.jvm);
@@ -136,7 +156,7 @@ static const char *find_blob(const struct code_cache *cache, const char *code)
 
 struct blob code_cache_find(const struct code_cache *cache, const void *code, bool is_method)
 {
-	static const char *const tiers[] = { "native", "C1", "C1", "C1", "C2" };
+	const char *const tiers[] = { "native", "C1", "C1", "C1", cache->top_tier };
 	const char *found = find_blob(cache, code);
 	struct blob blob = { 0 };
 

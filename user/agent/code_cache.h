@@ -26,6 +26,7 @@ struct code_cache {
 	ptrdiff_t block_size;
 	ptrdiff_t blob_frame_size;
 	ptrdiff_t method_level;
+	const char *top_tier;
 };
 
 struct blob {

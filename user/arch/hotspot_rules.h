@@ -49,11 +49,5 @@ bool hotspot_guess_entering(struct cfi_rule *rule, unsigned release, const struc
 /* For code that may have pushed a few words on top of `frame_size` bytes, which may be 0. */
 bool hotspot_guess_pushed(struct cfi_rule *rule, uint32_t frame_size, unsigned attempt);
 
-/*
- * Looks in `code` for the jump that closes a loop around its first instruction. Returns how many
- * bytes before that instruction the widest such loop starts, up to `longest`; or 0.
- */
-uint32_t hotspot_find_loop(struct cursor code, uint32_t longest);
-
 /* Whether `code` starts with a safepoint poll. */
 bool hotspot_is_poll(struct cursor code);

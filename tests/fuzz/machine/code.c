@@ -68,7 +68,6 @@ static void read_as_hotspots(struct cursor code, uint32_t frame_size, uint32_t p
 	hotspot_rule_leaving(&rule, code);
 	hotspot_count_popped(code);
 	hotspot_is_poll(code);
-	CHECK(hotspot_find_loop(code, frame_size) <= frame_size);
 	CHECK(hotspot_find_frame_record(code) <= cursor_left(&code));
 	hotspot_describe_compiled(&(struct cfi_writer){ discard }, code.at, cursor_left(&code),
 				  frame_size);

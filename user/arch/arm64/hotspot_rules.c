@@ -202,21 +202,6 @@ bool hotspot_guess_pushed(struct cfi_rule *rule, uint32_t frame_size, unsigned a
 	return attempt <= 2 + MOST_PUSHES;
 }
 
-uint32_t hotspot_find_loop(struct cursor code, uint32_t longest)
-{
-	struct arm64_instruction in = { 0 };
-	int64_t earliest = 0;
-
-	for (int64_t offset = 0; in.operation < ARM64_CALL; offset += ARM64_INSTRUCTION_SIZE) {
-		in = arm64_take(&code);
-		if ((in.operation == ARM64_BRANCH ||
-		     (in.operation == ARM64_JUMP && in.base == ARM64_NONE)) &&
-		    offset + in.immediate >= -(int64_t)longest)
-			earliest = MIN(earliest, offset + in.immediate);
-	}
-	return (uint32_t)-earliest;
-}
-
 /* `ldr wzr, [...]`, which reads a page that the JVM protects when it wants threads to stop. */
 bool hotspot_is_poll(struct cursor code)
 {

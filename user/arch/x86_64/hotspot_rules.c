@@ -294,28 +294,6 @@ bool hotspot_guess_pushed(struct cfi_rule *rule, uint32_t frame_size, unsigned a
 	return attempt <= 3 + MOST_PUSHES;
 }
 
-static bool is_conditional_jump(const struct x86_instruction *in)
-{
-	return (in->opcode & 0xf0) == (in->map == X86_MAP_PLAIN ? 0x70 : 0x80) &&
-	       in->map <= X86_MAP_0F && !in->is_vector;
-}
-
-uint32_t hotspot_find_loop(struct cursor code, uint32_t longest)
-{
-	const uint8_t *start = code.at;
-	struct x86_instruction instruction;
-	int64_t earliest = 0;
-
-	for (enum effect effect = EFFECT_OTHER; effect < EFFECT_JUMP;) {
-		effect = step(&code, &instruction);
-		if ((effect == EFFECT_JUMP ||
-		     (effect < EFFECT_JUMP && is_conditional_jump(&instruction))) &&
-		    code.at - start + instruction.immediate >= -(int64_t)longest)
-			earliest = MIN(earliest, code.at - start + instruction.immediate);
-	}
-	return (uint32_t)-earliest;
-}
-
 /* `test eax, [...]`, which reads a page that the JVM protects when it wants threads to stop. */
 bool hotspot_is_poll(struct cursor code)
 {

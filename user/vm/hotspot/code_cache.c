@@ -59,6 +59,8 @@ void hotspot_code_cache_clear(struct hotspot_code_cache *cache)
 {
 	for (size_t i = 0; i < cache->all.count; i++) {
 		hotspot_scopes_deinit(&cache->all.items[i]->scopes);
+		hotspot_flow_deinit(&cache->all.items[i]->flow);
+		free(cache->all.items[i]->places);
 		free(cache->all.items[i]);
 	}
 	array_free(&cache->all);
@@ -180,7 +182,7 @@ static bool read_blob(struct hotspot_jvm *jvm, struct hotspot_blob *blob, uint64
 	       (blob->kind != BLOB_METHOD || read_method_fields(jvm, blob, &header));
 }
 
-static bool is_still_there(struct hotspot_jvm *jvm, const struct hotspot_blob *blob)
+bool hotspot_blob_is_still_there(struct hotspot_jvm *jvm, const struct hotspot_blob *blob)
 {
 	const struct hotspot_layout *layout = &jvm->layout;
 	struct hotspot_object header;
@@ -220,7 +222,8 @@ static struct hotspot_blob *add_blob(struct hotspot_code_cache *cache, uint64_t 
 	struct hotspot_blob found = { .address = block + jvm->layout.sizeof_block };
 
 	/* Code that was replaced meanwhile would have its own id, and its successor's scopes. */
-	if (!block || !read_blob(jvm, &found, address) || !is_still_there(jvm, &found)) {
+	if (!block || !read_blob(jvm, &found, address) ||
+	    !hotspot_blob_is_still_there(jvm, &found)) {
 		hotspot_scopes_deinit(&found.scopes);
 		return NULL;
 	}
@@ -264,7 +267,7 @@ struct hotspot_blob *hotspot_blob_find(struct hotspot_code_cache *cache, uint64_
 	if (blob->kind == BLOB_INTERPRETER ||
 	    hotspot_has_lasted(cache->lifetimes, &blob->sighting, true))
 		return blob;
-	if (!is_still_there(cache->lifetimes->jvm, blob)) {
+	if (!hotspot_blob_is_still_there(cache->lifetimes->jvm, blob)) {
 		hotspot_note_freed_code(cache->lifetimes);
 		return add_blob(cache, address);
 	}

@@ -1,8 +1,8 @@
 /* The JVM's generated code, by address. A piece of it, with its header, is called a blob. */
 #pragma once
 
+#include "vm/hotspot/flow.h"
 #include "vm/hotspot/lifetimes.h"
-#include "vm/hotspot/scopes.h"
 
 #define HOTSPOT_HEAPS_MAX 4
 
@@ -11,6 +11,15 @@ enum hotspot_blob_kind {
 	BLOB_INTERPRETER,
 	BLOB_ADAPTER, /* between interpreted and compiled code */
 	BLOB_STUBS,
+};
+
+/* The calls that are certainly under way somewhere in a compiled method; see places.h. */
+struct hotspot_place {
+	uint32_t scope;	   /* the innermost; 0 for the method that was compiled */
+	uint32_t bytecode; /* in that, one that is on the right line */
+	bool has_line;
+	bool hides_inlined; /* further calls may be under way */
+	bool is_settled;
 };
 
 struct hotspot_blob {
@@ -33,6 +42,8 @@ struct hotspot_blob {
 	uint64_t deopt_handlers[2];  /* a frame that is to be deoptimised returns to one */
 	uint32_t original_pc_offset; /* and has its true return address there */
 	struct hotspot_scopes scopes;
+	struct hotspot_flow flow;     /* empty until it is needed */
+	struct hotspot_place *places; /* for each block of that */
 };
 
 struct hotspot_code_heap {
@@ -60,6 +71,9 @@ bool hotspot_code_cache_holds(const struct hotspot_code_cache *cache, uint64_t a
 
 /* The blob whose code is at the address, or NULL. It may be newer than the sample. */
 struct hotspot_blob *hotspot_blob_find(struct hotspot_code_cache *cache, uint64_t address);
+
+/* Reads its header again. */
+bool hotspot_blob_is_still_there(struct hotspot_jvm *jvm, const struct hotspot_blob *blob);
 
 static inline bool hotspot_blob_is_deopt_handler(const struct hotspot_blob *blob, uint64_t pc)
 {

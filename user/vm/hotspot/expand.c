@@ -1,8 +1,8 @@
 /* From one physical frame to the Java calls that it stands for. */
 #include "arch/hotspot_rules.h"
+#include "vm/hotspot/places.h"
 #include "vm/hotspot/process.h"
 
-#define LONGEST_LOOP 128
 /* The one stub that is known without libjvm's symbols. No serial gets this far. */
 #define CALL_STUB_ID UINT64_MAX
 
@@ -86,58 +86,32 @@ static bool expand_interpreted(struct hotspot_process *hotspot, const struct phy
 	return true;
 }
 
-/*
- * Interrupted code goes by the next position. But the compiler may put a loop's poll before its
- * body, and the next position then belongs to whatever follows the loop. Only a short loop is
- * likely to be all of the poll's method.
- */
-static size_t find_loop_poll(struct hotspot_process *hotspot, const struct hotspot_blob *blob,
-			     uint32_t offset, size_t next)
+static struct hotspot_place find_place(struct hotspot_process *hotspot, struct hotspot_blob *blob,
+				       const struct physical_frame *frame, uint32_t offset)
 {
-	const struct hotspot_position *positions = blob->scopes.positions.items;
-	uint32_t end =
-		next < blob->scopes.positions.count ? positions[next].offset : blob->code_size;
-	uint8_t code[LONGEST_LOOP];
-
-	if (!next || end <= offset || offset - positions[next - 1].offset > LONGEST_LOOP)
-		return next;
-
-	uint32_t poll = positions[next - 1].offset;
-	struct cursor rest = cursor_over(code, vm_read_some(&hotspot->jvm.memory, blob->code + poll,
-							    code, MIN(end - poll, sizeof(code))));
-
-	if (!hotspot_is_poll(rest) || !cursor_take(&rest, offset - poll))
-		return next;
-
-	return hotspot_find_loop(rest, LONGEST_LOOP) >= offset - poll ? next - 1 : next;
-}
-
-/* Gives 0 where only the method that was compiled is under way. */
-static uint32_t find_scope(struct hotspot_process *hotspot, const struct hotspot_blob *blob,
-			   const struct physical_frame *frame, uint32_t offset)
-{
-	size_t index = hotspot_scopes_search(&blob->scopes, offset);
-
 	/* A prologue can end with a call, to the entry barrier. */
 	if (offset < blob->prologue_size + frame->where.is_return)
-		return 0;
-	if (!frame->where.is_return) {
-		if (frame->cfa && frame->cfa - frame->sp < blob->frame_size)
-			return 0;
-		index = find_loop_poll(hotspot, blob, offset, index);
-	}
-	return index < blob->scopes.positions.count ? blob->scopes.positions.items[index].scope : 0;
+		return (struct hotspot_place){ .has_line = true };
+	if (!frame->where.is_return && frame->cfa && frame->cfa - frame->sp < blob->frame_size)
+		return (struct hotspot_place){ 0 };
+	return hotspot_place_find(&hotspot->methods, blob, offset, frame->where.is_return);
 }
 
-static const char *tier_of(const struct hotspot_blob *blob)
+static const char *tier_of(struct hotspot_process *hotspot, const struct hotspot_blob *blob)
 {
-	return !blob->level ? "native" : blob->level < 4 ? "C1" : "C2";
+	if (blob->level < 4)
+		return blob->level ? "C1" : "native";
+	if (!hotspot->top_tier)
+		hotspot->top_tier =
+			hotspot_is_flag_on(&hotspot->jvm, "UseJVMCICompiler") ? "Graal" : "C2";
+	return hotspot->top_tier;
 }
 
 static bool add_scopes(struct hotspot_process *hotspot, const struct hotspot_blob *blob,
-		       uint32_t number, struct vm_expansion *out)
+		       struct hotspot_place place, struct vm_expansion *out)
 {
 	struct hotspot_scope scope = { .method = blob->method };
+	uint32_t number = place.scope;
 
 	do {
 		if (number && !hotspot_scopes_decode(&blob->scopes, &hotspot->jvm, number, &scope))
@@ -148,10 +122,15 @@ static bool add_scopes(struct hotspot_process *hotspot, const struct hotspot_blo
 
 		if (!method)
 			return false;
-		add_call(hotspot, out, method, scope.bytecode,
-			 scope.caller ? "inlined" : tier_of(blob));
+		add_call(hotspot, out, method, out->count ? scope.bytecode : place.bytecode,
+			 scope.caller ? "inlined" : tier_of(hotspot, blob));
 		number = scope.caller;
 	} while (number && out->count < out->room);
+	out->frames->hides_inlined = place.hides_inlined;
+	if (!place.has_line) {
+		out->frames->file = NULL;
+		out->frames->line = 0;
+	}
 	out->is_cut = number;
 	return true;
 }
@@ -170,7 +149,7 @@ static bool expand_compiled(struct hotspot_process *hotspot, struct hotspot_blob
 
 	uint32_t offset = (uint32_t)(pc - blob->code);
 
-	if (!add_scopes(hotspot, blob, find_scope(hotspot, blob, frame, offset), out))
+	if (!add_scopes(hotspot, blob, find_place(hotspot, blob, frame, offset), out))
 		return false;
 	out->code_frames = out->is_cut ? 0 : out->count;
 	out->code = (struct vm_code){ .id = blob->id,

@@ -1,5 +1,8 @@
 #include "vm/hotspot/jvm.h"
 
+#include "base/cleanup.h"
+
+#define MOST_FLAGS 2048
 #define LONGEST_SYMBOL 4096
 /* Most symbols come whole with their length, in one read. */
 #define USUAL_SYMBOL 256
@@ -69,6 +72,27 @@ char *hotspot_read_symbol(struct hotspot_jvm *jvm, uint64_t address)
 	}
 	join_surrogates(text);
 	return text;
+}
+
+bool hotspot_is_flag_on(struct hotspot_jvm *jvm, const char *name)
+{
+	const struct hotspot_layout *layout = &jvm->layout;
+	uint64_t count = vm_read_word(&jvm->memory, layout->flag_count);
+	size_t size = MIN(count, MOST_FLAGS) * layout->sizeof_flag;
+	AUTO_FREE uint8_t *flags =
+		vm_read_copy(&jvm->memory, vm_read_word(&jvm->memory, layout->flags), size);
+	struct hotspot_object flag = { 0 };
+	char found[64];
+
+	for (size_t at = 0; flags && at < size; at += layout->sizeof_flag) {
+		memcpy(flag.bytes, flags + at, layout->sizeof_flag);
+		hotspot_read_text(jvm, hotspot_field(&flag, layout->flag_name, WORD_SIZE), found,
+				  sizeof(found));
+		if (!strcmp(found, name))
+			return hotspot_read_number(
+				jvm, hotspot_field(&flag, layout->flag_value, WORD_SIZE), 1);
+	}
+	return false;
 }
 
 /* Up to five digits in base 64, the lowest first. A byte of 192 or more says that more follow. */

@@ -37,5 +37,8 @@ void hotspot_read_text(struct hotspot_jvm *jvm, uint64_t address, char *out, siz
 /* A Symbol's text in UTF-8, or NULL. The caller frees it. */
 char *hotspot_read_symbol(struct hotspot_jvm *jvm, uint64_t address);
 
+/* Whether the JVM has a boolean -XX flag of that name, and it is on. This takes many reads. */
+bool hotspot_is_flag_on(struct hotspot_jvm *jvm, const char *name);
+
 /* A number in HotSpot's own variable-length code. */
 uint32_t hotspot_next_number(const struct hotspot_jvm *jvm, struct cursor *stream);

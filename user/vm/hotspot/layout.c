@@ -18,6 +18,12 @@ static const struct hotspot_field fields[] = {
 	{ "PerfMemory", "_top", IN(counters_top), ANY },
 	{ "CollectedHeap", "_total_collections", IN(heap_collections), ANY },
 
+	{ "JVMFlag", "flags", IN(flags), SINCE(11) },
+	{ "JVMFlag", "numFlags", IN(flag_count), SINCE(11) },
+	{ "JVMFlag", "_name", IN(flag_name), SINCE(11) },
+	{ "JVMFlag", "_addr", IN(flag_value), SINCE(11) },
+	{ "JVMFlag", NULL, IN(sizeof_flag), SINCE(11) },
+
 	{ "CodeCache", "_heap", IN(code_heaps), UNTIL(8) },
 	{ "CodeCache", "_heaps", IN(code_heaps), SINCE(11) },
 	{ "GenericGrowableArray", "_len", IN(array_length), UNTIL(11) },
@@ -39,6 +45,9 @@ static const struct hotspot_field fields[] = {
 	{ "CodeBlob", "_code_begin", IN(blob_code), 11, 21 },
 	{ "CodeBlob", "_code_offset", IN(blob_code), SINCE(25) },
 	{ "CodeBlob", "_data_offset", IN(blob_data), ANY },
+	{ "CodeBlob", "_oop_maps", IN(blob_oop_maps), ANY },
+	{ "OopMapSet", "_om_count", IN(oop_map_count), UNTIL(8) },
+	{ "ImmutableOopMapSet", "_count", IN(oop_map_count), SINCE(11) },
 	{ "CodeBlob", "_mutable_data", IN(blob_mutable_data), SINCE(25) },
 	{ "CodeBlob", "_mutable_data_size", IN(blob_mutable_size), SINCE(25) },
 	{ "CodeBlob", "_relocation_size", IN(blob_relocation_size), SINCE(25) },

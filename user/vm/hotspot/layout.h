@@ -21,6 +21,7 @@ struct hotspot_layout {
 	uint64_t call_stub_return;
 	uint64_t java_heap;
 	uint64_t counters_start, counters_top;
+	uint64_t flags, flag_count;
 
 	/* Offsets and sizes. */
 	uint64_t array_length, array_data;
@@ -28,6 +29,7 @@ struct hotspot_layout {
 	uint64_t space_start, space_end;
 	uint64_t block_used, sizeof_block;
 	uint64_t blob_name, blob_size, blob_frame_size, blob_frame_complete, blob_code, blob_data;
+	uint64_t blob_oop_maps, oop_map_count;
 	uint64_t blob_mutable_data, blob_mutable_size, blob_relocation_size;
 	uint64_t nmethod_method, nmethod_id, nmethod_level, nmethod_stubs, nmethod_original_pc;
 	uint64_t nmethod_deopt, nmethod_handle_deopt;
@@ -43,6 +45,7 @@ struct hotspot_layout {
 	uint64_t queue_buffer, queue_end;
 	uint64_t codelet_size, codelet_description;
 	uint64_t heap_collections;
+	uint64_t flag_name, flag_value, sizeof_flag;
 };
 
 enum hotspot_layout_state {

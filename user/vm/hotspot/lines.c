@@ -1,4 +1,5 @@
 /* The lines of a whole piece of code, for annotating it. */
+#include "vm/hotspot/places.h"
 #include "vm/hotspot/process.h"
 
 static void list_interpreted(const struct hotspot_method *method, vm_line_visitor *visitor,
@@ -11,28 +12,34 @@ static void list_interpreted(const struct hotspot_method *method, vm_line_visito
 			context);
 }
 
-static void list_compiled(struct hotspot_process *hotspot, const struct hotspot_scopes *scopes,
+static struct vm_line line_of(struct hotspot_process *hotspot, const struct hotspot_blob *blob,
+			      uint32_t offset, struct hotspot_place place)
+{
+	struct hotspot_scope scope = { .method = blob->method };
+	const struct hotspot_method *method =
+		place.has_line &&
+				(!place.scope || hotspot_scopes_decode(&blob->scopes, &hotspot->jvm,
+								       place.scope, &scope))
+			? hotspot_method_find(&hotspot->methods, scope.method)
+			: NULL;
+
+	if (!method || !method->file)
+		return (struct vm_line){ .offset = offset, .file = "" };
+	return (struct vm_line){ .offset = offset,
+				 .number = hotspot_method_line(method, place.bytecode),
+				 .file = method->file };
+}
+
+static void list_compiled(struct hotspot_process *hotspot, struct hotspot_blob *blob,
 			  vm_line_visitor *visitor, void *context)
 {
-	uint32_t offset = 0;
+	for (uint32_t offset = 0, end; offset < blob->code_size; offset = end) {
+		struct vm_line line =
+			line_of(hotspot, blob, offset,
+				hotspot_place_from(&hotspot->methods, blob, offset, &end));
 
-	for (size_t i = 0; i < scopes->positions.count; i++) {
-		const struct hotspot_position *position = &scopes->positions.items[i];
-		struct vm_line line = { .offset = offset, .file = "" };
-		struct hotspot_scope scope;
-		const struct hotspot_method *method =
-			hotspot_scopes_decode(scopes, &hotspot->jvm, position->scope, &scope)
-				? hotspot_method_find(&hotspot->methods, scope.method)
-				: NULL;
-
-		if (method && method->file) {
-			line.file = method->file;
-			line.number = hotspot_method_line(method, scope.bytecode);
-		}
 		visitor(&line, context);
-		offset = position->offset;
 	}
-	visitor(&(struct vm_line){ .offset = offset, .file = "" }, context);
 }
 
 void hotspot_list_lines(struct vm *vm, const struct vm_code *code, vm_line_visitor *visitor,
@@ -42,6 +49,5 @@ void hotspot_list_lines(struct vm *vm, const struct vm_code *code, vm_line_visit
 		list_interpreted(code->source, visitor, context);
 	else
 		list_compiled(CONTAINER_OF(vm, struct hotspot_process, vm),
-			      &((const struct hotspot_blob *)code->source)->scopes, visitor,
-			      context);
+			      (struct hotspot_blob *)code->source, visitor, context);
 }

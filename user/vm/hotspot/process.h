@@ -24,6 +24,7 @@ struct hotspot_process {
 	struct hotspot_methods methods;
 	struct hotspot_routines entries;
 	struct hotspot_routines stubs;
+	const char *top_tier;	   /* NULL until it is needed */
 	uint64_t call_stub_return; /* where Java returns to native code */
 
 	/* The sample that is being resolved. */

@@ -81,6 +81,11 @@ bool hotspot_scopes_read(struct hotspot_scopes *scopes, struct hotspot_jvm *jvm,
 		*array_add(&scopes->positions) = position;
 		last = position.offset;
 	}
+	/* Each safepoint has a map of its references, and no other position has one. */
+	uint64_t maps = hotspot_field(header, layout->blob_oop_maps, WORD_SIZE);
+	uint64_t safepoints = hotspot_read_number(jvm, maps + layout->oop_map_count, 4);
+
+	scopes->is_detailed = (safepoints || !maps) && scopes->positions.count > safepoints;
 	jvm->bytes += scopes->stream_size + scopes->metadata_count * WORD_SIZE +
 		      scopes->positions.capacity * sizeof(*scopes->positions.items);
 	return true;

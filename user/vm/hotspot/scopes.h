@@ -16,6 +16,7 @@ struct hotspot_position {
 /* A zeroed one is empty. */
 struct hotspot_scopes {
 	ARRAY(struct hotspot_position) positions; /* by offset */
+	bool is_detailed;			  /* some positions are not at safepoints */
 	uint8_t *stream;
 	size_t stream_size;
 	uint64_t *metadata; /* which the stream refers to by number */
