@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILT, JITPROF, NOBODY, ROOT, SOURCES, await_true, program, run
+from harness import BUILT, JITPROF, NOBODY, PATIENCE, ROOT, SOURCES, await_true, program, run
 from pyroscope import Pyroscope
 from windows import window_files
 
@@ -71,10 +71,12 @@ def test_a_directory_like_the_services_shares_its_windows_with_its_group(lab):
 def test_a_dump_is_closed_to_others_unless_the_user_asked_for_it(lab, flags, mode):
     for name in ("control.js", "kinds.js"):
         shutil.copy(SOURCES / name, lab.folder)
-    lab.start(JITPROF, "--only-dumps", "--interval", 0.1, "--out-dir", "windows", "--",
-              program("node"), *flags, "kinds.js", umask=0o022)
+    launched = lab.start(JITPROF, "--only-dumps", "--interval", 0.1, "--out-dir", "windows", "--",
+                         program("node"), *flags, "kinds.js", umask=0o022)
     # Further windows show that jitprof has been round its loop since.
     seen = len(window_files(lab.folder / "windows"))
     await_true(lambda: len(window_files(lab.folder / "windows")) > seen + 3)
     [dump] = lab.folder.glob("jit-*.dump")
-    assert rights(dump)[0] == mode
+    found = rights(dump)[0]
+    launched.process.communicate(timeout=PATIENCE)
+    assert found == mode

@@ -207,8 +207,10 @@ def test_a_map_is_used_after_the_same_build_is_deployed_again(lab):
     install(lab, mapped_build)
     workload = start(lab, program("node"), "-e", NODE)
     rewrite(lab.folder, mapped_build("charge"))
+    let_time_pass(lab, 0)
+    (lab.folder / "current/shop.ts").touch()
     listing, changed = observe(lab, workload)
-    assert "== charge shop.ts:1" in listing and not changed
+    assert "== charge shop.ts:1" in listing and "the source of charge" in listing and not changed
 
 
 def test_a_file_that_was_transpiled_as_it_was_loaded_is_shown_only_through_its_map(lab):

@@ -153,7 +153,7 @@ struct v8_place v8_script_locate(const struct v8_script *script, uint32_t offset
 		return (struct v8_place){ .path = origin.source->path,
 					  .text = sourcemap_source_line(origin.source,
 									origin.position.line),
-					  .proof.since = script->map_written,
+					  .proof.since = script->built,
 					  .line = origin.position.line + 1,
 					  .column = origin.position.column + 1,
 					  .is_mapped = true };

@@ -12,7 +12,7 @@ struct v8_script {
 	ARRAY(uint32_t) line_starts;
 	uint64_t digest;       /* of its text, as in struct source_proof */
 	struct sourcemap *map; /* or NULL */
-	uint64_t map_written;  /* since 1970, if that was after the program started */
+	uint64_t built;	       /* by when, since 1970; 0 if that was before the program started */
 	bool is_transpiled;    /* as it was loaded, so the file of its name has other lines */
 };
 

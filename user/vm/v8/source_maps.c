@@ -84,7 +84,7 @@ static bool read_file(struct source_path path, struct sourcemap_link *link,
 				  "%s has changed since process %d started, and may be of another "
 				  "build; restart the process",
 				  link->base, path.proc->pid);
-	script->map_written = is_late ? file.changed : 0;
+	script->built = is_late ? file.changed + ONE_BUILD : 0;
 	link->size = file.size;
 	link->bytes = file.text;
 	file.text = NULL;
@@ -99,7 +99,7 @@ static bool may_show_inline_sources(struct source_path path, struct v8_script *s
 {
 	struct script_on_disk disk = find_on_disk(path, script);
 
-	script->map_written = disk.is_same && disk.is_newer ? disk.written : 0;
+	script->built = disk.is_same && disk.is_newer ? disk.written + ONE_BUILD : 0;
 	script->is_transpiled = !disk.is_same && !disk.is_newer;
 	return !script->is_transpiled;
 }
