@@ -4,10 +4,10 @@ public class Neighbours {
     static volatile long sink = 1;
 
     static long heavy(long t) {
-        t = t / (3 + (t & 7)) + t * 31;
-        t = t / (5 + (t & 7)) + t * 31;
-        t = t / (7 + (t & 7)) + t * 31;
-        return t / (9 + (t & 7)) + t * 31;
+        for (int i = 0; i < 12; i++) {
+            t = t / (i + 3 + (t & 7)) + t * 31;
+        }
+        return t;
     }
 
     static void cheap(long t) {
