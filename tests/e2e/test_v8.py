@@ -148,6 +148,8 @@ def test_what_maglev_inlined_is_named_or_marked(lab, version):
     workload = lab.start(node, "--no-turbofan", SOURCES / "inlining.js")
     profile = lab.profile(workload, 200 * LONGER, "-F", 1999, "--tiers")
     assert profile.share(r";mix inlining.js|;\[inlined code\];", among=r"\[maglev\]") >= 0.7
+    called = profile.count(";Builtin:MathImul")
+    assert profile.count(r";mix inlining.js[^;]*;Builtin:MathImul") >= 0.9 * called > 10
 
 
 @pytest.mark.exhaustive("system")

@@ -53,6 +53,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	/* A full allowance takes a second under the sanitizers. */
 	CONTAINER_OF(scene->vm, struct v8_process, vm)->heap.memory.allowance = 0;
+	if (flags & 16 && version->has_maglev_deopts)
+		scene_use_maglev(scene, 16);
 	if (flags & 8)
 		scene_drop_capture(scene);
 	profile_init(&profile);

@@ -297,6 +297,25 @@ static inline struct scene *scene_create(const struct v8_layout *version, struct
 	return scene;
 }
 
+/* Makes the optimised code Maglev's, with a position only for the call that returns to `pc`. */
+static inline void scene_use_maglev(struct scene *scene, uint8_t pc)
+{
+	/* From the end: a script offset of 81, the first inlining, a reason, and the number 0. */
+	static const uint8_t relocations[] = { 0, 0, 0, 0,  0, 83, 9, 0,  79, 0, 0,
+					       0, 0, 0, 75, 0, 0,  0, 81, 4,  71 };
+	const uint32_t safepoints[] = { 0, 1, 1 | 1 << 4 | 1 << 7, 0, pc | 1 << 8 };
+	struct fake_heap *heap = &scene->heap;
+	const struct v8_layout *layout = &heap->layout;
+	uint64_t start = scene->stack[2][SCENE_FRAME_WORDS - 1] - 16;
+
+	put_int(heap, scene->optimised, layout->code_flags, layout->baseline_kind + 1);
+	put_int(heap, scene->optimised, layout->code_size, 32);
+	put_word(heap, scene->optimised, layout->code_positions, 0);
+	put_word(heap, start, 16 - layout->code_header,
+		 add_bytes(heap, relocations, sizeof(relocations)));
+	put_bytes(heap, start, 32, safepoints, sizeof(safepoints));
+}
+
 /* Makes the sample one that BPF took before it was told of the process. */
 static inline void scene_drop_capture(struct scene *scene)
 {

@@ -130,6 +130,20 @@ TEST(optimised_code_that_is_read_long_after_its_sample_gives_no_inlined_frames)
 	scene_destroy(scene);
 }
 
+TEST(maglevs_code_without_positions_has_them_only_at_its_calls)
+{
+	struct scene *scene = scene_create(v8_layout_of_version(3), GENERATED);
+
+	scene_use_maglev(scene, 16);
+	assert_has(scene, ";fast a.js:3 [maglev]@3;t𝒳é a.js:4 [inlined]@5;spin");
+	scene_destroy(scene);
+
+	scene = scene_create(v8_layout_of_version(3), GENERATED);
+	scene_use_maglev(scene, 12);
+	assert_has(scene, ";fast a.js:3 [maglev]@0;[inlined code]@0;spin");
+	scene_destroy(scene);
+}
+
 TEST(no_frame_is_written_beyond_the_room_for_it)
 {
 	struct scene *scene = scene_create(v8_layout_of_version(3), GENERATED);
@@ -211,6 +225,7 @@ RUN(T(each_version_has_frames_of_each_kind), T(a_source_map_gives_names_and_line
     T(a_dead_script_names_nothing_although_its_bytes_are_intact),
     T(dead_code_does_not_borrow_the_tables_of_other_code),
     T(optimised_code_that_is_read_long_after_its_sample_gives_no_inlined_frames),
+    T(maglevs_code_without_positions_has_them_only_at_its_calls),
     T(no_frame_is_written_beyond_the_room_for_it),
     T(a_function_that_bpf_did_not_capture_must_own_its_frames_code),
     T(a_process_gives_up_its_caches_when_all_hold_too_much),

@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/cursor.h"
+#include "vm/v8/maglev.h"
 
 #define MOST_INLININGS 1024
 #define MOST_LITERALS 8192
@@ -175,8 +176,9 @@ static bool read_owner(struct v8_heap *heap, const struct v8_object *object,
 }
 
 static bool read_optimised(struct v8_functions *functions, const struct v8_code_query *query,
-			   const struct v8_object *object, struct v8_code *code)
+			   const struct v8_code_object *found, struct v8_code *code)
 {
+	const struct v8_object *object = &found->object;
 	struct v8_heap *heap = functions->heap;
 	struct v8_identity identity;
 	struct v8_object deopt_data;
@@ -188,6 +190,9 @@ static bool read_optimised(struct v8_functions *functions, const struct v8_code_
 		return false;
 	code->compilation = v8_element(heap, &deopt_data, heap->layout->deopt_id);
 	code->positions = v8_positions_read(heap, v8_field(object, heap->layout->code_positions));
+	if (!code->positions.sorted.count && code->kind == V8_CODE_MAGLEV &&
+	    heap->layout->has_maglev_deopts)
+		code->positions = v8_maglev_read_calls(heap, found);
 	if (read_inlinings(functions, &deopt_data, identity.shared, code) &&
 	    v8_function_is_alive(functions, query->tid, &identity))
 		return true;
@@ -207,8 +212,7 @@ static struct v8_code *read_code(struct v8_codes *codes, const struct v8_code_qu
 
 	if (code.kind == V8_CODE_BASELINE && !read_baseline(codes, query, &found->object, &code))
 		return NULL;
-	if (code.kind > V8_CODE_BASELINE &&
-	    !read_optimised(codes->functions, query, &found->object, &code))
+	if (code.kind > V8_CODE_BASELINE && !read_optimised(codes->functions, query, found, &code))
 		return NULL;
 	return keep(codes, &code);
 }

@@ -68,6 +68,7 @@ static const struct v8_layout versions[] = {
 		.wasm_code_size = 32, .wasm_code_index = 56, .wasm_code_flags = 96,
 		.wasm_turbofan_bit = 8,
 		.regexp_prefix = "RegExp.>",
+		.has_maglev_deopts = true,
 	},
 	{
 		.major = 14, .minor = 6, /* Node 26 */

@@ -58,6 +58,7 @@ struct v8_layout {
 	bool has_unique_ids;
 	bool has_scope_positions;     /* in a ScopeInfo's head, whose flags are then no Smi */
 	bool has_wide_position_flags; /* two low bits of a code delta, in place of its sign */
+	bool has_maglev_deopts;	      /* as maglev.c reads them */
 	bool logs_no_columns;
 	const char *regexp_prefix; /* of its name in a dump, if the flags are shown too */
 };
