@@ -276,6 +276,7 @@ def test_a_jvm_that_is_not_known_gets_the_agent(lab, java, known, unknown, reaso
     assert profile.messages.count(reason) == 1 and "switched on HotSpot" in profile.messages
     assert profile.count(r";Inlining\.") > 50
     if b"JRE" in known:
-        launch = lab.spawn(*patched, JITPROF, "-o", "out.folded", "--", "printenv",
-                           "JAVA_TOOL_OPTIONS")
-        assert launch.communicate(timeout=PATIENCE)[0].startswith(b"-agentpath:")
+        launch = lab.spawn(*patched, JITPROF, "-o", "out.folded", "--", java, "Inlining", 0,
+                           stderr=subprocess.PIPE)
+        messages = launch.communicate(b"300\n", PATIENCE)[1]
+        assert messages.count(b"add --only-dumps") == 1 and b"-agentpath" not in messages

@@ -258,7 +258,7 @@ def test_a_v8_that_is_not_known_is_not_guessed_at(lab, defines, reason):
                    check=True)
     os.truncate(fake, 20 << 20)
     launched = lab.launch(fake)
-    assert launched.stdout.startswith(f"--perf-prof {NAME_INTERPRETED}\n")
+    assert "--perf-prof" not in launched.stdout
     assert launched.messages.count(reason) == 1
     if not defines:
         result = run("doctor", "-p", lab.start(fake).pid)

@@ -129,8 +129,8 @@ for target, seeds in {"dump": dumps(), "map": maps(), "unwind": scenes(), "pprof
                       "php": [bytes([version]) + PHP for version in range(5)] + [PHP_HEAP],
                       "cpython": [bytes([version, flags, 0xc2, 0, 0, 0, 0])
                                   for version in range(6) for flags in (3, 0xff)],
-                      "hotspot": [bytes([release, 3, 0, 3, pc, 0, 0])
-                                  for release in range(5) for pc in (210, 250)],
+                      "hotspot": [bytes([release, flags, 0, 3, pc, 0, 0])
+                                  for release in range(5) for flags in (3, 7) for pc in (210, 250)],
                       "elf": elf_seeds.files(),
                       "sourcemap": source_maps()}.items():
     folder = Path(sys.argv[1], target)
