@@ -43,6 +43,7 @@ enum section_tag {
 	/* Runs of stack bytes, each from its section's `address` up. */
 	SECTION_STACK,	      /* from the thread's stack pointer */
 	SECTION_SIGNAL_STACK, /* from a signal handler's */
+	SECTION_GOROUTINE,    /* the top word of the goroutine that its thread has suspended */
 	SECTION_STACK_BASE,   /* the end of a stack whose middle did not fit */
 
 	SECTION_FRAME_LINKS,   /* struct sample_link, innermost first, from `address` on */

@@ -10,7 +10,7 @@
 /* Offsets in the runtime's `g`, a goroutine, and its `m`, a thread. */
 #define GO_G_THREAD 48
 #define GO_G_SAVED_REGISTERS 56
-/* The saved registers, whose last is the frame pointer, lost a word in Go 1.25. */
+/* The saved registers, from the stack pointer to the frame pointer, lost a word in Go 1.25. */
 #define GO_FEWEST_SAVED_BYTES 48
 #define GO_MOST_SAVED_BYTES 56
 /* From the end of the registers that an `m` holds, too, to the goroutine that it runs. */
@@ -24,8 +24,8 @@ static __always_inline __u64 go_read_word(__u64 address)
 	return word;
 }
 
-/* Returns the frame pointer of the thread's suspended goroutine, or 0. */
-__noinline __u64 go_find_frame(__u64 slot)
+/* Copies the top of the thread's suspended goroutine. Returns its frame pointer, or 0. */
+__noinline __u64 go_find_frame(struct capture *capture, __u64 slot)
 {
 	__u64 thread = settings.reads_vms ? go_read_word(go_read_word(slot) + GO_G_THREAD) : 0;
 
@@ -33,8 +33,16 @@ __noinline __u64 go_find_frame(__u64 slot)
 	     saved += WORD_SIZE) {
 		__u64 goroutine = go_read_word(thread + saved + GO_M_CURRENT);
 
-		if (goroutine && go_read_word(goroutine + GO_G_THREAD) == thread)
-			return go_read_word(goroutine + GO_G_SAVED_REGISTERS + saved - WORD_SIZE);
+		if (!goroutine || go_read_word(goroutine + GO_G_THREAD) != thread)
+			continue;
+
+		__u64 sp = go_read_word(goroutine + GO_G_SAVED_REGISTERS);
+
+		/* Before Go 1.21, what leaves a goroutine makes no record for its return address.
+		 */
+		if (sp && ARCH_CALL_PUSHES > 0)
+			copy_stack(capture, SECTION_GOROUTINE, sp, sp + WORD_SIZE, false);
+		return go_read_word(goroutine + GO_G_SAVED_REGISTERS + saved - WORD_SIZE);
 	}
 	return 0;
 }
@@ -42,11 +50,10 @@ __noinline __u64 go_find_frame(__u64 slot)
 /* `slot` is the address of the thread's variable that points to its `g`. */
 static __always_inline void capture_go(struct capture *capture, __u64 slot)
 {
+	__u64 frame = go_find_frame(capture, slot);
+
 	if (capture->has_links)
 		return;
-
-	__u64 frame = go_find_frame(slot);
-
 	if (frame)
 		capture->next_link = frame;
 	follow_frame_pointers(capture);

@@ -46,7 +46,7 @@ def test_c_that_go_calls_has_its_goroutines_callers(lab):
 
 
 def check_callers_of_c(profile, root=r"runtime\.goexit"):
-    calls = r"main\.repeat;main\.{0};main\._Cfunc_enter[^;]*;(runtime\.cgocall;)?"
+    calls = r"main\.repeat;main\.{0};main\._Cfunc_enter[^;]*;runtime\.cgocall;"
     calls += r"runtime\.asmcgocall;"
     chains = [r"runtime\.main;main\.main;" + calls.format("first"),
               r"main\.main\.[^;]*;" + calls.format("second")]

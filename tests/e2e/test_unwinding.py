@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILT, Score, program
+from harness import BUILT, Score, compile_dotnet, program, runtime
 
 NATIVE = BUILT / "native"
 TESTJIT = BUILT / "testjit"
@@ -93,6 +93,19 @@ def test_frame_pointers_lead_beyond_the_copy(lab):
     native = lab.start(BUILT / "native-frame-pointer", "deep", 2000)
     profile = lab.profile(native, 300, "--max-stack", "8K")
     assert profile.share(";_start;.*;main;deep;(descend;){2000}leaf;", among=";leaf;") == 1
+
+
+def test_an_outer_frames_pointer_skips_no_caller(lab):
+    profile = lab.profile(lab.start(BUILT / "uncharted"), 300)
+    assert profile.share(r";(\[truncated\]|main;middle);uncharted;leaf;", among=";leaf;") == 1
+
+
+def test_a_dotnet_method_that_was_replaced_on_the_stack_has_its_own_caller(lab):
+    dotnet = runtime("dotnet-sdk10/lib/dotnet/dotnet")
+    compile_dotnet(dotnet, 10, lab.folder, "Endless")
+    profile = lab.attach(lab.start(dotnet, "Endless.dll").pid, "--tiers", "-d", 1).wait()
+    chain = r"\.Main[^;]*;Endless\.Caller[^;]*;Endless\.Serve[^;]*OSR[^;]*;Endless\.Leaf"
+    assert profile.share(chain, among=r"Endless\.Leaf") >= 0.99
 
 
 @pytest.mark.parametrize("scenario", ["smashed", "smashed with-code-address"])

@@ -8,6 +8,7 @@
 #define MAX_PATHS 16
 #define MAX_TARGETS 64
 #define PROLOGUE_STEPS 12
+#define RECORD_STEPS 32
 #define MAX_READS 6
 
 struct search {
@@ -134,4 +135,33 @@ bool cfi_opens_frame(struct cfi_code *code, uint64_t entry)
 		if (path.passed_call || !path_is_unchanged(&path, REG_SP))
 			return true;
 	return !search.window.size;
+}
+
+enum cfi_record cfi_find_record(struct cfi_code *code, uint64_t entry)
+{
+	struct search search;
+	struct cfi_rule rule;
+	struct path path;
+
+	start(&search, &path, code, entry, &rule);
+
+	struct path_value outer = path_load(&path, path_original(REG_FP));
+
+	for (unsigned steps = 0; steps < RECORD_STEPS && path_is_unchanged(&path, REG_FP);
+	     steps++) {
+		struct path_step step = code_window_step(&search.window, &path);
+
+		if (step.flow == PATH_JUMPS && step.target)
+			path.at = step.target;
+		else if (step.flow > PATH_BRANCHES)
+			break;
+	}
+	if (!path_is_relative_to(path.registers[REG_FP], REG_SP))
+		return CFI_RECORD_UNKNOWN;
+
+	struct path_value saved = path_load(&path, path.registers[REG_FP]);
+
+	if (path_same(saved, path_original(REG_FP)))
+		return CFI_RECORD_OWN;
+	return path_same(saved, outer) ? CFI_RECORD_COPIED : CFI_RECORD_UNKNOWN;
 }

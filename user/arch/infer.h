@@ -16,6 +16,16 @@ enum cfi_inference cfi_infer(struct cfi_code *code, uint64_t pc, struct cfi_rule
 /* Whether the function that starts at `entry` may move the stack pointer on its way in. */
 bool cfi_opens_frame(struct cfi_code *code, uint64_t entry);
 
+/* What a function's first instructions make the frame pointer point to. */
+enum cfi_record {
+	CFI_RECORD_UNKNOWN,
+	CFI_RECORD_OWN,
+	/* It takes over a frame that has a record, and copies that record's frame pointer. */
+	CFI_RECORD_COPIED,
+};
+
+enum cfi_record cfi_find_record(struct cfi_code *code, uint64_t entry);
+
 /* Each machine supplies the rest. */
 
 /* Fails unless `pc` is in code that is the same in every program, and that no table describes. */

@@ -180,6 +180,14 @@ enum cfi_inference machine_code_search(const struct code_location *location, boo
 	return cfi_infer(&source.code, location->address + is_return, rule);
 }
 
+enum cfi_record machine_code_find_record(const struct code_location *location)
+{
+	struct function function = function_at(location);
+	struct code_source source = { { read_code }, location };
+
+	return function.end ? cfi_find_record(&source.code, function.start) : CFI_RECORD_UNKNOWN;
+}
+
 enum answer machine_code_ends_call(const struct code_location *location, struct code_pages *pages)
 {
 	uint8_t bytes[CFI_CALL_BYTES];

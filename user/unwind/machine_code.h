@@ -23,6 +23,9 @@ enum cfi_inference machine_code_infer(const struct code_location *location, bool
 enum cfi_inference machine_code_search(const struct code_location *location, bool is_return,
 				       struct code_pages *pages, struct cfi_rule *rule);
 
+/* For the function that `location` is in. */
+enum cfi_record machine_code_find_record(const struct code_location *location);
+
 /* Whether `location` is the last byte of a call. */
 enum answer machine_code_ends_call(const struct code_location *location, struct code_pages *pages);
 

@@ -18,6 +18,7 @@ enum fact {
 	FACT_RUNTIME_RULE = 1 << 3,
 	FACT_FOLLOWS_CALL = 1 << 4,
 	FACT_SEARCHED_RULE = 1 << 5,
+	FACT_RECORD = 1 << 6,
 };
 
 struct pc_facts {
@@ -30,6 +31,7 @@ struct pc_facts {
 	uint8_t trust;
 	uint8_t searched_trust;
 	uint8_t follows_call;
+	uint8_t record;
 };
 
 /* The three kinds differ in size, and so never equal one another. */
@@ -344,6 +346,16 @@ const struct cfi_rule *cached_pc_searched_rule(const struct cached_pc *pc,
 	}
 	*trust = facts_of(pc)->searched_trust;
 	return facts_of(pc)->searched_rule;
+}
+
+enum cfi_record cached_pc_record(const struct cached_pc *pc)
+{
+	if (must_learn(pc, FACT_RECORD)) {
+		struct code_location location = cached_pc_location(pc);
+
+		facts_of(pc)->record = machine_code_find_record(&location);
+	}
+	return facts_of(pc)->record;
 }
 
 enum answer cached_pc_follows_call(const struct cached_pc *pc)

@@ -69,5 +69,7 @@ const struct cfi_rule *cached_pc_inferred_rule(const struct cached_pc *pc,
 const struct cfi_rule *cached_pc_searched_rule(const struct cached_pc *pc,
 					       enum cfi_inference *trust);
 
+enum cfi_record cached_pc_record(const struct cached_pc *pc);
+
 /* For a return address: whether the instruction before it is a call. */
 enum answer cached_pc_follows_call(const struct cached_pc *pc);

@@ -9,6 +9,9 @@
 #define MAX_TRIAL_STEPS 4096
 /* A larger frame takes longer to look through than its code does to follow. */
 #define MAX_SCANNED 768
+#define MAX_FRAME MIB
+/* A record that is further up than this is believed only of a function that is seen to make one. */
+#define MAX_UNPROVEN (8 * KIB)
 
 static bool is_near_base(const struct walk *walk, uint64_t reach)
 {
@@ -38,25 +41,35 @@ static enum outcome try_inference(struct walk *walk, bool is_guess)
 
 static enum outcome step(struct walk *walk);
 
-/* Walks on from the caller that `rule` gives, and leaves `walk` as it was. */
+/* A walk that only finds out where a frame would lead. */
+struct trial {
+	struct walk walk;
+	struct frame_state states[2];
+};
+
+/* Goes to the caller that `rule` gives, and leaves `walk` as it was. */
+static bool trial_begin(struct trial *trial, const struct walk *walk, const struct cfi_rule *rule)
+{
+	trial->walk = *walk;
+	trial->states[0] = *walk->frame;
+	trial->walk.frame = &trial->states[0];
+	trial->walk.caller = &trial->states[1];
+	trial->walk.is_trial = true;
+	return walk_try_rule(&trial->walk, rule, true) == STEPPED;
+}
+
 static enum outcome foresee(const struct walk *walk, const struct cfi_rule *rule)
 {
-	struct frame_state states[2] = { *walk->frame };
-	struct walk trial = *walk;
+	enum outcome outcome = STEPPED;
+	struct trial trial;
 
-	trial.frame = &states[0];
-	trial.caller = &states[1];
-	trial.is_trial = true;
-
-	enum outcome outcome = walk_try_rule(&trial, rule, true);
-
-	if (outcome != STEPPED)
+	if (!trial_begin(&trial, walk, rule))
 		return REJECTED;
 	for (unsigned steps = 0; outcome == STEPPED && steps < MAX_TRIAL_STEPS; steps++)
-		outcome = step(&trial);
+		outcome = step(&trial.walk);
 	/* A file's code with no rule would end even the true chain. */
-	if (outcome == REJECTED && trial.frame->where.is_in_module &&
-	    !cached_pc_file_rule(&trial.frame->where))
+	if (outcome == REJECTED && trial.walk.frame->where.is_in_module &&
+	    !cached_pc_file_rule(&trial.walk.frame->where))
 		return RAN_OUT;
 	return outcome;
 }
@@ -165,6 +178,113 @@ static bool may_precede_record(struct walk *walk)
 	return false;
 }
 
+/*
+ * Code that replaces a function while it runs, as .NET's does, is entered from the old code, and
+ * has a copy of its saved frame pointer. The function's caller is in the record with the original.
+ */
+static enum outcome try_original_record(struct walk *walk)
+{
+	struct cfi_memory *stack = &walk->stack.memory;
+	struct cfi_rule rule = walk->frame_pointer_rule;
+	uint64_t fp, outer, word;
+
+	if (!registers_get(&walk->frame->registers, REG_FP, &fp) ||
+	    !cfi_memory_read(stack, fp, &outer))
+		return RAN_OUT;
+	for (uint64_t at = fp + FRAME_RECORD_SIZE;
+	     at < outer && at - fp < MAX_FRAME && cfi_memory_read(stack, at, &word);
+	     at += WORD_SIZE) {
+		rule.cfa.offset = walk->frame_pointer_rule.cfa.offset + (int32_t)(at - fp);
+		if (word == outer && walk_try_rule(walk, &rule, true) == STEPPED) {
+			walk->exit.is_repeatable = false;
+			return STEPPED;
+		}
+	}
+	return RAN_OUT;
+}
+
+static bool is_go_code(const struct cached_pc *where)
+{
+	struct code_location location = cached_pc_location(where);
+
+	return location.module && go_table_find(location.module->go, location.module_address);
+}
+
+/* Go code with no record has left its goroutine, and its return address is on top of that. */
+static enum outcome try_goroutine_top(struct walk *walk)
+{
+	const struct sample_section *top = walk->stack.runs[SECTION_GOROUTINE];
+	uint64_t below_fp = walk->frame->registers.value[REG_FP] - (top->address + top->size);
+	struct cfi_rule rule;
+
+	if (!top->size || below_fp > MAX_FRAME)
+		return walk_try_rule(walk, &walk->frame_pointer_rule, false);
+	cfi_rule_init(&rule, REG_FP, -(int32_t)below_fp);
+	return walk_try_rule(walk, &rule, true);
+}
+
+static bool is_same_jit_code(const struct cached_pc *a, const struct cached_pc *b)
+{
+	return a->is_in_jit_code && cached_pc_location(a).code == cached_pc_location(b).code;
+}
+
+/* Whether `rule` gives some other function, from which a walk goes on through the record at `fp`.
+ */
+static bool leads_to_record(struct walk *walk, const struct cfi_rule *rule, uint64_t fp)
+{
+	uint64_t pc, beyond;
+	struct trial trial;
+
+	if (!find_return_address(walk, rule, &pc))
+		return walk->stack.ran_out;
+	if (!is_executable(walk, pc) ||
+	    !find_return_address(walk, &walk->frame_pointer_rule, &beyond) ||
+	    !trial_begin(&trial, walk, rule) ||
+	    is_same_jit_code(&walk->frame->where, &trial.walk.frame->where))
+		return false;
+	while (trial.walk.frame->registers.value[REG_SP] <= fp)
+		if (step(&trial.walk) != STEPPED)
+			return false;
+	return trial.walk.frame->registers.value[REG_PC] == beyond;
+}
+
+/* Whether an outer frame may own the record. A stale return address leads elsewhere, as a rule. */
+static bool may_be_outer_record(struct walk *walk)
+{
+	uint64_t sp = walk->frame->registers.value[REG_SP], fp;
+	struct cfi_rule rule;
+
+	if (!registers_get(&walk->frame->registers, REG_FP, &fp) || fp - sp > MAX_UNPROVEN)
+		return true;
+	cfi_rule_init_entry(&rule);
+	if (!ARCH_CALL_PUSHES && !walk->frame->where.is_return && leads_to_record(walk, &rule, fp))
+		return true;
+	for (uint64_t cfa = sp + WORD_SIZE; cfa <= fp; cfa += WORD_SIZE) {
+		cfi_rule_init(&rule, REG_SP, (int32_t)(cfa - sp));
+		if (leads_to_record(walk, &rule, fp))
+			return true;
+	}
+	return false;
+}
+
+/* Unless the record is shown to be this frame's, the step would skip the callers up to its owner.
+ */
+static enum outcome try_frame_pointer(struct walk *walk)
+{
+	const struct cached_pc *where = &walk->frame->where;
+	enum cfi_record record = where->cache->process->has_own_convention
+					 ? CFI_RECORD_OWN
+					 : cached_pc_record(where);
+
+	if (record == CFI_RECORD_COPIED)
+		return try_original_record(walk);
+	if (record == CFI_RECORD_UNKNOWN && walk->is_go && is_go_code(where))
+		return try_goroutine_top(walk);
+	if (record == CFI_RECORD_UNKNOWN && !walk->is_trial && may_be_outer_record(walk))
+		return REJECTED;
+	return walk_try_rule(walk, &walk->frame_pointer_rule, false);
+}
+
 /* A fiber's first function is entered by a jump, with zero for a return address. */
 static bool returns_to_zero(struct walk *walk, const struct cfi_rule *rule)
 {
@@ -246,7 +366,7 @@ static enum outcome step(struct walk *walk)
 	if (outcome == REJECTED && !rule)
 		outcome = try_frame_without_record(walk);
 	if (outcome == REJECTED)
-		outcome = walk_try_rule(walk, &walk->frame_pointer_rule, false);
+		outcome = try_frame_pointer(walk);
 	/* Code that nobody describes may have been replaced since the sample, unknown to us. */
 	if (outcome == REJECTED && is_framed_vm_code(where))
 		outcome = try_inference(walk, true);
