@@ -1,6 +1,8 @@
 """What the kernel lets BPF read, and when the reader gets to see it."""
 
+import os
 import re
+import signal
 import struct
 import subprocess
 import sys
@@ -70,6 +72,18 @@ def test_the_only_atomic_instruction_is_the_one_that_arm64_has_before_linux_5_18
     atomic_add = 0
     assert {operation for opcode, operation in bpf_instructions()
             if opcode in (0xc3, 0xcb, 0xd3, 0xdb)} == {atomic_add}
+
+
+@pytest.mark.parametrize("frequency", [199, 2], ids=["end", "start"])
+def test_wall_ticks_count_up_to_an_end_that_passed_while_jitprof_was_stopped(lab, frequency):
+    """At the lower rate, it is stopped before its first tick."""
+    threads = lab.start(BUILT / "threads", "parked=3")
+    recording = lab.attach(threads.pid, "--off-cpu", "-F", frequency, "-d", 1)
+    os.kill(recording.pid, signal.SIGSTOP)
+    lab.start("sh", "-c", "sleep 1.7; echo ready")
+    os.kill(recording.pid, signal.SIGCONT)
+    counts = re.search(r"(\d+) samples in .* (\d+) dropped", recording.wait().messages).groups()
+    assert sum(map(int, counts)) == pytest.approx(4 * frequency, abs=4)
 
 
 def test_a_waiting_jvm_thread_is_read_before_its_class_is_unloaded(lab):

@@ -10,7 +10,7 @@
 static struct wait_weight sight(struct wait_weights *weights, uint64_t tick,
 				struct thread_sighting sighting)
 {
-	wait_weights_begin_tick(weights, wait_weights_time(weights, tick));
+	wait_weights_begin_tick(weights, wait_weights_time(weights, tick), UINT64_MAX);
 
 	struct sighted_thread *thread = wait_weights_find(weights, &sighting);
 	struct wait_weight weight = wait_weights_weigh(weights, thread, &sighting);
@@ -79,7 +79,7 @@ TEST(ticks_come_once_a_period_and_evenly_at_every_part_of_it)
 	for (uint64_t tick = 1; tick <= 1000; tick++) {
 		uint64_t due = wait_weights_next_due(&weights);
 
-		wait_weights_begin_tick(&weights, due);
+		wait_weights_begin_tick(&weights, due, UINT64_MAX);
 		assert_int_equal(weights.tick, tick);
 		by_tenth[(due - START) % PERIOD * 10 / PERIOD]++;
 	}

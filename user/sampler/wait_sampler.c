@@ -10,6 +10,7 @@
 
 #define WAKE_BYTES MIB
 #define MAX_BYTES (64 * MIB)
+#define LAST_TICK_PATIENCE SECOND
 /* The shortest that the scheduler grants. */
 #define SLICE (MILLISECOND / 10)
 
@@ -20,9 +21,10 @@ struct sample_batch {
 };
 
 struct wait_sampler {
-	struct worker worker; /* its lock guards the next three */
+	struct worker worker; /* its lock guards the next four */
 	struct sample_batch kept;
-	uint64_t end; /* 0 while it is not ticking */
+	uint64_t end;	/* 0 until it is started */
+	bool has_ended; /* it has run the last tick */
 	bool is_stopping;
 
 	struct clock clock;
@@ -80,15 +82,17 @@ static void *run(void *context)
 	worker_lock(&sampler->worker);
 	while (!sampler->is_stopping) {
 		uint64_t now = clock_now(&sampler->clock);
-		uint64_t due = wait_weights_next_due(&tick->weights);
+		uint64_t due = wait_weights_next_due(&tick->weights), end = sampler->end;
 
-		if (now >= sampler->end) {
+		if (due >= end) {
+			sampler->has_ended = true;
+			worker_wake(&sampler->worker);
 			worker_wait(&sampler->worker, UINT64_MAX);
 		} else if (now < due) {
 			worker_wait(&sampler->worker, worker_now() + due - now);
 		} else {
 			worker_unlock(&sampler->worker);
-			wait_tick_run(tick, now);
+			wait_tick_run(tick, now, end);
 			worker_lock(&sampler->worker);
 			sampler->kept.dropped += tick->missed;
 			tick->missed = 0;
@@ -138,14 +142,20 @@ void wait_sampler_start(struct wait_sampler *sampler, uint64_t end)
 	worker_lock(&sampler->worker);
 	sampler->tick.weights.started = clock_now(&sampler->clock);
 	sampler->end = end;
+	sampler->has_ended = false;
 	worker_wake(&sampler->worker);
 	worker_unlock(&sampler->worker);
 }
 
 void wait_sampler_stop(struct wait_sampler *sampler)
 {
+	uint64_t deadline = worker_now() + LAST_TICK_PATIENCE;
+
 	worker_lock(&sampler->worker);
-	sampler->end = 0;
+	sampler->end = MIN(sampler->end, clock_now(&sampler->clock));
+	worker_wake(&sampler->worker);
+	while (!sampler->has_ended && worker_now() < deadline)
+		worker_wait(&sampler->worker, deadline);
 	worker_unlock(&sampler->worker);
 }
 

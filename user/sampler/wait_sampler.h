@@ -15,6 +15,7 @@ void wait_sampler_destroy(struct wait_sampler *sampler);
 
 /* It ticks from now until `end`, or until it is stopped. */
 void wait_sampler_start(struct wait_sampler *sampler, uint64_t end);
+/* Waits a little for a tick that is due, so that the ticks up to the end are all accounted for. */
 void wait_sampler_stop(struct wait_sampler *sampler);
 
 /* Readable once there is an urgent sample, or many. */

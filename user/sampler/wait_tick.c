@@ -183,12 +183,12 @@ static bool list_targets(struct wait_tick *tick)
 	return tick->targets.count <= FEW_TARGETS;
 }
 
-void wait_tick_run(struct wait_tick *tick, uint64_t now)
+void wait_tick_run(struct wait_tick *tick, uint64_t now, uint64_t end)
 {
 	bool is_done = list_targets(tick);
 
-	tick->now = now;
-	wait_weights_begin_tick(&tick->weights, now);
+	tick->now = MIN(now, end - 1);
+	wait_weights_begin_tick(&tick->weights, now, end);
 	/* A thread that is seen twice in one tick weighs nothing the second time. */
 	for (size_t i = 0; is_done && i < tick->targets.count; i++) {
 		AUTO_CLOSE int link = link_iterator(tick->options.program, tick->targets.items[i]);
@@ -199,5 +199,6 @@ void wait_tick_run(struct wait_tick *tick, uint64_t now)
 	}
 	if (!is_done)
 		iterate(tick, tick->all_tasks);
+	tick->missed += wait_weights_end_tick(&tick->weights);
 	cleanup_fd(&tick->memory);
 }

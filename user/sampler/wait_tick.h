@@ -47,5 +47,5 @@ bool wait_tick_init(struct wait_tick *tick, const struct wait_tick_options *opti
 		    struct error *error);
 void wait_tick_deinit(struct wait_tick *tick);
 
-/* This can block on a target's memory. */
-void wait_tick_run(struct wait_tick *tick, uint64_t now);
+/* Runs the latest tick that is due at `now` and before `end`. It can block on a target's memory. */
+void wait_tick_run(struct wait_tick *tick, uint64_t now, uint64_t end);

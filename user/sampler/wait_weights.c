@@ -37,11 +37,29 @@ static void forget_unseen(struct wait_weights *weights)
 	weights->swept = weights->tick;
 }
 
-void wait_weights_begin_tick(struct wait_weights *weights, uint64_t now)
+void wait_weights_begin_tick(struct wait_weights *weights, uint64_t now, uint64_t end)
 {
 	if ((weights->tick - weights->swept) * weights->period >= SECOND)
 		forget_unseen(weights);
-	weights->tick = (now - weights->started) / weights->period + 1;
+	weights->previous = weights->tick;
+	weights->tick = (MIN(now, end - 1) - weights->started) / weights->period + 1;
+	weights->overdue = clock_before(now, end);
+}
+
+/* How many ticks a sighting can stand for, if its thread has moved. */
+static uint64_t recent_ticks(const struct wait_weights *weights)
+{
+	return clock_before(LONGEST_LATENESS + weights->period, weights->overdue) / weights->period;
+}
+
+uint64_t wait_weights_end_tick(const struct wait_weights *weights)
+{
+	uint64_t ticks = weights->tick - weights->previous, gone = 0;
+
+	for (size_t i = 0; ticks > recent_ticks(weights) && i < weights->threads.count; i++)
+		gone += weights->threads.items[i]->tick == weights->previous &&
+			weights->threads.items[i]->mark;
+	return gone * ticks;
 }
 
 uint64_t wait_weights_next_due(const struct wait_weights *weights)
@@ -67,11 +85,12 @@ struct sighted_thread *wait_weights_find(struct wait_weights *weights,
 	}
 
 	bool is_new = sighting->start_time > weights->started;
+	uint64_t unborn = clock_before(sighting->start_time, weights->started) / weights->period;
 
 	*thread = (struct sighted_thread){
 		.start_time = sighting->start_time,
 		.tid = sighting->tid,
-		.tick = weights->tick - 1,
+		.tick = MIN(MAX(weights->previous, unborn), weights->tick - 1),
 		.counted = is_new ? 0 : sighting->run_delay,
 	};
 	return thread;
@@ -97,16 +116,17 @@ struct wait_weight wait_weights_weigh(const struct wait_weights *weights,
 
 	if (sighting->kind == SAMPLE_ON_CPU)
 		return (struct wait_weight){ 0 };
-	if (has_run_delay(sighting))
+	/* The scheduler's count goes on after the end. */
+	if (has_run_delay(sighting) && recent_ticks(weights))
 		most = ticks =
 			clock_before(sighting->run_delay + weights->period / 2, thread->counted) /
 			weights->period;
 	else if (!has_stayed)
-		most = MIN(ticks, 1 + LONGEST_LATENESS / weights->period);
+		most = MIN(ticks, recent_ticks(weights));
 	return (struct wait_weight){
 		.ticks = (uint32_t)most,
 		.missed = (uint32_t)(ticks - most),
-		.is_repeat = has_stayed && !is_due(weights, thread, weights->tick),
+		.is_repeat = has_stayed && (weights->overdue || !is_due(weights, thread, weights->tick)),
 	};
 }
 

@@ -28,6 +28,8 @@ struct wait_weights {
 	uint64_t started;
 	uint64_t period;
 	uint64_t tick; /* counts periods since the start, from 1 */
+	uint64_t previous; /* the tick that ran before it */
+	uint64_t overdue;  /* how long after the end of the recording it runs */
 	uint64_t swept;
 	ARRAY(struct sighted_thread *) threads;
 	struct idmap by_tid;
@@ -41,8 +43,11 @@ struct wait_weight {
 
 void wait_weights_deinit(struct wait_weights *weights);
 
-/* Begins the latest tick that is due at `now`, and forgets threads that have gone. */
-void wait_weights_begin_tick(struct wait_weights *weights, uint64_t now);
+/* Begins the latest tick that is due at `now` and before `end`. Forgets threads that have gone. */
+void wait_weights_begin_tick(struct wait_weights *weights, uint64_t now, uint64_t end);
+
+/* Returns the ticks that were missed, since the previous one, by waiting threads that are gone. */
+uint64_t wait_weights_end_tick(const struct wait_weights *weights);
 
 /*
  * When the next tick is due. Its place in its period moves to and fro: in step with a CPU's own
