@@ -110,6 +110,22 @@ def test_lost_events_leave_no_wrong_name(lab):
     assert "dropped some mmap events" in profile.messages
 
 
+def test_a_library_that_was_put_back_during_a_loss_gives_no_wrong_name(lab):
+    python = lab.start(*REMAPPING, 0, "back")
+    native = lab.start(BUILT / "native", "plain")
+    recording = lab.attach(f"{python.pid},{native.pid}", "--max-stack", "8K")
+    pause(recording.pid)
+    python.work(100)
+    native.work(200)
+    os.kill(recording.pid, signal.SIGCONT)
+    profile = recording.stop()
+    if profile.count("first_work"):
+        pytest.fail(f"the first library never ran: {profile}")
+    assert profile.count(r"^;python.*;\[unknown\];$") > 20
+    # A program and the libraries that it needs cannot have been unloaded.
+    assert profile.share(";_start;__libc_start_main;.*;main;plain;middle;", among=";leaf;") == 1
+
+
 @pytest.mark.optimised
 def test_nothing_is_lost_while_the_loop_is_held_up(lab):
     python = lab.start(*REMAPPING, 0.015)

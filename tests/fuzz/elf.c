@@ -22,6 +22,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			CHECK((i + 1 < count) == (lines[i].inlined && *lines[i].inlined));
 		module_find_rule(module, NULL, address, &rule);
 	}
+	if (module)
+		elf_needed_load(&module->needed, module->file);
 	module_release(module);
 	module_cache_deinit(&cache);
 	return 0;

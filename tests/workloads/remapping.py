@@ -1,7 +1,7 @@
-"""remapping.py FIRST SECOND PAUSE
+"""remapping.py FIRST SECOND PAUSE [back]
 
 On request, makes more events than the kernel's buffer holds, with a pause after each hundred, and
-then runs the second plugin in place of the first.
+then runs the second plugin in place of the first. With `back`, it then puts the first back.
 """
 
 import _ctypes
@@ -26,4 +26,7 @@ for line in sys.stdin:
     end = time.process_time() + int(line) / 1000
     while time.process_time() < end:
         second.plugin_entry()
+    if "back" in sys.argv:
+        _ctypes.dlclose(second._handle)
+        ctypes.CDLL(sys.argv[1])
     print("done", flush=True)

@@ -126,7 +126,8 @@ struct wait_weight wait_weights_weigh(const struct wait_weights *weights,
 	return (struct wait_weight){
 		.ticks = (uint32_t)most,
 		.missed = (uint32_t)(ticks - most),
-		.is_repeat = has_stayed && (weights->overdue || !is_due(weights, thread, weights->tick)),
+		.is_repeat =
+			has_stayed && (weights->overdue || !is_due(weights, thread, weights->tick)),
 	};
 }
 

@@ -27,7 +27,7 @@ struct sighted_thread {
 struct wait_weights {
 	uint64_t started;
 	uint64_t period;
-	uint64_t tick; /* counts periods since the start, from 1 */
+	uint64_t tick;	   /* counts periods since the start, from 1 */
 	uint64_t previous; /* the tick that ran before it */
 	uint64_t overdue;  /* how long after the end of the recording it runs */
 	uint64_t swept;

@@ -32,6 +32,7 @@ static void destroy(struct module *module)
 	elf_symbols_deinit(&module->downloaded_symbols.table);
 	go_table_destroy(module->go);
 	elf_lines_destroy(module->lines);
+	elf_needed_deinit(&module->needed);
 	elf_file_close(module->download.supplement);
 	elf_file_close(module->download.file);
 	elf_file_close(module->mini_debug_file);

@@ -12,6 +12,7 @@
 #include "base/idmap.h"
 #include "cfi/table.h"
 #include "elf/go_table.h"
+#include "elf/needed.h"
 #include "proc/proc.h"
 
 /* A zeroed one is empty. */
@@ -64,6 +65,7 @@ struct module {
 	struct cfi_table debug_frame;
 	void *debug_frame_bytes;
 	struct elf_lines *lines;
+	struct elf_needed needed;
 	struct module_note *note; /* or NULL */
 	bool sought_debug_file;
 	bool sought_go;

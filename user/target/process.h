@@ -45,6 +45,7 @@ struct poll_state {
 struct mapping_doubt {
 	uint64_t since;	   /* or NO_DOUBT */
 	size_t additions;  /* of mappings, since the last check */
+	bool has_lost;	   /* events */
 	bool is_forgotten; /* the mappings, since a sample could not wait */
 };
 

@@ -1,5 +1,7 @@
 #include "target/recovery.h"
 
+#include "target/pinned.h"
+
 /* Checks get one part in this of a CPU, after a first burst. */
 #define SHARE 40
 #define BURST (2 * SECOND)
@@ -9,6 +11,7 @@ struct check {
 	struct process *process;
 	uint64_t now;
 	uint64_t checked; /* the addresses below this */
+	struct idmap pinned;
 	bool has_known_file;
 };
 
@@ -34,6 +37,17 @@ static void forget_unchecked(struct check *check, uint64_t end)
 	forget(check->process, check->checked, end, check->now);
 }
 
+/* Another library may have taken its place, and given it back, while events were lost. */
+static bool may_have_left(const struct check *check, const struct proc_mapping *raw)
+{
+	const struct module *module =
+		mapping_of(timeline_find_past(&check->process->space, raw->start, check->now))
+			->module;
+
+	return check->process->doubt.has_lost && raw->inode && module &&
+	       !idmap_get(&check->pinned, module->serial);
+}
+
 static void check_mapping(const struct proc_mapping *mapping, void *context)
 {
 	struct check *check = context;
@@ -44,11 +58,12 @@ static void check_mapping(const struct proc_mapping *mapping, void *context)
 	}
 
 	bool is_known = address_space_has(&check->process->space, mapping, check->now);
+	bool has_stayed = is_known && !may_have_left(check, mapping);
 
-	forget_unchecked(check, is_known ? mapping->start : mapping->end);
+	forget_unchecked(check, has_stayed ? mapping->start : mapping->end);
 	check->checked = mapping->end;
 	check->has_known_file |= is_known && mapping->inode;
-	if (!is_known)
+	if (!has_stayed)
 		tracker_add_mapping(check->tracker, check->process, mapping, check->now);
 }
 
@@ -72,7 +87,13 @@ static void check_process(struct tracker *tracker, struct process *process, uint
 {
 	struct check check = { .tracker = tracker, .process = process, .now = now };
 
-	if (!check_mappings(&check)) {
+	if (process->doubt.has_lost)
+		pinned_find(&check.pinned, process);
+
+	bool is_same_program = check_mappings(&check);
+
+	idmap_deinit(&check.pinned);
+	if (!is_same_program) {
 		process_end(process, now);
 		return;
 	}

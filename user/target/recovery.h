@@ -3,8 +3,8 @@
  * or once it has made so many that most have probably been unmapped.
  *
  * Only a process that is sampled, or that forks, is checked, and all checks together get a small
- * share of our time. A mapping that is still as we knew it is taken to have been so throughout.
- * Every other address is unknown from the loss until the check.
+ * share of our time. A mapping that is still as we knew it has been so throughout, unless it is a
+ * library that can be unloaded. Every other address is unknown from the loss until the check.
  */
 #pragma once
 

@@ -240,7 +240,8 @@ struct process *tracker_add_fork(struct tracker *tracker, const struct event *ev
 	child->proc.maps_remote_files = parent->proc.maps_remote_files;
 	child->has_generated_code = parent->has_generated_code;
 	if (process_is_in_doubt(parent, event->time))
-		child->doubt.since = event->time;
+		child->doubt = (struct mapping_doubt){ .since = event->time,
+						       .has_lost = parent->doubt.has_lost };
 	process_inherit(child, parent, event->time);
 	/* The sooner we look, the fewer lines could be from either side of the fork. */
 	jit_files_poll_map(&parent->jit);
@@ -278,8 +279,10 @@ static void doubt_all(struct tracker *tracker, uint64_t since)
 	for (size_t i = 0; i < tracker->processes.count; i++) {
 		struct process *process = tracker->processes.items[i];
 
-		if (process->ended > since)
-			process->doubt.since = MIN(process->doubt.since, MAX(since, process->born));
+		if (process->ended <= since)
+			continue;
+		process->doubt.since = MIN(process->doubt.since, MAX(since, process->born));
+		process->doubt.has_lost = true;
 	}
 }
 
