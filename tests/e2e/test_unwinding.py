@@ -138,6 +138,7 @@ def test_a_library_truncated_in_mid_run(lab):
     native.work(300)
     os.truncate(library, 100)
     native.process.wait()
+    lab.processes.remove(native.process)  # it may have died of SIGBUS, which is no fault of ours
     profile = recording.wait()
     assert profile.share(r";first_work;|;\[first\.so\];") > 0.8
 

@@ -29,7 +29,8 @@ static void read_section(struct elf_needed *needed, Elf *elf, size_t number)
 
 void elf_needed_load(struct elf_needed *needed, const struct elf_file *file)
 {
-	CLEANUP(elf_file_end) Elf *elf = needed->is_loaded ? NULL : elf_file_begin(file, ELF_SYMBOLS);
+	CLEANUP(elf_file_end)
+	Elf *elf = needed->is_loaded ? NULL : elf_file_begin(file, ELF_SYMBOLS);
 	GElf_Shdr header, strings;
 
 	needed->is_loaded = true;
