@@ -36,9 +36,15 @@ def test_the_command_starts_it_as_it_was_started(lab):
     first = start(lab, program("node"), "app.js", "two words", "it's $(not) *", folder=folder,
                   env=users)
     advice = advice_for(lab, first, env=users)
-    assert f" NODE_OPTIONS='--no-warnings {FLAGS}' " in advice
+    assert f' NODE_OPTIONS="$NODE_OPTIONS {FLAGS}" ' in advice
     assert follow(lab, advice, env=users).expect("\n") == first.expect("\n")
     assert list(folder.glob("jit-*.dump"))
+
+
+def test_what_the_variable_holds_already_is_not_shown(lab):
+    (lab.folder / "app.js").write_text(APP)
+    node = start(lab, program("node"), "app.js", env={"NODE_OPTIONS": "--icu-data-dir=hunter2"})
+    assert advice_for(lab, node).endswith(f'environment: NODE_OPTIONS="$NODE_OPTIONS {FLAGS}"')
 
 
 def test_options_go_before_the_script(lab):

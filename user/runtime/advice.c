@@ -33,17 +33,17 @@ static bool is_printable(const char *text)
 	return strlen(text) <= LONGEST_COMMAND && !strcmp(clean, text);
 }
 
+/* The variable's old value may be a secret, such as Erlang's cookie, so the shell supplies it. */
 static void put_assignment(FILE *out, const struct runtime_restart *restart,
 			   const struct invocation *invocation)
 {
 	const char *old = proc_strings_get(&invocation->environment, restart->variable);
-	bool keeps_old = restart->separator && old && *old && is_printable(old);
-	AUTO_FREE char *value =
-		keeps_old ? alloc_printf("%s%s%s", old, restart->separator, restart->value)
-			  : alloc_string(restart->value);
 
 	fprintf(out, "%s=", restart->variable);
-	put_word(out, value);
+	if (restart->separator && old && *old)
+		fprintf(out, "\"$%s%s%s\"", restart->variable, restart->separator, restart->value);
+	else
+		put_word(out, restart->value);
 }
 
 static void put_command(FILE *out, const struct runtime_restart *restart,
