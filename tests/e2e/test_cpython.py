@@ -215,6 +215,17 @@ def test_a_long_lived_function_lends_no_name_to_its_twin(lab):
     assert len(pairs) >= 2 and pairs.total() > 500, pairs
 
 
+def test_calls_that_are_not_found_are_counted_as_unnamed(lab):
+    """The oldest thread's state is the last in the list, and here beyond the search's reach."""
+    script = (f"import sys, threading; sys.path[:0] = ['{SOURCES}']; import hot\n"
+              "threading.stack_size(1 << 16); lock = threading.Lock(); lock.acquire()\n"
+              "for _ in range(5000): threading._start_new_thread(lock.acquire, ())\n"
+              "hot.serve()")
+    profile = lab.profile(lab.start(DEBIAN, "-Bc", script), 300, "--max-depth", 64)
+    assert profile.share(r";\[unknown\];") > 0.9 and not profile.count("_PyEval_EvalFrameDefault")
+    assert " 0.0% of frames unnamed" not in profile.messages
+
+
 def test_threads_with_and_without_the_gil(lab, python):
     profile = lab.profile(lab.start(python, CALLS, "in_threads", 100), 400 * LONGER)
     start = r"_bootstrap threading.py_\[j\];.*run threading.py_\[j\];.*"

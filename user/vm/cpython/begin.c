@@ -53,7 +53,7 @@ static void read_steps(struct cpython_process *python, const struct sample *samp
 	end_group(python, 0);
 }
 
-static bool is_interpreter(struct cpython_process *python, size_t index)
+bool cpython_is_interpreter(struct cpython_process *python, size_t index)
 {
 	const struct cached_pc *where = &python->stack->frames.items[index].where;
 
@@ -68,7 +68,7 @@ static size_t find_frame(struct cpython_process *python, size_t from, uint64_t s
 		const struct physical_frame *frame = &python->stack->frames.items[i];
 
 		if (stack_address ? stack_address >= frame->sp && stack_address < frame->cfa
-				  : is_interpreter(python, i))
+				  : cpython_is_interpreter(python, i))
 			return i;
 	}
 	return NOWHERE;
@@ -85,7 +85,7 @@ static size_t skip_idle_interpreter(struct cpython_process *python)
 	if (python->build->layout.minor > 10 || !python->stack->is_whole || !python->reaches_root)
 		return 0;
 	for (size_t i = 0; i < python->stack->frames.count; i++)
-		count += is_interpreter(python, i);
+		count += cpython_is_interpreter(python, i);
 	return count == python->groups.count + 1 ? find_frame(python, 0, 0) + 1 : 0;
 }
 

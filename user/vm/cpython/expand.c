@@ -45,6 +45,11 @@ bool cpython_expand(struct vm *vm, const struct physical_frame *frame, struct vm
 	const struct cpython_group *groups = python->groups.items;
 	size_t index = (size_t)(frame - python->stack->frames.items), next = python->next_group;
 
+	/* Some call runs here, but BPF did not find it, or it is another greenlet's. */
+	if (python->next_call == python->calls.count && cpython_is_interpreter(python, index)) {
+		out->frames[out->count++] = (struct vm_frame){ 0 };
+		return true;
+	}
 	/* If none of the calls is on this stack, they follow it in place of its root. */
 	if (!python->placed) {
 		out->is_cut = python->calls.count && python->stack->is_whole &&

@@ -43,6 +43,9 @@ static inline struct cpython_process *cpython_process_of(struct vm *vm)
 	return CONTAINER_OF(vm, struct cpython_process, vm);
 }
 
+/* Whether the sample's physical frame at `index` is the interpreter's. */
+bool cpython_is_interpreter(struct cpython_process *python, size_t index);
+
 /* These are the reader's functions of the same names. */
 void cpython_begin(struct vm *vm, const struct sample *sample, const struct physical_stack *stack);
 bool cpython_expand(struct vm *vm, const struct physical_frame *frame, struct vm_expansion *out);

@@ -226,8 +226,12 @@ bool php_expand(struct vm *vm, const struct physical_frame *frame, struct vm_exp
 	const struct physical_stack *stack = merge->stack;
 	bool is_done = merge->next == php->chain.calls.count;
 
-	if (!merge->has_chain)
-		return false;
+	/* Some call runs in the interpreter's frame, even if BPF was not yet looking for it. */
+	if (!merge->has_chain) {
+		if (is_interpreter(php, frame))
+			out->frames[out->count++] = (struct vm_frame){ 0 };
+		return out->count > 0;
+	}
 	/* A fiber's outermost frame is made up. What resumed the fiber is on another stack. */
 	if (merge->is_on_own_stack && stack->is_whole && !frame->cfa)
 		return out->is_cut = !merge->next || !is_done || !php->chain.is_whole;
