@@ -7,9 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import SOURCES, optional_runtime, program, run
-
-RUBY_LOOP = "def hot = 1000.times { }; hot while Process.times.utime < 0.4"
+from harness import JITPROF, PATIENCE, SOURCES, optional_runtime, program, read_until, run
 
 
 def cures(messages):
@@ -44,7 +42,7 @@ def test_a_child_that_outlives_it_is_left_no_folder(lab):
 
 def test_rubys_jit_stays_off(lab):
     profile = lab.launch(optional_runtime("ruby/bin/ruby"), "-e",
-                         f"{RUBY_LOOP}; p RubyVM::YJIT.enabled?")
+                         "0 while Process.times.utime < 0.4; p RubyVM::YJIT.enabled?")
     assert profile.stdout == "false\n"
     [cure] = cures(profile.messages)
     assert re.search("Ruby is not describing its code.*; .*add --only-dumps", cure)
@@ -73,7 +71,11 @@ def test_a_ruby_that_can_never_be_named_gets_one_cure(lab, way):
         pytest.skip("optional: needs a Ruby before 3.3 on PATH")
     endless = "puts 'ready'; STDOUT.flush; loop { 1000.times { } }"
     if way == "launch":
-        messages = lab.launch(*ruby, RUBY_LOOP).messages
+        jitprof = lab.start(JITPROF, "-o", "out.folded", "--", *ruby, endless,
+                            stderr=subprocess.PIPE).process
+        messages = read_until(jitprof.stderr.fileno(), "Ruby")
+        jitprof.terminate()
+        messages += jitprof.communicate(timeout=PATIENCE)[1].decode()
     elif way == "attach":
         recording = lab.attach(lab.start(*ruby, endless).pid)
         recording.expect("Ruby")

@@ -100,6 +100,34 @@ static bool has_names(const struct process *process)
 	return process->read_runtime || jit_files_any(&process->jit);
 }
 
+static uint64_t age_of(const struct runtime_slot *slot, uint64_t now)
+{
+	const struct jit_writer *writer = &slot->process->jit.writer;
+
+	return clock_before(now, MAX(writer->started, writer->executed));
+}
+
+/* What could change how a launched runtime runs is left to --only-dumps. */
+static bool is_switchable(const struct runtime_enabler *enabler, const struct runtime *runtime)
+{
+	return runtime->late_switch && !(enabler->launch && runtime->prepare_launch);
+}
+
+static bool is_named_or_advised(const struct runtime_enabler *enabler,
+				const struct runtime_slot *slot)
+{
+	return has_names(slot->process) || idmap_get(&enabler->advised, (uintptr_t)slot->runtime);
+}
+
+/* It is more exact while the process's files can still be read, so it is not left to the end. */
+static void prepare_launch_advice(const struct runtime_enabler *enabler, struct runtime_slot *slot)
+{
+	if (enabler->launch && slot->process && !slot->advice &&
+	    !is_switchable(enabler, slot->runtime) && !is_named_or_advised(enabler, slot) &&
+	    age_of(slot, slot->process->poll.sampled) >= BRIEF_RUN)
+		slot->advice = runtime_launch_advice(slot->runtime, &slot->process->proc);
+}
+
 static void give_advice(struct runtime_enabler *enabler, const struct runtime_slot *slot)
 {
 	if (has_names(slot->process) || !is_first_message(enabler, slot->runtime))
@@ -112,6 +140,7 @@ static void let_go(struct runtime_enabler *enabler, struct runtime_slot *slot)
 {
 	if (slot->obstacle && (slot->state == SLOT_DUE || slot->state == SLOT_ASKED))
 		fail(enabler, slot, slot->obstacle);
+	prepare_launch_advice(enabler, slot);
 	if (slot->process && slot->advice)
 		give_advice(enabler, slot);
 	if (slot->session >= 0)
@@ -150,13 +179,6 @@ void runtime_enabler_deinit(struct runtime_enabler *enabler)
 	switcher_deinit(&enabler->switcher);
 	array_free(&enabler->slots);
 	idmap_deinit(&enabler->advised);
-}
-
-static uint64_t age_of(const struct runtime_slot *slot, uint64_t now)
-{
-	const struct jit_writer *writer = &slot->process->jit.writer;
-
-	return clock_before(now, MAX(writer->started, writer->executed));
 }
 
 static void ask(struct runtime_enabler *enabler, struct runtime_slot *slot, uint64_t now)
@@ -250,20 +272,6 @@ static void receive(struct runtime_enabler *enabler, struct runtime_slot *slot, 
 	}
 }
 
-static bool is_named_or_advised(const struct runtime_enabler *enabler,
-				const struct runtime_slot *slot)
-{
-	return has_names(slot->process) || idmap_get(&enabler->advised, (uintptr_t)slot->runtime);
-}
-
-/* It reads the process's files, and so cannot be left until the process has gone. */
-static void prepare_launch_advice(const struct runtime_enabler *enabler, struct runtime_slot *slot)
-{
-	if (!slot->advice && !is_named_or_advised(enabler, slot) &&
-	    age_of(slot, slot->process->poll.sampled) >= BRIEF_RUN)
-		slot->advice = runtime_launch_advice(slot->runtime, &slot->process->proc);
-}
-
 /* Returns whether the runtime needs no more tries. */
 static bool advise(struct runtime_enabler *enabler, struct runtime_slot *slot, uint64_t age)
 {
@@ -276,12 +284,6 @@ static bool advise(struct runtime_enabler *enabler, struct runtime_slot *slot, u
 		slot->advice = runtime_restart_advice(slot->runtime, &slot->process->proc);
 	give_advice(enabler, slot);
 	return true;
-}
-
-/* What could change how a launched runtime runs is left to --only-dumps. */
-static bool is_switchable(const struct runtime_enabler *enabler, const struct runtime *runtime)
-{
-	return runtime->late_switch && !(enabler->launch && runtime->prepare_launch);
 }
 
 static bool is_due(const struct runtime_enabler *enabler, const struct runtime_slot *slot,
@@ -317,8 +319,7 @@ void runtime_enabler_poll(struct runtime_enabler *enabler, uint64_t now)
 
 		if (slot->session >= 0 && !is_idle)
 			receive(enabler, slot, now);
-		if (enabler->launch && slot->process && !is_switchable(enabler, slot->runtime))
-			prepare_launch_advice(enabler, slot);
+		prepare_launch_advice(enabler, slot);
 		if (is_due(enabler, slot, now))
 			attempt(enabler, slot, now);
 		if (slot->process || slot->session >= 0)
