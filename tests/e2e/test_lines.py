@@ -41,7 +41,7 @@ def test_erlangs_lines_have_no_offset(lab):
 
 def test_julias_lines_have_llvms_offset(lab):
     profile = lab.launch(optional_runtime("julia/bin/julia"), SOURCES / "hot.jl", 700,
-                         options=["--lines"])
+                         options=["--lines", "--only-dumps"])
     call = line_of("hot.jl", "middle(rounds) =")
     assert profile.share(rf";middle \(hot.jl:{call}\)_\[j\];leaf", among=";leaf") >= 0.99
 

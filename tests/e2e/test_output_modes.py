@@ -80,3 +80,8 @@ def test_a_dump_is_closed_to_others_unless_the_user_asked_for_it(lab, flags, mod
     found = rights(dump)[0]
     launched.process.communicate(timeout=PATIENCE)
     assert found == mode
+
+
+def test_a_log_in_our_folder_is_private_before_we_have_found_it(lab):
+    script = 'umask 0; cd "$JITDUMPDIR" && touch log && stat -c %a log'
+    assert lab.launch("sh", "-c", script, options=["--only-dumps"]).stdout == "600\n"

@@ -233,5 +233,6 @@ def test_typescript_under_deno_is_not_given_the_lines_of_its_javascript(lab):
     write(lab.folder, {"shop.ts": "type A = number;\nfunction total(n: A) { while (n--); }\n"
                                   "for (const end = Date.now() + 200; Date.now() < end;)"
                                   " total(1e6);"})
-    profile = lab.launch(optional_runtime("deno/bin/deno"), "run", "shop.ts", options=["--lines"])
+    profile = lab.launch(optional_runtime("deno/bin/deno"), "run", "shop.ts",
+                         options=["--lines", "--only-dumps"])
     assert profile.count(r";total shop.ts_\[j\]") and not profile.count(r"shop.ts:\d")

@@ -1,12 +1,15 @@
 #include "control/launch.h"
 
 #include <fcntl.h>
+#include <linux/posix_acl.h>
+#include <linux/posix_acl_xattr.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 
 #include "base/child.h"
 #include "base/cleanup.h"
@@ -48,6 +51,22 @@ static void prepare_switches(struct launch_plan *plan)
 			plan->current->late_switch->prepare_launch(plan);
 }
 
+/* What is created there from now on is for its owner alone, where the file system has ACLs. */
+static void make_new_files_private(int directory)
+{
+	const struct {
+		struct posix_acl_xattr_header header;
+		struct posix_acl_xattr_entry entries[3];
+	} acl = {
+		{ POSIX_ACL_XATTR_VERSION },
+		{ { ACL_USER_OBJ, ACL_READ | ACL_WRITE | ACL_EXECUTE },
+		  { ACL_GROUP_OBJ },
+		  { ACL_OTHER } },
+	};
+
+	fsetxattr(directory, "system.posix_acl_default", &acl, sizeof(acl), 0);
+}
+
 static bool ask_for_logs(struct launch_plan *plan, struct error *error)
 {
 	if (!make_scratch(plan, error))
@@ -55,6 +74,7 @@ static bool ask_for_logs(struct launch_plan *plan, struct error *error)
 	for (runtime_set set = RUNTIMES_ALL; (plan->current = runtime_next(&set));)
 		if (plan->current->prepare_launch)
 			plan->current->prepare_launch(plan);
+	make_new_files_private(plan->scratch_fd);
 
 	/* Not before root has finished there. PHP runs what it finds, so no one else may write. */
 	if (fchown(plan->scratch_fd, plan->user.uid, plan->user.gid) ||
