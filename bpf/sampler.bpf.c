@@ -17,6 +17,7 @@ __u64 dropped_in[SCHEDULE_WINDOWS] = { 0 };
 __u64 cpu_changes = 0;
 __u64 target_changes = 0;
 __u64 unfollowed = 0;
+__u64 modules_changed = 0;
 char kernel_name[512] = "";
 
 /* By pid. Only the few processes that need more than the usual capture are here. */
@@ -179,6 +180,14 @@ SEC("raw_tp/cpuhp_exit")
 int count_cpu_change(void *context)
 {
 	__sync_fetch_and_add(&cpu_changes, 1);
+	return 0;
+}
+
+/* User space attaches this to the loading and the freeing of modules, if the kernel has any. */
+SEC("raw_tp")
+int note_module_change(void *context)
+{
+	modules_changed = bpf_ktime_get_ns();
 	return 0;
 }
 

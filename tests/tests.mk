@@ -7,7 +7,7 @@ PRELOADS := $(addprefix $(WORK)/,held-loop.so \
 	slow-dwarf.so slow-reads.so slow-service.so stepped-clock.so)
 WORKLOADS := $(addprefix $(WORK)/,testjit native native-debug-frame native-frame-pointer \
 	first.so second.so spin32 with-pid inlined cycles threads two-jobs print-version \
-	copied-text tableless cold-pages uncharted) $(PRELOADS)
+	copied-text tableless cold-pages uncharted reloading-bpf) $(PRELOADS)
 
 $(WORKLOADS): tests/workloads/control.h | $(WORK)
 $(WORK):
@@ -27,8 +27,8 @@ $(PRELOADS): $(WORK)/%.so: tests/workloads/%.c
 $(WORK)/inlined: WORK_FLAGS += -g -gz
 $(WORK)/tableless: WORK_FLAGS += -fno-asynchronous-unwind-tables
 $(WORK)/uncharted: WORK_FLAGS += -fno-omit-frame-pointer
-$(addprefix $(WORK)/,with-pid inlined two-jobs print-version copied-text tableless uncharted): \
-		$(WORK)/%: tests/workloads/%.c
+$(addprefix $(WORK)/,with-pid inlined two-jobs print-version copied-text tableless uncharted \
+		reloading-bpf): $(WORK)/%: tests/workloads/%.c
 	$(CC) $(WORK_FLAGS) -o $@ $<
 $(WORK)/cold-pages: tests/workloads/cold-pages.c
 	$(CC) $(WORK_FLAGS) -o $@ $< -pthread

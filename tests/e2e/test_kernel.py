@@ -12,6 +12,7 @@ import pytest
 
 from harness import BUILT, JITPROF, SOURCES, program
 from jvm import compile_java
+from windows import await_more
 
 pytestmark = pytest.mark.usefixtures("resting")
 
@@ -55,6 +56,24 @@ def test_hidden_pages_of_a_stack_are_read_as_of_the_sample(lab):
         pytest.fail(f"some stacks are mixed: {profile}")
     assert profile.share(r";_start;.*;main;(\w+)_caller;(descend;){32}work;\1_leaf;",
                          among="_leaf;") == 1
+
+
+@pytest.mark.parametrize("is_late", [False, True], ids=["named_before", "named_after"])
+def test_a_bpf_program_does_not_get_the_name_of_another_at_its_address(lab, is_late):
+    workload = lab.start(BUILT / "reloading-bpf")
+    recording = lab.attach(workload.pid, "--interval", 0.1, "--metrics-file", "metrics", "-o", "-")
+    if is_late:
+        os.kill(recording.pid, signal.SIGSTOP)
+    workload.work(200)
+    if not is_late:
+        await_more(lab.folder / "metrics", more=2)
+    workload.work(200)
+    os.kill(recording.pid, signal.SIGCONT)
+    profile = recording.stop()
+    if profile.count(r"with_first;.*bpf_prog_\w+_second|with_second;.*bpf_prog_\w+_first"):
+        pytest.fail(f"some names are wrong: {profile}")
+    assert profile.count(r"with_second;.*bpf_prog_\w+_second") > 20
+    assert is_late or profile.count(r"with_first;.*bpf_prog_\w+_first") > 20
 
 
 def bpf_instructions():

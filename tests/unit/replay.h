@@ -232,9 +232,9 @@ void sampler_read_events(struct sampler *sampler, uint64_t until, event_handler 
 	}
 }
 
-const char *sampler_kernel_name(struct sampler *sampler, uint64_t address)
+struct kernel_name sampler_kernel_name(struct sampler *sampler, uint64_t address, uint64_t time)
 {
-	return NULL;
+	return (struct kernel_name){ 0 };
 }
 
 struct sampler_losses sampler_losses(const struct sampler *sampler)

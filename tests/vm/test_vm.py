@@ -13,7 +13,7 @@ IMAGE = ROOT / "build/vm"
 CONTAINER = "0123456789abcdef" * 4
 BRIEF_KERNELS = os.environ["JITPROF_BRIEF_KERNELS"].split()
 FURTHER_PARTS = {"pid", "cgroup", "balanced", "swapped", "guarded", "largest", "clang",
-                 "added", "memory", "back", "wall", "throttled"}
+                 "added", "memory", "tracepoints", "back", "wall", "throttled"}
 COLD_CHAIN = ";_start;.*;main;first_caller;(descend;){32}work;first_leaf;"
 
 
@@ -118,6 +118,10 @@ def test_a_cpu_that_comes_online_is_sampled(console, name):
 
 def test_kernel_memory_does_not_follow_the_possible_cpus(console):
     assert 0 < sum(map(int, re.findall(r"\d+", part(console, "memory")[0]))) < 12 << 20
+
+
+def test_the_loading_and_freeing_of_modules_is_watched(console):
+    assert {"module_load", "module_free"} <= set(part(console, "tracepoints")[0].split())
 
 
 def test_throttled_samples_count_as_dropped(console):

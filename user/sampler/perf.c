@@ -45,6 +45,7 @@ static int open_event(const struct perf_options *options, unsigned cpu, size_t b
 		.comm = 1,
 		.comm_exec = 1,
 		.task = 1,
+		.ksymbol = 1,
 		.sample_id_all = 1,
 		.use_clockid = 1,
 		.clockid = CLOCK_MONOTONIC,

@@ -26,11 +26,20 @@ void perf_batch_deinit(struct perf_batch *batch)
 		free((char *)batch->events.items[i].mapping.path);
 	array_free(&batch->events);
 	array_free(&batch->throttles);
+	array_free(&batch->kernel_changes);
 	batch->bytes = 0;
+}
+
+static void add_kernel_change(struct perf_batch *batch, struct kernel_change change)
+{
+	*array_add(&batch->kernel_changes) = change;
+	batch->bytes += sizeof(change);
 }
 
 void perf_batch_add(struct perf_batch *batch, const struct event *event)
 {
+	if (event->kind == EVENT_LOST)
+		add_kernel_change(batch, (struct kernel_change){ 0, UINT64_MAX, event->time });
 	*array_add(&batch->events) = *event;
 	batch->bytes += sizeof(*event) + (event->mapping.path ? strlen(event->mapping.path) : 0);
 }
@@ -87,6 +96,15 @@ static void parse_record(struct perf_buffer *buffer, const struct perf_event_hea
 {
 	struct cursor body = cursor_over(header + 1, header->size - sizeof(*header));
 	struct record_trailer trailer = trailer_of(header);
+
+	if (header->type == PERF_RECORD_KSYMBOL) {
+		uint64_t address = cursor_u64(&body);
+
+		add_kernel_change(
+			batch, (struct kernel_change){ address, cursor_u32(&body), trailer.time });
+		return;
+	}
+
 	struct event event = { .time = trailer.time, .pid = (pid_t)cursor_u32(&body) };
 
 	event.parent = (pid_t)cursor_u32(&body);

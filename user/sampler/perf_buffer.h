@@ -16,10 +16,18 @@ struct perf_throttle {
 	pid_t pid; /* what was running */
 };
 
+/* Code that the kernel has loaded or unloaded. */
+struct kernel_change {
+	uint64_t address;
+	uint64_t size;
+	uint64_t time;
+};
+
 /* A zeroed one is empty. */
 struct perf_batch {
 	ARRAY(struct event) events; /* these own their paths */
 	ARRAY(struct perf_throttle) throttles;
+	ARRAY(struct kernel_change) kernel_changes;
 	size_t bytes; /* roughly, in memory */
 };
 

@@ -11,7 +11,6 @@
 #include "base/descriptors.h"
 #include "base/log.h"
 #include "base/macros.h"
-#include "base/text.h"
 #include "proc/cgroup.h"
 #include "sampler/direct_map.h"
 #include "sampler/kernel_types.h"
@@ -45,6 +44,7 @@ struct sampler {
 	size_t budget; /* bytes left to read in this batch */
 	size_t ring_size;
 	struct swap_in swap_in;
+	struct kernel_names kernel_names;
 	enum sampler_mode mode;
 	struct wait_sampler *waits; /* or NULL */
 	uint64_t cgroup;	    /* the id of the scope's */
@@ -152,6 +152,16 @@ static bool rescue(struct standby *standby)
 
 	read_ring(sampler, standby_room(standby), standby_keep, standby);
 	return perf_empty_buffers(&sampler->perf);
+}
+
+static void catch_up_with_kernel(struct kernel_names *names)
+{
+	struct sampler *sampler = CONTAINER_OF(names, struct sampler, kernel_names);
+
+	worker_lock(&sampler->standby.worker);
+	sampler->standby.has_events |= perf_empty_buffers(&sampler->perf);
+	kernel_names_take_changes(names, &sampler->perf.pending);
+	worker_unlock(&sampler->standby.worker);
 }
 
 static bool is_in_scope(const struct sampler *sampler, pid_t pid)
@@ -281,6 +291,7 @@ static bool start(struct sampler *sampler, const struct sampler_options *options
 	for (uint32_t i = 0; i < sampler->bpf->rodata->settings.shared_buffers; i++)
 		bpf_map_update_elem(bpf_map__fd(sampler->bpf->maps.scratch_free), NULL, &i,
 				    BPF_ANY);
+	kernel_names_init(&sampler->kernel_names, sampler->bpf, catch_up_with_kernel);
 	direct_map_seek(bpf_program__fd(sampler->bpf->progs.seek_direct_map));
 	sampler->ring =
 		ring_buffer__new(bpf_map__fd(sampler->bpf->maps.samples), deliver, sampler, NULL);
@@ -327,6 +338,7 @@ void sampler_destroy(struct sampler *sampler)
 	swap_in_deinit(&sampler->swap_in);
 	perf_deinit(&sampler->perf);
 	ring_buffer__free(sampler->ring);
+	kernel_names_deinit(&sampler->kernel_names);
 	sampler_bpf__destroy(sampler->bpf);
 	free(sampler);
 }
@@ -449,6 +461,7 @@ void sampler_read_events(struct sampler *sampler, uint64_t until, event_handler 
 	perf_take_batch(&sampler->perf, until, &batch);
 	worker_unlock(&sampler->standby.worker);
 
+	kernel_names_take_changes(&sampler->kernel_names, &batch);
 	/* The handler opens files, which is just when the thread may be needed. */
 	for (size_t i = 0; i < batch.throttles.count; i++)
 		count_throttle(&batch.throttles.items[i], sampler);
@@ -457,18 +470,9 @@ void sampler_read_events(struct sampler *sampler, uint64_t until, event_handler 
 	perf_batch_deinit(&batch);
 }
 
-const char *sampler_kernel_name(struct sampler *sampler, uint64_t address)
+struct kernel_name sampler_kernel_name(struct sampler *sampler, uint64_t address, uint64_t time)
 {
-	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &address, .ctx_size_in = sizeof(address));
-	char *name = sampler->bpf->bss->kernel_name;
-
-	if (bpf_prog_test_run_opts(bpf_program__fd(sampler->bpf->progs.name_kernel_address),
-				   &run) ||
-	    run.retval || text_after(name, "0x"))
-		return NULL;
-	/* Its module follows. */
-	name[strcspn(name, " ")] = '\0';
-	return name;
+	return kernel_names_find(&sampler->kernel_names, address, time);
 }
 
 struct sampler_losses sampler_losses(const struct sampler *sampler)

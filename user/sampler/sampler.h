@@ -9,6 +9,7 @@
 #pragma once
 
 #include "sampler/event.h"
+#include "sampler/kernel_names.h"
 #include "sampler/sample.h"
 
 #define SAMPLER_DEFAULT_DEPTH 2048
@@ -72,8 +73,8 @@ void sampler_read_samples(struct sampler *sampler, sample_handler *handler, void
 void sampler_read_events(struct sampler *sampler, uint64_t until, event_handler *handler,
 			 void *context);
 
-/* The kernel function at an address, or NULL. Valid until the next call. */
-const char *sampler_kernel_name(struct sampler *sampler, uint64_t address);
+/* The kernel function that was at an address at `time`. Its text is valid until the next call. */
+struct kernel_name sampler_kernel_name(struct sampler *sampler, uint64_t address, uint64_t time);
 
 struct sampler_losses sampler_losses(const struct sampler *sampler);
 

@@ -234,18 +234,19 @@ struct named_code naming_vm_frame(struct naming *naming, const struct process *p
 				    .is_known = true };
 }
 
-uint32_t naming_kernel_frame(struct naming *naming, uint64_t address)
+uint32_t naming_kernel_frame(struct naming *naming, uint64_t address, uint64_t time)
 {
 	uintptr_t known = (uintptr_t)idmap_get(&naming->kernel_frames, address);
 
-	if (!known) {
-		struct frame_source frame = {
-			.kind = FRAME_KERNEL,
-			.function = sampler_kernel_name(naming->sampler, address),
-		};
+	if (known)
+		return (uint32_t)known - 1;
 
-		known = profile_add_frame(naming->names, &frame) + 1;
-		idmap_set(&naming->kernel_frames, address, (void *)known);
-	}
-	return (uint32_t)known - 1;
+	struct kernel_name name = sampler_kernel_name(naming->sampler, address, time);
+	uint32_t frame =
+		profile_add_frame(naming->names, &(struct frame_source){ .kind = FRAME_KERNEL,
+									 .function = name.text });
+
+	if (name.is_lasting)
+		idmap_set(&naming->kernel_frames, address, (void *)((uintptr_t)frame + 1));
+	return frame;
 }

@@ -36,7 +36,7 @@ struct named_code naming_vm_frame(struct naming *naming, const struct process *p
 /* `name` is a function's in the name table. `file` is NULL for a frame with no line. */
 uint32_t naming_jit_frame(const struct naming *naming, uint32_t name, const char *file,
 			  uint32_t line);
-uint32_t naming_kernel_frame(struct naming *naming, uint64_t address);
+uint32_t naming_kernel_frame(struct naming *naming, uint64_t address, uint64_t time);
 
 /* The lines of JIT code, mended or left out as its traits require. */
 struct jit_lines naming_lines(const struct jit_code *code, unsigned traits);

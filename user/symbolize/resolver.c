@@ -93,8 +93,8 @@ static void add_kernel_frames(struct resolver *resolver, const struct sample *sa
 	const uint64_t *addresses = (const void *)section->bytes;
 
 	for (size_t i = 0; i < section->size / sizeof(*addresses); i++)
-		*array_add(&resolver->frames) =
-			naming_kernel_frame(&resolver->naming, addresses[i] - (i > 0));
+		*array_add(&resolver->frames) = naming_kernel_frame(
+			&resolver->naming, addresses[i] - (i > 0), sample->time);
 }
 
 static struct active_function *add_function(struct resolver *resolver,
