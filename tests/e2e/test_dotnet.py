@@ -27,7 +27,7 @@ RENAMED = (r";P\.Main\.lambda#\d+\.0\(\)_\[j\];P\.WorkAsync\(\)_\[j\];.*;P\.Work
 WORK = 120  # milliseconds of CPU time
 FIXED = "dotnet-sdk10"
 BY_THE_USER = {"DOTNET_PerfMapEnabled": "1", "DOTNET_PerfMapStubGranularity": "2"}
-REFUSAL = "can hang or crash while it describes its code; update it to 10.0.12 or later"
+REFUSAL = "crash while it describes its code; update it to 10.0.12 or later"
 
 
 @pytest.fixture
@@ -115,9 +115,10 @@ def test_under_all_it_says_once_what_names_need(lab, command, words):
     assert profile.count(r"P\.Leaf") == 0
 
 
-@pytest.mark.parametrize("way", ["attach", "all", "launch", "launch with logs", "doctor"])
-@pytest.mark.parametrize("compiled", ["dotnet-runtime10.0.0", "dotnet-sdk8", "dotnet-sdk9"],
-                         indirect=True)
+@pytest.mark.parametrize("compiled, way", [
+    *((name, way) for name in ("dotnet-runtime10.0.0", "dotnet-sdk8", "dotnet-sdk9")
+      for way in ("attach", "all", "launch", "doctor")),
+    ("dotnet-runtime10.0.0", "launch with logs")], indirect=["compiled"])
 @pytest.mark.exhaustive("sdk9|sdk8-(all|launch|doctor)")
 def test_a_release_that_could_hang_or_crash_is_never_switched_on(lab, command, way):
     if way == "attach":
@@ -141,6 +142,17 @@ def test_a_release_that_could_hang_or_crash_is_never_switched_on(lab, command, w
         messages += launched.process.communicate(b"%d\n" % WORK, PATIENCE)[1].decode()
     assert messages.count(REFUSAL) == 1 and "switched on .NET" not in messages
     assert way == "all" or "have its compiler" not in messages
+
+
+@pytest.mark.parametrize("compiled", ["dotnet-sdk8", "dotnet-sdk9"], indirect=True)
+@pytest.mark.exhaustive("sdk9")
+def test_8_and_9_are_switched_on_for_a_user_who_takes_the_risk(lab, command):
+    dotnet = lab.start(*command)
+    assert "add --only-dumps" in lab.profile(dotnet, 1).messages
+    for _ in range(2):
+        profile = lab.profile(dotnet, WORK, "--threads", "--only-dumps")
+        assert not outputs(dotnet.pid) & set(map(str, files_in_tmp(dotnet.pid)))
+        assert profile.share(CHAIN, among=HOT) >= 0.95
 
 
 @pytest.mark.exhaustive(FIXED)
@@ -201,7 +213,7 @@ def start_mock(lab, version, *answers):
 @pytest.mark.parametrize("version, words", [
     ("10.0.1126.37301", ".NET 10.0.11 can hang"),
     ("10.0.1527.5101", "a recording will switch it on"),
-    ("9.0.2326.55101", ".NET 9.0.23 can hang"),
+    ("9.0.2326.55101", ".NET 9 can, in rare cases, crash"),
     ("11.0.26.30215", "this preview of .NET 11.0.0 can hang"),
     ("11.0.26.52411", "a recording will switch it on"),
     ("12.0.27.10101", "a recording will switch it on"),

@@ -184,7 +184,9 @@ void runtime_enabler_deinit(struct runtime_enabler *enabler)
 static void ask(struct runtime_enabler *enabler, struct runtime_slot *slot, uint64_t now)
 {
 	const struct switch_target target = process_as_target(slot->process);
-	const struct switch_request request = { .may_switch = true, .has_dump = target.has_dump };
+	const struct switch_request request = { .may_switch = true,
+						.has_dump = target.has_dump,
+						.accepts_risk = enabler->accepts_risk };
 	struct error error;
 
 	if (slot->session < 0) {

@@ -32,6 +32,7 @@ static enum switch_state attempt(struct session *session, const struct switch_re
 	AUTO_CLOSE int lock = locks ? switch_lock(target.proc, session->socket) : -1;
 
 	target.has_dump = request->has_dump;
+	target.accepts_risk = request->accepts_risk;
 
 	enum switch_state state = session->method->check(&target, error);
 

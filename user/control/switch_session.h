@@ -12,7 +12,8 @@ struct switch_subject {
 
 struct switch_request {
 	bool may_switch; /* otherwise it only checks */
-	bool has_dump;	 /* as in struct switch_target */
+	bool has_dump;	 /* these two are as in struct switch_target */
+	bool accepts_risk;
 };
 
 /* With SWITCH_ON, an O_PATH descriptor for the dump may come too. */

@@ -348,6 +348,7 @@ struct recording *recording_create(const struct recording_options *options, stru
 	bool has_downloader = downloader_init(&recording->downloader,
 					      options->pipeline.resolving.with_lines, error);
 
+	recording->enabler.accepts_risk = !*options->pipeline.vm_readers;
 	if (has_cleanup && has_enabler && has_downloader && find_targets(recording, error) &&
 	    pipeline_init(&recording->pipeline, &options->pipeline, error) &&
 	    start(recording, error))

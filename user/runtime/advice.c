@@ -140,7 +140,7 @@ char *runtime_restart_advice(const struct runtime *runtime, struct proc *proc)
 		return upgrade;
 	if (runtime->advice)
 		return alloc_string(runtime->advice);
-	if (method && method->is_safe && !method->is_safe(proc, &error))
+	if (method && method->is_safe && !method->is_safe(proc, false, &error))
 		return alloc_printf("%s cannot be switched on: %s", runtime->name, error.message);
 	if (method)
 		return alloc_printf("%s " UNDESCRIBED

@@ -3,7 +3,7 @@
  *
  * The runtime logs a new stub under a lock. Before the fix for dotnet/runtime#128401, waiting for
  * that lock lets a garbage collection begin in code that is not ready for one. .NET 10 can then
- * deadlock, and .NET 8 and 9 can crash.
+ * deadlock. .NET 8 and 9 lack the second lock that this takes, but have been seen to crash.
  */
 #include "base/cleanup.h"
 #include "base/file.h"
@@ -79,7 +79,7 @@ static bool read_release(struct proc *proc, struct release *release)
 	return fields[0] && !fields[1] && fields[3];
 }
 
-bool dotnet_is_safe_to_switch(struct proc *proc, struct error *error)
+bool dotnet_is_safe_to_switch(struct proc *proc, bool accepts_risk, struct error *error)
 {
 	struct release release;
 
@@ -91,6 +91,13 @@ bool dotnet_is_safe_to_switch(struct proc *proc, struct error *error)
 	if (release.major > 10 ? release.date >= FIXED_DATE
 			       : release.major == 10 && release.patch >= FIXED_PATCH)
 		return true;
+	if (release.major == 8 || release.major == 9)
+		return accepts_risk ||
+		       error_fail(error,
+				  ".NET %u can, in rare cases, crash while it describes its code; "
+				  "update it to " FIXED
+				  " or later, or add --only-dumps to take that risk",
+				  release.major);
 	return error_fail(error,
 			  "%s.NET %u.0.%u can hang or crash while it describes its code; update it "
 			  "to %s or later",

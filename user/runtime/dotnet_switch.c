@@ -166,7 +166,7 @@ struct output_search {
 	int our_map; /* the process's descriptor, or -1 */
 };
 
-/* The dump can die and be closed, so only the map shows that some jitprof has it on. */
+/* .NET 8 keeps a dump open once it is off, and 10 may close one early, so only the map tells. */
 static void match_output(int number, const char *path, void *context)
 {
 	struct output_search *search = context;
@@ -223,7 +223,7 @@ static enum switch_state check(const struct switch_target *target, struct error 
 			SWITCH_IMPOSSIBLE, error,
 			"the dump that it was started with has stopped, and is not ours to "
 			"replace; restart it with DOTNET_PerfMapStubGranularity=2 as well");
-	if (!dotnet_is_safe_to_switch(proc, error))
+	if (!dotnet_is_safe_to_switch(proc, target->accepts_risk, error))
 		return SWITCH_IMPOSSIBLE;
 	if (socket < 0)
 		return switch_refuse(

@@ -16,7 +16,8 @@
 
 struct switch_target {
 	struct proc *proc;
-	bool has_dump; /* one that we are already following */
+	bool has_dump;	   /* one that we are already following */
+	bool accepts_risk; /* the user has asked for logs, which may change how it runs */
 	/* The address of a variable in the module whose file name starts with `prefix`. */
 	bool (*find_variable)(const struct switch_target *target, const char *prefix,
 			      const char *name, uint64_t *address);
@@ -59,7 +60,7 @@ struct late_switch {
 	void (*prepare_launch)(struct launch_plan *plan);
 
 	/* Optional. Fails if this process might come to harm. check() asks that too. */
-	bool (*is_safe)(struct proc *proc, struct error *error);
+	bool (*is_safe)(struct proc *proc, bool accepts_risk, struct error *error);
 
 	/* Changes nothing. For SWITCH_STARTING and SWITCH_IMPOSSIBLE, `error` says why. */
 	enum switch_state (*check)(const struct switch_target *target, struct error *error);

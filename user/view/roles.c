@@ -8,7 +8,7 @@
 /* Generated code that is the runtime's own: V8's, HotSpot's, .NET's, PHP's and Erlang's. */
 #define ROUTINES                                                                    \
 	"^(Builtin:|BytecodeHandler:|Handler:|Stub(:|$)|RegExp([:.]|$)|wasm-to-js|" \
-	"Interpreter$|call_stub$|stub |JIT\\$\\$|\\$?global::)|IL_STUB"
+	"YarrJIT(:|$)|InlineCache:|Interpreter$|call_stub$|stub |JIT\\$\\$|\\$?global::)|IL_STUB"
 
 /* A stack that has one of these is collecting. They lie near the root of that work. */
 #define COLLECTORS                                                                               \
