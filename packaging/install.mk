@@ -29,7 +29,7 @@ install: $(BUILD)/jitprof
 	set -e; for pair in $(TEMPLATES); do \
 		$(FILL_IN) "$${pair%:*}" | install -D -m 644 /dev/stdin "$(DESTDIR)$${pair#*:}"; \
 	done
-	install -D -m 644 -t "$(DOCDIR)" README.md LICENSE
+	install -D -m 644 -t "$(DOCDIR)" README.md CHANGELOG.md LICENSE
 	install -D -m 644 -t "$(DOCDIR)/docs" docs/*
 
 # Settings that have been edited stay, and so do recorded windows.
