@@ -217,7 +217,8 @@ static enum outcome try_goroutine_top(struct walk *walk)
 	uint64_t below_fp = walk->frame->registers.value[REG_FP] - (top->address + top->size);
 	struct cfi_rule rule;
 
-	if (!top->size || below_fp > MAX_FRAME)
+	/* Where a call pushes nothing, whatever calls has saved its return address in a record. */
+	if (!ARCH_CALL_PUSHES || !top->size || below_fp > MAX_FRAME)
 		return walk_try_rule(walk, &walk->frame_pointer_rule, false);
 	cfi_rule_init(&rule, REG_FP, -(int32_t)below_fp);
 	return walk_try_rule(walk, &rule, true);
