@@ -224,9 +224,11 @@ static enum outcome try_goroutine_top(struct walk *walk)
 	return walk_try_rule(walk, &rule, true);
 }
 
+/* Code that nobody describes cannot be told apart, and has no name to lose. */
 static bool is_same_jit_code(const struct cached_pc *a, const struct cached_pc *b)
 {
-	return a->is_in_jit_code && cached_pc_location(a).code == cached_pc_location(b).code;
+	return !a->is_in_module && !b->is_in_module &&
+	       cached_pc_location(a).code == cached_pc_location(b).code;
 }
 
 /* Whether `rule` gives some other function, from which a walk goes on through the record at `fp`.
@@ -258,8 +260,10 @@ static bool may_be_outer_record(struct walk *walk)
 	if (!registers_get(&walk->frame->registers, REG_FP, &fp) || fp - sp > MAX_UNPROVEN)
 		return true;
 	cfi_rule_init_entry(&rule);
-	if (!ARCH_CALL_PUSHES && !walk->frame->where.is_return && leads_to_record(walk, &rule, fp))
-		return true;
+	/* Where a call pushes nothing, a saved return address does not show where its frame ends.
+	 */
+	if (!ARCH_CALL_PUSHES)
+		return !walk->frame->where.is_return && leads_to_record(walk, &rule, fp);
 	for (uint64_t cfa = sp + WORD_SIZE; cfa <= fp; cfa += WORD_SIZE) {
 		cfi_rule_init(&rule, REG_SP, (int32_t)(cfa - sp));
 		if (leads_to_record(walk, &rule, fp))
