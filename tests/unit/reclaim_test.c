@@ -57,7 +57,7 @@ static void catch_up(struct follower *follower)
 		map ? jit_map_poll(map) : assert_true(jit_dump_poll(dump, &error));
 	while (map ? map->has_backlog : dump->has_backlog);
 	jit_index_advance(&follower->index, clock_now(&follower->clock));
-	own_logs_trim(&follower->own, &follower->index, &follower->proc);
+	own_logs_tend(&follower->own, &follower->index, &follower->proc);
 }
 
 /* What has been written to a log: the generation that is in each slot. */

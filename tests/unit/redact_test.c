@@ -50,8 +50,8 @@ TEST(the_code_of_a_pattern_is_data_unless_names_are_raw)
 		"RegExp:key",
 		"RegExp.> src: 'key' flags: 'g'",
 		"JSC-YarrJIT: /key/g",
-		"bool [System.Text.RegularExpressions] "
-		"dynamicClass::Regex1_TryMatch(int32)[Optimized]",
+		("bool [System.Text.RegularExpressions] "
+		 "dynamicClass::Regex1_TryMatch(int32)[Optimized]"),
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {

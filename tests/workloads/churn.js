@@ -26,7 +26,7 @@ const inlining = (k, n) => `(() => {
 const kept = way === 'deoptimised' && family((k) => inlining(k, 0));
 let made = 0;
 
-leaves.forEach((leaf) => (globalThis[leaf.name] = leaf));
+leaves.forEach((leaf) => (global[leaf.name] = leaf));
 
 function runOnce(k, n) {
 	make(`function gen_${k}(){for(let j=0;j<${5 + n % 50};j++)leaf_${k}();return ${n}}`)();

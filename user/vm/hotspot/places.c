@@ -44,6 +44,8 @@ static bool chain_init(struct chain *chain, const struct hotspot_jvm *jvm,
 			return false;
 		chain->numbers[first] = number;
 	}
+	if (first == DEEPEST)
+		return false;
 	chain->depth = DEEPEST - first;
 	memmove(chain->numbers, chain->numbers + first, chain->depth * sizeof(*chain->numbers));
 	memmove(chain->scopes, chain->scopes + first, chain->depth * sizeof(*chain->scopes));
@@ -156,7 +158,7 @@ static struct hotspot_place place_between(struct hotspot_methods *methods,
 	}
 	for (unsigned side = SIDE_BEFORE; side <= SIDE_AFTER; side++) {
 		chain_init_outermost(&next, blob, side == SIDE_BEFORE ? 0 : UINT32_MAX);
-		if (neighbours.open_sides & side)
+		if (neighbours.open_sides & side || !common.depth)
 			chain_add(&common, &next);
 	}
 	array_free(&neighbours.blocks);
