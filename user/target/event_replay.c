@@ -72,6 +72,9 @@ static struct process *take_up(struct tracker *tracker, pid_t pid, uint64_t time
 	/* It may be in the middle of an exit that has already been reported. */
 	if (process)
 		process->poll.lost_thread = true;
+	/* If that exit has taken its mappings, only the events still have them. */
+	if (process && birth && !process->space.count && !process->proc.is_kernel_thread)
+		process = NULL;
 	if (process || (!birth && !end))
 		return process;
 	process = birth ? replay_birth(tracker, birth, depth) : add_unknown(tracker, pid);
