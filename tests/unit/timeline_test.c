@@ -1,5 +1,6 @@
 /* The timeline against a model that keeps every range and looks at them all. */
 #include "jit/timeline.h"
+#include "target/address_space.h"
 #include "unit.h"
 
 #define RANGES 600
@@ -131,5 +132,17 @@ TEST(a_copy_holds_only_the_past)
 	timeline_deinit(&copy);
 }
 
-RUN(T(ranges_in_any_order), T(the_horizon_changes_no_answer_from_it_on_nor_at_a_pin),
+TEST(a_search_for_a_variable_passes_over_mappings_that_were_forgotten)
+{
+	struct timeline space;
+	uint64_t address;
+
+	address_space_init(&space);
+	timeline_add(&space, 0x1000, 0x2000, 1, NULL);
+	assert_false(address_space_find_variable(&space, "libc.", "stdout", &address));
+	timeline_deinit(&space);
+}
+
+RUN(T(a_search_for_a_variable_passes_over_mappings_that_were_forgotten), T(ranges_in_any_order),
+    T(the_horizon_changes_no_answer_from_it_on_nor_at_a_pin),
     T(reuse_takes_no_more_memory_as_time_goes_on), T(a_copy_holds_only_the_past))
