@@ -81,7 +81,8 @@ def test_a_jvms_known_chain(guest, flag, tier):
     profile = guest.profile(f"{JAVA} {flag} Hot", 500, "--threads", "--tiers")
     check_whole(profile, HOT)
     assert profile.share(r";call_stub_\[j\];java\.lang\.Thread\.run .*;Hot\.work [^;]+;"
-                         r"(Hot\.middle [^;]+;(Hot\.leaf [^;]+;)?)?([^;]*_\[k\];)*$", HOT) >= 0.99
+                         r"(Hot\.middle [^;]+;(Hot\.leaf [^;]+;)?)?(\[inlined code\];)?"
+                         r"([^;]*_\[k\];)*$", HOT) >= 0.99
     assert profile.share(rf";Hot\.middle [^;]+;Hot\.leaf \[{tier}\]", HOT) > 0.5
 
 

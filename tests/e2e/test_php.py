@@ -134,7 +134,9 @@ def test_brief_calls_make_no_false_edge(lab, php, jit):
 
 @pytest.mark.busy
 def test_functions_that_are_freed_at_once(lab, php):
-    profile = lab.profile(lab.start(php, CHAINS, "shortLived"), 400 * LONGER, *RATE)
+    # PHP 8.5 keeps some memory for each evaluation, so a fast machine would reach the limit.
+    workload = lab.start(php, "-dmemory_limit=-1", CHAINS, "shortLived")
+    profile = lab.profile(workload, 400 * LONGER, *RATE)
     right = r"code:1_\[j\];Shop\\odd |code:2_\[j\];Shop\\even "
     print(f"right: {profile.count(right)} of {profile.count(r';Shop.(odd|even) ')}")
     assert profile.share(right, among=r";Shop\\(odd|even) ") == 1
