@@ -10,6 +10,7 @@ static void destroy_method(struct hotspot_method *method)
 {
 	free(method->name);
 	free(method->file);
+	free(method->bytecodes);
 	array_free(&method->lines);
 	free(method);
 }
@@ -213,6 +214,18 @@ const struct hotspot_method *hotspot_method_find(struct hotspot_methods *methods
 		hotspot_note_sighting(lifetimes, &method->sighting);
 	}
 	return hotspot_confirm(lifetimes, &method->sighting, 0) ? method : NULL;
+}
+
+const uint8_t *hotspot_method_bytecodes(struct hotspot_methods *methods, uint64_t address)
+{
+	struct hotspot_jvm *jvm = methods->lifetimes->jvm;
+	struct hotspot_method *method = idmap_get(&methods->by_address, address);
+
+	if (!method->bytecodes) {
+		method->bytecodes = vm_read_copy(&jvm->memory, method->code, method->code_size);
+		jvm->bytes += method->bytecodes ? method->code_size : 0;
+	}
+	return method->bytecodes;
 }
 
 uint32_t hotspot_method_line(const struct hotspot_method *method, uint32_t bytecode)

@@ -110,17 +110,15 @@ static struct hotspot_place place_of(struct hotspot_methods *methods, const stru
 	struct hotspot_place place = { .scope = chain->numbers[chain->depth - 1],
 				       .bytecode = chain->lowest,
 				       .hides_inlined = true };
-	const struct hotspot_method *method =
-		hotspot_method_find(methods, chain->scopes[chain->depth - 1].method);
+	uint64_t address = chain->scopes[chain->depth - 1].method;
+	const struct hotspot_method *method = hotspot_method_find(methods, address);
 
 	if (!method)
 		return place;
 
 	bool needs_bytecodes = !chain->is_cut || repetition == IN_LOOP_OF_POLL;
-	AUTO_FREE uint8_t *bytecodes = needs_bytecodes
-					       ? vm_read_copy(&methods->lifetimes->jvm->memory,
-							      method->code, method->code_size)
-					       : NULL;
+	const uint8_t *bytecodes =
+		needs_bytecodes ? hotspot_method_bytecodes(methods, address) : NULL;
 
 	place.is_settled = true;
 	place.hides_inlined = chain->is_cut || !bytecodes || may_call(bytecodes, method->code_size);
