@@ -38,9 +38,11 @@ struct cpython_walk {
 
 	struct cpython_identity identity; /* of the last call, without its texts */
 	__u64 window_start, window_size;  /* the frames that start there are in `window` */
+	__u64 file_address;		  /* of the string that `file` was read from */
 
 	__u8 copy[CPYTHON_COPY_BYTES] __attribute__((aligned(8)));
 	__u8 window[CPYTHON_WINDOW + CPYTHON_COPY_BYTES];
+	struct cpython_tail file;
 };
 
 enum cpython_outcome {
@@ -287,6 +289,14 @@ static __always_inline bool cpython_read_tail(struct cpython_walk *walk, struct 
 	return cpython_read(walk, tail->words, (__u32)size, start + text.size - size);
 }
 
+/* Neighbours often share a file, and their frames keep its name alive for the whole walk. */
+static __always_inline bool cpython_read_file(struct cpython_walk *walk, __u64 string)
+{
+	if (!string || string != walk->file_address)
+		walk->file_address = cpython_read_tail(walk, &walk->file, string) ? string : 0;
+	return walk->file_address;
+}
+
 /* Completes the identity in `texts`. Returns whether they are sure to be a code object's. */
 static __always_inline bool cpython_read_texts(struct cpython_walk *walk,
 					       struct cpython_texts *texts, __u64 code_type)
@@ -300,9 +310,9 @@ static __always_inline bool cpython_read_texts(struct cpython_walk *walk,
 	__u64 name = cpython_word(walk->copy, layout->code_name);
 	__u64 file = cpython_word(walk->copy, layout->code_file);
 
-	if (!cpython_read_tail(walk, &texts->name, name) ||
-	    !cpython_read_tail(walk, &texts->file, file))
+	if (!cpython_read_tail(walk, &texts->name, name) || !cpython_read_file(walk, file))
 		return false;
+	texts->file = walk->file;
 	texts->identity.texts = cpython_hash_texts(texts);
 	return is_code;
 }
