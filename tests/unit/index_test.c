@@ -71,6 +71,23 @@ TEST(a_move_ends_one_range_and_starts_another)
 	assert_string_equal(name_at(live, 0x2000, t + 6), "");
 }
 
+TEST(code_that_is_logged_late_does_not_get_the_name_of_what_it_replaced)
+{
+	struct live *live = *state;
+	uint64_t t = live->start, logged = t + 200 * MILLISECOND;
+
+	add_load(&live->out, t + 1, 0x1000, 16, 1, "freed");
+	add_load(&live->out, t + 1, 0x3000, 16, 2, "replayed");
+	add_load(&live->out, logged, 0x1000, 16, JITDUMP_INDEX_IS_LATE | 3, "successor");
+	add_load(&live->out, logged, 0x2000, 16, JITDUMP_INDEX_IS_LATE | 4, "first");
+	add_load(&live->out, logged, 0x3000, 16, JITDUMP_INDEX_IS_LATE | 5, "replayed");
+	assert_string_equal(name_at(live, 0x1000, logged - 100 * MILLISECOND), "freed");
+	assert_string_equal(name_at(live, 0x1000, logged - MILLISECOND), "");
+	assert_string_equal(name_at(live, 0x1000, logged), "successor");
+	assert_string_equal(name_at(live, 0x2000, logged - MILLISECOND), "first");
+	assert_string_equal(name_at(live, 0x3000, logged - MILLISECOND), "replayed");
+}
+
 TEST(a_time_namespace_is_allowed_for)
 {
 	struct live *live = *state;
@@ -281,6 +298,7 @@ TEST(a_refusal_that_frees_a_name_is_still_reported)
 
 RUN(T(a_move_ends_one_range_and_starts_another), T(a_time_namespace_is_allowed_for),
     T(an_unknown_clock_still_gives_names),
+    T(code_that_is_logged_late_does_not_get_the_name_of_what_it_replaced),
     T(a_dump_that_is_cut_casts_doubt_only_on_reused_addresses),
     T(a_block_that_ends_with_a_record_casts_doubt_if_the_writer_buffers),
     T(a_dump_that_does_not_answer_casts_the_same_doubt),

@@ -123,7 +123,7 @@ static void JNICALL on_method(jvmtiEnv *jvmti, jmethodID method, jint size, cons
 	method_name(jvmti, method, blob.tier, name, sizeof(name));
 	method_add_lines(&records, jvmti, method, code, map, map_length);
 	unwind_info_add_compiled(&records, &blob, code, (size_t)size);
-	records_add_load(&records, name, code, (size_t)size);
+	records_add_load(&records, name, code, (size_t)size, true);
 	publish(agent, &records);
 }
 
@@ -148,7 +148,7 @@ static void JNICALL on_stub(jvmtiEnv *jvmti, const char *name, const void *code,
 		unwind_info_add_interpreter(&records, (size_t)size);
 	else
 		unwind_info_add_compiled(&records, &blob, code, (size_t)size);
-	records_add_load(&records, name, code, (size_t)size);
+	records_add_load(&records, name, code, (size_t)size, false);
 	publish(agent, &records);
 }
 

@@ -53,7 +53,8 @@ void records_end(struct records *records)
 		       &size, sizeof(size));
 }
 
-void records_add_load(struct records *records, const char *name, const void *code, size_t size)
+void records_add_load(struct records *records, const char *name, const void *code, size_t size,
+		      bool is_late)
 {
 	struct jitdump_load load = {
 		.pid = (uint32_t)getpid(),
@@ -61,7 +62,8 @@ void records_add_load(struct records *records, const char *name, const void *cod
 		.vma = (uintptr_t)code,
 		.code_addr = (uintptr_t)code,
 		.code_size = size,
-		.code_index = records_now(), /* it need only be unique */
+		/* The rest of the index need only be unique. */
+		.code_index = records_now() | (is_late ? JITDUMP_INDEX_IS_LATE : 0),
 	};
 
 	records->code_start = (uintptr_t)code;

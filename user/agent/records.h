@@ -29,4 +29,5 @@ void records_begin(struct records *records, enum jitdump_id id);
 void records_put(struct records *records, const void *data, size_t size);
 void records_end(struct records *records);
 
-void records_add_load(struct records *records, const char *name, const void *code, size_t size);
+void records_add_load(struct records *records, const char *name, const void *code, size_t size,
+		      bool is_late);

@@ -11,6 +11,8 @@
 #define DAMAGE_REPORTS 3
 #define MAX_WAITING_LINES (256 * KIB)
 #define LATE (10 * MILLISECOND)
+/* How long HotSpot's event about a method is taken to wait in its queue, while the method runs. */
+#define EVENT_DELAY (50 * MILLISECOND)
 
 static bool reread(const void *source, uint64_t offset, void *out, size_t size)
 {
@@ -130,6 +132,13 @@ static uint32_t take_lines(struct jit_dump *dump, const struct jit_record *recor
 	return offset && back <= UINT32_MAX ? (uint32_t)back : 0;
 }
 
+static bool is_repeated(const struct timeline *timeline, const struct jit_code *code, uint64_t time)
+{
+	const struct jit_code *old = jit_code_of(timeline_find_past(timeline, code->address, time));
+
+	return old && jit_code_equal(old, code);
+}
+
 static void apply_load(struct jit_dump *dump, struct timeline *timeline,
 		       const struct jit_record *record, struct moment moment, uint32_t lines_back)
 {
@@ -143,6 +152,8 @@ static void apply_load(struct jit_dump *dump, struct timeline *timeline,
 	code->has_bytes = cursor_left(&record->rest) >= load->code_size && !dump->reader.swapped;
 	code->lines_back = lines_back;
 	attach_unwind_info(dump, timeline, code);
+	if (load->code_index & JITDUMP_INDEX_IS_LATE && !is_repeated(timeline, code, moment.time))
+		moment.earliest -= MIN(moment.earliest, EVENT_DELAY);
 
 	bool is_packed =
 		moment.earliest >= moment.time && packed_code_add(timeline, code, moment.time);

@@ -12,6 +12,9 @@
  */
 #define JITDUMP_INDEX_OF_LOSS UINT64_MAX
 
+/* Our agent sets this in the index of code that may have begun to run before its LOAD's time. */
+#define JITDUMP_INDEX_IS_LATE (1ULL << 63)
+
 /*
  * The id of a bare prefix that we put where we have freed a stretch of a dump of our own. Its
  * timestamp is the length of the stretch, the prefix included.
