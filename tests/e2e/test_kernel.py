@@ -68,7 +68,11 @@ def test_a_bpf_program_does_not_get_the_name_of_another_at_its_address(lab, is_l
     if not is_late:
         await_more(lab.folder / "metrics", more=2)
     workload.work(200)
-    os.kill(recording.pid, signal.SIGCONT)
+    if is_late:
+        os.kill(recording.pid, signal.SIGCONT)
+        # Other processes may have filled the buffers of events, which costs the names so far.
+        await_more(lab.folder / "metrics", more=2)
+        workload.work(200)
     profile = recording.stop()
     if profile.count(r"with_first;.*bpf_prog_\w+_second|with_second;.*bpf_prog_\w+_first"):
         pytest.fail(f"some names are wrong: {profile}")
