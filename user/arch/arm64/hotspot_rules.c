@@ -82,6 +82,11 @@ static bool moves_record_on_stack(const struct arm64_instruction *in, enum arm64
 	return in->operation == how && in->base == REG_SP && arm64_moves_record(in);
 }
 
+static int64_t record_end(const struct arm64_instruction *move)
+{
+	return move->immediate + FRAME_RECORD_SIZE;
+}
+
 /* Follows the code to where it saves or restores its record, or can be followed no further. */
 void hotspot_rule_interrupted(struct cfi_rule *rule, struct cursor code, uint32_t frame_size,
 			      uint32_t prologue_left)
@@ -92,12 +97,11 @@ void hotspot_rule_interrupted(struct cfi_rule *rule, struct cursor code, uint32_
 	for (;;) {
 		bool is_in_prologue = (size_t)(code.at - start) < prologue_left;
 		struct arm64_instruction in = arm64_take(&code);
-		int64_t record_end = freed + in.immediate + FRAME_RECORD_SIZE;
 
 		if (moves_record_on_stack(&in, ARM64_LOAD))
-			return hotspot_rule_fixed(rule, (uint32_t)record_end);
+			return hotspot_rule_fixed(rule, (uint32_t)(freed + record_end(&in)));
 		if (is_in_prologue && moves_record_on_stack(&in, ARM64_STORE))
-			return init_recordless(rule, record_end);
+			return init_recordless(rule, freed + record_end(&in));
 		/* A jump from a prologue is a failed class check, and from an epilogue, a throw. */
 		if (in.operation == ARM64_RETURN ||
 		    (in.operation == ARM64_JUMP && (is_in_prologue || freed == frame_size)))
