@@ -219,7 +219,7 @@ def start_shop(lab, php, settings):
             shutil.copy(SOURCES / "php/shop.php", lab.folder))
 
 
-@pytest.mark.parametrize("settings, requests", [(["-dopcache.enable=0"], 40), (TRACING, 160)],
+@pytest.mark.parametrize("settings, requests", [(["-dopcache.enable=0"], 120), (TRACING, 240)],
                          ids=["plain", "jit"])
 def test_fpm_running_twig(lab, php, settings, requests):
     fpm, script = start_shop(lab, php, settings)
