@@ -65,6 +65,13 @@ def test_each_kind_of_stack(guest, scenario, chain):
     assert profile.share(chain, among=";leaf;") == 1 and profile.whole(among=";leaf;") == 1
 
 
+def test_a_thread_that_has_only_just_been_made_has_a_whole_stack(guest):
+    profile = guest.profile("native brief_threads", 1000)
+    assert profile.count(";ret_from_fork") > 10
+    assert not profile.count(r";\[truncated\];.*;ret_from_fork")
+    assert not profile.count(";(pthread_create|brief_threads);.*;ret_from_fork")
+
+
 def test_endless_loops_and_computed_jumps_with_no_tables(guest):
     profile = guest.profile("tableless", 200)
     chain = r"^;tableless;_start;.*;main;serve;interpret;(raise;.*;handler;)?leaf;"

@@ -75,6 +75,14 @@ def test_each_kind_of_stack(lab, scenario, chain):
     assert profile.whole(among=";leaf;") == 1
 
 
+def test_a_thread_that_has_only_just_been_made_has_a_whole_stack(lab):
+    # On two CPUs, most of the time would go in waking the other.
+    native = lab.start("taskset", "-c", min(os.sched_getaffinity(0)), NATIVE, "brief_threads")
+    profile = lab.profile(native, 500, "-F", 9999)
+    assert profile.count("^;native;_*clone3?;ret_from_fork") > 10
+    assert not profile.count(r";\[truncated\];_*clone3?;")
+
+
 def test_the_depth_limit_marks_the_cut_and_can_be_raised(lab):
     native = lab.start(NATIVE, "deep", 3000)
     profile = lab.profile(native, 600)

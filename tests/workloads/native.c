@@ -87,6 +87,19 @@ static OPAQUE void threads(char **arguments)
 	pthread_join(thread, NULL);
 }
 
+static void *end_at_once(void *unused)
+{
+	return NULL;
+}
+
+static OPAQUE void brief_threads(char **arguments)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, end_at_once, NULL);
+	pthread_join(thread, NULL);
+}
+
 static OPAQUE void handler(int number)
 {
 	middle();
@@ -220,9 +233,11 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(char **arguments);
 	} scenarios[] = {
-		SCENARIO(plain),   SCENARIO(mangled),	SCENARIO(in_vdso),   SCENARIO(in_kernel),
-		SCENARIO(threads), SCENARIO(signalled), SCENARIO(coroutine), SCENARIO(deep),
-		SCENARIO(sparse),  SCENARIO(smashed),	SCENARIO(plugins),   SCENARIO(orphaned),
+		SCENARIO(plain),	 SCENARIO(mangled), SCENARIO(in_vdso),
+		SCENARIO(in_kernel),	 SCENARIO(threads), SCENARIO(signalled),
+		SCENARIO(coroutine),	 SCENARIO(deep),    SCENARIO(sparse),
+		SCENARIO(smashed),	 SCENARIO(plugins), SCENARIO(orphaned),
+		SCENARIO(brief_threads),
 	};
 	struct control control = { 0 };
 

@@ -382,6 +382,26 @@ static enum outcome step(struct walk *walk)
 	return outcome;
 }
 
+/*
+ * Whether no return address lies between the frame and its stack's base. That is so in a thread
+ * that clone() has just made, where libc has no rule, since the parent runs the same code.
+ */
+static bool is_stack_empty(struct walk *walk)
+{
+	uint64_t sp = walk->frame->registers.value[REG_SP], word;
+	struct cached_pc caller;
+
+	if (!ARCH_CALL_PUSHES || walk->stack_base - sp > ARCH_THREAD_BASE_REACH)
+		return false;
+	for (uint64_t at = sp; at < walk->stack_base; at += WORD_SIZE)
+		if (!cfi_memory_read(&walk->stack.memory, at, &word) ||
+		    (is_executable(walk, word) &&
+		     pc_cache_find(&caller, walk->frame->where.cache, word, true) &&
+		     cached_pc_follows_call(&caller) != ANSWER_NO))
+			return false;
+	return true;
+}
+
 static struct physical_frame describe(const struct frame_state *frame, bool is_leaf)
 {
 	struct physical_frame physical = {
@@ -440,6 +460,8 @@ void unwind(const struct sample *sample, struct process *process, struct pc_cach
 			frames[depth].exit = walk.exit;
 		}
 	}
+	if (depth == 1 && outcome == REJECTED && is_stack_empty(&walk))
+		outcome = AT_ROOT;
 	stack->frames.count = depth + resumed;
 	stack->is_whole = resumed || outcome == AT_ROOT;
 	if (stack->is_whole && is_repeatable(&walk))
