@@ -88,7 +88,8 @@ struct sample {
 
 /* What the kernel knows of where a thread's stacks are. */
 struct thread_stacks {
-	__u64 main_base; /* of its process's first thread */
+	__u64 main_base;    /* of its process's first thread */
+	__u64 mappings_top; /* other stacks lie below this, and may be very near */
 	__u64 thread_pointer;
 	__u64 signal_start;
 	__u64 signal_size;

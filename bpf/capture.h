@@ -213,7 +213,7 @@ __noinline int is_one_stack(__u64 sp, __u64 base)
 static __always_inline __u64 find_stack_base(const struct thread_stacks *stacks, __u64 sp)
 {
 	/* The first function pops argc, so the stack pointer can be a little above the base. */
-	if (stacks->main_base + ARCH_RED_ZONE - sp < MAIN_STACK_REACH)
+	if (sp >= stacks->mappings_top && stacks->main_base + ARCH_RED_ZONE - sp < MAIN_STACK_REACH)
 		return stacks->main_base;
 	if (!stacks->has_block_on_stack)
 		return 0;

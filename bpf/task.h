@@ -51,6 +51,7 @@ static __always_inline struct thread_stacks task_stacks(struct task_struct *task
 {
 	return (struct thread_stacks){
 		.main_base = task->mm->start_stack,
+		.mappings_top = task->mm->mmap_base,
 		.thread_pointer = arch_thread_pointer(task),
 		.signal_start = task->sas_ss_sp,
 		.signal_size = task->sas_ss_size,

@@ -68,6 +68,7 @@ struct pid {
 
 struct mm_struct {
 	void *pgd;
+	unsigned long mmap_base;
 	unsigned long start_stack;
 };
 

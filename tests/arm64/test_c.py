@@ -67,9 +67,7 @@ def test_each_kind_of_stack(guest, scenario, chain):
 
 def test_a_thread_that_has_only_just_been_made_has_a_whole_stack(guest):
     profile = guest.profile("native brief_threads", 1000)
-    assert profile.count(";ret_from_fork") > 10
-    assert not profile.count(r";\[truncated\];.*;ret_from_fork")
-    assert not profile.count(";(pthread_create|brief_threads);.*;ret_from_fork")
+    assert profile.count("^;native;clone;ret_from_fork") == profile.count(";ret_from_fork") > 10
 
 
 def test_endless_loops_and_computed_jumps_with_no_tables(guest):

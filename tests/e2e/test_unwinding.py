@@ -75,9 +75,12 @@ def test_each_kind_of_stack(lab, scenario, chain):
     assert profile.whole(among=";leaf;") == 1
 
 
-def test_a_thread_that_has_only_just_been_made_has_a_whole_stack(lab):
+# Where addresses are not random, a thread's stack lies just below the main one.
+@pytest.mark.parametrize("wrapper", ["env", "setarch --addr-no-randomize"])
+def test_a_thread_that_has_only_just_been_made_has_a_whole_stack(lab, wrapper):
     # On two CPUs, most of the time would go in waking the other.
-    native = lab.start("taskset", "-c", min(os.sched_getaffinity(0)), NATIVE, "brief_threads")
+    cpu = min(os.sched_getaffinity(0))
+    native = lab.start("taskset", "-c", cpu, *wrapper.split(), NATIVE, "brief_threads")
     profile = lab.profile(native, 500, "-F", 9999)
     assert profile.count("^;native;_*clone3?;ret_from_fork") > 10
     assert not profile.count(r";\[truncated\];_*clone3?;")

@@ -1,5 +1,6 @@
 #include "unwind/unwind.h"
 
+#include "arch/frame.h"
 #include "unwind/walk.h"
 
 /* How near its base a stack ends. */
@@ -383,22 +384,26 @@ static enum outcome step(struct walk *walk)
 }
 
 /*
- * Whether no return address lies between the frame and its stack's base. That is so in a thread
- * that clone() has just made, where libc has no rule, since the parent runs the same code.
+ * Whether no return address lies between a file's leaf and its stack's base. That is so in a thread
+ * that clone() has just made. The rule for that code, if there is one, is the parent's.
  */
-static bool is_stack_empty(struct walk *walk)
+static bool is_stack_empty(struct walk *walk, const struct physical_frame *leaf)
 {
-	uint64_t sp = walk->frame->registers.value[REG_SP], word;
 	struct cached_pc caller;
+	uint64_t word;
 
-	if (!ARCH_CALL_PUSHES || walk->stack_base - sp > ARCH_THREAD_BASE_REACH)
+	if (!leaf->where.is_in_module || walk->stack.sample->flags & SAMPLE_IS_32_BIT ||
+	    walk->stack_base - leaf->sp > ARCH_THREAD_BASE_REACH)
 		return false;
-	for (uint64_t at = sp; at < walk->stack_base; at += WORD_SIZE)
-		if (!cfi_memory_read(&walk->stack.memory, at, &word) ||
-		    (is_executable(walk, word) &&
-		     pc_cache_find(&caller, walk->frame->where.cache, word, true) &&
-		     cached_pc_follows_call(&caller) != ANSWER_NO))
+	for (uint64_t at = leaf->sp; at < walk->stack_base; at += WORD_SIZE) {
+		if (!cfi_memory_read(&walk->stack.memory, at, &word))
 			return false;
+		word = arch_strip_return_address(word);
+		if (is_executable(walk, word) &&
+		    pc_cache_find(&caller, leaf->where.cache, word, true) &&
+		    cached_pc_follows_call(&caller) != ANSWER_NO)
+			return false;
+	}
 	return true;
 }
 
@@ -460,8 +465,10 @@ void unwind(const struct sample *sample, struct process *process, struct pc_cach
 			frames[depth].exit = walk.exit;
 		}
 	}
-	if (depth == 1 && outcome == REJECTED && is_stack_empty(&walk))
+	if (!resumed && outcome != AT_ROOT && is_stack_empty(&walk, frames)) {
+		depth = 1;
 		outcome = AT_ROOT;
+	}
 	stack->frames.count = depth + resumed;
 	stack->is_whole = resumed || outcome == AT_ROOT;
 	if (stack->is_whole && is_repeatable(&walk))
