@@ -6,7 +6,7 @@ static void *run(void *context)
 	struct elf_line lines[ELF_INLINES_MAX];
 
 	worker_lock(&finder->worker);
-	while (!finder->is_finishing) {
+	while (!finder->worker.is_stopping) {
 		struct line_answer *answer = finder->first_unanswered;
 
 		if (!answer) {
@@ -31,11 +31,7 @@ bool line_finder_start(struct line_finder *finder, struct error *error)
 
 void line_finder_deinit(struct line_finder *finder)
 {
-	worker_lock(&finder->worker);
-	finder->is_finishing = true;
-	worker_wake(&finder->worker);
-	worker_unlock(&finder->worker);
-	worker_join(&finder->worker);
+	worker_stop(&finder->worker);
 	for (struct line_answer *answer; (answer = finder->first);) {
 		finder->first = answer->next;
 		line_answer_destroy(answer);

@@ -21,7 +21,6 @@ struct line_finder {
 	struct line_answer *first;
 	struct line_answer *last;
 	struct line_answer *first_unanswered;
-	bool is_finishing;
 };
 
 bool line_finder_start(struct line_finder *finder, struct error *error);

@@ -14,7 +14,6 @@
 #define LARGEST_FILE (64 * MIB)
 #define LONGEST_TEXT 160
 #define DEEPEST_INDENT 1000
-#define MOST_WARNINGS 10
 
 struct source_reader {
 	uint64_t serial;
@@ -92,13 +91,11 @@ uint32_t sources_add_line(struct profile *profile, const char *text)
 
 static void warn(struct sources *sources, const char *path, const struct error *error)
 {
-	uint32_t count = intern_count(&sources->warned);
+	enum log_turn turn = log_take_turn(&sources->warned, path);
 
-	if (count > MOST_WARNINGS || intern_add_string(&sources->warned, path) < count)
-		return;
-	if (count < MOST_WARNINGS)
+	if (turn == LOG_THIS_ONE)
 		log_line("annotations lack the text of a file, since %s", error->message);
-	else
+	else if (turn == LOG_THAT_THERE_ARE_MORE)
 		log_line("annotations lack the text of more files too");
 }
 

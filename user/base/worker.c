@@ -25,6 +25,15 @@ void worker_join(struct worker *worker)
 	worker->is_started = false;
 }
 
+void worker_stop(struct worker *worker)
+{
+	worker_lock(worker);
+	worker->is_stopping = true;
+	worker_wake(worker);
+	worker_unlock(worker);
+	worker_join(worker);
+}
+
 void worker_lock(struct worker *worker)
 {
 	pthread_mutex_lock(&worker->lock);

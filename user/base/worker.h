@@ -12,11 +12,14 @@ struct worker {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	bool is_started;
+	bool is_stopping; /* the thread should end; read it with the lock */
 };
 
 /* The thread takes no signals. */
 bool worker_start(struct worker *worker, void *(*run)(void *), void *context, struct error *error);
 void worker_join(struct worker *worker);
+/* Sets `is_stopping`, wakes the thread and joins it. */
+void worker_stop(struct worker *worker);
 
 void worker_lock(struct worker *worker);
 void worker_unlock(struct worker *worker);

@@ -186,11 +186,8 @@ bool pusher_start(struct pusher *pusher, struct error *error)
 
 static void stop(struct pusher *pusher)
 {
-	worker_lock(&pusher->worker);
 	pusher->abandon = true;
-	worker_wake(&pusher->worker);
-	worker_unlock(&pusher->worker);
-	worker_join(&pusher->worker);
+	worker_stop(&pusher->worker);
 }
 
 void pusher_destroy(struct pusher *pusher)

@@ -34,7 +34,6 @@ struct window_writer {
 	ARRAY(struct queued_window) queue;
 	size_t queued_bytes;
 	uint64_t unqueued; /* windows that found the queue full */
-	bool is_finishing;
 	bool warned_queue_full;
 
 	/* The thread's own. */
@@ -145,7 +144,7 @@ static void *run(void *context)
 
 	user_shed_admin();
 	worker_lock(&writer->worker);
-	while (writer->queue.count || !writer->is_finishing) {
+	while (writer->queue.count || !writer->worker.is_stopping) {
 		if (!writer->queue.count) {
 			worker_wait(&writer->worker, UINT64_MAX);
 			continue;
@@ -241,11 +240,7 @@ void window_writer_add(struct window_writer *writer, struct profile window, size
 
 bool window_writer_destroy(struct window_writer *writer)
 {
-	worker_lock(&writer->worker);
-	writer->is_finishing = true;
-	worker_wake(&writer->worker);
-	worker_unlock(&writer->worker);
-	worker_join(&writer->worker);
+	worker_stop(&writer->worker);
 
 	if (writer->pusher)
 		pusher_finish(writer->pusher);

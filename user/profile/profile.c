@@ -218,7 +218,7 @@ static struct stack_counts survey(const struct profile *profile, struct stack st
 
 	for (size_t i = 0; i < stack.depth; i++) {
 		const struct frame *frame = profile_frame(profile, stack.frames[i]);
-		bool is_call = frame_kind_is_code(frame->kind) || frame->kind == FRAME_INLINED;
+		bool is_call = frame_kind_is_call(frame->kind);
 
 		counts.is_truncated |= frame->kind == FRAME_TRUNCATED;
 		counts.code_frames += is_call;

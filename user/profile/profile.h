@@ -215,6 +215,11 @@ static inline bool frame_kind_is_code(enum frame_kind kind)
 	return kind >= FRAME_NATIVE;
 }
 
+static inline bool frame_kind_is_call(enum frame_kind kind)
+{
+	return frame_kind_is_code(kind) || kind == FRAME_INLINED;
+}
+
 static inline uint32_t profile_stack_count(const struct profile *profile)
 {
 	return intern_count(&profile->stacks);

@@ -26,9 +26,7 @@ static const struct frame *running_frame(const struct profile *profile, const st
 		const struct frame *frame = profile_frame(profile, stack->frames[i]);
 
 		if (frame->kind != FRAME_STATE && frame->kind != FRAME_KERNEL)
-			return frame_kind_is_code(frame->kind) || frame->kind == FRAME_INLINED
-				       ? frame
-				       : NULL;
+			return frame_kind_is_call(frame->kind) ? frame : NULL;
 	}
 	return NULL;
 }

@@ -35,7 +35,7 @@ static void *run(void *context)
 		if (read(standby->timer, &expirations, sizeof(expirations)) < 0 && errno != EINTR)
 			break;
 		worker_lock(&standby->worker);
-		is_stopping = standby->is_stopping;
+		is_stopping = standby->worker.is_stopping;
 		if (!is_stopping)
 			standby->has_events |= standby->rescue(standby);
 		worker_unlock(&standby->worker);
@@ -70,7 +70,7 @@ void standby_stop(struct standby *standby)
 	if (!standby->worker.is_started)
 		return;
 	worker_lock(&standby->worker);
-	standby->is_stopping = true;
+	standby->worker.is_stopping = true;
 	worker_unlock(&standby->worker);
 	set_timer(standby, 1, 0);
 	worker_join(&standby->worker);

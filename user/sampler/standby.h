@@ -20,7 +20,6 @@ struct standby {
 	struct kept_sample *first;
 	struct kept_sample *last;
 	bool has_events; /* taken since the last hand-over */
-	bool is_stopping;
 };
 
 /* It starts armed, and must not move afterwards. */

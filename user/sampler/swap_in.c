@@ -25,7 +25,7 @@ static void *run(void *context)
 	struct swap_in *swap_in = context;
 
 	worker_lock(&swap_in->worker);
-	while (!swap_in->is_stopping) {
+	while (!swap_in->worker.is_stopping) {
 		if (!swap_in->pages.count) {
 			worker_wait(&swap_in->worker, UINT64_MAX);
 			continue;
@@ -61,10 +61,6 @@ void swap_in_request(struct swap_in *swap_in, const struct sample *sample)
 
 void swap_in_deinit(struct swap_in *swap_in)
 {
-	worker_lock(&swap_in->worker);
-	swap_in->is_stopping = true;
-	worker_wake(&swap_in->worker);
-	worker_unlock(&swap_in->worker);
-	worker_join(&swap_in->worker);
+	worker_stop(&swap_in->worker);
 	array_free(&swap_in->pages);
 }

@@ -17,7 +17,6 @@ struct swapped_page {
 struct swap_in {
 	struct worker worker; /* its lock guards the rest */
 	ARRAY(struct swapped_page) pages;
-	bool is_stopping;
 };
 
 /* Takes the pages that the sample lists. It never waits, and leaves out those that find no room. */

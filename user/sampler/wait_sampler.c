@@ -25,7 +25,6 @@ struct wait_sampler {
 	struct sample_batch kept;
 	uint64_t end;	/* 0 until it is started */
 	bool has_ended; /* it has run the last tick */
-	bool is_stopping;
 
 	struct clock clock;
 	struct wait_tick tick;
@@ -80,7 +79,7 @@ static void *run(void *context)
 	user_shed_admin();
 	ask_for_short_slices();
 	worker_lock(&sampler->worker);
-	while (!sampler->is_stopping) {
+	while (!sampler->worker.is_stopping) {
 		uint64_t now = clock_now(&sampler->clock);
 		uint64_t due = wait_weights_next_due(&tick->weights), end = sampler->end;
 
@@ -125,11 +124,7 @@ void wait_sampler_destroy(struct wait_sampler *sampler)
 {
 	if (!sampler)
 		return;
-	worker_lock(&sampler->worker);
-	sampler->is_stopping = true;
-	worker_wake(&sampler->worker);
-	worker_unlock(&sampler->worker);
-	worker_join(&sampler->worker);
+	worker_stop(&sampler->worker);
 	wait_tick_deinit(&sampler->tick);
 	cleanup_fd(&sampler->wake);
 	array_free(&sampler->kept.bytes);

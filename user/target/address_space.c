@@ -203,7 +203,7 @@ struct module_search {
 static void match_module(const struct timeline_range *range, void *context)
 {
 	struct module_search *search = context;
-	const struct module *module = range->item ? mapping_of(*range)->module : NULL;
+	const struct module *module = module_of(*range);
 
 	if (module && text_after(text_basename(module->path), search->prefix) &&
 	    (!search->newest.item || range->since > search->newest.since))

@@ -37,6 +37,11 @@ static inline struct mapping *mapping_of(struct timeline_range range)
 	return range.item ? CONTAINER_OF(range.item, struct mapping, item) : NULL;
 }
 
+static inline struct module *module_of(struct timeline_range range)
+{
+	return range.item ? mapping_of(range)->module : NULL;
+}
+
 /* Translates to the address that the mapping's module uses. */
 bool mapping_to_module(const struct mapping *mapping, uint64_t address, uint64_t *in_module);
 

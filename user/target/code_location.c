@@ -4,7 +4,7 @@
 static bool is_displaced(const struct process *process, const struct jit_match *match,
 			 const struct timeline_range *mapped, uint64_t address, uint64_t time)
 {
-	if (!mapped->item || !mapping_of(*mapped)->module)
+	if (!module_of(*mapped))
 		return false;
 	if (match->since > time)
 		return timeline_find_past(&process->space, address, match->since).item !=

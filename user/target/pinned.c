@@ -18,7 +18,7 @@ static bool is_needed(const struct search *search, const char *name)
 static void consider(const struct timeline_range *range, void *context)
 {
 	struct search *search = context;
-	struct module *module = range->item ? mapping_of(*range)->module : NULL;
+	struct module *module = module_of(*range);
 
 	if (!module || idmap_get(search->pinned, module->serial))
 		return;

@@ -29,7 +29,7 @@ static size_t find_running(const struct profile *profile, const struct stack *st
 		enum frame_kind kind = kind_at(profile, stack, user);
 
 		if (kind != FRAME_KERNEL)
-			return frame_kind_is_code(kind) || kind == FRAME_INLINED ? user : depth;
+			return frame_kind_is_call(kind) ? user : depth;
 	}
 	return depth;
 }

@@ -17,7 +17,6 @@
 #define LARGEST_SCRIPT (192 * MIB)
 /* How far apart a build, or a copy of it, may write a script and its map. */
 #define ONE_BUILD (250 * MILLISECOND)
-#define MOST_WARNINGS 10
 
 void v8_source_maps_forget(struct v8_source_maps *maps)
 {
@@ -158,14 +157,12 @@ static bool load(struct v8_source_maps *maps, struct v8_heap *heap, uint64_t str
 static void warn(struct v8_source_maps *maps, const char *name, const struct error *error)
 {
 	AUTO_FREE char *script = redact_path(name);
-	uint32_t count = intern_count(&maps->warned);
+	enum log_turn turn = log_take_turn(&maps->warned, script);
 
-	if (count > MOST_WARNINGS || intern_add_string(&maps->warned, script) < count)
-		return;
-	if (count < MOST_WARNINGS)
+	if (turn == LOG_THIS_ONE)
 		log_line("%s is shown as it runs, since %s", *script ? script : "a script",
 			 error->message);
-	else
+	else if (turn == LOG_THAT_THERE_ARE_MORE)
 		log_line("more of process %d's source maps cannot be used; --no-source-maps does "
 			 "without them all",
 			 maps->proc->pid);
