@@ -65,6 +65,18 @@ __noinline int add_swapped_pages(void)
 	return true;
 }
 
+static __always_inline struct capture_settings *find_capture(struct task_struct *task, __u32 pid)
+{
+	struct capture_settings *process = bpf_map_lookup_elem(&processes, &pid);
+
+	if (process || !(task->flags & PF_EXITING))
+		return process;
+
+	struct process_identity identity = identify(task);
+
+	return bpf_map_lookup_elem(&exiting_captures, &identity);
+}
+
 static __always_inline int send_sample(struct bpf_perf_event_data *context,
 				       struct task_struct *task, __u32 pid, __u64 time)
 {
@@ -77,7 +89,7 @@ static __always_inline int send_sample(struct bpf_perf_event_data *context,
 	sample->kind = SAMPLE_ON_CPU;
 	sample->cgroup = bpf_get_current_cgroup_id();
 
-	struct capture_settings *process = bpf_map_lookup_elem(&processes, &pid);
+	struct capture_settings *process = find_capture(task, pid);
 	bool is_urgent = is_newcomer(pid) || (process && process->flags & CAPTURE_WAKES_READER);
 
 	if (!arch_was_in_user(context))
@@ -167,7 +179,10 @@ int follow_exit(struct bpf_raw_tracepoint_args *context)
 		return 0;
 
 	struct process_identity identity = identify(task);
+	const struct capture_settings *capture = bpf_map_lookup_elem(&processes, &pid);
 
+	if (capture)
+		bpf_map_update_elem(&exiting_captures, &identity, capture, BPF_ANY);
 	bpf_map_update_elem(&exiting, &identity, &pid, BPF_ANY);
 	bpf_map_delete_elem(&targets, &pid);
 	bpf_map_delete_elem(&processes, &pid);

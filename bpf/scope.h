@@ -27,6 +27,14 @@ struct {
 	__type(value, __u32);
 } exiting SEC(".maps");
 
+/* What was captured in those. It is of use for the moment that they still have their memory. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 1024);
+	__type(key, struct process_identity);
+	__type(value, struct capture_settings);
+} exiting_captures SEC(".maps");
+
 struct {
 	__uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
 	__uint(max_entries, 1);

@@ -248,6 +248,11 @@ def test_a_launch_is_named_from_its_start_and_its_forks_from_theirs(lab, python)
     assert unnamed <= 0.02 * profile.total, profile
 
 
+def test_a_fork_has_its_calls_until_its_memory_is_gone(lab, newest):
+    profile = lab.profile(lab.start(newest, CALLS, "forks"), 300, "-F", 9999)
+    assert profile.count(r";child calls.py_\[j\];.*;_exit;") == profile.count(";_exit;") > 0
+
+
 def test_a_script_of_a_virtual_environment(lab, newest):
     subprocess.run([newest, "-m", "venv", "--without-pip", lab.folder / "venv"], check=True)
     script = lab.folder / "venv/bin/server"

@@ -116,8 +116,10 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 	bpf_map__set_max_entries(bpf->maps.samples, (uint32_t)sampler->ring_size);
 	bpf_map__set_max_entries(
 		options->scope == SCOPE_TARGETS ? bpf->maps.seen : bpf->maps.targets, 1);
-	if (options->scope != SCOPE_TARGETS)
+	if (options->scope != SCOPE_TARGETS) {
 		bpf_map__set_max_entries(bpf->maps.exiting, 1);
+		bpf_map__set_max_entries(bpf->maps.exiting_captures, 1);
+	}
 	bpf_program__set_autoload(bpf->progs.follow_fork, options->scope == SCOPE_TARGETS);
 	bpf_program__set_autoload(bpf->progs.follow_exit, options->scope == SCOPE_TARGETS);
 	bpf_program__set_autoload(bpf->progs.list_threads, options->mode != SAMPLE_RUNNING_THREADS);
