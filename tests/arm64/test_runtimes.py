@@ -51,7 +51,7 @@ def test_node_has_inlined_functions_and_lines(guest):
 def test_nodes_brief_calls_keep_their_callers(guest, flags):
     profile = guest.profile(f"node {flags} /work/brief-calls.js", 600, warm_up=600,
                             *["--only-dumps"] * ("perf" in flags))
-    chain = r";turn control\S+;(Builtin\S+;)*outer \S+;(B\S+;)*middle \S+;(B\S+;)*inner "
+    chain = r";turn control\S+;(Builtin[^;]+;)*outer \S+;(B[^;]+;)*middle \S+;(B[^;]+;)*inner "
     check_whole(profile)
     assert profile.share(chain, among=";inner ") >= 0.99
 

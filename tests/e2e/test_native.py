@@ -31,7 +31,7 @@ def test_the_vdso_is_named_and_unwound(lab):
 
 def test_kernel_frames_follow_the_user_stack(lab):
     profile = lab.profile(lab.start(NATIVE, "in_kernel"), 500)
-    assert profile.share(r";main;in_kernel;getrandom;(\S+_\[k\];)*do_syscall_64_\[k\];") > 0.9
+    assert profile.share(r";main;in_kernel;getrandom;([^;]+_\[k\];)*do_syscall_64_\[k\];") > 0.9
 
 
 def test_later_threads_are_sampled_and_can_be_kept_apart(lab):
