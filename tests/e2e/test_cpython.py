@@ -240,7 +240,7 @@ def test_threads_with_and_without_the_gil(lab, python):
 @pytest.mark.best_of_three
 def test_a_launch_is_named_from_its_start_and_its_forks_from_theirs(lab, python):
     """The interpreter does not wait for its reader, which a busy machine can make late."""
-    profile = lab.launch(python, CALLS, "forks", feed=f"{150 * LONGER}\n")
+    profile = lab.launch(python, CALLS, "forks", feed="750\n")
     assert profile.stdout == "ready\ndone\n"
     assert profile.count(r";forks calls.py_\[j\];.*child calls.py_\[j\];.*spin calls.py") > 30
     unnamed = profile.count(r";_PyEval_EvalFrameDefault|;\[unknown\]")
