@@ -51,7 +51,13 @@ def folder():
     path = Path(tempfile.mkdtemp(prefix="jitprof-test-"))
     path.chmod(0o777)
     yield path
-    shutil.rmtree(path)
+
+    # The cleaner of a jitprof that was killed may be removing its logs at the same time.
+    def pass_over_vanished(function, name, failure):
+        if not isinstance(failure[1], FileNotFoundError):
+            raise failure[1]
+
+    shutil.rmtree(path, onerror=pass_over_vanished)
 
 
 @pytest.fixture
