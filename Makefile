@@ -30,11 +30,11 @@ BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iuser -Iuser/arch/$(ARCH) -Ibpf -Ibpf/$(
 HARDENING := -fstack-protector-strong -fstack-clash-protection
 # A later version of the instructions has atomics that arm64 lacks before Linux 5.18.
 BPF_FLAGS := -target bpf -mcpu=v1 -O2 -g -Wall -Wextra -Werror -Wno-unused-parameter \
-	-Ibpf/$(ARCH) -Ivmlinux -Ivmlinux/$(ARCH) -Iuser/arch/$(ARCH)
+	-Ibpf -Ibpf/$(ARCH) -Ivmlinux -Ivmlinux/$(ARCH) -Iuser/arch/$(ARCH)
 LDLIBS := -lbpf -lelf -ldw -liberty -lcapstone -ljson-c -llzma -lresolv -lz -lm -pthread
 
-AGENT_SOURCES := $(wildcard user/agent/*.c)
-SOURCES := $(filter-out $(AGENT_SOURCES),$(wildcard user/*/*.c user/arch/$(ARCH)/*.c user/vm/*/*.c))
+AGENT_SOURCES := $(wildcard user/runtimes/hotspot/agent/*.c)
+SOURCES := $(wildcard user/*/*.c user/arch/$(ARCH)/*.c user/runtimes/*/*.c user/runtimes/*/$(ARCH)/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 SKELETON := $(BUILD)/sampler.skel.h
 
@@ -63,12 +63,12 @@ $(1)/user/sampler/sampler.o $(1)/user/sampler/kernel_names.o: $(SKELETON)
 $(1)/user/output/svg.o: user/output/svg.js
 $(1)/user/output/html.o: $(wildcard user/output/viewer/*)
 $(1)/user/cli/arguments.o: user/cli/help.txt
-$(1)/user/runtime/hotspot.o: $(AGENT)
+$(1)/user/runtimes/hotspot/runtime.o: $(AGENT)
 endef
 $(eval $(call extra_inputs,$(BUILD)))
 
 # Linking the one object drops its DWARF, which is most of its size.
-$(SKELETON): $(wildcard bpf/*.[ch] bpf/$(ARCH)/* vmlinux/*.h vmlinux/$(ARCH)/*) \
+$(SKELETON): $(wildcard bpf/*.[ch] bpf/runtimes/* bpf/$(ARCH)/* vmlinux/*.h vmlinux/$(ARCH)/*) \
 		user/arch/$(ARCH)/machine.h
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -c -o $(BUILD)/sampler.full.o bpf/sampler.bpf.c
@@ -78,12 +78,12 @@ $(SKELETON): $(wildcard bpf/*.[ch] bpf/$(ARCH)/* vmlinux/*.h vmlinux/$(ARCH)/*) 
 	echo '// NOLINTEND' >>$@
 
 # Linked against no C library, so that it loads with whichever the JVM has, however old.
-$(BUILD)/libjitprof-agent.so: $(wildcard user/agent/* user/arch/*.h user/arch/$(ARCH)/*) \
-		user/base/macros.h user/jit/format.h | $(CROSS_LIBRARIES)
+$(BUILD)/libjitprof-agent.so: $(wildcard user/runtimes/hotspot/*/* user/runtimes/hotspot/*.h) \
+		$(wildcard user/arch/*.h user/arch/$(ARCH)/*) user/base/macros.h user/jit/format.h | $(CROSS_LIBRARIES)
 	@mkdir -p $(@D)
 	$(CC) $(BASE_FLAGS) $(JDK_FLAGS) $(AGENT_FLAGS) -O2 -U_FORTIFY_SOURCE -fPIC \
 		-fvisibility=hidden -shared -nostdlib -Wl,-z,nodelete -o $@ $(AGENT_SOURCES) \
-		user/arch/$(ARCH)/hotspot_frames.c
+		user/runtimes/hotspot/$(ARCH)/frame_cfi.c
 
 $(BUILD)/no-agent:
 	@mkdir -p $(@D)

@@ -7,10 +7,10 @@
  */
 #pragma once
 
-#include "cpython_abi.h"
 #include "machine.h"
-#include "php_abi.h"
-#include "v8_abi.h"
+#include "runtimes/cpython_abi.h"
+#include "runtimes/php_abi.h"
+#include "runtimes/v8_abi.h"
 
 #define SAMPLE_KERNEL_FRAMES 127
 #define SAMPLE_PAGE 4096

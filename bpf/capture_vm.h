@@ -2,10 +2,10 @@
 /* Each virtual machine's capture. Like capture.h, it is also compiled into user space. */
 #pragma once
 
-#include "cpython.h"
 #include "go.h"
-#include "php.h"
-#include "v8.h"
+#include "runtimes/cpython.h"
+#include "runtimes/php.h"
+#include "runtimes/v8.h"
 
 /* Call this once the stack is in the sample. Returns whether the reader should look at once. */
 static __always_inline bool capture_vm(struct sample *sample, const struct thread_stacks *stacks,

@@ -42,9 +42,9 @@ SAN := $(BUILD)/sanitized
 # -Og compiles in half the time of -O1, and -g1 has the lines that a sanitizer's report needs.
 SAN_FLAGS := -Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 SAN_OBJECTS := $(SOURCES:%.c=$(SAN)/%.o)
-UNIT_TESTS := $(patsubst %.c,$(SAN)/%,$(wildcard tests/unit/*_test.c))
+UNIT_TESTS := $(patsubst %.c,$(SAN)/%,$(wildcard tests/unit/*_test.c tests/runtimes/*/*_test.c))
 
-$(SAN)/tests/%.o: SAN_FLAGS += -Wno-unused-parameter
+$(SAN)/tests/%.o: SAN_FLAGS += -Wno-unused-parameter -Itests
 $(SAN)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(BASE_FLAGS) $(SAN_FLAGS) -MMD -MP -c -o $@ $<
@@ -74,6 +74,7 @@ PYTHON := /usr/bin/python3
 PYTEST := PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -q -rfEs -p no:cacheprovider $(PYTEST_FLAGS)
 # How many end-to-end tests run at once. With 0, pytest runs them in its own process.
 WORKERS ?= 2
+E2E := tests/e2e tests/runtimes
 
 .PHONY: demo test test-programs test-unit test-e2e test-sanitized test-v8 test-vm test-builds lint lint-machine \
 	test-agent test-cpython test-go test-hotspot test-lateness test-php test-services test-unwinding \
@@ -88,7 +89,7 @@ test:
 	packaging/install-packages build test
 	$(MAKE) $(IN_PARALLEL) test-programs && $(GIVE_BACK)
 	$(MAKE) --no-print-directory -j1 test-unit test-sanitized
-	$(PYTEST) -n $(WORKERS) --cases others tests/e2e
+	$(PYTEST) -n $(WORKERS) --cases others $(E2E)
 
 test-programs: all $(SAN)/jitprof $(UNIT_TESTS) $(WORKLOADS) $(SAN_COMPARERS) \
 	$(filter-out %/compare_inlining %/compare_names,$(COMPARERS))
@@ -97,10 +98,10 @@ test-unit: $(UNIT_TESTS)
 	set -e; for test in $^; do $$test; done
 
 test-e2e: test-programs
-	$(PYTEST) -n $(WORKERS) tests/e2e
+	$(PYTEST) -n $(WORKERS) $(E2E)
 
 test-sanitized: test-programs
-	JITPROF=$(abspath $(SAN)/jitprof) $(PYTEST) -n $(WORKERS) --cases sanitized tests/e2e
+	JITPROF=$(abspath $(SAN)/jitprof) $(PYTEST) -n $(WORKERS) --cases sanitized $(E2E)
 
 # Each is a folder that tests/install-runtimes makes, or the path of a node.
 NODES ?= nodejs18 nodejs20 nodejs22 nodejs24 nodejs26
@@ -108,7 +109,7 @@ NODES ?= nodejs18 nodejs20 nodejs22 nodejs24 nodejs26
 test-v8: all $(COMPARERS)
 	packaging/install-packages build test
 	tests/install-runtimes --nodes
-	JITPROF_NODES="$(NODES)" $(PYTEST) -rP tests/e2e/test_v8.py
+	JITPROF_NODES="$(NODES)" $(PYTEST) -rP tests/runtimes/v8/test_v8.py
 
 # Each is a folder that tests/install-runtimes makes, or the path of a python.
 PYTHONS ?= $(PYTHON) $(addprefix python3.,9 10 11 12 13 14 15 13t 14t)
@@ -116,7 +117,7 @@ PYTHONS ?= $(PYTHON) $(addprefix python3.,9 10 11 12 13 14 15 13t 14t)
 test-cpython: all $(COMPARERS)
 	packaging/install-packages build test
 	tests/install-runtimes --pythons
-	JITPROF_PYTHONS="$(PYTHONS)" $(PYTEST) -n $(WORKERS) -rP tests/e2e/test_cpython.py
+	JITPROF_PYTHONS="$(PYTHONS)" $(PYTEST) -n $(WORKERS) -rP tests/runtimes/cpython/test_cpython.py
 
 # Each is a folder that tests/install-runtimes makes, the path of a php, or that on PATH.
 PHPS ?= php8.1 system php8.5
@@ -124,19 +125,19 @@ PHPS ?= php8.1 system php8.5
 test-php: all
 	packaging/install-packages build test wide php
 	tests/install-runtimes --phps
-	JITPROF_PHPS="$(PHPS)" $(PYTEST) -n $(WORKERS) -rP tests/e2e/test_php.py
+	JITPROF_PHPS="$(PHPS)" $(PYTEST) -n $(WORKERS) -rP tests/runtimes/php/test_php.py
 
 JDKS ?= 8 11 17 21 25
 
 test-hotspot: all $(COMPARERS)
 	packaging/install-packages build test
 	tests/install-runtimes --jdks
-	JITPROF_JDKS="$(JDKS)" $(PYTEST) -n $(WORKERS) -rP tests/e2e/test_hotspot.py
+	JITPROF_JDKS="$(JDKS)" $(PYTEST) -n $(WORKERS) -rP tests/runtimes/hotspot/test_hotspot.py
 
 test-agent: all $(WORKLOADS)
 	packaging/install-packages build test
 	tests/install-runtimes --jdks
-	JITPROF_JDKS="$(JDKS)" $(PYTEST) -n $(WORKERS) tests/e2e/test_jvm.py
+	JITPROF_JDKS="$(JDKS)" $(PYTEST) -n $(WORKERS) tests/runtimes/hotspot/test_jvm.py
 
 test-lateness: all $(WORKLOADS)
 	packaging/install-packages build test wide
@@ -194,10 +195,10 @@ test-builds:
 	JITPROF=$(abspath $(BUILD)/other/jitprof) $(PYTEST) $(OTHER_TESTS)
 
 lint: $(SKELETON)
-	tests/lint "$(BPF_FLAGS)" $(BASE_FLAGS) $(JDK_FLAGS)
+	tests/lint "$(BPF_FLAGS)" $(BASE_FLAGS) $(JDK_FLAGS) -Itests
 	set -e; for machine in $(MACHINES); do $(MAKE) --no-print-directory ARCH=$$machine lint-machine; done
 
 lint-machine: | $(CROSS_LIBRARIES)
 	clang-tidy --quiet bpf/sampler.bpf.c -- $(BPF_FLAGS)
-	tests/tidy user/arch/$(ARCH)/*.c tests/workloads/testjit/$(ARCH).c -- $(BASE_FLAGS) \
-		--target=$(GNU_MACHINE) $(SYSROOT:%=--sysroot=%)
+	tests/tidy user/arch/$(ARCH)/*.c user/runtimes/*/$(ARCH)/*.c tests/workloads/testjit/$(ARCH).c \
+		-- $(BASE_FLAGS) --target=$(GNU_MACHINE) $(SYSROOT:%=--sysroot=%)

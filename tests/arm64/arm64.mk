@@ -21,8 +21,11 @@ ifeq ($(CROSS_TOOLS),cross-arm64)
 GUEST := $(BUILD)/guest
 GUEST_WORKLOADS := $(addprefix $(WORK)/,testjit native native-signed native-bare \
 	native-frame-pointer cycles tableless)
-GUEST_SOURCES := $(addprefix tests/workloads/,brief-calls.js calls.py control.js hot.py inlining.js kinds.js \
-	php traces.lua waiting)
+GUEST_SOURCES := $(addprefix tests/,workloads/traces.lua workloads/waiting \
+	$(addprefix runtimes/v8/workloads/,brief-calls.js control.js inlining.js kinds.js) \
+	$(addprefix runtimes/cpython/workloads/,calls.py hot.py) \
+	$(addprefix runtimes/php/workloads/,chains.php control.php))
+JAVA_SOURCES := tests/runtimes/hotspot/workloads
 UNPACK := APT_CONFIG=$(CROSS_APT) packaging/unpack-packages
 
 $(WORK)/native-signed: WORK_FLAGS += -mbranch-protection=standard
@@ -38,7 +41,7 @@ $(GUEST_GO): $(WORK)/%-go: tests/workloads/%.go | $(CROSS_LIBRARIES)
 	GOARCH=arm64 CGO_ENABLED=1 CC='$(CC)' GOCACHE=$(abspath $(GUEST)/go-cache) \
 		go build $(if $(filter hot,$*),-ldflags='-s -w') -o $@ $<
 
-$(GUEST)/classes: $(wildcard tests/workloads/java/*) tests/workloads/Hot.java \
+$(GUEST)/classes: $(wildcard $(JAVA_SOURCES)/java/*) $(JAVA_SOURCES)/Hot.java \
 		tests/workloads/waiting/Cycles.java
 	rm -rf $@ && javac -d $@ $^
 
@@ -57,7 +60,7 @@ $(GUEST)/base.cpio: $(GUEST)/base.complete tests/arm64/init $(BUILD)/jitprof $(G
 $(GUEST)/runtimes.cpio: $(GUEST)/runtimes.complete $(GUEST)/base.cpio $(GUEST)/classes $(GUEST_GO) \
 		$(GUEST_SOURCES)
 	tests/arm64/make-image $@ $(GUEST)/runtimes $(GUEST)/classes $(GUEST_GO) $(GUEST_SOURCES) \
-		tests/workloads/java
+		$(JAVA_SOURCES)/java
 	cat $(GUEST)/base.cpio >>$@
 
 arm64-short-programs: $(GUEST)/vmlinuz-6.1 $(GUEST)/base.cpio

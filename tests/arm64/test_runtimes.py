@@ -68,7 +68,7 @@ def test_cpython(guest):
     "", "-dzend_extension=opcache -dopcache.enable_cli=1 -dopcache.file_update_protection=0 "
     "-dopcache.jit_buffer_size=32M -dopcache.jit=tracing"], ids=["interpreted", "compiled"])
 def test_php(guest, options):
-    profile = guest.profile(f"{PHP} {options} /work/php/chains.php callbacks", 400, "--tiers")
+    profile = guest.profile(f"{PHP} {options} /work/chains.php callbacks", 400, "--tiers")
     names = "{main} serve callbacks Basket::total array_map Basket::price spin".split()
     check_whole(profile)
     assert profile.share(";_start;.*" + ".*".join(names), among=r"\\spin ") >= 0.995

@@ -121,7 +121,7 @@ def flagless_jvm() -> None:
 
 def flagless_php() -> None:
     peer, php = Peer("Excimer", Excimer, Excimer.flags(FREQUENCY)), program("php")
-    chains = php, SOURCES / "php/chains.php"
+    chains = php, SOURCES / "chains.php"
     measure(peer, "PHP, one hot function", chain("serve", "middle", "leaf"),
             php, SOURCES / "hot.php")
     measure(peer, "PHP, `yield from`", chain("serve", "front", "relay", "source", "spin"),

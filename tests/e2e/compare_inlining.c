@@ -6,8 +6,8 @@
 #include <stdio.h>
 
 #include "comparing.h"
-#include "vm/hotspot/places.h"
-#include "vm/hotspot/process.h"
+#include "runtimes/hotspot/places.h"
+#include "runtimes/hotspot/process.h"
 
 #define DEEPEST 256
 /* From JDK 11, a set of maps starts with two numbers, and then has two for each: an offset first.

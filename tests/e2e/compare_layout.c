@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
-#include "vm/cpython/layout.h"
+#include "runtimes/cpython/layout.h"
 
 #define SHOW(field) printf("%s %u\n", #field, layout.field)
 

@@ -22,7 +22,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 JITPROF = os.environ.get("JITPROF", str(ROOT / "build/jitprof"))
 BUILT = ROOT / "build/workloads"
-SOURCES = ROOT / "tests/workloads"
+SHARED_SOURCES = ROOT / "tests/workloads"
 RUNTIMES = Path(os.environ.get("JITPROF_RUNTIMES", ROOT / "build/runtimes")).absolute()
 NOBODY = 65534
 # No test may reach a server of the developer's, or get its symbols.
@@ -38,6 +38,18 @@ OFTEN = ("-F", 3999)
 HOSTILE = os.fsdecode(b"suffix=;<script>alert(1)</script><!--\"'&]]>\n\xff\x1b")
 CLEAN = "gen_1;<script>alert(1)</script><!--\"'&]]> \ufffd "
 CRASHES = {signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV}
+
+
+class Sources:
+    """`SOURCES / name` is the workload of that name, whether it is shared or one runtime's own."""
+
+    def __truediv__(self, name):
+        folders = [SHARED_SOURCES, *ROOT.glob("tests/runtimes/*/workloads")]
+        [path] = [folder / name for folder in folders if (folder / name).exists()]
+        return path
+
+
+SOURCES = Sources()
 
 
 def check_no_crash(status, messages):

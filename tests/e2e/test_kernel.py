@@ -36,7 +36,7 @@ def test_where_a_read_can_deadlock_ticks_in_the_kernel_read_nothing(lab):
 @pytest.mark.parametrize("command, chain", [
     ([BUILT / "native", "plain"], ";_start;.*;main;plain;middle;leaf;$"),
     ([sys.executable, SOURCES / "hot.py"], ";_start;.*;serve hot.py.*;middle hot.py.*;leaf hot.py"),
-    (["php", SOURCES / "php/chains.php", "patterns"], ";_start;.*;serve control.php"),
+    (["php", SOURCES / "chains.php", "patterns"], ";_start;.*;serve control.php"),
 ], ids=["native", "python", "php"])
 def test_where_a_read_can_deadlock_ticks_in_user_code_are_whole(lab, command, chain):
     profile = lab.profile(lab.start(program(command[0]), *command[1:]), 300,

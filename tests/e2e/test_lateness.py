@@ -67,7 +67,7 @@ CASES = [
     *(case(f"python{version}-{way}", python(version, way), 16)
       for version in (["3.9", "", "3.12", "3.15"] if IS_LONG else [""])
       for way in ("churn", "churn_slowly")),
-    case("php", lambda lab: [program("php"), SOURCES / "php/churn.php"], 7),
+    case("php", lambda lab: [program("php"), SOURCES / "churn.php"], 7),
     case("dotnet", dotnet, 3),
     *(case(f"testjit-{mode}", lambda lab, mode=mode: [BUILT / "testjit", mode], 16)
       for mode in ("buffered", "map")),

@@ -17,10 +17,10 @@ SOUND = {
     "view/filter.h": "",
     "output/top.c": '#include "view/filter.h"',
     "vm/memory.h": "",
-    "vm/readers.c": '#include "vm/v8/reader.h"',
-    "vm/v8/reader.h": '#include "vm/memory.h"',
+    "runtimes/list.c": '#include "runtimes/v8/reader.h"',
+    "runtimes/v8/reader.h": '#include "vm/memory.h"',
     "symbolize/naming.h": '#include "vm/memory.h"',
-    "agent/sink.c": '#include "base/macros.h"\n#include "machine.h"',
+    "runtimes/hotspot/agent/sink.c": '#include "base/macros.h"\n#include "machine.h"',
 }
 
 
@@ -38,14 +38,14 @@ def test_a_sound_tree_passes(folder):
 
 
 @pytest.mark.parametrize("name, text, fault", [
-    ("vm/v8/heap.c", '#include "symbolize/naming.h"', "not in an earlier layer"),
+    ("runtimes/v8/heap.c", '#include "symbolize/naming.h"', "not in an earlier layer"),
     ("jit/dump.c", '#include "cfi/rule.h"', "not in an earlier layer"),
     ("input/pprof.c", "#  include <view/filter.h>", "not in an earlier layer"),
     ("base/clock.c", '#include "machine.h"', "not in an earlier layer"),
     ("base/clock.c", '#include "../cfi/rule.h"', "no path from user/"),
-    ("vm/php/reader.c", '#include "vm/v8/reader.h"', "private to vm/v8"),
+    ("runtimes/php/reader.c", '#include "runtimes/v8/reader.h"', "private to vm/v8"),
     ("output/listing.c", '#include "arch/x86_64/decode.h"', "private to arch/x86_64"),
-    ("agent/method.c", '#include "cfi/rule.h"', "the agent is not linked with"),
+    ("runtimes/hotspot/agent/method.c", '#include "cfi/rule.h"', "the agent is not linked with"),
     ("utils/misc.c", "", "utils/misc.c is in no layer"),
     ("unwind/unwind.c", "#if defined(__aarch64__)", "asks which machine"),
     ("cfi/expression.c", '#include "cfi/table.h"',

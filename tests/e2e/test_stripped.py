@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import SOURCES, go, line_of, program
+from harness import SHARED_SOURCES, SOURCES, go, line_of, program
 
 
 def leave_pointers_to_the_loader(path):
@@ -61,7 +61,7 @@ def with_mini_debug_info(folder, pack):
         OPAQUE void leaf(void) { spin(1000000); }
         static OPAQUE void middle(void) { leaf(); KEEP_FRAME(); }
         int main(void) { for (struct control c = { 0 }; keep_going(&c);) middle(); }""")
-    for command in (f"cc -O1 -I{SOURCES} -Wl,--export-dynamic-symbol=leaf -o full main.c",
+    for command in (f"cc -O1 -I{SHARED_SOURCES} -Wl,--export-dynamic-symbol=leaf -o full main.c",
                     "objcopy --only-keep-debug --strip-symbol=leaf full symbols"):
         subprocess.run(command.split(), cwd=folder, check=True)
     (folder / "packed").write_bytes(pack((folder / "symbols").read_bytes()))

@@ -5,24 +5,29 @@ FUZZ_SECONDS ?= 300
 FUZZ_OPTIMISE ?= -O1
 FUZZ := $(BUILD)/fuzz
 FUZZ_CFLAGS := $(FUZZ_OPTIMISE) -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined \
-	-fno-sanitize-recover=all
+	-fno-sanitize-recover=all -Itests
 FUZZ_OBJECTS := $(patsubst %.c,$(FUZZ)/%.o,$(filter-out user/cli/%,$(SOURCES)))
 FUZZ_WHOLE := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
-FUZZ_TARGETS := $(FUZZ_WHOLE) $(MACHINES)
+FUZZ_READERS := $(patsubst tests/runtimes/%/fuzz.c,%,$(wildcard tests/runtimes/*/fuzz.c))
+FUZZ_TARGETS := $(FUZZ_WHOLE) $(FUZZ_READERS) $(MACHINES)
 
 $(FUZZ)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CLANG) $(BASE_FLAGS) $(FUZZ_CFLAGS) -MMD -MP -c -o $@ $<
 $(eval $(call extra_inputs,$(FUZZ)))
--include $(FUZZ_OBJECTS:.o=.d) $(FUZZ_WHOLE:%=$(FUZZ)/tests/fuzz/%.d)
+-include $(FUZZ_OBJECTS:.o=.d) $(wildcard $(FUZZ)/tests/*/*.d $(FUZZ)/tests/runtimes/*/*.d)
 
-$(FUZZ_WHOLE:%=$(FUZZ)/%): $(FUZZ)/%: $(FUZZ)/tests/fuzz/%.o $(FUZZ_OBJECTS)
+$(FUZZ_WHOLE:%=$(FUZZ)/%): $(FUZZ)/%: $(FUZZ)/tests/fuzz/%.o
+$(FUZZ_READERS:%=$(FUZZ)/%): $(FUZZ)/%: $(FUZZ)/tests/runtimes/%/fuzz.o
+$(FUZZ_WHOLE:%=$(FUZZ)/%) $(FUZZ_READERS:%=$(FUZZ)/%): $(FUZZ_OBJECTS)
 	$(CLANG) -fuse-ld=lld -fsanitize=fuzzer,address,undefined -o $@ $^ $(LDLIBS)
 
-$(MACHINES:%=$(FUZZ)/%): $(FUZZ)/%: tests/fuzz/machine/code.c $(wildcard user/arch/*.[ch] user/arch/*/*)
+$(MACHINES:%=$(FUZZ)/%): $(FUZZ)/%: tests/fuzz/machine/code.c $(wildcard user/arch/*.[ch] user/arch/*/* \
+		user/runtimes/*/*64/*)
 	mkdir -p $(FUZZ)/corpus/$*
 	$(CLANG) -Iuser/arch/$* $(BASE_FLAGS) $(FUZZ_CFLAGS) -fuse-ld=lld -fsanitize=fuzzer -o $@ $< \
-		$(wildcard user/arch/*.c) $(filter-out %/counter.c,$(wildcard user/arch/$*/*.c))
+		$(wildcard user/arch/*.c) $(filter-out %/counter.c,$(wildcard user/arch/$*/*.c)) \
+		$(wildcard user/runtimes/*/$*/*.c)
 
 .PHONY: fuzz fuzz-programs fuzz-seeds $(FUZZ_TARGETS:%=fuzz-%)
 fuzz:

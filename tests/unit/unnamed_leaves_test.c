@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "base/cleanup.h"
-#include "profile/unnamed_leaves.h"
+#include "view/unnamed_leaves.h"
 
 static const struct frame_source named = { .kind = FRAME_NATIVE, .function = "work" };
 static const struct frame_source generated = { .kind = FRAME_NATIVE,

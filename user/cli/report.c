@@ -12,8 +12,8 @@
 #include "export/query.h"
 #include "input/stream.h"
 #include "profile/tree.h"
-#include "profile/unnamed_leaves.h"
 #include "view/difference.h"
+#include "view/unnamed_leaves.h"
 
 enum {
 	DIFF = 256,

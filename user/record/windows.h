@@ -7,9 +7,9 @@
 #pragma once
 
 #include "export/window_writer.h"
-#include "profile/unnamed_leaves.h"
 #include "record/pipeline.h"
 #include "record/profile_sink.h"
+#include "view/unnamed_leaves.h"
 
 struct windows_options {
 	uint64_t interval; /* 0 for no windows */

@@ -4,7 +4,7 @@
 #include <limits.h>
 
 #include "base/log.h"
-#include "runtime/dotnet.h"
+#include "runtimes/dotnet/runtime.h"
 #include "target/address_space.h"
 
 #define LIST "_IO_list_all"

@@ -4,11 +4,11 @@
  */
 #include <string.h>
 
-#include "arch/hotspot_frames.h"
-#include "arch/hotspot_rules.h"
 #include "arch/infer.h"
 #include "arch/instruction.h"
 #include "base/macros.h"
+#include "runtimes/hotspot/frame_cfi.h"
+#include "runtimes/hotspot/frame_shapes.h"
 
 #define ORIGIN 0x400000
 #define CHECK(condition) ((condition) ? (void)0 : __builtin_trap())

@@ -1,0 +1,80 @@
+/*
+ * The V8 reader, on a hostile heap.
+ *
+ * The input is a version and options, and then changes to a made-up heap and to a sample of it.
+ * Some come between one sample and the next, as they do in a running process.
+ */
+#include "fuzz/fuzz.h"
+#include "annotate/annotator.h"
+#include "record/profile_sink.h"
+#include "scene.h"
+
+#define VERSIONS 5
+#define MOST_SAMPLES 4
+
+/* Returns whether a sample is due. */
+static bool change(struct scene *scene, struct cursor *input)
+{
+	uint8_t kind = cursor_u8(input);
+	uint16_t place = cursor_u16(input), number = cursor_u16(input);
+	uint64_t address = HEAP_BASE + number % (scene->heap.used / 8) * 8;
+	const uint64_t words[] = { address + 1,
+				   address,
+				   smi((int16_t)number),
+				   number,
+				   HEAP_BASE + number % (HEAP_SIZE + 2 * KIB),
+				   scene_fp(number % 8) };
+	uint8_t *const areas[] = { scene->heap.bytes, (uint8_t *)scene->stack,
+				   (uint8_t *)scene->frames, (uint8_t *)scene->sample->registers };
+	const size_t sizes[] = { scene->heap.used, SCENE_STACK_SIZE, SCENE_CAPTURE_SIZE,
+				 sizeof(scene->sample->registers) };
+	size_t area = kind & 8 ? kind >> 4 & 3 : 0, offset = place % sizes[area];
+
+	if ((kind & 7) < ARRAY_SIZE(words))
+		memcpy(areas[area] + offset / 8 * 8, &words[kind & 7], sizeof(*words));
+	else
+		areas[area][offset] = (uint8_t)number;
+	return kind >= 0xe0;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct cursor input = cursor_over(data, size);
+	const struct v8_layout *version = v8_layout_of_version(cursor_u8(&input) % VERSIONS);
+	uint8_t flags = cursor_u8(&input);
+	struct scene *scene = scene_create(version, (struct vm_options){
+							    .with_lines = flags & 1,
+							    .with_code = flags & 2,
+							    .without_source_maps = flags & 4,
+						    });
+	CLEANUP(profile_sink_deinit) struct profile_sink stacks;
+	CLEANUP(annotator_deinit) struct annotator annotator;
+	struct profile profile;
+
+	/* A full allowance takes a second under the sanitizers. */
+	CONTAINER_OF(scene->vm, struct v8_process, vm)->heap.memory.allowance = 0;
+	if (flags & 16 && version->has_maglev_deopts)
+		scene_use_maglev(scene, 16);
+	if (flags & 8)
+		scene_drop_capture(scene);
+	profile_init(&profile);
+	profile_sink_init(&stacks, &profile);
+	annotator_init(&annotator, &profile, &scene->resolver.naming, NULL);
+	do {
+		while (cursor_left(&input) && !change(scene, &input))
+			continue;
+
+		struct resolved_sample resolved = scene_resolve(scene);
+
+		CHECK(resolved.depth <= 100 + VM_FRAMES_MAX + 2);
+		stacks.sink.add(&stacks.sink, &resolved);
+		if (flags & 2)
+			annotator.sink.add(&annotator.sink, &resolved);
+	} while (cursor_left(&input) && profile.samples < MOST_SAMPLES);
+	annotator_finish(&annotator);
+	if (flags == 0xf3)
+		check_text_formats(&profile);
+	profile_deinit(&profile);
+	scene_destroy(scene);
+	return 0;
+}

@@ -1,0 +1,208 @@
+/* From one physical frame to the Java calls that it stands for. */
+#include "runtimes/hotspot/frame_shapes.h"
+#include "runtimes/hotspot/places.h"
+#include "runtimes/hotspot/process.h"
+
+/* The one stub that is known without libjvm's symbols. No serial gets this far. */
+#define CALL_STUB_ID UINT64_MAX
+
+static uint64_t stack_word(struct hotspot_process *hotspot, uint64_t address)
+{
+	uint64_t word;
+
+	return cfi_memory_read(&hotspot->stack.memory, address, &word) ? word : 0;
+}
+
+static void add_routine(struct vm_expansion *out, uint64_t id, const char *name)
+{
+	out->frames[out->count++] =
+		(struct vm_frame){ .id = id, .prefix = "", .name = name, .tier = "" };
+}
+
+static void add_call(const struct hotspot_process *hotspot, struct vm_expansion *out,
+		     const struct hotspot_method *method, uint32_t bytecode, const char *tier)
+{
+	uint32_t line =
+		hotspot->context->options.with_lines ? hotspot_method_line(method, bytecode) : 0;
+
+	out->frames[out->count++] = (struct vm_frame){ .id = method->id,
+						       .prefix = "",
+						       .name = method->name,
+						       .tier = tier,
+						       .file = line ? method->file : NULL,
+						       .line = line };
+}
+
+static void add_interpreted(const struct hotspot_process *hotspot, struct vm_expansion *out,
+			    const struct hotspot_method *method, uint32_t bytecode)
+{
+	add_call(hotspot, out, method, bytecode, method->code_size ? "interpreted" : "native");
+	if (!method->code_size)
+		return;
+	out->code_frames = 1;
+	out->code = (struct vm_code){ .id = method->id,
+				      .size = method->code_size,
+				      .offset = bytecode,
+				      .is_bytecode = true,
+				      .source = method };
+}
+
+static bool expand_interpreted(struct hotspot_process *hotspot, const struct physical_frame *frame,
+			       struct vm_expansion *out)
+{
+	const uint64_t *registers = (const uint64_t *)hotspot->sample->registers;
+	uint64_t slot = frame->fp + (uint64_t)hotspot_method_slot();
+	struct cfi_rule unused;
+	enum hotspot_phase phase = frame->where.is_return
+					   ? PHASE_RUNNING
+					   : hotspot_interpreter_phase(hotspot, frame->pc, &unused);
+	bool is_in_register =
+		phase == PHASE_ENTERING || (phase == PHASE_FILLING && slot < frame->sp);
+
+	/* Nothing says any more which method it was, so the caller gets these few instructions. */
+	if (phase == PHASE_LEAVING || (is_in_register && !frame->is_leaf))
+		return frame->cfa;
+
+	const struct hotspot_method *method = hotspot_method_find(
+		&hotspot->methods,
+		is_in_register ? hotspot_entered_method(registers) : stack_word(hotspot, slot));
+
+	if (!method)
+		return false;
+	if (phase != PHASE_RUNNING || !method->code_size) {
+		add_interpreted(hotspot, out, method, 0);
+		return true;
+	}
+
+	/* The frame's copy is written only before a call. */
+	uint64_t bytecode = hotspot_running_bytecode(registers);
+
+	if (!frame->is_leaf || bytecode - method->code >= method->code_size)
+		bytecode = stack_word(hotspot, frame->fp + (uint64_t)hotspot_bytecode_slot(
+								   hotspot->jvm.layout.release));
+	if (bytecode - method->code >= method->code_size)
+		return false;
+	add_interpreted(hotspot, out, method, (uint32_t)(bytecode - method->code));
+	return true;
+}
+
+static struct hotspot_place find_place(struct hotspot_process *hotspot, struct hotspot_blob *blob,
+				       const struct physical_frame *frame, uint32_t offset)
+{
+	/* A prologue can end with a call, to the entry barrier. */
+	if (offset < blob->prologue_size + frame->where.is_return)
+		return (struct hotspot_place){ .has_line = true };
+	if (!frame->where.is_return && frame->cfa && frame->cfa - frame->sp < blob->frame_size)
+		return (struct hotspot_place){ 0 };
+	return hotspot_place_find(&hotspot->methods, blob, offset, frame->where.is_return);
+}
+
+static const char *tier_of(struct hotspot_process *hotspot, const struct hotspot_blob *blob)
+{
+	if (blob->level < 4)
+		return blob->level ? "C1" : "native";
+	if (!hotspot->top_tier)
+		hotspot->top_tier =
+			hotspot_is_flag_on(&hotspot->jvm, "UseJVMCICompiler") ? "Graal" : "C2";
+	return hotspot->top_tier;
+}
+
+static bool add_scopes(struct hotspot_process *hotspot, const struct hotspot_blob *blob,
+		       struct hotspot_place place, struct vm_expansion *out)
+{
+	struct hotspot_scope scope = { .method = blob->method };
+	uint32_t number = place.scope;
+
+	do {
+		if (number && !hotspot_scopes_decode(&blob->scopes, &hotspot->jvm, number, &scope))
+			return false;
+
+		const struct hotspot_method *method =
+			hotspot_method_find(&hotspot->methods, scope.method);
+
+		if (!method)
+			return false;
+		add_call(hotspot, out, method, out->count ? scope.bytecode : place.bytecode,
+			 scope.caller ? "inlined" : tier_of(hotspot, blob));
+		number = scope.caller;
+	} while (number && out->count < out->room);
+	out->frames->hides_inlined = place.hides_inlined;
+	if (!place.has_line) {
+		out->frames->file = NULL;
+		out->frames->line = 0;
+	}
+	out->is_cut = number;
+	return true;
+}
+
+static bool expand_compiled(struct hotspot_process *hotspot, struct hotspot_blob *blob,
+			    const struct physical_frame *frame, struct vm_expansion *out)
+{
+	uint64_t pc = frame->pc;
+
+	if (!hotspot_confirm(&hotspot->lifetimes, &blob->sighting, blob->compile_id))
+		return false;
+	if (frame->where.is_return && hotspot_blob_is_deopt_handler(blob, pc))
+		pc = stack_word(hotspot, frame->sp + blob->original_pc_offset);
+	if (pc - blob->code >= blob->code_size)
+		pc = frame->pc;
+
+	uint32_t offset = (uint32_t)(pc - blob->code);
+
+	if (!add_scopes(hotspot, blob, find_place(hotspot, blob, frame, offset), out))
+		return false;
+	out->code_frames = out->is_cut ? 0 : out->count;
+	out->code = (struct vm_code){ .id = blob->id,
+				      .address = blob->code,
+				      .size = blob->code_size,
+				      .offset = offset - (offset && frame->where.is_return),
+				      .source = blob };
+	return true;
+}
+
+static const struct hotspot_routine *find_stub(struct hotspot_process *hotspot, uint64_t pc)
+{
+	uint64_t list = hotspot_build_stub_list(hotspot->build, hotspot->vm.module->file);
+
+	if (list && !hotspot_routine_find(&hotspot->stubs, pc))
+		hotspot_read_stubs(&hotspot->stubs, &hotspot->jvm, list + hotspot->bias);
+	return hotspot_routine_find(&hotspot->stubs, pc);
+}
+
+static void expand_stub(struct hotspot_process *hotspot, struct hotspot_blob *blob,
+			const struct physical_frame *frame, struct vm_expansion *out)
+{
+	if (frame->pc == hotspot->call_stub_return) {
+		add_routine(out, CALL_STUB_ID, "call_stub");
+		return;
+	}
+	out->is_cut = frame->where.is_return && hotspot_is_return_barrier(hotspot, blob, frame->pc);
+	if (out->is_cut)
+		return;
+
+	const struct hotspot_routine *stub =
+		strstr(blob->name, "StubRoutines") || strstr(blob->name, "MethodHandles")
+			? find_stub(hotspot, frame->pc)
+			: NULL;
+
+	if (stub && stub->name[0])
+		add_routine(out, stub->id, stub->name);
+	else
+		add_routine(out, blob->id, blob->name);
+}
+
+bool hotspot_expand(struct vm *vm, const struct physical_frame *frame, struct vm_expansion *out)
+{
+	struct hotspot_process *hotspot = CONTAINER_OF(vm, struct hotspot_process, vm);
+	struct hotspot_blob *blob = hotspot_blob_find(&hotspot->code, frame->pc);
+
+	if (!blob)
+		return false;
+	if (blob->kind == BLOB_METHOD)
+		return expand_compiled(hotspot, blob, frame, out);
+	if (blob->kind != BLOB_INTERPRETER)
+		expand_stub(hotspot, blob, frame, out);
+	else if (!expand_interpreted(hotspot, frame, out))
+		add_routine(out, blob->id, blob->name);
+	return true;
+}

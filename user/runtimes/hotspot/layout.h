@@ -1,0 +1,71 @@
+/*
+ * Where one running JVM keeps things, from the tables that it exports for debuggers.
+ *
+ * Each process has its own, though the file is shared: a process can rewrite its tables.
+ */
+#pragma once
+
+#include "runtimes/hotspot/build.h"
+#include "vm/memory.h"
+
+/* Every offset and size in a layout is below this, with room for a word. */
+#define HOTSPOT_LARGEST_TYPE 1024
+
+/* A field that the release lacks is 0. */
+struct hotspot_layout {
+	unsigned release;
+
+	/* The addresses of variables. */
+	uint64_t code_heaps; /* in JDK 8, of the one heap */
+	uint64_t interpreter;
+	uint64_t call_stub_return;
+	uint64_t java_heap;
+	uint64_t counters_start, counters_top;
+	uint64_t flags, flag_count;
+
+	/* Offsets and sizes. */
+	uint64_t array_length, array_data;
+	uint64_t heap_memory, heap_segments, heap_segment_shift;
+	uint64_t space_start, space_end;
+	uint64_t block_used, sizeof_block;
+	uint64_t blob_name, blob_size, blob_frame_size, blob_frame_complete, blob_code, blob_data;
+	uint64_t blob_oop_maps, oop_map_count;
+	uint64_t blob_mutable_data, blob_mutable_size, blob_relocation_size;
+	uint64_t nmethod_method, nmethod_id, nmethod_level, nmethod_stubs, nmethod_original_pc;
+	uint64_t nmethod_deopt, nmethod_handle_deopt;
+	uint64_t nmethod_metadata, nmethod_scopes, nmethod_pcs, nmethod_dependencies;
+	uint64_t nmethod_immutable_data, nmethod_immutable_size, sizeof_nmethod;
+	uint64_t pc_offset, pc_scope, sizeof_pc;
+	uint64_t method_constant;
+	uint64_t constant_pool, constant_size, constant_flags, constant_code_size;
+	uint64_t constant_name, constant_signature, sizeof_constant;
+	uint64_t pool_holder, pool_length, pool_source_file, sizeof_pool;
+	uint64_t class_name, class_source_file;
+	uint64_t symbol_length, symbol_body;
+	uint64_t queue_buffer, queue_end;
+	uint64_t codelet_size, codelet_description;
+	uint64_t heap_collections;
+	uint64_t flag_name, flag_value, sizeof_flag;
+};
+
+enum hotspot_layout_state {
+	LAYOUT_AWAITED, /* the JVM has not started yet */
+	LAYOUT_UNKNOWN, /* the error says why */
+	LAYOUT_KNOWN,
+};
+
+enum hotspot_layout_state hotspot_layout_load(struct hotspot_layout *layout,
+					      struct vm_memory *memory,
+					      const struct hotspot_build *build, uint64_t bias,
+					      struct error *error);
+
+/* One thing that a layout takes from the tables, in the releases from `first` to `last`. */
+struct hotspot_field {
+	const char *type;
+	const char *name; /* NULL for the type's size */
+	size_t member;	  /* its offset in the layout */
+	uint8_t first, last;
+};
+
+/* Returns NULL after the last. */
+const struct hotspot_field *hotspot_field_at(size_t index);

@@ -1,0 +1,59 @@
+/* All that the HotSpot reader knows about one process. */
+#pragma once
+
+#include "runtimes/hotspot/code_cache.h"
+#include "runtimes/hotspot/methods.h"
+#include "runtimes/hotspot/routines.h"
+#include "unwind/rule_source.h"
+#include "unwind/stack_copy.h"
+
+struct hotspot_process {
+	struct vm vm;
+	struct rule_source rules;
+	struct process *process;
+	struct hotspot_build *build;
+	uint64_t bias;
+	struct vm_context *context;
+	size_t charged;	   /* to the context */
+	uint64_t observed; /* the time of the latest sample */
+
+	enum hotspot_layout_state state; /* until it is known, the code cache holds nothing */
+	struct hotspot_jvm jvm;
+	struct hotspot_lifetimes lifetimes;
+	struct hotspot_code_cache code;
+	struct hotspot_methods methods;
+	struct hotspot_routines entries;
+	struct hotspot_routines stubs;
+	const char *top_tier;	   /* NULL until it is needed */
+	uint64_t call_stub_return; /* where Java returns to native code */
+
+	/* The sample that is being resolved. */
+	const struct sample *sample;
+	struct stack_copy stack;
+};
+
+/* How far an interrupted interpreter has got with its frame. */
+enum hotspot_phase {
+	PHASE_ENTERING, /* the frame pointer is still the caller's */
+	PHASE_FILLING,	/* there is a frame record, but not all that goes below it */
+	PHASE_RUNNING,
+	PHASE_LEAVING, /* the frame pointer is the caller's again */
+};
+
+/* If the interpreter is leaving, `rule` gets the way out. */
+enum hotspot_phase hotspot_interpreter_phase(struct hotspot_process *hotspot, uint64_t pc,
+					     struct cfi_rule *rule);
+
+/*
+ * A virtual thread that resumes gets back only its top frames. The last of them returns to a stub
+ * that fetches more from the Java heap.
+ */
+bool hotspot_is_return_barrier(struct hotspot_process *hotspot, const struct hotspot_blob *blob,
+			       uint64_t pc);
+
+extern const struct rule_source hotspot_rule_source;
+
+/* These are the reader's functions of the same names. */
+bool hotspot_expand(struct vm *vm, const struct physical_frame *frame, struct vm_expansion *out);
+void hotspot_list_lines(struct vm *vm, const struct vm_code *code, vm_line_visitor *visitor,
+			void *context);

@@ -1,0 +1,16 @@
+/* Finding the Zend engine in a file. */
+#pragma once
+
+#include "runtimes/php/layout.h"
+#include "vm/reader.h"
+
+/* Its addresses are the file's own. */
+struct php_build {
+	const struct php_layout *layout;
+	uint64_t executor_globals;
+	uint64_t interpreter; /* execute_ex() */
+	uint64_t interpreter_size;
+};
+
+enum vm_presence php_build_load(struct php_build *build, const struct elf_file *file,
+				struct error *error);

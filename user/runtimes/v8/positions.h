@@ -1,0 +1,50 @@
+/* V8's position tables: from an offset in bytecode or machine code to a place in a script. */
+#pragma once
+
+#include "runtimes/v8/heap.h"
+
+#define V8_NOWHERE (-1)
+
+struct v8_position {
+	int32_t in_script; /* in UTF-16 units; or V8_NOWHERE */
+	int32_t inlining;  /* the call that was inlined here; V8_NOWHERE in the function itself */
+};
+
+/* From `offset` up to the next one. */
+struct v8_position_range {
+	uint32_t offset;
+	struct v8_position position;
+};
+
+/* A zeroed one is empty. */
+struct v8_positions {
+	ARRAY(struct v8_position_range) sorted;
+};
+
+/* How long each bytecode is, for each of the three widths of operands. */
+struct v8_bytecode_sizes {
+	size_t count; /* 0 if they are unknown */
+	uint8_t by_width[3][256];
+};
+
+struct v8_position v8_position_unpack(uint64_t packed);
+
+/* A table that does not parse gives an empty one. */
+struct v8_positions v8_positions_read(struct v8_heap *heap, uint64_t table);
+
+/*
+ * The positions of baseline code. It has only `lengths`, which say how much machine code each
+ * bytecode became, so the rest comes from the bytecode.
+ */
+struct v8_positions v8_positions_read_baseline(struct v8_heap *heap, uint64_t lengths,
+					       const struct v8_object *bytecode,
+					       const struct v8_bytecode_sizes *sizes);
+
+void v8_positions_deinit(struct v8_positions *positions);
+
+struct v8_position v8_positions_find(const struct v8_positions *positions, uint32_t offset);
+
+static inline size_t v8_positions_footprint(const struct v8_positions *positions)
+{
+	return positions->sorted.capacity * sizeof(struct v8_position_range);
+}

@@ -1,0 +1,66 @@
+/* All that the V8 reader knows about one process. */
+#pragma once
+
+#include "arch/frame.h"
+#include "runtimes/v8/build.h"
+#include "runtimes/v8/code.h"
+#include "runtimes/v8/wasm.h"
+#include "unwind/stack_copy.h"
+#include "vm/reader.h"
+
+struct v8_process {
+	struct vm vm;
+	struct process *process;
+	struct v8_build *build;
+	struct vm_context *context;
+	size_t charged; /* to the context */
+
+	struct v8_heap heap;
+	struct v8_source_maps maps;
+	uint64_t maps_had_room; /* last */
+	struct v8_functions functions;
+	struct v8_codes codes;
+	struct v8_wasm wasm;
+	uint64_t next_list_search;
+	struct v8_identity junk[128]; /* by hash: captured, but found to be no function */
+
+	/* The sample that is being expanded. */
+	const struct sample *sample;
+	struct stack_copy stack;
+	const struct v8_frame *captured; /* by frame pointer */
+	size_t captured_count;
+	ARRAY(struct v8_frame) late; /* what `captured` is if BPF captured nothing */
+	uint64_t builtins;
+};
+
+/* Whether the frame pointer is its own. Where the walk ended, that is sure only of a caller. */
+static inline bool v8_has_record(const struct physical_frame *frame)
+{
+	return frame->cfa ? arch_is_frame_record(frame->fp, frame->sp, frame->cfa)
+			  : frame->where.is_return;
+}
+
+/* Gives 0 for a word that is not in the sample. */
+static inline uint64_t v8_stack_word(struct v8_process *v8, uint64_t address)
+{
+	uint64_t word;
+
+	return cfi_memory_read(&v8->stack.memory, address, &word) ? word : 0;
+}
+
+/* Sets `captured` from what is in the process now. */
+void v8_capture_late(struct v8_process *v8, const struct physical_stack *stack);
+
+/* Returns NULL if BPF found no frame there. */
+const struct v8_frame *v8_find_captured(const struct v8_process *v8, uint64_t fp);
+
+/* Returns NULL if the address is in no builtin. Otherwise `*start` gets that builtin's. */
+const struct v8_builtin *v8_find_builtin(const struct v8_process *v8, const struct cached_pc *where,
+					 uint64_t *start);
+
+/* These are the reader's functions of the same names. */
+void v8_begin(struct vm *vm, const struct sample *sample, const struct physical_stack *stack);
+bool v8_expand(struct vm *vm, const struct physical_frame *frame, struct vm_expansion *out);
+void v8_list_lines(struct vm *vm, const struct vm_code *code, vm_line_visitor *visitor,
+		   void *context);
+void v8_list_files(struct vm *vm, vm_file_visitor *visitor, void *context);

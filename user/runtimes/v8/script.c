@@ -1,0 +1,166 @@
+#include "runtimes/v8/script.h"
+
+#include "base/cleanup.h"
+#include "runtimes/v8/strings.h"
+
+#define LONGEST_NAME (4 * KIB)
+#define LONGEST_SOURCE (96 * MIB)
+#define MOST_LINES (2 * MIB)
+#define BYTE_ORDER_MARK 0xfeff
+
+struct line_counter {
+	struct v8_script *script;
+	uint32_t offset;       /* of the next piece of text */
+	uint32_t after_return; /* the offset after the last carriage return; or 0 */
+};
+
+static void start_line(struct v8_script *script, uint32_t offset)
+{
+	if (script->line_starts.count <= MOST_LINES)
+		*array_add(&script->line_starts) = offset;
+}
+
+static void note_unit(struct line_counter *counter, uint16_t unit, uint32_t offset)
+{
+	struct v8_script *script = counter->script;
+
+	if (unit == '\n' && offset && offset == counter->after_return)
+		script->line_starts.items[script->line_starts.count - 1] = offset + 1;
+	else if (unit == '\n' || unit == '\r' || unit == 0x2028 || unit == 0x2029)
+		start_line(script, offset + 1);
+	if (unit == '\r')
+		counter->after_return = offset + 1;
+}
+
+/* Whether any unit in a word of text is a control character, or is as high as the separators. */
+static bool may_end_line(uint64_t word, bool is_one_byte)
+{
+	uint64_t ones = is_one_byte ? 0x0101010101010101 : 0x0001000100010001;
+	uint64_t tops = ones << (is_one_byte ? 7 : 15);
+
+	return (word - ones * ('\r' + 1)) & ~word & tops || (!is_one_byte && word & ones * 0xe000);
+}
+
+static void add_to_digest(struct line_counter *counter, const struct v8_text *text)
+{
+	uint64_t *digest = &counter->script->digest;
+
+	if (text->is_one_byte) {
+		*digest = source_digest_add(*digest, text->units, text->count);
+		return;
+	}
+
+	AUTO_FREE uint8_t *low = alloc_bytes(text->count);
+	size_t first = !counter->offset && v8_text_unit(text, 0) == BYTE_ORDER_MARK;
+
+	for (size_t i = 0; i < text->count; i++)
+		low[i] = (uint8_t)v8_text_unit(text, i);
+	*digest = source_digest_add(*digest, low + first, text->count - first);
+}
+
+/* Some scripts have 10 MB, so this looks at a word at a time. */
+static void count_lines(const struct v8_text *text, void *context)
+{
+	struct line_counter *counter = context;
+	const size_t unit_size = text->is_one_byte ? 1 : 2, stride = sizeof(uint64_t) / unit_size;
+
+	for (size_t first = 0; first < text->count; first += stride) {
+		size_t end = MIN(first + stride, text->count);
+		uint64_t word = 0;
+
+		if (end == first + stride)
+			memcpy(&word, (const char *)text->units + first * unit_size, sizeof(word));
+		if (!may_end_line(word, text->is_one_byte))
+			continue;
+		for (size_t i = first; i < end; i++)
+			note_unit(counter, v8_text_unit(text, i), counter->offset + (uint32_t)i);
+	}
+	add_to_digest(counter, text);
+	counter->offset += (uint32_t)text->count;
+}
+
+static bool read_lines(struct v8_heap *heap, struct v8_script *script, uint64_t source)
+{
+	struct line_counter counter = { .script = script };
+	size_t length;
+
+	start_line(script, 0);
+	return v8_string_length(heap, source, &length) && length <= LONGEST_SOURCE &&
+	       v8_string_visit(heap, source, 0, length, count_lines, &counter) &&
+	       script->line_starts.count <= MOST_LINES;
+}
+
+char *v8_script_name(struct v8_heap *heap, const struct v8_object *object)
+{
+	const uint64_t choices[] = { v8_field(object, V8_SCRIPT_NAME),
+				     v8_field(object, heap->layout->script_source_url) };
+
+	return v8_string_first(heap, choices, ARRAY_SIZE(choices), LONGEST_NAME);
+}
+
+/* A collection may have moved the strings while they were read, and reused their memory. */
+static bool is_unmoved(struct v8_heap *heap, const struct v8_object *object)
+{
+	struct v8_object again;
+
+	return v8_read_object(heap, object->pointer, &again) &&
+	       !memcmp(again.head, object->head, V8_SCRIPT_LINE_OFFSET);
+}
+
+struct v8_script *v8_script_read(struct v8_heap *heap, const struct v8_object *object)
+{
+	struct v8_script *script = alloc_one(struct v8_script);
+
+	script->name = v8_script_name(heap, object);
+	script->line_offset = (uint32_t)v8_smi_field(object, V8_SCRIPT_LINE_OFFSET);
+	script->column_offset = (uint32_t)v8_smi_field(object, V8_SCRIPT_COLUMN_OFFSET);
+	if (script->name && read_lines(heap, script, v8_field(object, V8_SCRIPT_SOURCE)) &&
+	    is_unmoved(heap, object))
+		return script;
+	v8_script_destroy(script);
+	return NULL;
+}
+
+void v8_script_destroy(struct v8_script *script)
+{
+	free(script->name);
+	array_free(&script->line_starts);
+	sourcemap_destroy(script->map);
+	free(script);
+}
+
+size_t v8_script_footprint(const struct v8_script *script)
+{
+	return sizeof(*script) + strlen(script->name) +
+	       script->line_starts.capacity * sizeof(*script->line_starts.items);
+}
+
+struct sourcemap_position v8_script_position(const struct v8_script *script, uint32_t offset)
+{
+	const uint32_t *starts = script->line_starts.items;
+	size_t line = COUNT_LEADING(script->line_starts.count - 1, i, starts[i + 1] <= offset);
+
+	return (struct sourcemap_position){ .line = (uint32_t)line,
+					    .column = offset - starts[line] };
+}
+
+struct v8_place v8_script_locate(const struct v8_script *script, uint32_t offset)
+{
+	struct sourcemap_position position = v8_script_position(script, offset);
+	struct sourcemap_origin origin;
+
+	if (script->map && sourcemap_find(script->map, position, &origin))
+		return (struct v8_place){ .path = origin.source->path,
+					  .text = sourcemap_source_line(origin.source,
+									origin.position.line),
+					  .proof.since = script->built,
+					  .line = origin.position.line + 1,
+					  .column = origin.position.column + 1,
+					  .is_mapped = true };
+	return (struct v8_place){
+		.path = script->name,
+		.proof.digest = script->digest,
+		.line = script->line_offset + position.line + 1,
+		.column = (position.line ? 0 : script->column_offset) + position.column + 1,
+	};
+}

@@ -1,0 +1,134 @@
+#include "runtimes/v8/shared.h"
+
+#include "runtimes/v8/strings.h"
+
+#define LONGEST_NAME KIB
+
+enum {
+	DEBUG_INFO_SCRIPT = 24,
+	INTERPRETER_DATA_BYTECODE = 8,
+	UNCOMPILED_INFERRED_NAME = 8,
+	UNCOMPILED_START = 16,
+	UNCOMPILED_END = 20,
+	SCOPE_FLAGS = 8,
+	SCOPE_LOCALS = 24,
+	SCOPE_START = 32, /* where the positions are in the head */
+	MOST_LISTED_LOCALS = 74,
+};
+
+/* The bits of a ScopeInfo's flags. */
+enum {
+	SCOPE_TYPE = 15,
+	HAS_CLASS_VARIABLE = 1 << 10,
+	HAS_FUNCTION_VARIABLE = 3 << 12,
+	HAS_INFERRED_NAME = 1 << 14,
+};
+
+/* Each name is a string, or something else if the function has none. */
+struct names {
+	uint64_t declared;
+	uint64_t inferred;
+	struct v8_extent extent;
+};
+
+struct v8_identity v8_shared_identity(struct v8_heap *heap, const struct v8_object *shared)
+{
+	int at = heap->layout->shared_script;
+	struct v8_identity identity = {
+		.shared = shared->pointer,
+		.literal = (uint32_t)v8_int_field(shared, at + V8_LITERAL_AFTER_SCRIPT),
+	};
+
+	if (heap->layout->has_unique_ids)
+		identity.serial = (uint32_t)v8_int_field(shared, at + V8_UNIQUE_AFTER_SCRIPT);
+	else
+		identity.serial = (uint32_t)v8_smi(
+			vm_read_word(&heap->memory, v8_field(shared, at) - 1 + V8_SCRIPT_ID));
+	return identity;
+}
+
+bool v8_shared_script(struct v8_heap *heap, const struct v8_object *shared,
+		      struct v8_object *script)
+{
+	const struct v8_layout *layout = heap->layout;
+	int32_t literal = v8_int_field(shared, layout->shared_script + V8_LITERAL_AFTER_SCRIPT);
+	struct v8_object functions;
+
+	if (v8_read_typed(heap, v8_field(shared, layout->shared_script), layout->types.debug_info,
+			  script))
+		v8_read_object(heap, v8_field(script, DEBUG_INFO_SCRIPT), script);
+	return script->type == layout->types.script &&
+	       v8_read_array(heap, v8_field(script, V8_SCRIPT_FUNCTIONS), &functions) &&
+	       v8_strengthen(v8_element(heap, &functions, literal)) == shared->pointer;
+}
+
+/* The slots that are wanted follow several whose presence and size vary. */
+static struct names names_in_scope(struct v8_heap *heap, const struct v8_object *scope)
+{
+	const struct v8_layout *layout = heap->layout;
+	bool has_positions = layout->has_scope_positions;
+	int32_t flags =
+		has_positions ? v8_int_field(scope, SCOPE_FLAGS) : v8_smi_field(scope, SCOPE_FLAGS);
+	uint64_t locals = (uint32_t)v8_smi_field(scope, SCOPE_LOCALS);
+	uint64_t slot = SCOPE_START / 8 + (has_positions ? 2 : 0);
+	struct names names = { 0 };
+
+	slot += layout->module_scope && (flags & SCOPE_TYPE) == layout->module_scope;
+	slot += locals + (locals <= MOST_LISTED_LOCALS ? locals : 1);
+	slot += !!(flags & HAS_CLASS_VARIABLE);
+	if (flags & HAS_FUNCTION_VARIABLE) {
+		names.declared = v8_far_field(heap, scope, 8 * slot);
+		slot += 2;
+	}
+	if (flags & HAS_INFERRED_NAME)
+		names.inferred = v8_far_field(heap, scope, 8 * slot++);
+	slot = has_positions ? SCOPE_START / 8 : slot;
+	names.extent.start = v8_smi(v8_far_field(heap, scope, 8 * slot));
+	names.extent.end = v8_smi(v8_far_field(heap, scope, 8 * (slot + 1)));
+	return names;
+}
+
+/* A function has a ScopeInfo from when it is compiled until its bytecode is flushed. */
+static bool find_names(struct v8_heap *heap, const struct v8_object *shared, struct names *names)
+{
+	const struct v8_layout *layout = heap->layout;
+	uint64_t name = v8_field(shared, layout->shared_name);
+	struct v8_object holder;
+
+	if (v8_read_typed(heap, name, layout->types.scope, &holder)) {
+		*names = names_in_scope(heap, &holder);
+		return true;
+	}
+	v8_read_object(heap, v8_field(shared, V8_SHARED_DATA), &holder);
+	*names = (struct names){ .declared = name,
+				 .inferred = v8_field(&holder, UNCOMPILED_INFERRED_NAME),
+				 .extent = { v8_int_field(&holder, UNCOMPILED_START),
+					     v8_int_field(&holder, UNCOMPILED_END) } };
+	return holder.type >= layout->types.uncompiled_first &&
+	       holder.type <= layout->types.uncompiled_last;
+}
+
+char *v8_shared_name(struct v8_heap *heap, const struct v8_object *shared, struct v8_extent *extent)
+{
+	struct names names;
+
+	if (!find_names(heap, shared, &names) || names.extent.start < 0)
+		return NULL;
+	*extent = names.extent;
+
+	const uint64_t choices[] = { names.declared, names.inferred };
+
+	return v8_string_first(heap, choices, ARRAY_SIZE(choices), LONGEST_NAME);
+}
+
+bool v8_shared_bytecode(struct v8_heap *heap, const struct v8_object *shared,
+			struct v8_object *bytecode)
+{
+	const struct v8_layout *layout = heap->layout;
+
+	if (v8_read_typed(heap, v8_field(shared, V8_SHARED_DATA), layout->types.code, bytecode))
+		v8_read_object(heap, v8_field(bytecode, layout->code_deopt_data), bytecode);
+	if (bytecode->type == layout->types.interpreter_data)
+		v8_read_object(heap, v8_field(bytecode, INTERPRETER_DATA_BYTECODE), bytecode);
+	return bytecode->type == layout->types.bytecode;
+}
