@@ -25,12 +25,13 @@ AGENT := $(BUILD)/$(if $(JDK),libjitprof-agent.so,no-agent)
 
 # Trailing members of an initialiser are left out on purpose, to be zero.
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes -Wno-missing-field-initializers
-BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iuser -Iuser/arch/$(ARCH) -Ibpf -Ibpf/$(ARCH) -isystem $(BUILD) \
+BPF_INCLUDES := -Ibpf -Ibpf/$(ARCH) -Ibpf/runtimes/$(ARCH)
+BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iuser -Iuser/arch/$(ARCH) $(BPF_INCLUDES) -isystem $(BUILD) \
 	$(WARNINGS) -DAGENT_LIBRARY='"$(AGENT)"'
 HARDENING := -fstack-protector-strong -fstack-clash-protection
 # A later version of the instructions has atomics that arm64 lacks before Linux 5.18.
 BPF_FLAGS := -target bpf -mcpu=v1 -O2 -g -Wall -Wextra -Werror -Wno-unused-parameter \
-	-Ibpf -Ibpf/$(ARCH) -Ivmlinux -Ivmlinux/$(ARCH) -Iuser/arch/$(ARCH)
+	$(BPF_INCLUDES) -Ivmlinux -Ivmlinux/$(ARCH) -Iuser/arch/$(ARCH)
 LDLIBS := -lbpf -lelf -ldw -liberty -lcapstone -ljson-c -llzma -lresolv -lz -lm -pthread
 
 AGENT_SOURCES := $(wildcard user/runtimes/hotspot/agent/*.c)
@@ -68,7 +69,7 @@ endef
 $(eval $(call extra_inputs,$(BUILD)))
 
 # Linking the one object drops its DWARF, which is most of its size.
-$(SKELETON): $(wildcard bpf/*.[ch] bpf/runtimes/* bpf/$(ARCH)/* vmlinux/*.h vmlinux/$(ARCH)/*) \
+$(SKELETON): $(wildcard bpf/*.[ch] bpf/*/*.h bpf/runtimes/*/* vmlinux/*.h vmlinux/$(ARCH)/*) \
 		user/arch/$(ARCH)/machine.h
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -c -o $(BUILD)/sampler.full.o bpf/sampler.bpf.c

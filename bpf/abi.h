@@ -1,16 +1,17 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
- * What the BPF program and user space tell each other. The includer provides the __u types.
+ * What the BPF program and user space tell each other.
  *
  * A sample is a header and then tagged sections, in any order and at most one with each tag. A
  * reader takes those that it knows, so a new section changes no other.
  */
 #pragma once
 
+#ifndef __bpf__
+#include <linux/types.h>
+#endif
+
 #include "machine.h"
-#include "runtimes/cpython_abi.h"
-#include "runtimes/php_abi.h"
-#include "runtimes/v8_abi.h"
 
 #define SAMPLE_KERNEL_FRAMES 127
 #define SAMPLE_PAGE 4096
@@ -26,9 +27,10 @@
 enum sample_flag {
 	SAMPLE_HAS_USER = 1 << 0, /* the registers are valid */
 	SAMPLE_IS_32_BIT = 1 << 1,
-	SAMPLE_HAS_HOLES = 1 << 2,  /* pages that were not in memory read as zeros */
-	SAMPLE_IS_EXITING = 1 << 3, /* its pid may be another process's by now */
-	SAMPLE_IS_REPEAT = 1 << 4,  /* of its thread's last waiting sample; it has no stack */
+	SAMPLE_HAS_HOLES = 1 << 2,   /* pages that were not in memory read as zeros */
+	SAMPLE_IS_EXITING = 1 << 3,  /* its pid may be another process's by now */
+	SAMPLE_IS_REPEAT = 1 << 4,   /* of its thread's last waiting sample; it has no stack */
+	SAMPLE_IS_PRESSING = 1 << 5, /* it wants the reader soon, so the next ones may too */
 };
 
 enum sample_kind {
@@ -39,6 +41,9 @@ enum sample_kind {
 	SAMPLE_KINDS,
 };
 
+/* A runtime makes the tags of its own sections from letters. */
+#define RUNTIME_TAG(a, b, c) ((a) << 16 | (b) << 8 | (c))
+
 enum section_tag {
 	/* Runs of stack bytes, each from its section's `address` up. */
 	SECTION_STACK,	      /* from the thread's stack pointer */
@@ -48,10 +53,6 @@ enum section_tag {
 
 	SECTION_FRAME_LINKS,   /* struct sample_link, innermost first, from `address` on */
 	SECTION_KERNEL_FRAMES, /* addresses, innermost first */
-	SECTION_V8_FRAMES,     /* struct v8_frame, by frame pointer */
-	SECTION_PHP_FRAMES,    /* as php_abi.h describes */
-	SECTION_CPYTHON_STEPS, /* struct cpython_step, innermost first */
-	SECTION_CPYTHON_TEXTS, /* struct cpython_texts */
 	SECTION_SWAPPED_PAGES, /* the addresses of some that the capture needed */
 };
 
@@ -72,8 +73,10 @@ struct sample_link {
 
 struct sample {
 	__u64 time;
-	__u64 cgroup; /* its id, in the unified hierarchy */
-	__u32 pid;    /* in jitprof's namespace */
+	__u64 cgroup;	     /* its id, in the unified hierarchy */
+	__u64 program;	     /* tells its executable file from every other */
+	__u64 program_start; /* the address of that file's code */
+	__u32 pid;	     /* in jitprof's namespace */
 	__u32 tid;
 	char process_name[16];
 	char thread_name[16];
@@ -96,28 +99,36 @@ struct thread_stacks {
 	__u64 has_block_on_stack; /* its control block may lie just above its stack */
 };
 
-enum capture_flag {
-	CAPTURE_WAKES_READER = 1 << 0, /* user space must see each sample at once */
+/* How soon the reader must see a sample, since what it points to may not last. */
+enum urgency {
+	READ_LATER,
+	READ_SOON = 1 << 0, /* within its process's patience */
+	READ_AT_ONCE = 1 << 1,
 };
 
-enum capture_vm {
-	CAPTURE_NO_VM,
-	CAPTURE_V8,
-	CAPTURE_PHP,
-	CAPTURE_CPYTHON,
-	CAPTURE_ONLY_GO,
+#define CAPTURE_VMS 3
+
+/* What to capture of one VM. */
+struct vm_capture {
+	__u32 tag;	 /* of its first section; 0 if there is no such VM */
+	__u32 dynamic;	 /* the address of the dynamic section in the VM's file */
+	__u64 bias;	 /* what to add to that file's addresses */
+	__u64 layout[7]; /* the runtime's own struct, whose addresses are that file's */
 };
 
 /* What to capture in one process. A process that has none gets zeros. */
 struct capture_settings {
-	__u32 flags;
-	__u32 vm;      /* enum capture_vm */
-	__s64 go_slot; /* from a thread's pointer to that of its goroutine; 0 if this is not Go */
-	union {
-		struct v8_capture v8;
-		struct php_capture php;
-		struct cpython_capture cpython;
-	};
+	__u8 urgency; /* of every sample */
+	__u8 vm_count;
+	__u32 patience; /* in nanoseconds */
+	__s64 go_slot;	/* from a thread's pointer to that of its goroutine; 0 if this is not Go */
+	struct vm_capture vms[CAPTURE_VMS];
+};
+
+/* For any process of one program that has no settings yet. BPF finds each VM's bias. */
+struct program_settings {
+	__u64 debug_slot; /* from the program's start to its pointer to the loader's `r_debug` */
+	struct capture_settings capture;
 };
 
 /* Dropped samples are counted for each window, in a ring of this many counters. */

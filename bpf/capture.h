@@ -38,6 +38,7 @@ struct span {
 
 /* The state of one stack's capture. */
 struct capture {
+	__u64 thread_pointer;
 	struct span copied[SAMPLE_STACK_SECTIONS];
 	__u64 next_link;
 	__u32 links;
@@ -60,8 +61,8 @@ static __always_inline void *free_space(struct sample *sample)
 }
 
 /* Adds an empty section. Whoever then fills the free space calls extend_section(). */
-static __always_inline struct sample_section *add_section(struct sample *sample,
-							  enum section_tag tag, __u64 address)
+static __always_inline struct sample_section *add_section(struct sample *sample, __u32 tag,
+							  __u64 address)
 {
 	struct sample_section *section = free_space(sample);
 
@@ -258,6 +259,7 @@ static __always_inline void capture_stack(struct sample *sample, const struct th
 {
 	__u64 sp = sample->registers[REG_SP];
 
+	capture->thread_pointer = stacks->thread_pointer;
 	capture->next_link = sample->registers[REG_FP];
 	if (is_on_signal_stack(stacks, sp)) {
 		capture_signal_stack(capture, sp, stacks->signal_start + stacks->signal_size, &sp);

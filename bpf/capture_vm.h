@@ -3,24 +3,29 @@
 #pragma once
 
 #include "go.h"
-#include "runtimes/cpython.h"
-#include "runtimes/php.h"
-#include "runtimes/v8.h"
+#include "runtimes/list.h"
 
-/* Call this once the stack is in the sample. Returns whether the reader should look at once. */
-static __always_inline bool capture_vm(struct sample *sample, const struct thread_stacks *stacks,
-				       struct capture *capture, struct capture_settings *process)
+/* Returns an `enum urgency`, as each runtime's capture does. */
+__noinline int capture_vm(const struct capture *capture, const struct vm_capture *vm)
 {
+	if (!settings.reads_vms || !capture || !vm)
+		return READ_LATER;
+#define RUN_IF_TAGGED(own_tag, function) \
+	if (vm->tag == (own_tag))        \
+	return function(capture, vm)
+	FOR_EACH_CAPTURE(RUN_IF_TAGGED)
+	return READ_LATER;
+}
+
+/* Call this once the stack is in the sample. */
+static __always_inline int capture_vms(struct capture *capture,
+				       const struct capture_settings *process)
+{
+	int urgency = READ_LATER;
+
 	if (process->go_slot)
-		capture_go(capture, stacks->thread_pointer + process->go_slot);
-	switch (process->vm) {
-	case CAPTURE_V8:
-		return capture_v8(sample, capture, &process->v8);
-	case CAPTURE_PHP:
-		return capture_php(&process->php);
-	case CAPTURE_CPYTHON:
-		return capture_cpython(stacks, &process->cpython);
-	default:
-		return false;
-	}
+		capture_go(capture, capture->thread_pointer + process->go_slot);
+	for (int i = 0; i < CAPTURE_VMS && i < process->vm_count; i++)
+		urgency |= capture_vm(capture, &process->vms[i]);
+	return urgency;
 }

@@ -12,6 +12,8 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 const volatile struct sampler_settings settings = { 0 };
 bool running = false;
 struct sampler_schedule schedule = { .end = -1 };
+/* User space will look at the ring by then, whether or not it is woken. */
+__u64 next_look = 0;
 __u64 dropped = 0;
 __u64 dropped_in[SCHEDULE_WINDOWS] = { 0 };
 __u64 cpu_changes = 0;
@@ -32,6 +34,7 @@ struct {
 #include "target_memory.h"
 
 #include "capture_vm.h"
+#include "programs.h"
 #include "ring.h"
 #include "scratch.h"
 #include "task.h"
@@ -77,6 +80,12 @@ static __always_inline struct capture_settings *find_capture(struct task_struct 
 	return bpf_map_lookup_elem(&exiting_captures, &identity);
 }
 
+static __always_inline bool must_wake(struct sample *sample, int urgency, __u64 patience)
+{
+	sample->flags |= (urgency & READ_SOON) * SAMPLE_IS_PRESSING;
+	return urgency & READ_AT_ONCE || (urgency && next_look - sample->time > patience);
+}
+
 static __always_inline int send_sample(struct bpf_perf_event_data *context,
 				       struct task_struct *task, __u32 pid, __u64 time)
 {
@@ -90,7 +99,8 @@ static __always_inline int send_sample(struct bpf_perf_event_data *context,
 	sample->cgroup = bpf_get_current_cgroup_id();
 
 	struct capture_settings *process = find_capture(task, pid);
-	bool is_urgent = is_newcomer(pid) || (process && process->flags & CAPTURE_WAKES_READER);
+	int urgency = (is_newcomer(pid) ? READ_AT_ONCE : 0) | (process ? process->urgency : 0);
+	__u64 patience = process ? process->patience : 0;
 
 	if (!arch_was_in_user(context))
 		add_kernel_frames(sample, context);
@@ -99,21 +109,25 @@ static __always_inline int send_sample(struct bpf_perf_event_data *context,
 						   : task_add_saved_registers(task, sample);
 
 	if (has_stack && target_memory_open(arch_was_in_user(context))) {
-		bool has_vm = settings.reads_vms && process && process->vm;
 		struct thread_stacks *stacks = &workspace->stacks;
 		struct capture *capture = &workspace->capture;
 
 		*stacks = task_stacks(task);
 		capture_stack_base(sample, stacks);
-		if (!has_vm && submit_directly(is_urgent))
+		if (!process && find_program_settings(&workspace->from_program))
+			process = &workspace->from_program;
+
+		bool has_vm = settings.reads_vms && process && process->vm_count | process->go_slot;
+
+		if (!has_vm && submit_directly(must_wake(sample, urgency, patience)))
 			return 0;
 		*capture = (struct capture){ 0 };
 		capture_stack(sample, stacks, capture);
 		if (has_vm)
-			is_urgent |= capture_vm(sample, stacks, capture, process);
-		is_urgent |= add_swapped_pages();
+			urgency |= capture_vms(capture, process);
+		urgency |= add_swapped_pages() ? READ_AT_ONCE : 0;
 	}
-	submit(sample, is_urgent);
+	submit(sample, must_wake(sample, urgency, patience));
 	return 0;
 }
 

@@ -70,6 +70,7 @@ struct workspace {
 	__u8 vm[CAPTURE_WORKSPACE_BYTES]; /* first, since a VM's capture takes the whole for this */
 	struct thread_stacks stacks;
 	struct capture capture;
+	struct capture_settings from_program;
 };
 
 struct {

@@ -14,6 +14,15 @@ static __always_inline __u32 task_thread_id(struct task_struct *task, __u32 pid)
 	return settings.pid_namespace ? thread_id(task) : task->pid;
 }
 
+/* A file that is written anew may get the old one's number, but hardly its size too. */
+static __always_inline __u64 program_of(const struct mm_struct *memory)
+{
+	const struct inode *file = memory->exe_file->f_inode;
+
+	return (file->i_ino * 0x9e3779b97f4a7c15 + file->i_size) * 0x9e3779b97f4a7c15 +
+	       file->i_sb->s_dev;
+}
+
 static __always_inline void task_begin_sample(struct task_struct *task, __u32 pid, __u64 time,
 					      struct sample *sample)
 {
@@ -21,6 +30,8 @@ static __always_inline void task_begin_sample(struct task_struct *task, __u32 pi
 	sample->weight = 1;
 	sample->time = time;
 	sample->flags = task->flags & PF_EXITING ? SAMPLE_IS_EXITING : 0;
+	sample->program = program_of(task->mm);
+	sample->program_start = task->mm->start_code;
 	sample->pid = pid;
 	sample->tid = task_thread_id(task, pid);
 	__builtin_memcpy(sample->process_name, task->group_leader->comm,

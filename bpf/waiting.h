@@ -74,18 +74,17 @@ static __always_inline __u64 run_delay_of(struct task_struct *task)
 	return queued && queued < now ? delay + now - queued : delay;
 }
 
-static __always_inline void describe(struct task_struct *task,
-				     const struct thread_sighting *sighting,
+static __always_inline void describe(struct task_struct *task, const struct thread_status *status,
 				     const struct capture_settings *capture,
 				     struct thread_description *out)
 {
 	struct sample *sample = (struct sample *)out->header;
 	long size = bpf_get_task_stack(task, out->kernel_frames, sizeof(out->kernel_frames), 0);
 
-	out->sighting = *sighting;
+	out->status = *status;
 	out->kernel_bytes = size > 0 ? size : 0;
-	task_begin_sample(task, sighting->pid, bpf_ktime_get_ns(), sample);
-	sample->kind = sighting->kind;
+	task_begin_sample(task, status->pid, bpf_ktime_get_ns(), sample);
+	sample->kind = status->kind;
 	sample->cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
 	out->has_stack = task_add_saved_registers(task, sample);
 	out->stacks = task_stacks(task);
@@ -96,16 +95,16 @@ static __always_inline void describe(struct task_struct *task,
 }
 
 static __always_inline bool needs_description(const struct waiting_board *board,
-					      const struct thread_sighting *sighting)
+					      const struct thread_status *status)
 {
-	const struct thread_sighting *described = &board->described.sighting;
+	const struct thread_status *described = &board->described.status;
 
-	if (sighting->kind == SAMPLE_ON_CPU)
+	if (status->kind == SAMPLE_ON_CPU)
 		return false;
-	if (board->attempts && described->tid == sighting->tid)
-		return described->switches != sighting->switches &&
+	if (board->attempts && described->tid == status->tid)
+		return described->switches != status->switches &&
 		       board->attempts < WAITING_ATTEMPTS;
-	return board->marks[sighting->tid % WAITING_MARKS] != waiting_mark(sighting);
+	return board->marks[status->tid % WAITING_MARKS] != waiting_mark(status);
 }
 
 /*
@@ -135,22 +134,22 @@ int list_threads(struct bpf_iter__task *context)
 	task = ordered_after(on_cpu, task);
 
 	const struct capture_settings *capture = bpf_map_lookup_elem(&processes, &pid);
-	struct thread_sighting sighting = {
+	struct thread_status status = {
 		.pid = pid,
 		.tid = task_thread_id(task, pid),
 		.kind = kind_of(task, on_cpu),
-		.vm = capture ? capture->vm : CAPTURE_NO_VM,
+		.vm_count = capture ? capture->vm_count : 0,
 		.start_time = task->start_time,
 		.switches = task->nvcsw + task->nivcsw,
 		.run_delay = run_delay_of(task),
 	};
 
-	if (!needs_description(board, &sighting)) {
-		bpf_seq_write(context->meta->seq, &sighting, sizeof(sighting));
+	if (!needs_description(board, &status)) {
+		bpf_seq_write(context->meta->seq, &status, sizeof(status));
 		return ITERATOR_GOES_ON;
 	}
-	board->attempts = board->described.sighting.tid == sighting.tid ? board->attempts + 1 : 1;
+	board->attempts = board->described.status.tid == status.tid ? board->attempts + 1 : 1;
 	board->descriptions++;
-	describe(task, &sighting, capture, &board->described);
+	describe(task, &status, capture, &board->described);
 	return ITERATOR_REPEATS;
 }

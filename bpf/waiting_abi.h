@@ -2,10 +2,10 @@
 /*
  * What the task iterator and the sampler of waiting threads tell each other.
  *
- * The iterator writes a sighting of each thread in the scope. Before that, for a thread that waits
+ * The iterator writes the status of each thread in the scope. Before that, for a thread that waits
  * somewhere new, it fills in the board's description and returns from read(), so that user space
  * can copy the thread's memory. The next read() looks at that thread again. The copy is sound if
- * the sighting then has the description's count of switches, and is not on a CPU.
+ * the status then has the description's count of switches, and is not on a CPU.
  */
 #pragma once
 
@@ -15,11 +15,11 @@
 /* How often in a row a thread that keeps moving on is described. */
 #define WAITING_ATTEMPTS 4
 
-struct thread_sighting {
+struct thread_status {
 	__u32 pid;
 	__u32 tid;
 	__u32 kind; /* enum sample_kind */
-	__u32 vm;   /* enum capture_vm */
+	__u32 vm_count;
 	__u64 start_time;
 	__u64 switches;	 /* how often it has left a CPU */
 	__u64 run_delay; /* how long it has waited for one, in all; -1 if the kernel keeps no count
@@ -27,7 +27,7 @@ struct thread_sighting {
 };
 
 struct thread_description {
-	struct thread_sighting sighting;
+	struct thread_status status;
 	struct thread_stacks stacks;
 	struct capture_settings capture;
 	__u32 has_stack;
@@ -47,10 +47,10 @@ struct waiting_board {
 };
 
 /* It is never 0. */
-static inline __u32 waiting_mark(const struct thread_sighting *sighting)
+static inline __u32 waiting_mark(const struct thread_status *status)
 {
-	__u64 key = sighting->start_time +
-		    (sighting->switches << 8 | sighting->kind << 4 | sighting->vm);
+	__u64 key =
+		status->start_time + (status->switches << 8 | status->kind << 4 | status->vm_count);
 
 	return key * 0x9e3779b97f4a7c15 >> 32 | 1;
 }

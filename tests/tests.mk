@@ -68,6 +68,14 @@ SAN_COMPARERS := $(addprefix $(SAN)/compare_,inference inlining names)
 $(SAN_COMPARERS): $(SAN)/%: $(SAN)/tests/e2e/%.o $(SAN)/libjitprof.a
 	$(CC) $(SAN_FLAGS) -o $@ $^ $(LDLIBS)
 
+# jitprof with another sampler: tests/e2e/recordings.py drives these. One includes the real sampler.
+REPLAY_FLAGS := -Itests -Wno-unused-parameter -U_FORTIFY_SOURCE
+$(BUILD)/recorder $(BUILD)/replayer: $(BUILD)/%: tests/replay/%.c user/sampler/sampler.c \
+		$(filter-out %/sampler/sampler.o,$(OBJECTS))
+	$(CC) $(BASE_FLAGS) $(CFLAGS) $(REPLAY_FLAGS) -o $@ $< $(filter %.o,$^) $(LDLIBS)
+$(SAN)/replayer: tests/replay/replayer.c $(filter-out %/sampler/sampler.o,$(SAN_OBJECTS))
+	$(CC) $(BASE_FLAGS) $(SAN_FLAGS) $(REPLAY_FLAGS) -o $@ $^ $(LDLIBS)
+
 # Debian's, which sees Debian's modules whatever else is on PATH.
 PYTHON := /usr/bin/python3
 # -B would not reach the workers, which would leave files of root's in the tree.

@@ -37,7 +37,7 @@ struct cpython_job {
 	__u32 next;
 	__u32 end;
 	struct cpython_identity named; /* the last, since neighbours are often one function */
-	bool has_news;
+	bool needs_reader;
 };
 
 _Static_assert(sizeof(struct cpython_job) <= CAPTURE_WORKSPACE_BYTES, "a job fits the workspace");
@@ -83,7 +83,7 @@ __noinline int cpython_check_texts(struct cpython_job *job, struct cpython_ident
 	if (!job || !identity)
 		return 0;
 	if (!texts) {
-		job->has_news = true;
+		job->needs_reader = true;
 		return 0;
 	}
 	texts->identity = *identity;
@@ -95,9 +95,9 @@ __noinline int cpython_check_texts(struct cpython_job *job, struct cpython_ident
 		return 0;
 	if (is_sure)
 		sample->data_size += sizeof(*texts);
-	job->has_news |= !is_sure || job->process.reads_lines ||
-			 texts->name.size > sizeof(texts->name.words) ||
-			 texts->file.size > sizeof(texts->file.words);
+	job->needs_reader |= !is_sure || job->process.reads_lines ||
+			     texts->name.size > sizeof(texts->name.words) ||
+			     texts->file.size > sizeof(texts->file.words);
 	return 0;
 }
 
@@ -158,8 +158,7 @@ __noinline int cpython_add_steps(struct cpython_job *job, __u64 thread_block)
 	const __u32 turns =
 		2 * (settings.max_links + SAMPLE_VM_SPARE_FRAMES) + CPYTHON_MOST_THREADS;
 	struct sample *sample = settings.reads_vms ? current_sample() : NULL;
-	struct sample_section *section =
-		sample ? add_section(sample, SECTION_CPYTHON_STEPS, 0) : NULL;
+	struct sample_section *section = sample ? add_section(sample, CPYTHON_STEPS, 0) : NULL;
 
 	if (!section || !job)
 		return false;
@@ -184,8 +183,7 @@ __noinline int cpython_add_texts(struct cpython_job *job)
 {
 	const __u32 steps = settings.max_links + SAMPLE_VM_SPARE_FRAMES;
 	struct sample *sample = settings.reads_vms ? current_sample() : NULL;
-	struct sample_section *section =
-		sample ? add_section(sample, SECTION_CPYTHON_TEXTS, 0) : NULL;
+	struct sample_section *section = sample ? add_section(sample, CPYTHON_TEXTS, 0) : NULL;
 
 	if (!section || !job)
 		return 0;
@@ -198,17 +196,18 @@ __noinline int cpython_add_texts(struct cpython_job *job)
 	return 0;
 }
 
-/* Returns whether the reader should look at once. */
-static __always_inline bool capture_cpython(const struct thread_stacks *stacks,
-					    const struct cpython_capture *process)
+static __always_inline int capture_cpython(const struct capture *capture,
+					   const struct vm_capture *vm)
 {
 	struct cpython_job *job = current_workspace();
 
 	if (!job)
-		return false;
-	job->process = *process;
-	job->has_news = false;
-	if (cpython_add_steps(job, arch_thread_block(stacks->thread_pointer)))
+		return READ_LATER;
+	job->process = *(const struct cpython_capture *)vm->layout;
+	job->process.runtime += vm->bias;
+	job->process.code_type += vm->bias;
+	job->needs_reader = false;
+	if (cpython_add_steps(job, arch_thread_block(capture->thread_pointer)))
 		cpython_add_texts(job);
-	return job->has_news;
+	return job->needs_reader ? READ_AT_ONCE : READ_LATER;
 }

@@ -1,6 +1,11 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* What CPython's capture and CPython's reader tell each other. Part of abi.h. */
+/* What CPython's capture and CPython's reader tell each other. */
 #pragma once
+
+#include "abi.h"
+
+#define CPYTHON_STEPS RUNTIME_TAG('p', 'y', 's') /* struct cpython_step, innermost first */
+#define CPYTHON_TEXTS RUNTIME_TAG('p', 'y', 't') /* struct cpython_texts */
 
 /*
  * Where one build keeps things, in bytes. A field that it lacks is 0. The narrow ones are indices

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "abi.h"
+#include "cpython_abi.h"
 
 /* From 3.12, a frame with this owner or a higher only marks where the interpreter was entered. */
 #define CPYTHON_OWNED_BY_INTERPRETER 3

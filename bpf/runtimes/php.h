@@ -8,6 +8,7 @@
 #pragma once
 
 #include "capture.h"
+#include "php_abi.h"
 
 #define PHP_BATCH 64
 #define PHP_COPIED_BITS 6
@@ -270,22 +271,22 @@ static __always_inline void php_follow_chain(struct php_walk *walk)
 			break;
 }
 
-/* Returns whether the reader should look at once. */
-__noinline int capture_php(const struct php_capture *layout)
+static __always_inline int capture_php(const struct capture *capture, const struct vm_capture *vm)
 {
-	struct sample *sample = settings.reads_vms ? current_sample() : NULL;
+	const struct php_capture *layout = (const void *)vm->layout;
+	struct sample *sample = current_sample();
 	struct php_walk *walk = current_workspace();
-	struct sample_section *section =
-		sample && walk && layout ? add_section(sample, SECTION_PHP_FRAMES, 0) : NULL;
+	struct sample_section *section = sample && walk ? add_section(sample, PHP_FRAMES, 0) : NULL;
 
 	if (!section)
-		return false;
+		return READ_LATER;
 	__builtin_memset(walk, 0, __builtin_offsetof(struct php_walk, copied_to));
 	walk->layout = *layout;
 	walk->start = sample->data_size;
-	walk->opline_register = sample->registers[REG_PHP_OPLINE];
-	if (read_target(&walk->executor, sizeof(walk->executor), (void *)layout->executor))
-		return false;
+	walk->opline_register = sample->registers[PHP_REG_OPLINE];
+	if (read_target(&walk->executor, sizeof(walk->executor),
+			(void *)(layout->executor + vm->bias)))
+		return READ_LATER;
 	walk->next_call = walk->executor.current_call;
 	php_follow_chain(walk);
 
@@ -296,5 +297,5 @@ __noinline int capture_php(const struct php_capture *layout)
 		sample->data_size += sizeof(*end);
 	}
 	section->size = sample->data_size - walk->start;
-	return walk->has_absent;
+	return walk->has_absent ? READ_AT_ONCE : READ_LATER;
 }

@@ -1,11 +1,16 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
- * What PHP's capture and PHP's reader tell each other. Part of abi.h.
+ * What PHP's capture and PHP's reader tell each other.
  *
  * The section is a series of struct php_frame, the innermost first. Each is followed by the texts
  * that no earlier one has brought, and last by a struct php_absent if it has PHP_FRAME_ABSENT.
  */
 #pragma once
+
+#include "abi.h"
+#include "php_machine.h"
+
+#define PHP_FRAMES RUNTIME_TAG('p', 'h', 'p')
 
 /* What is alike in every version. tests/runtimes/php/test_php.py checks it against the headers. */
 

@@ -9,7 +9,8 @@
 #pragma once
 
 #include "capture.h"
-#include "news.h"
+#include "first_seen.h"
+#include "v8_abi.h"
 
 #define V8_BATCH 16
 #define V8_BATCHES 64
@@ -18,7 +19,7 @@
 #define V8_LARGEST_FRAME (1 << 20)
 /*
  * Each look at what has been seen misses the cache. So only this many frames from the leaf get one,
- * and the youngest function beyond them, which is the likeliest to die soon.
+ * and the function of the youngest script beyond them, which is the likeliest to die soon.
  */
 #define V8_WATCHED_FRAMES 6
 /* A leaf this near to one that was seen is taken to be in code that the reader has read. */
@@ -26,7 +27,7 @@
 
 struct v8_scan {
 	struct v8_capture layout;
-	bool has_news;
+	__u32 urgency;
 	__u32 frames;
 	__u32 offset; /* in the sample's data, of the next words to look at */
 	__u32 end;
@@ -47,19 +48,16 @@ static __always_inline bool v8_is_pointer(__u64 word)
 	return (word & 7) == 1;
 }
 
-static __always_inline bool v8_is_new_function(const struct sample *sample,
-					       const struct v8_identity *identity)
+/* A new script is the likeliest to be dropped again soon. */
+__noinline int v8_check_function(const struct v8_identity *identity)
 {
-	return is_news(sample->tid, identity->shared + ((__u64)identity->serial << 28));
-}
+	const struct sample *sample = current_sample();
 
-static __always_inline bool v8_is_new_code(const struct sample *sample,
-					   const struct v8_capture *layout)
-{
-	__u64 pc = sample->registers[REG_PC];
-
-	return pc - layout->file_code >= layout->file_code_size &&
-	       is_news(sample->tid, pc >> V8_CODE_GRAIN_BITS);
+	if (!sample || !identity ||
+	    !is_first_seen(sample->tid,
+			   identity->script_id + (identity->literal + 1ULL) * 0x10000001))
+		return READ_LATER;
+	return is_first_seen(sample->tid, ~(__u64)identity->script_id) ? READ_AT_ONCE : READ_SOON;
 }
 
 static __always_inline bool v8_identify(struct v8_scan *scan, __u64 function)
@@ -69,22 +67,18 @@ static __always_inline bool v8_identify(struct v8_scan *scan, __u64 function)
 		__u64 script;
 		__u32 others[(V8_LITERAL_AFTER_SCRIPT - 8) / 4];
 		__u32 literal;
-		__u32 unique;
 	} shared = { 0 };
 
 	scan->function = 0;
 	if (read_target(&identity->shared, 8, (void *)function - 1 + scan->layout.shared_offset) ||
 	    !v8_is_pointer(identity->shared) ||
-	    read_target(&shared,
-			scan->layout.has_unique_ids ? V8_UNIQUE_AFTER_SCRIPT + 4
-						    : V8_LITERAL_AFTER_SCRIPT + 4,
+	    read_target(&shared, sizeof(shared),
 			(void *)identity->shared - 1 + scan->layout.script_offset))
 		return false;
 	identity->literal = shared.literal;
-	if (scan->layout.has_unique_ids)
-		identity->serial = shared.unique;
-	else if (shared.script != scan->script)
-		read_target(&identity->serial, 4, (void *)shared.script - 1 + V8_SCRIPT_ID + 4);
+	identity->script_place = shared.script;
+	if (shared.script != scan->script)
+		read_target(&identity->script_id, 4, (void *)shared.script - 1 + V8_SCRIPT_ID + 4);
 	scan->script = shared.script;
 	scan->function = function;
 	return true;
@@ -102,12 +96,11 @@ __noinline int v8_add_frame(struct v8_scan *scan, __u64 fp, __u64 function, __u6
 		return 0;
 	/* The register mostly holds some other object. */
 	if (fp && scan->frames < V8_WATCHED_FRAMES)
-		scan->has_news |= v8_is_new_function(sample, &scan->identity);
-	else if (fp && scan->identity.serial >= scan->youngest.serial)
+		scan->urgency |= v8_check_function(&scan->identity);
+	else if (fp && scan->identity.script_id >= scan->youngest.script_id)
 		scan->youngest = scan->identity;
-	*frame = (struct v8_frame){ .fp = fp,
-				    .identity = scan->identity,
-				    .bytecode_offset = offset >> 32 };
+	*frame = (struct v8_frame){ .fp = fp, .identity = scan->identity };
+	frame->identity.bytecode_offset = offset >> 32;
 	scan->frames++;
 	sample->data_size += sizeof(*frame);
 	return 0;
@@ -200,16 +193,27 @@ __noinline int v8_follow_chain(struct v8_scan *scan)
 	return 0;
 }
 
-/* Returns whether the reader should look at once. */
-static __always_inline bool capture_v8(struct sample *sample, const struct capture *capture,
-				       const struct v8_capture *layout)
+/* The reader can tell by these bytes that code which it has read is still there. */
+static __always_inline int v8_add_leaf_code(struct sample *sample)
 {
+	__u64 pc = sample->registers[REG_PC];
+	struct sample_section *section = add_section(sample, V8_LEAF_CODE, pc - V8_LEAF_BYTES / 2);
+
+	if (section && !read_target(section->bytes, V8_LEAF_BYTES, (void *)section->address))
+		extend_section(sample, section, V8_LEAF_BYTES);
+	return is_first_seen(sample->tid, pc >> V8_CODE_GRAIN_BITS) ? READ_SOON : READ_LATER;
+}
+
+static __always_inline int capture_v8(const struct capture *capture, const struct vm_capture *vm)
+{
+	const struct v8_capture *layout = (const void *)vm->layout;
+	struct sample *sample = current_sample();
 	const struct span *stack = &capture->copied[SECTION_STACK];
 	struct v8_scan *scan = current_workspace();
-	struct sample_section *section = scan ? add_section(sample, SECTION_V8_FRAMES, 0) : NULL;
+	struct sample_section *section = scan && sample ? add_section(sample, V8_FRAMES, 0) : NULL;
 
 	if (!section)
-		return false;
+		return READ_LATER;
 	*scan = (struct v8_scan){
 		.layout = *layout,
 		.offset = stack->offset,
@@ -218,8 +222,8 @@ static __always_inline bool capture_v8(struct sample *sample, const struct captu
 		.reach = stack->end,
 		.next_link = sample->registers[REG_FP],
 	};
-	if (v8_is_pointer(sample->registers[REG_V8_FUNCTION]))
-		v8_add_frame(scan, 0, sample->registers[REG_V8_FUNCTION], 0);
+	if (v8_is_pointer(sample->registers[V8_REG_FUNCTION]))
+		v8_add_frame(scan, 0, sample->registers[V8_REG_FUNCTION], 0);
 	if (stack->start)
 		v8_scan_stack(scan);
 	scan->reach = -1;
@@ -227,6 +231,9 @@ static __always_inline bool capture_v8(struct sample *sample, const struct captu
 		v8_follow_chain(scan);
 	section->size = scan->frames * sizeof(struct v8_frame);
 	if (scan->youngest.shared)
-		scan->has_news |= v8_is_new_function(sample, &scan->youngest);
-	return scan->has_news | (scan->frames && v8_is_new_code(sample, layout));
+		scan->urgency |= v8_check_function(&scan->youngest);
+	if (scan->frames &&
+	    sample->registers[REG_PC] - vm->bias - layout->file_code >= layout->file_code_size)
+		scan->urgency |= v8_add_leaf_code(sample);
+	return scan->urgency;
 }

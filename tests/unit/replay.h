@@ -14,7 +14,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "builder.h"
-#include "sampler/sampler.h"
+#include "inert_sampler.h"
 
 #define CODE 0x10000
 #define CODE_SIZE 0x100
@@ -167,16 +167,6 @@ void sampler_destroy(struct sampler *sampler)
 {
 }
 
-bool sampler_add_target(struct sampler *sampler, pid_t pid, struct error *error)
-{
-	return true;
-}
-
-bool sampler_has_target(const struct sampler *sampler, pid_t pid)
-{
-	return false;
-}
-
 bool sampler_set_capture(struct sampler *sampler, pid_t pid, const struct capture_settings *capture)
 {
 	sampler->capture = *capture;
@@ -186,14 +176,6 @@ bool sampler_set_capture(struct sampler *sampler, pid_t pid, const struct captur
 void sampler_clear_capture(struct sampler *sampler, pid_t pid)
 {
 	sampler->capture = (struct capture_settings){ 0 };
-}
-
-void sampler_set_schedule(struct sampler *sampler, const struct sampler_schedule *schedule)
-{
-}
-
-void sampler_start(struct sampler *sampler)
-{
 }
 
 void sampler_stop(struct sampler *sampler)
@@ -207,7 +189,7 @@ bool sampler_wait(struct sampler *sampler, bool for_events, int fd, uint64_t spa
 {
 	uint64_t now = replay_now();
 
-	if (sampler->capture.flags & CAPTURE_WAKES_READER && sampler->sent < sampler->samples.count)
+	if (sampler->capture.urgency && sampler->sent < sampler->samples.count)
 		span = MIN(span, clock_before(sampler->samples.items[sampler->sent]->time, now));
 	/* Even a wait for nothing takes time. */
 	sampler->elapsed += MAX(span, 1);

@@ -66,7 +66,6 @@ void thread_copy_begin(const struct thread_description *thread, struct sample *s
 bool thread_copy_memory(const struct thread_description *thread,
 			const struct sampler_settings *limits, int memory, struct sample *sample)
 {
-	struct capture_settings process = thread->capture;
 	struct capture capture = { 0 };
 
 	current.limits = *limits;
@@ -74,6 +73,5 @@ bool thread_copy_memory(const struct thread_description *thread,
 	current.memory = memory;
 	capture_stack_base(sample, &thread->stacks);
 	capture_stack(sample, &thread->stacks, &capture);
-	return capture_vm(sample, &thread->stacks, &capture, &process) ||
-	       process.flags & CAPTURE_WAKES_READER;
+	return capture_vms(&capture, &thread->capture) || thread->capture.urgency;
 }

@@ -11,7 +11,7 @@
 
 /* With more targets than this, one pass over every task is cheaper than one over each target. */
 #define FEW_TARGETS 16
-/* The size of the kernel's buffer: a shorter read would leave sightings behind a description. */
+/* The size of the kernel's buffer: a shorter read would leave statuses behind a description. */
 #define READ_BYTES (8 * 64 * KIB)
 
 /* With a pid of 0, over every task. Linux 6.0 and earlier take no other. */
@@ -42,7 +42,7 @@ bool wait_tick_init(struct wait_tick *tick, const struct wait_tick_options *opti
 	tick->board->cgroup = options->cgroup;
 	tick->sample =
 		alloc_bytes(sizeof(struct sample) + options->settings.data_capacity + SAMPLE_PAGE);
-	tick->sightings = alloc_bytes(READ_BYTES);
+	tick->statuses = alloc_bytes(READ_BYTES);
 	return true;
 }
 
@@ -54,10 +54,10 @@ void wait_tick_deinit(struct wait_tick *tick)
 	wait_weights_deinit(&tick->weights);
 	array_free(&tick->targets);
 	free(tick->sample);
-	free(tick->sightings);
+	free(tick->statuses);
 }
 
-static bool open_memory(struct wait_tick *tick, const struct thread_sighting *thread)
+static bool open_memory(struct wait_tick *tick, const struct thread_status *thread)
 {
 	char path[32];
 
@@ -79,27 +79,26 @@ static bool open_memory(struct wait_tick *tick, const struct thread_sighting *th
 
 static void on_description(struct wait_tick *tick, const struct thread_description *description)
 {
-	const struct thread_sighting *sighting = &description->sighting;
+	const struct thread_status *status = &description->status;
 	struct wait_weight weight = wait_weights_weigh(
-		&tick->weights, wait_weights_find(&tick->weights, sighting), sighting);
+		&tick->weights, wait_weights_find(&tick->weights, status), status);
 
 	if (!weight.ticks || weight.is_repeat)
 		return;
-	tick->described = *sighting;
+	tick->described = *status;
 	thread_copy_begin(description, tick->sample);
 	tick->kernel_size = tick->sample->data_size;
-	tick->is_urgent = description->has_stack && open_memory(tick, sighting) &&
+	tick->is_urgent = description->has_stack && open_memory(tick, status) &&
 			  thread_copy_memory(description, &tick->options.settings, tick->memory,
 					     tick->sample);
 }
 
-static bool send_repeat(struct wait_tick *tick, const struct thread_sighting *sighting,
-			uint32_t ticks)
+static bool send_repeat(struct wait_tick *tick, const struct thread_status *status, uint32_t ticks)
 {
 	const struct sample repeat = { .time = tick->now,
-				       .pid = sighting->pid,
-				       .tid = sighting->tid,
-				       .kind = sighting->kind,
+				       .pid = status->pid,
+				       .tid = status->tid,
+				       .kind = status->kind,
 				       .weight = ticks,
 				       .flags = SAMPLE_IS_REPEAT };
 
@@ -107,10 +106,10 @@ static bool send_repeat(struct wait_tick *tick, const struct thread_sighting *si
 }
 
 /* If the thread has run since, only what the kernel gave can be trusted. */
-static bool send_described(struct wait_tick *tick, const struct thread_sighting *sighting,
+static bool send_described(struct wait_tick *tick, const struct thread_status *status,
 			   uint32_t ticks)
 {
-	if (sighting->kind == SAMPLE_ON_CPU || sighting->switches != tick->described.switches) {
+	if (status->kind == SAMPLE_ON_CPU || status->switches != tick->described.switches) {
 		tick->sample->data_size = tick->kernel_size;
 		tick->sample->stack_base = 0;
 	}
@@ -119,23 +118,23 @@ static bool send_described(struct wait_tick *tick, const struct thread_sighting 
 	return tick->handler(tick->sample, tick->is_urgent, tick->context);
 }
 
-static void on_sighting(struct wait_tick *tick, const struct thread_sighting *latest)
+static void on_status(struct wait_tick *tick, const struct thread_status *latest)
 {
 	bool is_described = latest->tid == tick->described.tid;
-	const struct thread_sighting *sighting = is_described ? &tick->described : latest;
-	struct sighted_thread *thread = wait_weights_find(&tick->weights, sighting);
-	struct wait_weight weight = wait_weights_weigh(&tick->weights, thread, sighting);
-	uint32_t *mark = &tick->board->marks[sighting->tid % WAITING_MARKS];
+	const struct thread_status *status = is_described ? &tick->described : latest;
+	struct sighted_thread *thread = wait_weights_find(&tick->weights, status);
+	struct wait_weight weight = wait_weights_weigh(&tick->weights, thread, status);
+	uint32_t *mark = &tick->board->marks[status->tid % WAITING_MARKS];
 
 	/* It is owed a stack, and so waits for the next tick. */
 	if (weight.ticks && !weight.is_repeat && !is_described) {
 		*mark = 0;
 		return;
 	}
-	wait_weights_count(&tick->weights, thread, sighting, weight);
+	wait_weights_count(&tick->weights, thread, status, weight);
 	tick->missed += weight.missed;
 	if (weight.ticks && !(is_described ? send_described(tick, latest, weight.ticks)
-					   : send_repeat(tick, sighting, weight.ticks))) {
+					   : send_repeat(tick, status, weight.ticks))) {
 		wait_weights_forget_stack(thread);
 		tick->missed += weight.ticks;
 	}
@@ -149,14 +148,14 @@ static void iterate(struct wait_tick *tick, int link)
 	AUTO_CLOSE int iterator = bpf_iter_create(link);
 	struct waiting_board *board = tick->board;
 
-	board->attempts = board->described.sighting.tid = tick->described.tid = 0;
+	board->attempts = board->described.status.tid = tick->described.tid = 0;
 	for (uint32_t handled = board->descriptions; iterator >= 0;) {
-		ssize_t size = read(iterator, tick->sightings, READ_BYTES);
+		ssize_t size = read(iterator, tick->statuses, READ_BYTES);
 
 		if (!size || (size < 0 && errno != EAGAIN))
 			break;
-		for (ssize_t i = 0; i < size / (ssize_t)sizeof(*tick->sightings); i++)
-			on_sighting(tick, &tick->sightings[i]);
+		for (ssize_t i = 0; i < size / (ssize_t)sizeof(*tick->statuses); i++)
+			on_status(tick, &tick->statuses[i]);
 		if (handled != board->descriptions)
 			on_description(tick, &board->described);
 		handled = board->descriptions;

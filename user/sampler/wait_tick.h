@@ -27,12 +27,12 @@ struct wait_tick {
 	int all_tasks;		 /* the iterator's link */
 	ARRAY(uint32_t) targets; /* one more than a few, if there are many */
 	uint64_t listed_changes; /* the count of changes that those are as of */
-	struct thread_sighting *sightings;
+	struct thread_status *statuses;
 	uint64_t now;	 /* the latest time that a sample of this tick has had */
 	uint64_t missed; /* samples, for the caller to take */
 
 	/* The latest description that was worth a sample, until its thread is sighted. */
-	struct thread_sighting described;
+	struct thread_status described;
 	struct sample *sample;
 	uint32_t kernel_size; /* of that sample's data */
 	bool is_urgent;

@@ -3,7 +3,7 @@
 #include "base/macros.h"
 #include "base/nanoseconds.h"
 
-/* A late sighting of a thread that has moved stands for the ticks of this long at most. */
+/* A late status of a thread that has moved stands for the ticks of this long at most. */
 #define LONGEST_LATENESS (100 * MILLISECOND)
 /* Names can come late, so a long wait is sent again: soon at first, and then less often. */
 #define FIRST_RESEND (250 * MILLISECOND)
@@ -46,7 +46,7 @@ void wait_weights_begin_tick(struct wait_weights *weights, uint64_t now, uint64_
 	weights->overdue = clock_before(now, end);
 }
 
-/* How many ticks a sighting can stand for, if its thread has moved. */
+/* How many ticks a status can stand for, if its thread has moved. */
 static uint64_t recent_ticks(const struct wait_weights *weights)
 {
 	return clock_before(LONGEST_LATENESS + weights->period, weights->overdue) / weights->period;
@@ -73,32 +73,32 @@ uint64_t wait_weights_next_due(const struct wait_weights *weights)
 }
 
 struct sighted_thread *wait_weights_find(struct wait_weights *weights,
-					 const struct thread_sighting *sighting)
+					 const struct thread_status *status)
 {
-	struct sighted_thread *thread = idmap_get(&weights->by_tid, sighting->tid);
+	struct sighted_thread *thread = idmap_get(&weights->by_tid, status->tid);
 
 	if (!thread) {
 		thread = *array_add(&weights->threads) = alloc_one(struct sighted_thread);
-		idmap_set(&weights->by_tid, sighting->tid, thread);
-	} else if (thread->start_time == sighting->start_time) {
+		idmap_set(&weights->by_tid, status->tid, thread);
+	} else if (thread->start_time == status->start_time) {
 		return thread;
 	}
 
-	bool is_new = sighting->start_time > weights->started;
-	uint64_t unborn = clock_before(sighting->start_time, weights->started) / weights->period;
+	bool is_new = status->start_time > weights->started;
+	uint64_t unborn = clock_before(status->start_time, weights->started) / weights->period;
 
 	*thread = (struct sighted_thread){
-		.start_time = sighting->start_time,
-		.tid = sighting->tid,
+		.start_time = status->start_time,
+		.tid = status->tid,
 		.tick = MIN(MAX(weights->previous, unborn), weights->tick - 1),
-		.counted = is_new ? 0 : sighting->run_delay,
+		.counted = is_new ? 0 : status->run_delay,
 	};
 	return thread;
 }
 
-static bool has_run_delay(const struct thread_sighting *sighting)
+static bool has_run_delay(const struct thread_status *status)
 {
-	return sighting->kind == SAMPLE_RUNNABLE && sighting->run_delay != NO_RUN_DELAY;
+	return status->kind == SAMPLE_RUNNABLE && status->run_delay != NO_RUN_DELAY;
 }
 
 static bool is_due(const struct wait_weights *weights, const struct sighted_thread *thread,
@@ -109,17 +109,17 @@ static bool is_due(const struct wait_weights *weights, const struct sighted_thre
 
 struct wait_weight wait_weights_weigh(const struct wait_weights *weights,
 				      const struct sighted_thread *thread,
-				      const struct thread_sighting *sighting)
+				      const struct thread_status *status)
 {
-	bool has_stayed = thread->mark == waiting_mark(sighting);
+	bool has_stayed = thread->mark == waiting_mark(status);
 	uint64_t ticks = weights->tick - thread->tick, most = ticks;
 
-	if (sighting->kind == SAMPLE_ON_CPU)
+	if (status->kind == SAMPLE_ON_CPU)
 		return (struct wait_weight){ 0 };
 	/* The scheduler's count goes on after the end. */
-	if (has_run_delay(sighting) && recent_ticks(weights))
+	if (has_run_delay(status) && recent_ticks(weights))
 		most = ticks =
-			clock_before(sighting->run_delay + weights->period / 2, thread->counted) /
+			clock_before(status->run_delay + weights->period / 2, thread->counted) /
 			weights->period;
 	else if (!has_stayed)
 		most = MIN(ticks, recent_ticks(weights));
@@ -132,18 +132,18 @@ struct wait_weight wait_weights_weigh(const struct wait_weights *weights,
 }
 
 void wait_weights_count(const struct wait_weights *weights, struct sighted_thread *thread,
-			const struct thread_sighting *sighting, struct wait_weight weight)
+			const struct thread_status *status, struct wait_weight weight)
 {
 	uint64_t now = wait_weights_time(weights, weights->tick);
 
 	thread->tick = weights->tick;
-	if (has_run_delay(sighting))
+	if (has_run_delay(status))
 		thread->counted += weight.ticks * weights->period;
 	if (!weight.ticks || weight.is_repeat)
 		return;
-	if (thread->mark != waiting_mark(sighting))
+	if (thread->mark != waiting_mark(status))
 		thread->first_sent = now;
-	thread->mark = waiting_mark(sighting);
+	thread->mark = waiting_mark(status);
 	thread->send_by =
 		now + MIN(FIRST_RESEND + 3 * (now - thread->first_sent), SAMPLE_LONGEST_REPEAT);
 }

@@ -1,5 +1,5 @@
 /*
- * How many ticks each sighting of a waiting thread stands for, and whether its stack is known.
+ * How many ticks each status of a waiting thread stands for, and whether its stack is known.
  *
  * A sleeping thread gets a tick for each tick. A runnable one gets the time that the scheduler says
  * it has waited: whichever thread has just given us its CPU looks runnable too, but has not waited.
@@ -17,7 +17,7 @@ struct sighted_thread {
 	uint64_t start_time;
 	uint32_t tid;
 	uint32_t mark;	     /* of the wait whose stack was last sent; or 0 */
-	uint64_t tick;	     /* of its last sighting */
+	uint64_t tick;	     /* of its last status */
 	uint64_t counted;    /* of its run delay */
 	uint64_t first_sent; /* when that stack was first sent, and when it is to be sent again */
 	uint64_t send_by;
@@ -62,15 +62,15 @@ static inline uint64_t wait_weights_time(const struct wait_weights *weights, uin
 }
 
 struct sighted_thread *wait_weights_find(struct wait_weights *weights,
-					 const struct thread_sighting *sighting);
+					 const struct thread_status *status);
 
 struct wait_weight wait_weights_weigh(const struct wait_weights *weights,
 				      const struct sighted_thread *thread,
-				      const struct thread_sighting *sighting);
+				      const struct thread_status *status);
 
-/* Notes that the sighting has been weighed, and that any sample of it has been sent. */
+/* Notes that the status has been weighed, and that any sample of it has been sent. */
 void wait_weights_count(const struct wait_weights *weights, struct sighted_thread *thread,
-			const struct thread_sighting *sighting, struct wait_weight weight);
+			const struct thread_status *status, struct wait_weight weight);
 
 /* The thread's stack is to be sent again, even if it has not moved. */
 static inline void wait_weights_forget_stack(struct sighted_thread *thread)

@@ -86,9 +86,7 @@ static void capture_goroutines(struct vm_table *table, struct process *process,
 	process->go_slot = arch_thread_locals_offset(MAX((uint32_t)locals->p_memsz, WORD_SIZE),
 						     MAX((uint32_t)locals->p_align, 1)) +
 			   (uint32_t)(file->zeroed_thread_locals - locals->p_vaddr);
-	start_capture(
-		table, process,
-		&(struct capture_settings){ .vm = CAPTURE_ONLY_GO, .go_slot = process->go_slot });
+	start_capture(table, process, &(struct capture_settings){ .go_slot = process->go_slot });
 }
 
 static void on_module(struct tracker_observer *observer, struct process *process,
@@ -115,6 +113,8 @@ static void on_module(struct tracker_observer *observer, struct process *process
 
 	if (!vm)
 		return;
+	capture.vm_count = capture.vms[0].tag != 0;
+	capture.vms[0].bias = bias;
 	if (!start_capture(table, process, &capture)) {
 		examined->reader->detach(vm);
 		return;

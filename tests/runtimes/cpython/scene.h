@@ -251,10 +251,10 @@ static inline void scene_capture(struct scene *scene, bool sends_texts)
 	for (int turn = 0; turn < 4 * SCENE_DEPTH && walk->count < SCENE_DEPTH; turn++)
 		if (cpython_walk_on(walk, &steps[walk->count]) != CPYTHON_GOES_ON)
 			break;
-	*walked = (struct sample_section){ .tag = SECTION_CPYTHON_STEPS,
+	*walked = (struct sample_section){ .tag = CPYTHON_STEPS,
 					   .size = walk->count * (uint32_t)sizeof(*steps) };
 	sent = (void *)(walked->bytes + walked->size);
-	*sent = (struct sample_section){ .tag = SECTION_CPYTHON_TEXTS };
+	*sent = (struct sample_section){ .tag = CPYTHON_TEXTS };
 	for (size_t i = 0; i < walk->count; i++) {
 		struct cpython_texts *texts = (void *)(sent->bytes + sent->size);
 

@@ -120,7 +120,7 @@ static inline void scene_add_sample(struct scene *scene)
 	scene->stack = (void *)scene->sample->data;
 	*scene->stack = (struct sample_section){ SECTION_STACK, stack_size, SCENE_STACK };
 	scene->calls = (void *)(scene->stack->bytes + stack_size);
-	scene->calls->tag = SECTION_PHP_FRAMES;
+	scene->calls->tag = PHP_FRAMES;
 }
 
 static inline struct scene *scene_create(const struct php_layout *layout, struct vm_options options)

@@ -218,7 +218,7 @@ static inline void add_sample(struct scene *scene)
 		stack[i][SCENE_FRAME_WORDS - 2] = scene_fp(i + 1);
 		stack[i][SCENE_FRAME_WORDS - 1] = starts[i + 1] + 16;
 	}
-	scene->frames = add_section(head, SECTION_V8_FRAMES, SCENE_CAPTURE_SIZE);
+	scene->frames = add_section(head, V8_FRAMES, SCENE_CAPTURE_SIZE);
 	for (int i = 0; i < 3; i++)
 		scene->frames[i] = (struct v8_frame){
 			.fp = scene_fp(3 + i),

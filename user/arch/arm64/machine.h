@@ -20,10 +20,7 @@ enum register_number {
 /* x19 to x29. */
 #define REGISTERS_CALLEE_SAVED (REGISTER_BIT(REG_LR) - REGISTER_BIT(19))
 
-#define REG_V8_FUNCTION 1
 #define REG_VM_STATE 26
-#define ARCH_V8_CODE_ALIGNMENT 32
-#define REG_PHP_OPLINE 28
 
 #define WORD_SIZE 8
 #define ARCH_ARGUMENT_REGISTERS 8

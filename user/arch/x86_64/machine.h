@@ -35,13 +35,8 @@ enum register_number {
 	(REGISTER_BIT(REG_BX) | REGISTER_BIT(REG_FP) | REGISTER_BIT(REG_12) | \
 	 REGISTER_BIT(REG_13) | REGISTER_BIT(REG_14) | REGISTER_BIT(REG_15))
 
-/* V8 passes a function to itself in one, and points to its isolate's tables with the other. */
-#define REG_V8_FUNCTION REG_DI
+/* V8 points to its isolate's tables with this, so each frame keeps its value. */
 #define REG_VM_STATE REG_13
-/* V8 starts each piece of code at a multiple of this. */
-#define ARCH_V8_CODE_ALIGNMENT 64
-/* PHP's interpreter keeps its next instruction here, if gcc built it. */
-#define REG_PHP_OPLINE REG_15
 
 #define WORD_SIZE 8
 /* How many of a C function's arguments are in registers, and how many bytes a call pushes. */

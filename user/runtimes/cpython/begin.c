@@ -34,7 +34,7 @@ static void add_call(struct cpython_process *python, const struct cpython_step *
 
 static void read_steps(struct cpython_process *python, const struct sample *sample)
 {
-	const struct sample_section *section = sample_section(sample, SECTION_CPYTHON_STEPS);
+	const struct sample_section *section = sample_section(sample, CPYTHON_STEPS);
 	const struct cpython_step *steps = (const void *)section->bytes;
 
 	python->calls.count = python->groups.count = 0;

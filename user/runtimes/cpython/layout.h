@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "runtimes/cpython_abi.h"
 #include "vm/reader.h"
 
 #define CPYTHON_RUNTIME_SYMBOL "_PyRuntime"

@@ -1,6 +1,7 @@
 /* Reading CPython's objects. Each is checked to be of the type that is asked for. */
 #pragma once
 
+#include "runtimes/cpython_abi.h"
 #include "sampler/sample.h"
 #include "vm/memory.h"
 

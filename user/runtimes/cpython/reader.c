@@ -25,8 +25,8 @@ static uint64_t find_variable(const struct vm_target *target, const char *name, 
 
 	if (proc_program_name(&process->proc, program, sizeof(program)) &&
 	    address_space_find_variable(&process->space, program, name, &address))
-		return address;
-	return in_build + target->bias;
+		return address - target->bias;
+	return in_build;
 }
 
 static struct vm *attach(const struct vm_target *target, struct capture_settings *capture)
@@ -43,8 +43,8 @@ static struct vm *attach(const struct vm_target *target, struct capture_settings
 	python->functions.heap = &python->heap;
 	python->functions.reads_lines = options->with_lines || options->with_code;
 
-	capture->vm = CAPTURE_CPYTHON;
-	capture->cpython = (struct cpython_capture){
+	capture->vms[0].tag = CPYTHON_STEPS;
+	*(struct cpython_capture *)capture->vms[0].layout = (struct cpython_capture){
 		.runtime = find_variable(target, CPYTHON_RUNTIME_SYMBOL, build->symbols.runtime),
 		.code_type =
 			find_variable(target, CPYTHON_CODE_TYPE_SYMBOL, build->symbols.code_type),
@@ -63,8 +63,8 @@ static void forget_all(struct cpython_process *python)
 
 static void learn_functions(struct cpython_process *python, const struct sample *sample)
 {
-	const struct sample_section *sent = sample_section(sample, SECTION_CPYTHON_TEXTS);
-	const struct sample_section *walked = sample_section(sample, SECTION_CPYTHON_STEPS);
+	const struct sample_section *sent = sample_section(sample, CPYTHON_TEXTS);
+	const struct sample_section *walked = sample_section(sample, CPYTHON_STEPS);
 	const struct cpython_texts *texts = (const void *)sent->bytes;
 	const struct cpython_step *steps = (const void *)walked->bytes;
 

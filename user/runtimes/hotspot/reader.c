@@ -69,7 +69,7 @@ static struct vm *attach(const struct vm_target *target, struct capture_settings
 	}
 	process->rule_source = &hotspot->rules;
 	/* BPF cannot walk these stacks to tell what is new, so each sample is read at once. */
-	capture->flags |= CAPTURE_WAKES_READER;
+	capture->urgency = READ_SOON;
 	return &hotspot->vm;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/intern.h"
+#include "runtimes/php_abi.h"
 
 /* The texts are never NULL, and each is shorter than PHP_TEXT_BYTES. */
 struct php_description {

@@ -1,6 +1,8 @@
 /* Where each version of PHP keeps things. bpf/runtimes/php_abi.h has what is alike in all. */
 #pragma once
 
+#include "runtimes/php_abi.h"
+
 #include <stddef.h>
 #include <stdint.h>
 

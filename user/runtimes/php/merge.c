@@ -110,7 +110,7 @@ void php_begin(struct vm *vm, const struct sample *sample, const struct physical
 	struct php_process *php = php_process_of(vm);
 	struct php_merge *merge = &php->merge;
 	struct php_chain *chain = &php->chain;
-	const struct sample_section *section = sample_section(sample, SECTION_PHP_FRAMES);
+	const struct sample_section *section = sample_section(sample, PHP_FRAMES);
 
 	*merge = (struct php_merge){ .stack = stack, .is_on_own_stack = !sample->stack_base };
 
@@ -118,7 +118,7 @@ void php_begin(struct vm *vm, const struct sample *sample, const struct physical
 
 	if (frames)
 		php->thread = sample->tid;
-	merge->has_chain = section->tag == SECTION_PHP_FRAMES && sample->tid == php->thread;
+	merge->has_chain = section->tag == PHP_FRAMES && sample->tid == php->thread;
 	if (!merge->has_chain)
 		return;
 	php_chain_read(chain, &php->engine, section);

@@ -26,9 +26,9 @@ static struct vm *attach(const struct vm_target *target, struct capture_settings
 	php->engine.layout = build->layout;
 	php->engine.memory = vm_memory_of_process(&target->process->proc);
 
-	capture->vm = CAPTURE_PHP;
-	capture->php = (struct php_capture){
-		.executor = target->bias + build->executor_globals + build->layout->executor,
+	capture->vms[0].tag = PHP_FRAMES;
+	*(struct php_capture *)capture->vms[0].layout = (struct php_capture){
+		.executor = build->executor_globals + build->layout->executor,
 		.opcode_count_offset = build->layout->opcode_count,
 		.opcodes_offset = build->layout->opcodes,
 		.source_offset = build->layout->source,

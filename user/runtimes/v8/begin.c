@@ -118,7 +118,7 @@ static uint64_t find_root(struct v8_process *v8, const struct physical_stack *st
 
 void v8_begin(struct vm *vm, const struct sample *sample, const struct physical_stack *stack)
 {
-	const struct sample_section *section = sample_section(sample, SECTION_V8_FRAMES);
+	const struct sample_section *section = sample_section(sample, V8_FRAMES);
 	struct v8_process *v8 = CONTAINER_OF(vm, struct v8_process, vm);
 	struct v8_thread *thread = v8_thread_entry(&v8->functions, sample->tid);
 	const struct vm_options *options = &v8->context->options;
@@ -129,7 +129,7 @@ void v8_begin(struct vm *vm, const struct sample *sample, const struct physical_
 	stack_copy_init(&v8->stack, sample);
 	vm_memory_renew(&v8->heap.memory);
 
-	bool is_captured = section->tag == SECTION_V8_FRAMES;
+	bool is_captured = section->tag == V8_FRAMES;
 	uint64_t root = find_root(v8, stack, is_captured);
 
 	if (root)

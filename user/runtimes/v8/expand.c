@@ -112,7 +112,7 @@ static struct v8_function *captured_function(const struct work *work)
 static void add_interpreted(const struct work *work, struct v8_function *function)
 {
 	const struct vm_options *options = &work->v8->context->options;
-	int64_t offset = (int64_t)work->captured->bytecode_offset -
+	int64_t offset = (int64_t)work->captured->identity.bytecode_offset -
 			 (work->v8->heap.layout->bytecode_data - 1);
 	struct v8_call call = { .function = function, .in_script = V8_NOWHERE };
 

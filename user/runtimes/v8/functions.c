@@ -129,6 +129,7 @@ static struct v8_function *find_or_read(struct v8_functions *functions, uint32_t
 					const struct v8_identity *identity)
 {
 	struct cache_key key = { .identity = *identity, .tid = tid };
+	key.identity.bytecode_offset = key.identity.script_place = 0;
 	uint32_t id = intern_find(&functions->keys, &key, sizeof(key));
 
 	if (id != INTERN_NONE)

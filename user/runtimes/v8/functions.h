@@ -84,7 +84,7 @@ struct v8_place v8_function_locate(const struct v8_function *function, int32_t i
 /* Whether two identities from one thread are of one function, which may have moved. */
 static inline bool v8_is_same_function(const struct v8_identity *a, const struct v8_identity *b)
 {
-	return a->serial == b->serial && a->literal == b->literal;
+	return a->script_id == b->script_id && a->literal == b->literal;
 }
 
 /* Whether they are of one function at one address. */

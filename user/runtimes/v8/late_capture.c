@@ -51,9 +51,10 @@ void v8_capture_late(struct v8_process *v8, const struct physical_stack *stack)
 		struct v8_frame captured = {
 			.fp = frame->fp,
 			.identity = v8_shared_identity(&v8->heap, &shared),
-			.bytecode_offset =
-				(uint32_t)v8_smi(v8_stack_word(v8, frame->fp - V8_FRAME_OFFSET)),
 		};
+
+		captured.identity.bytecode_offset =
+			(uint32_t)v8_smi(v8_stack_word(v8, frame->fp - V8_FRAME_OFFSET));
 
 		if (is_confirmed(v8, frame, &shared, &captured.identity))
 			*array_add(&v8->late) = captured;

@@ -41,7 +41,6 @@ static const struct v8_layout versions[] = {
 	{
 		.major = 12, .minor = 4, /* Node 22 */
 		.function_shared = 32, .shared_name = 16, .shared_script = 32,
-		.has_unique_ids = true,
 		.script_source_url = 112, .script_map_url = 120,
 		.module_scope = 3,
 		.bytecode_positions = 24, .bytecode_data = 64,
@@ -56,7 +55,6 @@ static const struct v8_layout versions[] = {
 	{
 		.major = 13, .minor = 6, /* Node 24 */
 		.function_shared = 32, .shared_name = 24, .shared_script = 40,
-		.has_unique_ids = true,
 		.script_source_url = 112, .script_map_url = 120,
 		.has_scope_positions = true, .module_scope = 5,
 		.bytecode_positions = 24, .bytecode_data = 64,
@@ -73,7 +71,6 @@ static const struct v8_layout versions[] = {
 	{
 		.major = 14, .minor = 6, /* Node 26 */
 		.function_shared = 32, .shared_name = 24, .shared_script = 40,
-		.has_unique_ids = true,
 		.script_source_url = 112, .script_map_url = 120,
 		.has_scope_positions = true, .module_scope = 5,
 		.bytecode_positions = 24, .bytecode_data = 64, .has_wide_position_flags = true,

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "machine.h"
+#include "runtimes/v8_abi.h"
 #include "vm/reader.h"
 
 /* The same in every version that is known. */
@@ -21,7 +21,6 @@ enum {
 	V8_SCRIPT_LINE_OFFSET = 24,
 	V8_SCRIPT_COLUMN_OFFSET = 32,
 	V8_SCRIPT_FUNCTIONS = 88,
-	V8_CODE_ALIGNMENT = ARCH_V8_CODE_ALIGNMENT,
 };
 
 struct v8_types {
@@ -55,7 +54,6 @@ struct v8_layout {
 	int wasm_frame, wasm_to_js_frame;
 	struct v8_types types;
 
-	bool has_unique_ids;
 	bool has_scope_positions;     /* in a ScopeInfo's head, whose flags are then no Smi */
 	bool has_wide_position_flags; /* two low bits of a code delta, in place of its sign */
 	bool has_maglev_deopts;	      /* as maglev.c reads them */

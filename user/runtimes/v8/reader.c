@@ -48,12 +48,12 @@ static struct vm *attach(const struct vm_target *target, struct capture_settings
 	v8->codes.functions = v8->wasm.functions = &v8->functions;
 
 	process->calls_from_frames = process->has_own_convention = true;
-	capture->vm = CAPTURE_V8;
-	capture->v8 = (struct v8_capture){ .file_code = target->bias + build->file_code.address,
-					   .file_code_size = (uint32_t)build->file_code.size,
-					   .shared_offset = (uint8_t)layout->function_shared,
-					   .script_offset = (uint8_t)layout->shared_script,
-					   .has_unique_ids = layout->has_unique_ids };
+	capture->vms[0].tag = V8_FRAMES;
+	*(struct v8_capture *)capture->vms[0].layout =
+		(struct v8_capture){ .file_code = build->file_code.address,
+				     .file_code_size = (uint32_t)build->file_code.size,
+				     .shared_offset = (uint8_t)layout->function_shared,
+				     .script_offset = (uint8_t)layout->shared_script };
 	return &v8->vm;
 }
 
@@ -97,7 +97,7 @@ static bool runs_javascript(struct v8_process *v8, const struct sample *sample)
 
 static void observe(struct vm *vm, const struct sample *sample)
 {
-	const struct sample_section *section = sample_section(sample, SECTION_V8_FRAMES);
+	const struct sample_section *section = sample_section(sample, V8_FRAMES);
 	const struct v8_frame *frames = (const void *)section->bytes;
 	struct v8_process *v8 = process_of(vm);
 

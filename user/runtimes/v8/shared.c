@@ -39,11 +39,9 @@ struct v8_identity v8_shared_identity(struct v8_heap *heap, const struct v8_obje
 		.literal = (uint32_t)v8_int_field(shared, at + V8_LITERAL_AFTER_SCRIPT),
 	};
 
-	if (heap->layout->has_unique_ids)
-		identity.serial = (uint32_t)v8_int_field(shared, at + V8_UNIQUE_AFTER_SCRIPT);
-	else
-		identity.serial = (uint32_t)v8_smi(
-			vm_read_word(&heap->memory, v8_field(shared, at) - 1 + V8_SCRIPT_ID));
+	identity.script_place = (uint32_t)v8_field(shared, at);
+	identity.script_id = (uint32_t)v8_smi(
+		vm_read_word(&heap->memory, v8_field(shared, at) - 1 + V8_SCRIPT_ID));
 	return identity;
 }
 

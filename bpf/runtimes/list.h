@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The runtimes that have something to capture, each with its tag. Part of capture_vm.h. */
+#pragma once
+
+#include "cpython.h"
+#include "php.h"
+#include "v8.h"
+
+#define FOR_EACH_CAPTURE(call)                \
+	call(CPYTHON_STEPS, capture_cpython); \
+	call(PHP_FRAMES, capture_php);        \
+	call(V8_FRAMES, capture_v8);
