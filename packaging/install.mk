@@ -30,7 +30,8 @@ install: $(BUILD)/jitprof
 		$(FILL_IN) "$${pair%:*}" | install -D -m 644 /dev/stdin "$(DESTDIR)$${pair#*:}"; \
 	done
 	install -D -m 644 -t "$(DOCDIR)" README.md CHANGELOG.md LICENSE
-	install -D -m 644 -t "$(DOCDIR)/docs" docs/*
+	install -D -m 644 -t "$(DOCDIR)/docs" docs/*.md docs/*.png
+	install -D -m 644 -t "$(DOCDIR)/docs/internals" docs/internals/*.md
 
 # Settings that have been edited stay, and so do recorded windows.
 uninstall:
