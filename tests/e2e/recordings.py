@@ -16,7 +16,7 @@ from pathlib import Path
 
 from harness import JITPROF, PATIENCE, Profile, Recording, check_no_crash
 
-START, STOP, BATCH, SAMPLE, EVENT, MEMORY, KERNEL_NAME, FILE_READ, CLOCKS = range(9)
+START, STOP, BATCH, SAMPLE, EVENT, MEMORY, KERNEL_NAME, FILE_READ, CLOCKS, LOG_BYTES = range(10)
 # The first has a path, and a size as its `first`. The second has bytes of that file, and an offset.
 FILE, FILE_BYTES, LINK = range(100, 103)
 HEAD = struct.Struct("<IIQQ")
@@ -83,7 +83,8 @@ def record(lab, pids, work, *options, block=4096):
             reads[data].append((first, first + second))
         elif kind != EVENT or EVENT_FIELDS.unpack_from(data)[EVENT_PID] in pids:
             kept.append((kind, first, second, data))
-    return [*kept, *copy_files(reads)]
+    logs = {data.partition(b"\0")[0] for kind, _, _, data in kept if kind == LOG_BYTES}
+    return [*kept, *copy_files(reads), *((FILE, 0, 0, b"/root" + path) for path in logs)]
 
 
 def save(records, path):

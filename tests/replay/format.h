@@ -17,6 +17,7 @@ enum record_kind {
 	RECORD_KERNEL_NAME, /* of the address `first` */
 	RECORD_FILE_READ,   /* of `second` bytes at offset `first`, in the file of that path */
 	RECORD_CLOCKS,	    /* how far the wall clock and the boot clock are ahead */
+	RECORD_LOG_BYTES, /* those of a log, from offset `first`. Its path and a NUL come before */
 };
 
 struct record {

@@ -76,6 +76,17 @@ static ssize_t read_memory(int fd, uint64_t pid, char *out, size_t size, uint64_
 	return (ssize_t)MIN(size, done - skip);
 }
 
+/* A log grows, so a replay must get each part of it no sooner than the recording did. */
+static ssize_t read_log(int fd, const char *path, char *out, size_t size, uint64_t offset)
+{
+	ssize_t got = syscall(SYS_pread64, fd, out, size, offset);
+	AUTO_FREE char *bytes = alloc_bytes(strlen(path) + 1 + size);
+	char *end = mempcpy(stpcpy(bytes, path) + 1, out, (size_t)MAX(got, 0));
+
+	put(RECORD_LOG_BYTES, offset, 0, bytes, (size_t)(end - bytes));
+	return got;
+}
+
 ssize_t pread(int fd, void *out, size_t size, off_t offset)
 {
 	char link[32], path[PATH_MAX] = "";
@@ -86,6 +97,8 @@ ssize_t pread(int fd, void *out, size_t size, off_t offset)
 	if (text_after(path, "/proc/") && text_ends_with(path, "/mem"))
 		return read_memory(fd, strtoul(path + strlen("/proc/"), NULL, 10), out, size,
 				   (uint64_t)offset);
+	if (text_ends_with(path, ".dump") || text_ends_with(path, ".map"))
+		return read_log(fd, path, out, size, (uint64_t)offset);
 	put(RECORD_FILE_READ, (uint64_t)offset, size, path, strlen(path));
 	return syscall(SYS_pread64, fd, out, size, offset);
 }

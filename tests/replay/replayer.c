@@ -19,6 +19,7 @@
 
 #include "base/cleanup.h"
 #include "base/idmap.h"
+#include "base/intern.h"
 #include "base/macros.h"
 #include "base/text.h"
 #include "format.h"
@@ -36,6 +37,7 @@ struct sampler {
 	size_t block_size;
 	struct idmap blocks; /* their records, by process and address */
 	struct idmap kernel_names;
+	struct idmap logs;	    /* that have been begun, by the hash of their paths */
 	uint64_t pids[DESCRIPTORS]; /* of the descriptors that are for memory */
 	uint64_t reads;
 	uint64_t missed_reads;
@@ -165,11 +167,6 @@ ssize_t process_vm_readv(pid_t pid, const struct iovec *local, unsigned long loc
 	return -1;
 }
 
-struct sampler *sampler_create(const struct sampler_options *options, struct error *error)
-{
-	return &replay;
-}
-
 void sampler_destroy(struct sampler *sampler)
 {
 	fprintf(stderr, "replay: %lu reads of memory, %lu of them not recorded\n", sampler->reads,
@@ -187,13 +184,43 @@ static uint64_t time_of_next_batch(const struct sampler *sampler)
 
 bool sampler_wait(struct sampler *sampler, bool for_events, int fd, uint64_t span)
 {
-	sampler->now = MAX(MIN(sampler->now + span, time_of_next_batch(sampler)), sampler->now + 1);
+	sampler->now = MAX(MIN(sampler->now + span, time_of_next_batch(sampler)), sampler->now);
 	return false;
 }
 
-/* What was read of memory after a batch comes with it. */
+static void apply_read(struct sampler *sampler, const struct record *record)
+{
+	if (record->kind == RECORD_MEMORY)
+		idmap_set(&sampler->blocks, block_key(record->first, record->second),
+			  (void *)record);
+	if (record->kind != RECORD_LOG_BYTES)
+		return;
+
+	AUTO_FREE char *path = alloc_printf("%s/root%s", sampler->folder, record->bytes);
+	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC);
+	size_t skip = strlen(record->bytes) + 1;
+
+	/* An earlier replay has left the whole log there. */
+	if ((!record->first && !idmap_get(&sampler->logs, intern_hash(path, strlen(path))) &&
+	     ftruncate(fd, 0)) ||
+	    pwrite(fd, record->bytes + skip, record->size - skip, (off_t)record->first) < 0)
+		abort();
+	idmap_set(&sampler->logs, intern_hash(path, strlen(path)), sampler);
+}
+
+struct sampler *sampler_create(const struct sampler_options *options, struct error *error)
+{
+	for (const struct record *record = replay.next; record->kind != RECORD_BATCH;
+	     record = after(record))
+		apply_read(&replay, record);
+	return &replay;
+}
+
+/* What was read after a batch comes with it. */
 void sampler_read_samples(struct sampler *sampler, sample_handler *handler, void *context)
 {
+	/* A log is polled only once at any one time. */
+	sampler->now++;
 	while (time_of_next_batch(sampler) <= sampler->now) {
 		const struct record *record = sampler->next;
 
@@ -204,9 +231,7 @@ void sampler_read_samples(struct sampler *sampler, sample_handler *handler, void
 		     record < sampler->end && record->kind != RECORD_SAMPLE &&
 		     record->kind != RECORD_BATCH;
 		     record = after(record))
-			if (record->kind == RECORD_MEMORY)
-				idmap_set(&sampler->blocks,
-					  block_key(record->first, record->second), (void *)record);
+			apply_read(sampler, record);
 		sampler->next = record;
 	}
 }
