@@ -193,17 +193,6 @@ __noinline int v8_follow_chain(struct v8_scan *scan)
 	return 0;
 }
 
-/* The reader can tell by these bytes that code which it has read is still there. */
-static __always_inline int v8_add_leaf_code(struct sample *sample)
-{
-	__u64 pc = sample->registers[REG_PC];
-	struct sample_section *section = add_section(sample, V8_LEAF_CODE, pc - V8_LEAF_BYTES / 2);
-
-	if (section && !read_target(section->bytes, V8_LEAF_BYTES, (void *)section->address))
-		extend_section(sample, section, V8_LEAF_BYTES);
-	return is_first_seen(sample->tid, pc >> V8_CODE_GRAIN_BITS) ? READ_SOON : READ_LATER;
-}
-
 static __always_inline int capture_v8(const struct capture *capture, const struct vm_capture *vm)
 {
 	const struct v8_capture *layout = (const void *)vm->layout;
@@ -234,6 +223,9 @@ static __always_inline int capture_v8(const struct capture *capture, const struc
 		scan->urgency |= v8_check_function(&scan->youngest);
 	if (scan->frames &&
 	    sample->registers[REG_PC] - vm->bias - layout->file_code >= layout->file_code_size)
-		scan->urgency |= v8_add_leaf_code(sample);
+		scan->urgency |=
+			is_first_seen(sample->tid, sample->registers[REG_PC] >> V8_CODE_GRAIN_BITS)
+				? READ_SOON
+				: READ_LATER;
 	return scan->urgency;
 }

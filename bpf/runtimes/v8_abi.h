@@ -5,9 +5,7 @@
 #include "abi.h"
 #include "v8_machine.h"
 
-#define V8_FRAMES RUNTIME_TAG('v', '8', 'f')	/* struct v8_frame, by frame pointer */
-#define V8_LEAF_CODE RUNTIME_TAG('v', '8', 'c') /* the generated code on each side of the pc */
-#define V8_LEAF_BYTES 32
+#define V8_FRAMES RUNTIME_TAG('v', '8', 'f') /* struct v8_frame, by frame pointer */
 
 /* Bytes below a JavaScript frame's pointer. */
 #define V8_FRAME_CONTEXT 8

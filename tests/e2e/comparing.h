@@ -31,12 +31,12 @@ static inline bool compare_until_input_ends(struct pipeline *pipeline, int argc,
 		return false;
 	}
 	pipeline_add_sink(pipeline, sink);
-	pipeline_catch_up(pipeline, 60 * SECOND);
+	pipeline_read_logs(pipeline, 60 * SECOND);
 	sampler_start(pipeline->sampler);
 	log_line("sampling process %d", pid);
 	while (!poll(&(struct pollfd){ .fd = 0, .events = POLLIN }, 1, 0))
-		pipeline_run(pipeline, 0, UINT64_MAX);
-	pipeline_finish(pipeline);
+		pipeline_turn(pipeline, 0, UINT64_MAX);
+	pipeline_end(pipeline);
 	pipeline_deinit(pipeline);
 	return true;
 }

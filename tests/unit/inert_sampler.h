@@ -13,6 +13,11 @@ bool sampler_has_target(const struct sampler *sampler, pid_t pid)
 	return false;
 }
 
+void sampler_set_program(struct sampler *sampler, uint64_t key,
+			 const struct program_settings *program)
+{
+}
+
 void sampler_set_schedule(struct sampler *sampler, const struct sampler_schedule *schedule)
 {
 }

@@ -58,7 +58,7 @@ static void assert_inferred(const char *code, uint64_t pc, const char *expected)
 	assert_rule(&hex.code, pc, expected);
 }
 
-/* The thorough search takes an address of 0 for none, so its code has a place of its own. */
+/* The long search takes an address of 0 for none, so its code has a place of its own. */
 #define ORIGIN 0x1000
 #define INTERPRETER 0x2000
 

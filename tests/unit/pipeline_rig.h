@@ -80,7 +80,7 @@ static inline uint64_t at(const struct rig *rig, uint64_t milliseconds)
 static inline void run_until(struct rig *rig, uint64_t milliseconds)
 {
 	while (replay_now() < at(rig, milliseconds))
-		pipeline_run(&rig->pipeline, -1, at(rig, milliseconds));
+		pipeline_turn(&rig->pipeline, -1, at(rig, milliseconds));
 }
 
 /* Gives the first process a dump in which functions 0 to 2 are named. Returns its descriptor. */

@@ -95,7 +95,7 @@ TEST(a_full_queue_lets_its_oldest_samples_go_early_and_loses_none)
 	assert_in_range(rig.arrivals.count, 1, 99);
 	for (size_t i = 0; i < rig.arrivals.count; i++)
 		assert_int_equal(rig.arrivals.items[i].sample.time, at(&rig, 10 + i));
-	pipeline_finish(&rig.pipeline);
+	pipeline_end(&rig.pipeline);
 	assert_int_equal(rig.arrivals.count, 100);
 }
 
@@ -106,7 +106,7 @@ TEST(mappings_that_have_gone_are_dropped)
 
 	for (size_t i = 1; i <= mappings; i++) {
 		replay_map(rig.pids[0], rig.start, i * 2 * CODE, "");
-		pipeline_run(&rig.pipeline, -1, 0);
+		pipeline_turn(&rig.pipeline, -1, 0);
 	}
 	assert_int_equal(rig.processes[0]->space.count, mappings);
 	replay_sample(rig.pids[0], at(&rig, 10), 1, 0);
@@ -132,7 +132,7 @@ TEST(names_stay_right_while_stale_ones_are_dropped)
 			continue;
 		kernel.elapsed += 200 * interval * MILLISECOND;
 		flush_to(dump, &out);
-		pipeline_run(&rig.pipeline, -1, 0);
+		pipeline_turn(&rig.pipeline, -1, 0);
 	}
 	run_until(&rig, functions * interval + 2000);
 	assert_int_equal(rig.arrivals.count, functions);
@@ -141,7 +141,7 @@ TEST(names_stay_right_while_stale_ones_are_dropped)
 		assert_string_equal(rig.arrivals.items[i - 1].stack, name);
 	}
 	assert_in_range(intern_count(&rig.pipeline.resolver.names.entries.frames), 1, most);
-	assert_in_range(rig.pipeline.resolver.pc_cache.facts.count, 1, most);
+	assert_in_range(rig.pipeline.resolver.frame_cache.facts.count, 1, most);
 }
 
 /* Appends `megabytes` of records that name function 0 "stale", and then one for "fresh". */
@@ -162,7 +162,7 @@ static void poll_slowly(struct rig *rig, size_t times)
 {
 	while (times--) {
 		kernel.elapsed += SECOND;
-		pipeline_run(&rig->pipeline, -1, 0);
+		pipeline_turn(&rig->pipeline, -1, 0);
 	}
 }
 

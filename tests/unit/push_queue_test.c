@@ -113,14 +113,14 @@ TEST(a_request_that_fails_while_others_pass_is_given_up)
 	assert_true(run.given_up >= 30);
 }
 
-static enum post_verdict doubt_all(const struct run *run, size_t number)
+static enum post_verdict require_checks(const struct run *run, size_t number)
 {
 	return POST_DOUBTFUL;
 }
 
 TEST(a_doubtful_request_gets_ten_tries_in_some_minutes)
 {
-	struct run run = { .answer = doubt_all, .requests = 1 };
+	struct run run = { .answer = require_checks, .requests = 1 };
 
 	push_windows(&run, 1, INTERVAL, HOUR);
 	assert_int_equal(run.tries, 10);

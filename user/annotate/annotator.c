@@ -20,7 +20,6 @@ void annotator_deinit(struct annotator *annotator)
 {
 	wait_table_deinit(&annotator->waits);
 	array_free(&annotator->hits);
-	name_copier_deinit(&annotator->names);
 	intern_deinit(&annotator->keys);
 	sources_deinit(&annotator->sources);
 }
@@ -30,15 +29,13 @@ static bool is_asked_for(const struct annotator *annotator, const char *name)
 	return annotator->symbol && !regexec(annotator->symbol, name, 0, NULL, 0);
 }
 
-static struct version *create_version(struct annotator *annotator, struct profile_copier *names,
-				      const struct resolved_sample *sample,
+static struct version *create_version(struct annotator *annotator,
 				      const struct active_function *function)
 {
 	struct version_copier copier = { .profile = annotator->profile,
-					 .names = names,
 					 .naming = annotator->naming,
 					 .sources = &annotator->sources };
-	struct version *version = version_copy(&copier, sample, function);
+	struct version *version = version_copy(&copier, function);
 
 	version->is_chosen =
 		is_asked_for(annotator, profile_name(annotator->profile, version->function));
@@ -92,8 +89,7 @@ static void drop_coldest(struct annotator *annotator)
 }
 
 /* Returns NULL if the function is not in code that a log or a VM reader is sure of. */
-static struct version *find_version(struct annotator *annotator, struct profile_copier *names,
-				    const struct resolved_sample *sample,
+static struct version *find_version(struct annotator *annotator,
 				    const struct active_function *function, struct code_hit *hit)
 {
 	const struct cached_pc *where = &function->physical->where;
@@ -107,7 +103,7 @@ static struct version *find_version(struct annotator *annotator, struct profile_
 	if (function->code) {
 		hit->key = (struct code_version){ .process = location.process->serial,
 						  .offset = function->code->id };
-		hit->offset = function->code->offset;
+		hit->offset = function->offset;
 	} else if (location.code) {
 		hit->key = code_location_version(&location);
 		hit->offset = (uint32_t)(where->address - location.code->address);
@@ -120,7 +116,7 @@ static struct version *find_version(struct annotator *annotator, struct profile_
 	uint32_t id = intern_add(&annotator->keys, &hit->key, sizeof(hit->key));
 
 	if (id == versions->all.count) {
-		*array_add(&versions->all) = create_version(annotator, names, sample, function);
+		*array_add(&versions->all) = create_version(annotator, function);
 		annotator->bytes += footprint(versions->all.items[id]);
 	}
 	return versions->all.items[id];
@@ -144,8 +140,6 @@ static void count_repeat(struct annotator *annotator, const struct resolved_samp
 static void count_sample(struct sample_sink *sink, const struct resolved_sample *sample)
 {
 	struct annotator *annotator = CONTAINER_OF(sink, struct annotator, sink);
-	struct profile_copier *names =
-		name_copier_get(&annotator->names, annotator->profile, sample->names);
 	struct code_hit hit = { .callee = CALLEE_NONE };
 	bool is_inlined_asked_for = false;
 
@@ -156,17 +150,17 @@ static void count_sample(struct sample_sink *sink, const struct resolved_sample 
 	annotator->hits.count = 0;
 	for (size_t i = 0; i < sample->function_count; i++) {
 		const struct active_function *function = &sample->functions[i];
+		uint32_t name = call_function(annotator->profile, function->call);
 
 		/* A frame's code belongs to one function, not to those inlined there. */
 		if (!function->owns_code) {
 			is_inlined_asked_for |=
-				function->name.function &&
-				is_asked_for(annotator, profile_name(&sample->names->entries,
-								     function->name.function));
+				name &&
+				is_asked_for(annotator, profile_name(annotator->profile, name));
 			continue;
 		}
 
-		struct version *version = find_version(annotator, names, sample, function, &hit);
+		struct version *version = find_version(annotator, function, &hit);
 
 		if (version) {
 			version_count(version, hit.offset, hit.callee, sample->weight);
@@ -174,7 +168,7 @@ static void count_sample(struct sample_sink *sink, const struct resolved_sample 
 			*array_add(&annotator->hits) = hit;
 		}
 		is_inlined_asked_for = false;
-		hit.callee = profile_copy_name(names, function->name.function);
+		hit.callee = name;
 	}
 	if (sample->kind != SAMPLE_ON_CPU)
 		wait_table_note(&annotator->waits, sample, annotator->hits.items,

@@ -19,8 +19,7 @@ struct annotator {
 	struct profile *profile;
 	struct naming *naming; /* the resolver's, for the functions that code calls */
 	const regex_t *symbol; /* chooses functions; NULL for the hottest */
-	struct name_copier names;
-	struct intern keys; /* numbered as the profile's versions are */
+	struct intern keys;    /* numbered as the profile's versions are */
 	struct sources sources;
 	struct wait_table waits; /* a note is a list of hits */
 	ARRAY(struct code_hit) hits;

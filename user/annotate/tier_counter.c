@@ -14,7 +14,7 @@ static void count_compilation(struct code_listener *listener, const struct proce
 		return;
 
 	CLEANUP(name_deinit)
-	struct name name = runtime_tidy(process->runtimes, code->name, counter->style);
+	struct name name = runtime_parse_name(process->runtimes, code->name, counter->style);
 	struct function_identity function = name_as_function(&name);
 
 	if (!(name.traits & CODE_UNCOMPILED))
@@ -22,21 +22,18 @@ static void count_compilation(struct code_listener *listener, const struct proce
 					&function);
 }
 
-/* Time in the runtime's helpers, its interpreter among them, goes to their caller. A wait has no
- * tier. */
+/* Time in the runtime's helpers and its interpreter goes to their caller. A wait has no tier. */
 static void count_sample(struct sample_sink *sink, const struct resolved_sample *sample)
 {
 	struct tier_counter *counter = CONTAINER_OF(sink, struct tier_counter, sink);
-	struct profile_copier *names =
-		name_copier_get(&counter->names, counter->profile, sample->names);
 
 	for (size_t i = 0; i < sample->function_count && sample->kind == SAMPLE_ON_CPU; i++) {
-		const struct function_name *name = &sample->functions[i].name;
+		struct call call = sample->functions[i].call;
 
-		if (name->tier) {
+		if (call.tier) {
 			history_add_sample(counter->profile->history,
-					   profile_copy_name(names, name->function),
-					   profile_copy_name(names, name->tier), sample->weight);
+					   call_function(counter->profile, call), call.tier,
+					   sample->weight);
 			return;
 		}
 	}
@@ -52,9 +49,4 @@ void tier_counter_init(struct tier_counter *counter, struct profile *profile, en
 		.style = style,
 	};
 	profile->history = history_create();
-}
-
-void tier_counter_deinit(struct tier_counter *counter)
-{
-	name_copier_deinit(&counter->names);
 }

@@ -9,10 +9,8 @@ struct tier_counter {
 	uint64_t since;		       /* compilations count from then on; never, until it is set */
 	struct profile *profile;
 	enum name_style style;
-	struct name_copier names;
 };
 
 /* Gives the profile a history. */
 void tier_counter_init(struct tier_counter *counter, struct profile *profile,
 		       enum name_style style);
-void tier_counter_deinit(struct tier_counter *counter);

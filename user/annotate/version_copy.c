@@ -3,6 +3,7 @@
 #include "arch/instruction.h"
 #include "base/cleanup.h"
 #include "base/redact.h"
+#include "vm/vm.h"
 
 #define LARGEST_CODE MIB
 #define TOO_LARGE "Its code is over the limit of 1 MiB"
@@ -49,12 +50,12 @@ static void copy_logged_code(struct version *version, const struct code_location
 static void copy_vm_code(struct version *version, const struct code_location *location,
 			 const struct vm_code *code)
 {
-	if (code->is_by_line) {
+	if (code->form == VM_SOURCE_LINES) {
 		version->is_by_line = true;
 		version->tier = 0;
-	} else if (code->is_bytecode) {
+	} else if (code->form == VM_BYTECODE) {
 		version->caveat = "Its offsets are those of bytecodes, which are not shown";
-	} else if (location->code && location->code->address == code->address &&
+	} else if (location->code && location->code->address == version->address &&
 		   location->code->size == code->size) {
 		copy_logged_code(version, location, 0);
 	} else if (code->size > LARGEST_CODE) {
@@ -62,7 +63,7 @@ static void copy_vm_code(struct version *version, const struct code_location *lo
 	} else {
 		uint8_t *bytes = alloc_bytes(code->size);
 
-		if (machine_code_read_unlogged(location, code->address, bytes, code->size) ==
+		if (machine_code_read_unlogged(location, version->address, bytes, code->size) ==
 		    code->size) {
 			version->bytes = bytes;
 			return;
@@ -112,22 +113,19 @@ static void copy_logged_lines(struct line_copier *copier, const struct jit_code 
 }
 
 /* Returns 0 if it has no name. A VM's reader needs no symbols for the VM's own routines. */
-static uint32_t name_target(const struct version_copier *copier, struct vm *vm,
-			    const struct cached_pc *target)
+static uint32_t name_target(const struct version_copier *copier, const struct cached_pc *target)
 {
-	const char *routine =
-		vm && vm->reader->name_callee ? vm->reader->name_callee(vm, target) : NULL;
+	const char *routine = NULL;
 
-	if (routine)
-		return profile_add_name(copier->profile, routine);
-
-	uint32_t function = naming_pc(copier->naming, target).name.function;
-
-	return function ? profile_copy_name(copier->names, function) : 0;
+	for (struct vm *vm = target->cache->process->vms; vm && !routine; vm = vm->next)
+		if (vm->reader->name_callee)
+			routine = vm->reader->name_callee(vm, target);
+	return routine ? profile_add_name(copier->profile, routine)
+		       : naming_function_at(copier->naming, target).name;
 }
 
-static void name_targets(const struct version_copier *copier, struct vm *vm,
-			 struct version *version, struct pc_cache *cache)
+static void name_targets(const struct version_copier *copier, struct version *version,
+			 struct frame_cache *cache)
 {
 	struct cursor code = cursor_over(version->bytes, version->size);
 	struct code_reference call = { 0 };
@@ -135,10 +133,10 @@ static void name_targets(const struct version_copier *copier, struct vm *vm,
 
 	while (arch_next_reference(code, version->address, &call)) {
 		if (call.target - version->address < version->size ||
-		    !pc_cache_find(&target, cache, call.target, false))
+		    !frame_cache_find(&target, cache, call.target, false))
 			continue;
 
-		uint32_t callee = name_target(copier, vm, &target);
+		uint32_t callee = name_target(copier, &target);
 
 		if (callee)
 			*array_add(&version->targets) = (struct version_target){
@@ -149,7 +147,6 @@ static void name_targets(const struct version_copier *copier, struct vm *vm,
 }
 
 struct version *version_copy(const struct version_copier *copier,
-			     const struct resolved_sample *sample,
 			     const struct active_function *function)
 {
 	struct code_location location = cached_pc_location(&function->physical->where);
@@ -157,25 +154,28 @@ struct version *version_copy(const struct version_copier *copier,
 	struct line_copier lines = { .profile = copier->profile,
 				     .sources = copier->sources,
 				     .version = version };
-	const struct vm_code *code = function->code;
-	struct function_name name = function->name;
+	struct vm_code *code = function->code;
+	struct call call = function->call;
 
-	version->function = profile_copy_name(copier->names, name.function);
-	version->tier = profile_copy_name(copier->names, name.tier);
-	version->address = code ? code->address : location.code->address;
+	version->function = call_function(copier->profile, call);
+	version->tier = call.tier;
+	if (!code)
+		version->address = location.code->address;
+	else if (code->form == VM_MACHINE_CODE)
+		version->address = code->start ?: location.address - function->offset;
 	version->size = code ? code->size : location.code->size;
-	if (name.traits & CODE_HOLDS_DATA) {
+	if (call.traits & CODE_HOLDS_DATA) {
 		version->caveat = HOLDS_DATA;
 	} else if (code) {
 		copy_vm_code(version, &location, code);
-		sample->vm->reader->list_lines(sample->vm, code, add_line, &lines);
+		vm_list_lines(function->vm, code, add_line, &lines);
 	} else {
-		copy_logged_code(version, &location, name.traits);
-		copy_logged_lines(&lines, location.code, name.traits);
+		copy_logged_code(version, &location, call.traits);
+		copy_logged_lines(&lines, location.code, call.traits);
 	}
 	if (version->lines.count)
 		version->reader = sources_add_reader(copier->sources, location.process);
 	if (version->bytes)
-		name_targets(copier, sample->vm, version, function->physical->where.cache);
+		name_targets(copier, version, function->physical->where.cache);
 	return version;
 }

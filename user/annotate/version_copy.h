@@ -3,15 +3,14 @@
 
 #include "annotate/sources.h"
 #include "symbolize/naming.h"
+#include "symbolize/resolved_sample.h"
 
 struct version_copier {
 	struct profile *profile;
-	struct profile_copier *names; /* into that profile */
-	struct naming *naming;	      /* for the functions that code calls */
+	struct naming *naming; /* for the functions that code calls */
 	struct sources *sources;
 };
 
 /* A reader must know the function's code, or else a log must be sure of it. */
 struct version *version_copy(const struct version_copier *copier,
-			     const struct resolved_sample *sample,
 			     const struct active_function *function);

@@ -27,6 +27,6 @@ struct cfi_surroundings {
 struct cfi_code {
 	/* Returns how many bytes it read, and may stop at the end of a function. */
 	size_t (*read)(struct cfi_code *code, uint64_t address, uint8_t *out, size_t size);
-	/* Optional. It asks for the search in arch/thorough.h. */
+	/* Optional. It asks for the search in arch/long_search.h. */
 	const struct cfi_surroundings *surroundings;
 };

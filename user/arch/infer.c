@@ -1,7 +1,7 @@
 #include "arch/infer.h"
 
 #include "arch/code_window.h"
-#include "arch/thorough.h"
+#include "arch/long_search.h"
 #include "base/macros.h"
 
 #define MAX_STEPS 512
@@ -111,7 +111,7 @@ enum cfi_inference cfi_infer(struct cfi_code *code, uint64_t pc, struct cfi_rule
 	if (cfi_find_fixed_rule(code, pc, rule))
 		return CFI_INFERRED_EXACTLY;
 	if (code->surroundings)
-		return cfi_infer_thoroughly(code, pc, rule);
+		return cfi_infer_by_long_search(code, pc, rule);
 	start(&search, &path, code, pc, rule);
 	for (unsigned steps = 0; steps < MAX_STEPS && search.best != CFI_INFERRED_EXACTLY;
 	     steps++) {

@@ -28,9 +28,9 @@ void *alloc_zeroed(size_t count, size_t size)
 	return checked(calloc(count ? count : 1, size));
 }
 
-void *alloc_zeroed_aligned(size_t size, size_t alignment)
+void *alloc_aligned(size_t size, size_t alignment)
 {
-	return memset(checked(aligned_alloc(alignment, size)), 0, size);
+	return checked(aligned_alloc(alignment, size));
 }
 
 void *alloc_resize(void *old, size_t count, size_t size)

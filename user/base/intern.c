@@ -2,23 +2,9 @@
 
 #include "base/macros.h"
 
-#define BLOCK_SIZE (64 * KIB)
-
-struct intern_block {
-	struct intern_block *next;
-	size_t used;
-	size_t size;
-	char data[];
-};
-
 void intern_deinit(struct intern *set)
 {
-	while (set->blocks) {
-		struct intern_block *block = set->blocks;
-
-		set->blocks = block->next;
-		free(block);
-	}
+	arena_deinit(&set->arena);
 	free(set->entries.items);
 	free(set->slots);
 	*set = (struct intern){ 0 };
@@ -42,27 +28,6 @@ uint32_t intern_hash(const void *data, size_t size)
 	for (word = 0; size > 0; size--)
 		word = word << 8 | (uint8_t)bytes[size - 1];
 	return (uint32_t)mix(hash, word);
-}
-
-static const void *store(struct intern *set, const void *data, size_t size)
-{
-	size_t needed = ALIGN_UP(size + 1, 8);
-	struct intern_block *block = set->blocks;
-
-	if (!block || block->size - block->used < needed) {
-		size_t room = MAX(needed, BLOCK_SIZE);
-
-		block = alloc_bytes(sizeof(*block) + room);
-		*block = (struct intern_block){ .next = set->blocks, .size = room };
-		set->blocks = block;
-		set->bytes += room;
-	}
-
-	char *copy = memcpy(block->data + block->used, data, size);
-
-	copy[size] = '\0';
-	block->used += needed;
-	return copy;
 }
 
 /* A number needs only an index's bits. The rest spare most probes a look at the entry. */
@@ -126,7 +91,7 @@ uint32_t intern_add(struct intern *set, const void *data, size_t size)
 	if (!*slot) {
 		*slot = slot_value(set, intern_count(set), hash);
 		*array_add(&set->entries) = (struct intern_entry){
-			.data = store(set, data, size),
+			.data = arena_copy(&set->arena, data, size),
 			.size = (uint32_t)size,
 			.hash = hash,
 		};

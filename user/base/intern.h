@@ -9,6 +9,7 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "base/arena.h"
 #include "base/array.h"
 
 struct intern_entry {
@@ -22,8 +23,7 @@ struct intern {
 	uint32_t *
 		slots; /* open addressing; an entry's number plus one, under its hash's high bits */
 	size_t slot_count;
-	struct intern_block *blocks;
-	size_t bytes; /* held in blocks */
+	struct arena arena;
 };
 
 void intern_deinit(struct intern *set);

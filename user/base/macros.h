@@ -10,6 +10,9 @@
 /* -1, 0 or 1, as qsort() wants. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define ALIGN_UP(value, unit) (((value) + (unit)-1) / (unit) * (unit))
+/* Of texts. It ends with NULL. */
+#define LIST(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
 #define KIB ((size_t)1024)

@@ -98,6 +98,13 @@ const char *text_after(const char *text, const char *prefix)
 	return strncmp(text, prefix, length) == 0 ? text + length : NULL;
 }
 
+bool text_starts_with_any(const char *text, const char *const *prefixes)
+{
+	while (prefixes && *prefixes && !text_after(text, *prefixes))
+		prefixes++;
+	return prefixes && *prefixes;
+}
+
 bool text_ends_with(const char *text, const char *suffix)
 {
 	size_t length = strlen(text), suffix_length = strlen(suffix);

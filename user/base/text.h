@@ -34,6 +34,9 @@ __attribute__((format(printf, 1, 0))) char *text_format_clean(const char *format
 
 /* What follows `prefix`, or NULL if `text` does not start with it. */
 const char *text_after(const char *text, const char *prefix);
+/* `prefixes` ends with NULL, or is NULL. */
+bool text_starts_with_any(const char *text, const char *const *prefixes);
+
 bool text_ends_with(const char *text, const char *suffix);
 
 /* How many bytes at their ends two texts have in common. */

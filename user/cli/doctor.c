@@ -14,7 +14,6 @@
 #include "runtime/advice.h"
 #include "sampler/requirements.h"
 #include "sampler/tick_reads.h"
-#include "vm/readers.h"
 
 #define TRIAL_FREQUENCY 499
 #define TRIAL_SAMPLES 200
@@ -68,7 +67,7 @@ static bool check_machine(struct checkup *checkup)
 			      .stack_bytes = SAMPLER_DEFAULT_STACK,
 			      .max_depth = SAMPLER_DEFAULT_DEPTH },
 		.resolving.max_depth = SAMPLER_DEFAULT_DEPTH,
-		.vm_readers = vm_readers,
+		.readable = runtimes,
 	};
 	const char *limit = tick_reads_warning(tick_reads_here());
 	struct utsname system;
@@ -88,7 +87,7 @@ static bool check_machine(struct checkup *checkup)
 	if (checkup->problems)
 		return false;
 
-	bool started = pipeline_init(&checkup->pipeline, &options, &error);
+	bool started = pipeline_init(&checkup->pipeline, &options, &checkup->profile, &error);
 
 	report(checkup, started ? FINE : PROBLEM, "sampler", "%s",
 	       started ? "the BPF program loads, and the CPU clock runs it" : error.message);
@@ -100,7 +99,7 @@ static void check_runtime(struct checkup *checkup, const struct runtime *runtime
 	const struct late_switch *method = runtime->late_switch;
 	struct process *process = checkup->process;
 	struct switch_target target = process_as_target(process);
-	bool is_read = process->read_runtime == runtime;
+	bool is_read = process->read_runtimes & runtime_as_set(runtime);
 	enum switch_state state = SWITCH_USERS;
 	struct error error;
 
@@ -212,7 +211,7 @@ static void check_process(struct checkup *checkup, pid_t pid)
 		return;
 	}
 	checkup->process->references++;
-	pipeline_catch_up(pipeline, 3 * SECOND);
+	pipeline_read_logs(pipeline, 3 * SECOND);
 	for (runtime_set set = checkup->process->runtimes; (runtime = runtime_next(&set));)
 		check_runtime(checkup, runtime);
 	if (!checkup->process->runtimes)
@@ -223,10 +222,10 @@ static void check_process(struct checkup *checkup, pid_t pid)
 	pipeline_add_sink(pipeline, &checkup->sink.sink);
 	sampler_start(pipeline->sampler);
 	while (pipeline->queue.received < TRIAL_SAMPLES && pipeline_now(pipeline) < deadline)
-		pipeline_run(pipeline, -1, deadline);
-	pipeline_finish(pipeline);
+		pipeline_turn(pipeline, -1, deadline);
+	pipeline_end(pipeline);
 	check_files(checkup, &checkup->process->jit);
-	if (!process_has_log(checkup->process) && !checkup->process->read_runtime)
+	if (!process_has_log(checkup->process) && !checkup->process->read_runtimes)
 		report(checkup, NOTE, "dump", "no jitdump or perf map at present");
 	check_unwinding(checkup);
 	process_release(checkup->process);

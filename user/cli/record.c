@@ -10,6 +10,7 @@
 #include "cli/command.h"
 #include "cli/request.h"
 #include "cli/view_options.h"
+#include "profile/summary.h"
 #include "sampler/requirements.h"
 
 static void prepare_self(void)
@@ -97,7 +98,7 @@ static enum launch_mode choose_mode(const struct recording_options *options)
 {
 	if (!options->may_enable)
 		return LAUNCH_UNCHANGED;
-	return *options->pipeline.vm_readers ? LAUNCH_HARMLESSLY : LAUNCH_WITH_LOGS;
+	return options->pipeline.readable ? LAUNCH_HARMLESSLY : LAUNCH_WITH_LOGS;
 }
 
 static int record_command(struct request *request)

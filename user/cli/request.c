@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/view_options.h"
-#include "vm/readers.h"
 
 #define DEFAULT_FREQUENCY 99
 #define CONTINUOUS_FREQUENCY 19
@@ -166,7 +165,7 @@ static void apply_sampling_option(int option, struct request *request)
 		request->enable = option;
 		break;
 	case ONLY_DUMPS:
-		options->pipeline.vm_readers = no_vm_readers;
+		options->pipeline.readable = NULL;
 		break;
 	case JITDUMP:
 		options->jitdump = optarg;
@@ -325,7 +324,7 @@ static void fill_defaults(struct request *request)
 
 void request_parse(struct request *request, int argc, char **argv)
 {
-	request->options.pipeline.vm_readers = vm_readers;
+	request->options.pipeline.readable = runtimes;
 	request->options.pipeline.sampling =
 		(struct sampler_options){ 0, SAMPLER_DEFAULT_STACK, SAMPLER_DEFAULT_DEPTH };
 	for (int option; (option = next_option(argc, argv, "+:p:aF:d:o:f:", long_options)) != -1;) {

@@ -97,7 +97,7 @@ static void fail(struct runtime_enabler *enabler, struct runtime_slot *slot, con
 
 static bool has_names(const struct process *process)
 {
-	return process->read_runtime || jit_files_any(&process->jit);
+	return process->read_runtimes || jit_files_any(&process->jit);
 }
 
 static uint64_t age_of(const struct runtime_slot *slot, uint64_t now)
@@ -301,7 +301,7 @@ static void attempt(struct runtime_enabler *enabler, struct runtime_slot *slot, 
 	bool can_switch = is_switchable(enabler, slot->runtime);
 	/* With -p, only the user's --no-enable leaves a runtime off, and that needs no advice. */
 	bool is_forbidden = can_switch && !enabler->is_wide;
-	bool is_read = slot->process->read_runtime == slot->runtime;
+	bool is_read = slot->process->read_runtimes & runtime_as_set(slot->runtime);
 
 	if (can_switch && enabler->switcher.socket >= 0 && !is_read)
 		ask(enabler, slot, now);

@@ -53,6 +53,8 @@ static void read_segments(struct elf_file *file, Elf *elf, size_t count)
 			*array_add(&file->segments) = extent;
 		else if (header.p_type == PT_GNU_EH_FRAME)
 			file->eh_frame_hdr = extent;
+		else if (header.p_type == PT_DYNAMIC)
+			file->dynamic = extent;
 		else if (header.p_type == PT_TLS)
 			file->thread_locals = header;
 	}
@@ -125,6 +127,8 @@ static void read_section(struct elf_file *file, Elf *elf, Elf_Scn *section, size
 
 	if (!name)
 		return;
+	if (header.sh_flags & SHF_ALLOC)
+		intern_add_string(&file->loaded_sections, name);
 	if (header.sh_type == SHT_SYMTAB)
 		file->symtab = number;
 	else if (header.sh_type == SHT_DYNSYM)
@@ -142,8 +146,6 @@ static void read_section(struct elf_file *file, Elf *elf, Elf_Scn *section, size
 		file->has_dwarf = true;
 	else if (!strcmp(name, ".gnu_debugdata"))
 		file->mini_debug = extent;
-	else if (!strcmp(name, ".svm_heap"))
-		file->has_svm_heap = true;
 	else if (header.sh_size > 4 * KIB)
 		return;
 	else if (header.sh_type == SHT_NOTE)
@@ -195,6 +197,7 @@ void elf_file_close(struct elf_file *file)
 	elf_image_destroy(file->image);
 	cleanup_fd(&file->fd);
 	array_free(&file->segments);
+	intern_deinit(&file->loaded_sections);
 	free(file->debuglink);
 	free(file->altlink);
 	free(file);

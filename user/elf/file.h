@@ -10,7 +10,7 @@
 #include <stdbool.h>
 #include <sys/stat.h>
 
-#include "base/array.h"
+#include "base/intern.h"
 #include "base/macros.h"
 #include "elf/image.h"
 
@@ -30,7 +30,9 @@ struct elf_file {
 	struct stat status;
 	bool is_64_bit;
 	ARRAY(struct elf_extent) segments;
-	struct elf_extent code; /* the largest executable one */
+	struct elf_extent code;	       /* the largest executable one */
+	struct intern loaded_sections; /* their names */
+	struct elf_extent dynamic;
 	struct elf_extent eh_frame;
 	struct elf_extent eh_frame_hdr;
 	struct elf_extent relocations; /* those that the loader applies to data */
@@ -43,7 +45,6 @@ struct elf_file {
 	size_t debug_frame;
 	bool has_partial_symtab; /* that leaves out some functions */
 	bool has_dwarf;
-	bool has_svm_heap; /* the section that a GraalVM native image keeps its objects in */
 	char build_id[ELF_BUILD_ID_SIZE]; /* in hex; empty if absent */
 	char *debuglink;
 	uint32_t debuglink_crc;

@@ -255,7 +255,7 @@ static const char *keep_text(struct go_table *table, char *text)
 {
 	AUTO_FREE char *owned = text;
 
-	if (!owned || table->texts.bytes > MAX_TEXT_BYTES)
+	if (!owned || table->texts.arena.bytes > MAX_TEXT_BYTES)
 		return NULL;
 	return intern_data(&table->texts, intern_add_string(&table->texts, owned));
 }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "runtime/runtime.h"
 
 bool input_add_stack(const struct input *input, struct stack stack)
 {
@@ -18,7 +19,7 @@ bool input_add_stack(const struct input *input, struct stack stack)
 
 uint64_t input_footprint(const struct input *input)
 {
-	return profile_footprint(input->profile) + 2 * input->profile->names.bytes;
+	return profile_footprint(input->profile) + 2 * input->profile->names.arena.bytes;
 }
 
 void input_add_choice(struct input_choices *choices, const char *name)
@@ -58,6 +59,7 @@ void input_classify(struct frame_source *frame)
 		frame->kind = FRAME_STATE;
 	else
 		frame->is_unnamed = name[0] == '[' && text_ends_with(name, "]");
+	frame->is_unnamed |= frame_kind_is_code(frame->kind) && runtime_is_interpreter(name);
 	if (frame->kind == FRAME_NATIVE && !strcmp(name, INLINED_NAME))
 		frame->kind = FRAME_INLINED;
 }

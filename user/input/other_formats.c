@@ -1,6 +1,7 @@
 #include "input/other_formats.h"
 
 #include "base/macros.h"
+#include "runtime/runtime.h"
 
 #define SEARCHED_BYTES (4 * KIB)
 #define ARCHIVE "an archive, and not gzip; unpack it"
@@ -19,7 +20,6 @@ const char *other_format_recognise(const struct stream *stream)
 		{ "PERFILE2", "perf's own data; pipe perf script -i FILE into jitprof report -" },
 		{ "DTiJ\1",
 		  "a jitdump, which has names and no samples; read it with jitprof dump" },
-		{ "Nettrace\x14", "a .NET trace; " STREAM_CURE },
 		{ "\177ELF", "a program or a core; " STREAM_CURE },
 		{ "\x28\xb5\x2f\xfd", ARCHIVE },
 		{ "\3757zXZ", ARCHIVE },
@@ -30,8 +30,12 @@ const char *other_format_recognise(const struct stream *stream)
 	const char *start = stream->bytes.items;
 	size_t size = stream->bytes.count;
 
-	if (size >= sizeof("FLR") && !memcmp(start, "FLR", sizeof("FLR")))
-		return "a Java Flight Recording; fold it with async-profiler's jfrconv";
+	FOR_EACH_RUNTIME(runtime)
+		for (const struct foreign_format *own = runtime->formats;
+		     own < runtime->formats + ARRAY_SIZE(runtime->formats); own++)
+			if (own->magic_size && size >= own->magic_size &&
+			    !memcmp(start, own->sign, own->magic_size))
+				return own->description;
 	for (const struct sign *magic = magics; magic < magics + ARRAY_SIZE(magics); magic++)
 		if (size >= strlen(magic->text) && !memcmp(start, magic->text, strlen(magic->text)))
 			return magic->format;
@@ -51,9 +55,7 @@ const char *other_format_guess(const struct stream *stream)
 		{ " profile: ", GO_TEXT },
 		{ "\ncycles/second=", GO_TEXT },
 		{ "goroutine ", "a dump of goroutines; fetch it without debug=2" },
-		{ "java.lang.Thread.State", "a Java thread dump" FOLD_WITH("-jstack.pl") },
 		{ "@[", "bpftrace's output" FOLD_WITH("-bpftrace.pl") },
-		{ "v8-version,", "a log of V8's; read it with node --prof-process" },
 		{ "\n    -    ", "the output of BCC's tools; run them with -f" },
 		{ "FUNCTION:NAME", "DTrace's output" FOLD_WITH(".pl") },
 		{ "{\"", "JSON; " STREAM_CURE },
@@ -61,6 +63,12 @@ const char *other_format_guess(const struct stream *stream)
 	};
 	size_t size = MIN(stream->bytes.count, SEARCHED_BYTES);
 
+	FOR_EACH_RUNTIME(runtime)
+		for (const struct foreign_format *own = runtime->formats;
+		     own < runtime->formats + ARRAY_SIZE(runtime->formats); own++)
+			if (own->sign && !own->magic_size &&
+			    memmem(stream->bytes.items, size, own->sign, strlen(own->sign)))
+				return own->description;
 	for (const struct sign *sign = signs; sign < signs + ARRAY_SIZE(signs); sign++)
 		if (memmem(stream->bytes.items, size, sign->text, strlen(sign->text)))
 			return sign->format;

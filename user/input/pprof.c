@@ -101,6 +101,14 @@ static void add_frame(struct reader *reader, struct frame_source frame)
 	check_memory(reader);
 }
 
+static enum role read_role(struct reader *reader, struct cursor function)
+{
+	for (struct proto_field field; pprof_file_next_field(reader->file, &function, &field);)
+		if (field.number == FUNCTION_ROLE && field.value < ROLE_COUNT)
+			return (enum role)field.value;
+	return ROLE_UNKNOWN;
+}
+
 static void add_line(struct reader *reader, struct frame_source frame, struct cursor bytes)
 {
 	PPROF_NUMBERS(reader->file, bytes, line, LINE_NUMBER);
@@ -117,6 +125,7 @@ static void add_line(struct reader *reader, struct frame_source frame, struct cu
 	struct function_identity function = { .name = string_at(reader, numbers[FUNCTION_NAME]) };
 	bool is_located = function_from_text(identity, &function);
 
+	frame.role = reader->is_ours ? read_role(reader, part->bytes) : ROLE_UNKNOWN;
 	frame.function = function.name;
 	frame.start = function.start;
 	if (reader->is_ours || reader->input->keeps_lines)

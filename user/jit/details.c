@@ -171,7 +171,7 @@ static int compare_lines(const void *a, const void *b)
 	return COMPARE(((const struct jit_line *)a)->offset, ((const struct jit_line *)b)->offset);
 }
 
-struct jit_lines jit_read_lines(const struct jit_code *code, bool is_v8)
+struct jit_lines jit_read_lines(const struct jit_code *code, bool is_damaged)
 {
 	struct jitdump_load load;
 	struct jit_record record;
@@ -181,15 +181,15 @@ struct jit_lines jit_read_lines(const struct jit_code *code, bool is_v8)
 	if (!lines.memory)
 		return lines;
 
-	bool is_shifted = is_v8 || strstr(code->dump->reader.path, LLVM_FOLDER) ||
+	bool is_shifted = is_damaged || strstr(code->dump->reader.path, LLVM_FOLDER) ||
 			  looks_shifted(&record, &load);
 	struct jit_line_iterator entries = { .bytes = record.rest };
 	uint64_t start = load.code_addr + (is_shifted ? LINE_SHIFT : 0);
 	uint64_t count = record.debug_info.nr_entry;
 
 	for (uint64_t i = 0; i < count; i++) {
-		if (is_v8 ? !next_mended(&entries, code, start, i + 1 == count)
-			  : !jit_line_next(&entries))
+		if (is_damaged ? !next_mended(&entries, code, start, i + 1 == count)
+			       : !jit_line_next(&entries))
 			break;
 
 		/* Erlang's first entry lies before its function. */

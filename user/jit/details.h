@@ -39,8 +39,8 @@ struct jit_lines {
 	void *memory;
 };
 
-/* V8 and LLVM add 0x40 to addresses. LLVM's shift is detected; the caller must know of V8's. */
-struct jit_lines jit_read_lines(const struct jit_code *code, bool is_v8);
+/* `is_damaged`: addresses are 0x40 too high, and file names may be junk, as V8 writes them. */
+struct jit_lines jit_read_lines(const struct jit_code *code, bool is_damaged);
 void jit_lines_deinit(struct jit_lines *lines);
 
 /* Returns NULL if no line covers `offset`. */

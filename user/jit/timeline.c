@@ -338,8 +338,7 @@ struct timeline_range timeline_find(const struct timeline *timeline, uint64_t ad
 	return later.best;
 }
 
-/* Tells whether any range overlaps [start, end) in one descent, however many do. */
-static bool is_occupied(const struct timeline *timeline, uint64_t start, uint64_t end)
+bool timeline_is_occupied(const struct timeline *timeline, uint64_t start, uint64_t end)
 {
 	draw_on_reserve(timeline, start, end);
 	for (uint32_t index = timeline->root; index;) {
@@ -404,7 +403,7 @@ void timeline_add(struct timeline *timeline, uint64_t start, uint64_t end, uint6
 		  struct timeline_item *item)
 {
 	/* What this takes from the reserve must come earlier in the order. */
-	bool reused = is_occupied(timeline, start, end);
+	bool reused = timeline_is_occupied(timeline, start, end);
 	struct timeline_range range = {
 		.start = start,
 		.end = end,
@@ -425,7 +424,7 @@ void timeline_add(struct timeline *timeline, uint64_t start, uint64_t end, uint6
 
 bool timeline_hold(struct timeline *timeline, uint64_t start, uint64_t end, uint64_t since)
 {
-	if (is_occupied(timeline, start, end))
+	if (timeline_is_occupied(timeline, start, end))
 		return false;
 	if (timeline->changes)
 		changes_note(timeline->changes, start, end, since);

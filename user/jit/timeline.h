@@ -93,6 +93,9 @@ typedef void timeline_visitor(const struct timeline_range *range, void *context)
 void timeline_visit(const struct timeline *timeline, uint64_t start, uint64_t end, uint64_t time,
 		    timeline_visitor *visitor, void *context);
 
+/* Tells whether any range overlaps [start, end) in one descent, however many do. */
+bool timeline_is_occupied(const struct timeline *timeline, uint64_t start, uint64_t end);
+
 /* Fills an empty timeline with what `source` held at `time`. */
 void timeline_copy(struct timeline *timeline, const struct timeline *source, uint64_t time);
 

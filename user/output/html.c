@@ -7,9 +7,10 @@
 #include "output/format.h"
 #include "output/html_activity.h"
 #include "output/listing.h"
+#include "profile/summary.h"
 #include "profile/tree.h"
 #include "view/difference.h"
-#include "view/roles.h"
+#include "view/parts.h"
 
 /* Longer code is abridged, to keep the page small. */
 #define LONG_CODE 1024
@@ -32,11 +33,11 @@ EMBED(viewer_main, "user/output/viewer/main.js");
 /* Generated code that is the runtime's own is hidden along with native code. */
 static void write_routines(FILE *out, const struct profile *profile, const struct boxes *boxes)
 {
-	AUTO_FREE uint8_t *roles = roles_find(profile, boxes);
+	AUTO_FREE uint8_t *parts = parts_find(profile, boxes);
 
 	fputs("\"routines\":[", out);
 	for (uint32_t id = 0, written = 0; id < boxes->all.count; id++)
-		if (boxes->all.items[id].kind == FRAME_JIT && roles[id] != ROLE_LANGUAGE)
+		if (boxes->all.items[id].kind == FRAME_JIT && parts[id] != PART_LANGUAGE)
 			fprintf(out, written++ ? ",%u" : "%u", id);
 	fputs("],\n", out);
 }

@@ -94,6 +94,7 @@ static uint32_t put_function(struct writer *writer, const struct frame *frame)
 			 frame->file ? name(writer, frame->file)
 				     : text(writer, function.start.path));
 	proto_put_number(&writer->message, FUNCTION_START_LINE, function.start.line);
+	proto_put_number(&writer->message, FUNCTION_ROLE, frame->role);
 	proto_put_message(&writer->out, PROFILE_FUNCTION, &writer->message);
 	return id;
 }

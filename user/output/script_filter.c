@@ -178,7 +178,7 @@ static size_t name_frame(struct script_filter *filter, const char *line, FILE *o
 	if (!code)
 		return 0;
 
-	CLEANUP(name_deinit) struct name name = runtime_tidy(0, code->name, filter->style);
+	CLEANUP(name_deinit) struct name name = runtime_parse_name(0, code->name, filter->style);
 	AUTO_FREE char *clean = text_clean(name.function);
 
 	fprintf(out, "%.*s%s%s%s", (int)(frame.symbol - line), line,

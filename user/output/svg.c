@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "output/escape.h"
 #include "output/format.h"
+#include "profile/summary.h"
 #include "profile/tree.h"
 #include "view/difference.h"
 

@@ -20,6 +20,7 @@ static uint32_t add_box(struct boxes *boxes, const struct profile *profile,
 			.function = frame->function,
 			.kind = frame->kind,
 		};
+	boxes->all.items[id].role = boxes->all.items[id].role ?: frame->role;
 	return id;
 }
 

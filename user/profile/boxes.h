@@ -12,6 +12,7 @@ struct box {
 	const char *label; /* the function's shown name, and any line of the frame */
 	uint32_t function; /* of its first frame */
 	enum frame_kind kind;
+	enum role role;
 };
 
 struct boxes {

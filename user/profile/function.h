@@ -10,6 +10,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Whose a function in generated or interpreted code is. Stored profiles hold these numbers. */
+enum role {
+	ROLE_UNKNOWN, /* only its name is known */
+	ROLE_APPLICATION,
+	ROLE_LIBRARY,
+	ROLE_RUNTIME, /* a routine of the runtime's own, and no function of its language */
+	ROLE_COUNT,
+};
+
 /* Where a function starts. Zeros and NULL stand for unknown. */
 struct source_position {
 	const char *path;

@@ -82,7 +82,7 @@ void history_add_compilation(struct jit_history *history, const struct intern *n
 	CLEANUP(function_key_deinit) struct function_key key = function_key_make(function);
 
 	/* A function that is already in the profile is worth its room. */
-	if (history->compiled.bytes > MAX_NAME_BYTES &&
+	if (history->compiled.arena.bytes > MAX_NAME_BYTES &&
 	    intern_find(&history->compiled, key.bytes, key.size) == INTERN_NONE &&
 	    intern_find(names, key.bytes, key.size) == INTERN_NONE) {
 		log_once(

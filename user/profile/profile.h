@@ -70,12 +70,10 @@ struct label_text {
 
 const char *frame_kind_name(enum frame_kind kind);
 
-/* Whether a frame of this name stands for an interpreted call whose function is unknown. */
-bool frame_name_is_interpreter(const char *name);
-
 /* What a frame is made from. The texts may be any bytes, or NULL. */
 struct frame_source {
 	enum frame_kind kind;
+	enum role role;
 	const char *function;
 	bool is_unnamed;	      /* `function` only says where the code was */
 	struct source_position start; /* of the function */
@@ -97,7 +95,8 @@ struct frame {
 	uint32_t number;
 	uint32_t module;
 	uint32_t build_id;
-	uint16_t kind;
+	uint8_t kind;
+	uint8_t role;
 	uint16_t is_unnamed;
 };
 
@@ -109,6 +108,15 @@ struct stack {
 	uint32_t labels; /* from profile_add_labels() */
 	uint64_t samples;
 	uint64_t base_samples; /* in the profile that this one is compared with */
+};
+
+struct stack_counts {
+	uint64_t samples;
+	uint64_t base_samples;
+	uint32_t code_frames;
+	uint32_t unnamed_frames;
+	bool is_truncated;
+	bool is_waiting;
 };
 
 struct profile {
@@ -155,6 +163,12 @@ void profile_deinit(struct profile *profile);
 /* The memory that the profile takes, less its activity, history and versions. */
 size_t profile_footprint(const struct profile *profile);
 
+/* Adds to one of the profile's sets. Returns INTERN_NONE for what is new once it is full. */
+uint32_t profile_intern(struct profile *profile, struct intern *set, const void *data, size_t size);
+
+/* The one frame that a full profile still takes. */
+uint32_t profile_add_truncation(struct profile *profile);
+
 uint32_t profile_add_name(struct profile *profile, const char *text);
 
 /* Returns a name. */
@@ -162,6 +176,9 @@ uint32_t profile_add_function(struct profile *profile, const struct function_ide
 
 uint32_t profile_add_labels(struct profile *profile, const struct label *labels, size_t count);
 uint32_t profile_add_frame(struct profile *profile, const struct frame_source *source);
+/* The same for a frame whose texts are already among the names. */
+uint32_t profile_intern_frame(struct profile *profile, struct frame frame);
+
 /* What would make that frame again. */
 struct frame_source profile_frame_source(const struct profile *profile, uint32_t id);
 /* Returns the stack's number. */
@@ -176,6 +193,9 @@ void profile_set_decimals(struct profile *profile, unsigned decimals);
 typedef bool stack_changer(struct stack *stack, void *context);
 
 void profile_change_stacks(struct profile *profile, stack_changer *change, void *context);
+
+/* Moves the stacks to a profile that has no names, and leaves the totals as they are. */
+struct profile profile_take_stacks(struct profile *profile);
 
 static inline const char *profile_name(const struct profile *profile, uint32_t id)
 {
@@ -239,9 +259,6 @@ void stack_reverse(uint32_t *frames, size_t depth);
 struct stack *profile_sort_stacks(const struct profile *profile,
 				  int (*compare)(const void *, const void *, void *),
 				  void *context);
-
-/* One line on what was collected and what was lost. */
-void profile_describe(const struct profile *profile, char *out, size_t size);
 
 /* In percentage points, so that the totals of the two profiles do not matter. */
 static inline double profile_change(const struct profile *profile, uint64_t samples, uint64_t base)

@@ -53,7 +53,8 @@ enum {
 	FUNCTION_NAME,
 	FUNCTION_SYSTEM_NAME, /* we put function_to_text() there */
 	FUNCTION_FILE,
-	FUNCTION_START_LINE
+	FUNCTION_START_LINE,
+	FUNCTION_ROLE = 100 /* an `enum role`. It is ours alone, and other tools pass over it */
 };
 
 /* How we put into pprof what it has no field for. */

@@ -82,7 +82,7 @@ bool tree_fits(const struct profile *profile, uint64_t bytes)
 	uint64_t most = bytes / sizeof(struct tree_node), nodes = 0;
 
 	/* Few profiles have so many frames that they need be sorted. */
-	if (profile->chains.bytes / sizeof(uint32_t) <= most)
+	if (profile->chains.arena.bytes / sizeof(uint32_t) <= most)
 		return true;
 
 	CLEANUP(boxes_deinit) struct boxes boxes;

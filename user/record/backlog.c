@@ -12,7 +12,7 @@ void backlog_finish(struct pipeline *pipeline, struct stop *stop, const struct c
 	uint64_t least = UINT64_MAX, unread;
 	unsigned fruitless = 0;
 
-	pipeline_stop(pipeline);
+	pipeline_stop_sampling(pipeline);
 	stop_is_due(stop);
 
 	unsigned requests = stop->requests;

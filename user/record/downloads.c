@@ -18,7 +18,7 @@ void downloads_finish(struct downloader *downloader, struct pipeline *pipeline, 
 
 	if (!downloader_is_on(downloader))
 		return;
-	pipeline_resolve(pipeline, UINT64_MAX);
+	pipeline_empty_queue(pipeline, UINT64_MAX);
 	downloader_poll(downloader, 0);
 
 	uint64_t start = worker_now();

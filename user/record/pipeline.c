@@ -12,33 +12,38 @@
 /* Twice the longest that the loop ever sleeps. */
 #define SHORTEST_ABSENCE (500 * MILLISECOND)
 
-static void on_arrival(const struct sample *sample, struct process *process, struct vm *vm,
-		       void *context)
-{
-	resolver_observe(&((struct pipeline *)context)->resolver, sample, process, vm);
-}
-
-static void on_release(const struct sample *sample, struct process *process, struct vm *vm,
-		       void *context)
+static void on_arrival(const struct sample *sample, struct process *process, void *context)
 {
 	struct pipeline *pipeline = context;
-	struct resolved_sample resolved =
-		resolver_resolve(&pipeline->resolver, sample, process, vm);
+	bool will_wait = process_has_log(process) || sample->time >= pipeline->gate ||
+			 recovery_is_pending(process, sample->time);
+	uint64_t patience = vm_table_observe(&pipeline->vms, process, sample, will_wait);
+
+	if (patience != UINT64_MAX)
+		pipeline->next_look = MIN(pipeline->next_look, pipeline->collected + patience);
+	resolver_observe(&pipeline->resolver, sample, process);
+}
+
+static void on_release(const struct sample *sample, struct process *process, void *context)
+{
+	struct pipeline *pipeline = context;
+	struct resolved_sample resolved = resolver_resolve(&pipeline->resolver, sample, process);
 
 	for (size_t i = 0; i < pipeline->sinks.count; i++)
 		pipeline->sinks.items[i]->add(pipeline->sinks.items[i], &resolved);
 }
 
 bool pipeline_init(struct pipeline *pipeline, const struct pipeline_options *options,
-		   struct error *error)
+		   struct profile *profile, struct error *error)
 {
 	struct sampler_options sampling = options->sampling;
 
-	sampling.reads_vms = *options->vm_readers;
+	sampling.reads_vms = options->readable;
 	*pipeline = (struct pipeline){
 		.queue = { .on_arrival = on_arrival,
 			   .on_release = on_release,
 			   .context = pipeline },
+		.next_look = UINT64_MAX,
 		.gate = UINT64_MAX,
 	};
 	if (!file_helper_init(&pipeline->file_helper, error))
@@ -54,8 +59,9 @@ bool pipeline_init(struct pipeline *pipeline, const struct pipeline_options *opt
 		     options->sampling.scope == SCOPE_TARGETS ? &poll_policy_for_targets
 							      : &poll_policy_for_scope);
 	pipeline->tracker.file_helper = &pipeline->file_helper;
-	vm_table_init(&pipeline->vms, options->vm_readers, &options->reading, pipeline->sampler);
-	resolver_init(&pipeline->resolver, &options->resolving, pipeline->sampler);
+	vm_table_init(&pipeline->vms, options->readable, &options->reading, pipeline->sampler,
+		      &pipeline->clock);
+	resolver_init(&pipeline->resolver, &options->resolving, profile, pipeline->sampler);
 	tracker_add_observer(&pipeline->tracker, &pipeline->vms.observer);
 	tracker_add_observer(&pipeline->tracker, &pipeline->resolver.observer);
 	return true;
@@ -129,7 +135,9 @@ static uint64_t collect(struct pipeline *pipeline)
 	note_absence(pipeline, now);
 	pipeline->had_own_event = false;
 	sampler_read_events(pipeline->sampler, now, on_event, pipeline);
-	sample_queue_assign(&pipeline->queue, &pipeline->tracker, &pipeline->vms);
+	if (now >= pipeline->next_look)
+		pipeline->next_look = UINT64_MAX;
+	sample_queue_assign(&pipeline->queue, &pipeline->tracker, now);
 	recovery_run(&pipeline->tracker, now);
 	/* Processes that took the last ones may have ended, and be freed before the next check. */
 	if (pipeline->had_own_event)
@@ -148,7 +156,7 @@ static void tick(struct pipeline *pipeline, uint64_t now, enum release_urgency u
 	tracker_advance(&pipeline->tracker, sample_queue_horizon(&pipeline->queue, now));
 }
 
-void pipeline_catch_up(struct pipeline *pipeline, uint64_t patience)
+void pipeline_read_logs(struct pipeline *pipeline, uint64_t patience)
 {
 	uint64_t now = pipeline_now(pipeline), deadline = now + patience;
 
@@ -167,12 +175,13 @@ static bool sleep_until(struct pipeline *pipeline, int fd, uint64_t deadline)
 	bool is_quiet = now < pipeline->quiet_until;
 
 	deadline = MIN(deadline, pipeline->next_tick);
+	deadline = MIN(deadline, pipeline->next_look);
 	if (is_quiet)
 		deadline = MIN(deadline, pipeline->quiet_until);
 	return sampler_wait(pipeline->sampler, !is_quiet, fd, clock_before(deadline, now));
 }
 
-void pipeline_run(struct pipeline *pipeline, int fd, uint64_t deadline)
+void pipeline_turn(struct pipeline *pipeline, int fd, uint64_t deadline)
 {
 	bool for_events = sleep_until(pipeline, fd, deadline);
 	uint64_t now = collect(pipeline);
@@ -185,7 +194,7 @@ void pipeline_run(struct pipeline *pipeline, int fd, uint64_t deadline)
 		sample_queue_release(&pipeline->queue, pipeline->gate, now, RELEASE_UNLOGGED);
 }
 
-void pipeline_resolve(struct pipeline *pipeline, uint64_t deadline)
+void pipeline_empty_queue(struct pipeline *pipeline, uint64_t deadline)
 {
 	for (;;) {
 		uint64_t now = collect(pipeline);
@@ -197,9 +206,9 @@ void pipeline_resolve(struct pipeline *pipeline, uint64_t deadline)
 	}
 }
 
-void pipeline_drain(struct pipeline *pipeline, uint64_t deadline)
+void pipeline_empty_queue_and_sinks(struct pipeline *pipeline, uint64_t deadline)
 {
-	pipeline_resolve(pipeline, deadline);
+	pipeline_empty_queue(pipeline, deadline);
 	for (size_t i = 0; i < pipeline->sinks.count; i++) {
 		struct sample_sink *sink = pipeline->sinks.items[i];
 		uint64_t patience = clock_before(deadline, pipeline_now(pipeline));
@@ -209,7 +218,19 @@ void pipeline_drain(struct pipeline *pipeline, uint64_t deadline)
 	}
 }
 
-void pipeline_stop(struct pipeline *pipeline)
+bool pipeline_forget_names(struct pipeline *pipeline)
+{
+	for (size_t i = 0; i < pipeline->sinks.count; i++) {
+		struct sample_sink *sink = pipeline->sinks.items[i];
+
+		if (sink->forget_names && !sink->forget_names(sink))
+			return false;
+	}
+	resolver_forget_names(&pipeline->resolver);
+	return true;
+}
+
+void pipeline_stop_sampling(struct pipeline *pipeline)
 {
 	sampler_stop(pipeline->sampler);
 	tracker_search(&pipeline->tracker);
@@ -228,8 +249,8 @@ uint64_t pipeline_read_backlog(struct pipeline *pipeline)
 							     : 0;
 }
 
-void pipeline_finish(struct pipeline *pipeline)
+void pipeline_end(struct pipeline *pipeline)
 {
-	pipeline_stop(pipeline);
-	pipeline_drain(pipeline, UINT64_MAX);
+	pipeline_stop_sampling(pipeline);
+	pipeline_empty_queue_and_sinks(pipeline, UINT64_MAX);
 }

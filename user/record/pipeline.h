@@ -4,11 +4,12 @@
 #include "proc/file_helper.h"
 #include "record/sample_queue.h"
 #include "symbolize/resolver.h"
+#include "vm/vm_table.h"
 
 struct pipeline_options {
 	struct sampler_options sampling;
 	struct resolver_options resolving;
-	const struct vm_reader *const *vm_readers; /* ends with NULL */
+	const struct runtime *const *readable; /* as vm_table_init() takes them */
 	struct vm_options reading;
 };
 
@@ -27,7 +28,8 @@ struct pipeline {
 	struct sample_queue queue;
 	struct resolver resolver;
 	ARRAY(struct sample_sink *) sinks;
-	uint64_t next_tick;	/* when pipeline_run() has work, whatever the kernel says */
+	uint64_t next_tick;	/* when pipeline_turn() has work, whatever the kernel says */
+	uint64_t next_look;	/* at the ring, for samples that do not wake us; or UINT64_MAX */
 	uint64_t quiet_until;	/* other processes' events have been waking us for nothing */
 	uint64_t gate;		/* samples from this time on stay queued, for the next window */
 	uint64_t collected;	/* when the kernel's buffers were last read; or 0 */
@@ -39,9 +41,10 @@ struct pipeline {
 	bool warned_descriptors;
 };
 
-/* The pipeline must not move afterwards. On failure there is nothing to deinitialise. */
+/* It names samples in the profile, and must not move. On failure there is nothing to deinitialise.
+ */
 bool pipeline_init(struct pipeline *pipeline, const struct pipeline_options *options,
-		   struct error *error);
+		   struct profile *profile, struct error *error);
 void pipeline_deinit(struct pipeline *pipeline);
 
 /* A sink gets each process's samples in order, but not the samples of different processes. */
@@ -52,26 +55,28 @@ static inline uint64_t pipeline_now(const struct pipeline *pipeline)
 	return clock_now(&pipeline->clock);
 }
 
-/* Reads the files of the processes attached so far, for that long at most. */
-void pipeline_catch_up(struct pipeline *pipeline, uint64_t patience);
+/* Reads the logs of the processes attached so far, for that long at most. */
+void pipeline_read_logs(struct pipeline *pipeline, uint64_t patience);
 
 /* Sleeps until there is work, until `fd` is readable, or until `deadline`; then does the work. */
-void pipeline_run(struct pipeline *pipeline, int fd, uint64_t deadline);
+void pipeline_turn(struct pipeline *pipeline, int fd, uint64_t deadline);
 
 /*
- * Resolves every sample from before the gate, which must be in the past. Waits until `deadline`
- * for records that are known to be missing.
+ * Hands the sinks every sample from before the gate, which must be in the past. Waits until
+ * `deadline` for records that are known to be missing.
  */
-void pipeline_resolve(struct pipeline *pipeline, uint64_t deadline);
+void pipeline_empty_queue(struct pipeline *pipeline, uint64_t deadline);
 
 /* The same, and then has the sinks pass on what they have kept back. */
-void pipeline_drain(struct pipeline *pipeline, uint64_t deadline);
+void pipeline_empty_queue_and_sinks(struct pipeline *pipeline, uint64_t deadline);
 
-/* Stops sampling. */
-void pipeline_stop(struct pipeline *pipeline);
+/* Call this before the profile's names are replaced. Fails if they are still needed. */
+bool pipeline_forget_names(struct pipeline *pipeline);
+
+void pipeline_stop_sampling(struct pipeline *pipeline);
 
 /* Reads a little more of the logs. Returns how many bytes samples still wait for. */
 uint64_t pipeline_read_backlog(struct pipeline *pipeline);
 
-/* Stops sampling, and resolves every sample that was taken, even if it waits for a backlog. */
-void pipeline_finish(struct pipeline *pipeline);
+/* Stops sampling, and empties the queue and the sinks, even of what waits for a backlog. */
+void pipeline_end(struct pipeline *pipeline);

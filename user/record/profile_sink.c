@@ -2,12 +2,12 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "profile/merge.h"
 
 /* Where a sample was counted. */
 struct tally {
 	uint32_t stack;
-	uint16_t lane;	 /* in the activity */
-	bool is_earlier; /* the stack is among the earlier waits, and not in the profile */
+	uint16_t lane; /* in the activity */
 };
 
 static uint16_t find_lane(struct profile_sink *sink, const struct resolved_sample *sample)
@@ -35,8 +35,7 @@ static struct tally add_new(struct profile_sink *sink, const struct resolved_sam
 		.samples = sample->weight,
 	};
 	struct tally tally = {
-		.stack = profile_copy_stack(
-			name_copier_get(&sink->names, sink->profile, sample->names), stack),
+		.stack = profile_add_stack(sink->profile, stack),
 		.lane = sink->activity ? find_lane(sink, sample) : ACTIVITY_OTHERS,
 	};
 
@@ -53,10 +52,6 @@ static bool add_repeat(struct profile_sink *sink, const struct resolved_sample *
 
 	if (!tally)
 		return false;
-	if (tally->is_earlier)
-		tally->stack = profile_copy_stack(
-			&sink->from_earlier, profile_stack(&sink->earlier_waits, tally->stack));
-	tally->is_earlier = false;
 	profile_count_stack(sink->profile, tally->stack, sample->weight, 0);
 	*out = *tally;
 	return true;
@@ -93,33 +88,28 @@ void profile_sink_init(struct profile_sink *sink, struct profile *profile)
 
 void profile_sink_deinit(struct profile_sink *sink)
 {
-	name_copier_deinit(&sink->names);
 	wait_table_deinit(&sink->waits);
-	profile_copier_deinit(&sink->from_earlier);
-	profile_deinit(&sink->earlier_waits);
 }
 
-void profile_sink_end_window(struct profile_sink *sink)
+void profile_sink_drop_stacks(struct profile_sink *sink, bool with_names)
 {
-	CLEANUP(profile_copier_deinit) struct profile_copier from_window;
-	CLEANUP(profile_copier_deinit) struct profile_copier from_earlier;
-	struct profile kept;
+	CLEANUP(profile_deinit)
+	struct profile old = with_names ? *sink->profile : profile_take_stacks(sink->profile);
+	CLEANUP(profile_copier_deinit) struct profile_copier copier;
 
-	profile_init(&kept);
-	profile_copier_init(&from_window, &kept, sink->profile);
-	profile_copier_init(&from_earlier, &kept, &sink->earlier_waits);
+	profile_copier_init(&copier, sink->profile, &old);
+	if (with_names) {
+		profile_init(sink->profile);
+		profile_merge_header(sink->profile, &old);
+		profile_merge_totals(sink->profile, &old);
+	}
+	/* A wait may go on, and its repeats come with no stack. */
 	for (size_t i = 0; i < sink->waits.notes.count; i++) {
 		struct tally *tally = sink->waits.notes.items[i]->bytes;
-		struct profile_copier *copier = tally->is_earlier ? &from_earlier : &from_window;
-		struct stack stack = profile_stack(copier->from, tally->stack);
+		struct stack stack = profile_stack(&old, tally->stack);
 
 		stack.samples = 0;
-		tally->stack = profile_copy_stack(copier, stack);
-		tally->is_earlier = true;
+		tally->stack = with_names ? profile_copy_stack(&copier, stack)
+					  : profile_add_stack(sink->profile, stack);
 	}
-	name_copier_deinit(&sink->names);
-	profile_copier_deinit(&sink->from_earlier);
-	profile_deinit(&sink->earlier_waits);
-	sink->earlier_waits = kept;
-	profile_copier_init(&sink->from_earlier, sink->profile, &sink->earlier_waits);
 }

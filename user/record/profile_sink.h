@@ -11,11 +11,8 @@ struct lane_key {
 struct profile_sink {
 	struct sample_sink sink;
 	struct profile *profile;
-	struct name_copier names;
 
 	struct wait_table waits;
-	struct profile earlier_waits; /* the stacks of those that began in an earlier window */
-	struct profile_copier from_earlier;
 	uint64_t orphans; /* repeats of samples that never came */
 
 	/* Where samples go in time; or NULL. Its stacks are the profile's. */
@@ -29,5 +26,5 @@ struct profile_sink {
 void profile_sink_init(struct profile_sink *sink, struct profile *profile);
 void profile_sink_deinit(struct profile_sink *sink);
 
-/* Call this just before the profile is replaced by an empty one. */
-void profile_sink_end_window(struct profile_sink *sink);
+/* Drops the profile's stacks, and `with_names` its names too. Its header and its totals stay. */
+void profile_sink_drop_stacks(struct profile_sink *sink, bool with_names);

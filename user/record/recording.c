@@ -32,7 +32,7 @@ struct recording {
 	struct profile *profile;
 	struct pipeline pipeline;
 	struct windows windows;
-	struct profile_sink stacks; /* without windows */
+	struct profile_sink stacks;
 	struct downloader downloader;
 	struct native_lines lines;
 	struct tier_counter tiers;
@@ -124,35 +124,24 @@ static void set_subject(struct recording *recording)
 	recording->profile->subject = profile_add_name(recording->profile, subject);
 }
 
-static struct profile_sink *stack_sink(struct recording *recording)
-{
-	return recording->options->windows.interval ? &recording->windows.sink : &recording->stacks;
-}
-
-static void add_activity(struct recording *recording)
-{
-	struct profile_sink *sink = stack_sink(recording);
-	struct profile *profile = recording->profile;
-
-	profile->activity = activity_create();
-	sink->activity = sink->profile == profile ? profile->activity : activity_create();
-	sink->activity->is_recorded = true;
-	sink->wall_offset = (uint64_t)clock_wall_offset(&recording->pipeline.clock);
-}
-
 static bool add_sinks(struct recording *recording, struct error *error)
 {
 	const struct recording_options *options = recording->options;
 	struct pipeline *pipeline = &recording->pipeline;
-	struct sample_sink *stacks = &stack_sink(recording)->sink;
+	struct sample_sink *stacks = &recording->stacks.sink;
 	bool with_lines = options->pipeline.resolving.with_lines;
 
 	profile_sink_init(&recording->stacks, recording->profile);
-	if (options->with_activity)
-		add_activity(recording);
+	if (options->with_activity) {
+		recording->stacks.activity = recording->profile->activity = activity_create();
+		recording->stacks.activity->is_recorded = true;
+		recording->stacks.wall_offset = (uint64_t)clock_wall_offset(&pipeline->clock);
+	}
 	if (with_lines || downloader_is_on(&recording->downloader)) {
-		if (!native_lines_init(&recording->lines, stacks, with_lines,
-				       &recording->downloader, error))
+		const struct line_lookups lookups = { recording->profile, with_lines,
+						      &recording->downloader };
+
+		if (!native_lines_init(&recording->lines, stacks, &lookups, error))
 			return false;
 		stacks = &recording->lines.sink;
 	}
@@ -191,7 +180,7 @@ static void await_runtimes(struct recording *recording)
 	runtime_enabler_poll(&recording->enabler, now);
 	while (runtime_enabler_is_starting(&recording->enabler) && now < deadline &&
 	       !stop_is_due(&recording->stop)) {
-		pipeline_run(pipeline, recording->stop.epoll, now + SWITCH_POLL);
+		pipeline_turn(pipeline, recording->stop.epoll, now + SWITCH_POLL);
 		now = pipeline_now(pipeline);
 		runtime_enabler_poll(&recording->enabler, now);
 	}
@@ -218,9 +207,9 @@ static bool start(struct recording *recording, struct error *error)
 	else if (recording->options->pids.count)
 		recording->unsampled_children = descendants_count_unsampled(pipeline);
 	set_subject(recording);
-	pipeline_catch_up(pipeline, patience);
+	pipeline_read_logs(pipeline, patience);
 	await_runtimes(recording);
-	pipeline_catch_up(pipeline, patience);
+	pipeline_read_logs(pipeline, patience);
 
 	recording->started = recording->tiers.since = pipeline_now(pipeline);
 	recording->profile->started = clock_wall();
@@ -256,9 +245,7 @@ static void announce(const struct recording *recording)
 
 static void show_status(const struct recording *recording, uint64_t now)
 {
-	const struct profile *profile = recording->options->windows.interval
-						? &recording->windows.open
-						: recording->profile;
+	const struct profile *profile = recording->profile;
 
 	console_status(recording->options->console,
 		       "%.0f s, %" PRIu64 " samples, %" PRIu64 " dropped, %.1f%% of frames unnamed",
@@ -276,7 +263,7 @@ static uint64_t end_of_sampling(struct recording *recording)
 	if (!stop_has_lost_targets(&recording->stop))
 		return pipeline_now(pipeline);
 	sampler_stop(pipeline->sampler);
-	pipeline_run(pipeline, -1, 0);
+	pipeline_turn(pipeline, -1, 0);
 	return MAX(pipeline->last_activity, MAX(recording->started, recording->windows.start));
 }
 
@@ -297,7 +284,7 @@ static void sample_until_stopped(struct recording *recording)
 		uint64_t wake =
 			MIN(pipeline->gate, runtime_enabler_deadline(&recording->enabler, now));
 
-		pipeline_run(pipeline, recording->stop.epoll, MIN(deadline, wake));
+		pipeline_turn(pipeline, recording->stop.epoll, MIN(deadline, wake));
 		launch_cleanup_poll(&recording->cleanup);
 		downloader_poll(&recording->downloader, 0);
 		now = pipeline_now(pipeline);
@@ -322,7 +309,6 @@ static void release(struct recording *recording)
 	stop_deinit(&recording->stop);
 	windows_deinit(&recording->windows);
 	profile_sink_deinit(&recording->stacks);
-	tier_counter_deinit(&recording->tiers);
 	annotator_deinit(&recording->annotator);
 	array_free(&recording->targets);
 	free(recording);
@@ -339,7 +325,7 @@ struct recording *recording_create(const struct recording_options *options, stru
 	profile->is_wall = options->pipeline.sampling.mode != SAMPLE_RUNNING_THREADS;
 	stop_init(&recording->stop, options->launch ? options->launch->pid : 0);
 	recording->stop.is_streaming = !options->windows.keeps_stacks;
-	windows_init(&recording->windows, &options->windows, profile);
+	recording->windows = (struct windows){ options->windows, &recording->stacks };
 
 	bool has_cleanup = launch_cleanup_init(&recording->cleanup, options->launch, error);
 	bool has_enabler =
@@ -348,9 +334,9 @@ struct recording *recording_create(const struct recording_options *options, stru
 	bool has_downloader = downloader_init(&recording->downloader,
 					      options->pipeline.resolving.with_lines, error);
 
-	recording->enabler.accepts_risk = !*options->pipeline.vm_readers;
+	recording->enabler.accepts_risk = !options->pipeline.readable;
 	if (has_cleanup && has_enabler && has_downloader && find_targets(recording, error) &&
-	    pipeline_init(&recording->pipeline, &options->pipeline, error) &&
+	    pipeline_init(&recording->pipeline, &options->pipeline, profile, error) &&
 	    start(recording, error))
 		return recording;
 	release(recording);
@@ -364,7 +350,7 @@ void recording_run(struct recording *recording)
 	sample_until_stopped(recording);
 	backlog_finish(&recording->pipeline, &recording->stop, recording->options->console);
 	downloads_finish(&recording->downloader, &recording->pipeline, &recording->stop);
-	pipeline_finish(&recording->pipeline);
+	pipeline_end(&recording->pipeline);
 	if (recording->options->windows.interval)
 		windows_finish(&recording->windows, &recording->pipeline,
 			       recording->started + recording->profile->duration);
@@ -372,8 +358,7 @@ void recording_run(struct recording *recording)
 	recording->tiers.since = UINT64_MAX;
 	if (recording->options->with_versions)
 		annotator_finish(&recording->annotator);
-	outcome_count_losses(recording->profile, &recording->pipeline,
-			     stack_sink(recording)->orphans);
+	outcome_count_losses(recording->profile, &recording->pipeline, recording->stacks.orphans);
 	downloads_report(&recording->downloader, recording->lines.outran_downloads);
 	outcome_advise(recording->profile, &recording->pipeline,
 		       &recording->options->pipeline.sampling, recording->unsampled_children > 0);
@@ -394,10 +379,10 @@ void recording_destroy(struct recording *recording)
 {
 	if (recording->options->launch) {
 		while (!stop_is_due(&recording->stop)) {
-			pipeline_run(&recording->pipeline, recording->stop.epoll, UINT64_MAX);
+			pipeline_turn(&recording->pipeline, recording->stop.epoll, UINT64_MAX);
 			launch_cleanup_poll(&recording->cleanup);
 		}
-		pipeline_finish(&recording->pipeline);
+		pipeline_end(&recording->pipeline);
 	}
 	release(recording);
 }

@@ -21,7 +21,6 @@ struct queued_sample {
 
 struct process_samples {
 	struct process *process;
-	struct vm *vm;
 	struct sample_list held; /* these come first */
 	struct sample_list list;
 };
@@ -138,8 +137,7 @@ static struct process_samples *samples_of(struct sample_queue *queue, struct pro
 	return samples;
 }
 
-void sample_queue_assign(struct sample_queue *queue, struct tracker *tracker,
-			 const struct vm_table *vms)
+void sample_queue_assign(struct sample_queue *queue, struct tracker *tracker, uint64_t now)
 {
 	for (struct queued_sample *queued; (queued = pop(&queue->unassigned));) {
 		const struct sample *sample = sample_of(queued);
@@ -149,9 +147,11 @@ void sample_queue_assign(struct sample_queue *queue, struct tracker *tracker,
 		push(&samples->list, queued);
 		process->poll.waiting_samples++;
 		process->poll.sampled = sample->time;
-		samples->vm = vm_table_find(vms, process);
+		/* Unless it has a log, its samples are then named before it can exit. */
+		if (process->vms && !process->poll.polled)
+			process_poll(process, now);
 		if (!(sample->flags & SAMPLE_IS_REPEAT))
-			queue->on_arrival(sample, process, samples->vm, queue->context);
+			queue->on_arrival(sample, process, queue->context);
 	}
 }
 
@@ -169,8 +169,7 @@ static bool first_may_leave(const struct process_samples *samples, uint64_t now,
 	if (recovery_is_pending(process, time) && urgency != RELEASE_ALL &&
 	    now < time + LONGEST_WAIT)
 		return false;
-	/* Until its first poll, a process may have a log that we have not looked for. */
-	if (samples->vm && process->poll.polled && !process_has_log(process))
+	if (process->vms && process->poll.polled && !process_has_log(process))
 		return true;
 	if (urgency == RELEASE_UNLOGGED ||
 	    (urgency == RELEASE_PATIENTLY && process_backlog(process, time)))
@@ -201,7 +200,7 @@ static void release_first(struct sample_queue *queue, struct process_samples *sa
 	}
 	recovery_give_up(process, sample->time);
 	if (!process->is_launcher)
-		queue->on_release(sample, process, samples->vm, queue->context);
+		queue->on_release(sample, process, queue->context);
 	drop_first(queue, samples);
 }
 

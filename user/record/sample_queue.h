@@ -11,16 +11,17 @@
 #pragma once
 
 #include "base/chunk_pool.h"
-#include "vm/vm_table.h"
+#include "sampler/sample.h"
+#include "target/tracker.h"
 
 struct sample_list {
 	struct queued_sample *first;
 	struct queued_sample *last;
 };
 
-/* The sample is valid only during the call. `vm` may be NULL. */
+/* The sample is valid only during the call. */
 typedef void queued_sample_handler(const struct sample *sample, struct process *process,
-				   struct vm *vm, void *context);
+				   void *context);
 
 /* Zero it, then set the first three members. */
 struct sample_queue {
@@ -43,8 +44,7 @@ void sample_queue_deinit(struct sample_queue *queue);
 void sample_queue_add(struct sample_queue *queue, const struct sample *sample);
 
 /* Gives new samples their processes. The tracker must have had the events up to their time. */
-void sample_queue_assign(struct sample_queue *queue, struct tracker *tracker,
-			 const struct vm_table *vms);
+void sample_queue_assign(struct sample_queue *queue, struct tracker *tracker, uint64_t now);
 
 bool sample_queue_is_full(const struct sample_queue *queue);
 

@@ -6,22 +6,13 @@
 /* Waiting for late records leaves the window unwritten, so it must be short beside the window. */
 #define PATIENCE_SHARE 4
 #define LONGEST_PATIENCE SECOND
+#define MAX_NAME_BYTES (32 * MIB)
 /* Short of this, the wall clock has only been read at a slightly different moment. */
 #define CLOCK_STEP (500 * MILLISECOND)
 
-void windows_init(struct windows *windows, const struct windows_options *options,
-		  struct profile *total)
-{
-	*windows = (struct windows){ .options = *options, .total = total };
-	profile_init(&windows->open);
-	profile_sink_init(&windows->sink, &windows->open);
-}
-
 void windows_deinit(struct windows *windows)
 {
-	activity_destroy(windows->sink.activity);
-	profile_sink_deinit(&windows->sink);
-	profile_deinit(&windows->open);
+	array_free(&windows->closed);
 	unnamed_leaves_deinit(&windows->unnamed);
 }
 
@@ -32,11 +23,6 @@ static void open_window(struct windows *windows, struct pipeline *pipeline, uint
 	if (offset - windows->wall_offset + CLOCK_STEP > 2 * CLOCK_STEP)
 		windows->wall_offset = offset;
 	windows->start = start;
-	windows->open.subject = profile_add_name(
-		&windows->open, profile_name(windows->total, windows->total->subject));
-	windows->open.period = windows->total->period;
-	windows->open.is_wall = windows->total->is_wall;
-	windows->open.started = start + windows->wall_offset;
 }
 
 void windows_start(struct windows *windows, struct pipeline *pipeline, uint64_t now)
@@ -45,38 +31,54 @@ void windows_start(struct windows *windows, struct pipeline *pipeline, uint64_t 
 	pipeline->gate = now + windows->options.interval;
 }
 
-static void add_to_total(struct windows *windows)
+static struct profile copy_gains(struct windows *windows)
 {
+	const struct profile *total = windows->sink->profile;
 	CLEANUP(profile_copier_deinit) struct profile_copier copier;
+	struct profile window;
 
-	profile_copier_init(&copier, windows->total, &windows->open);
-	windows->total->dropped += windows->open.dropped;
-	if (!windows->options.keeps_stacks) {
-		profile_merge_totals(windows->total, &windows->open);
-		return;
+	profile_init(&window);
+	profile_merge_header(&window, total);
+	profile_copier_init(&copier, &window, total);
+	for (uint32_t id = 0; id < profile_stack_count(total); id++) {
+		struct stack stack = profile_stack(total, id);
+		uint64_t *closed = array_at(&windows->closed, id);
+
+		stack.samples -= *closed;
+		*closed += stack.samples;
+		if (stack.samples)
+			profile_copy_stack(&copier, stack);
 	}
+	return window;
+}
 
-	AUTO_FREE uint32_t *ids = alloc_zeroed(profile_stack_count(&windows->open), sizeof(*ids));
+/* Names outlive windows, since the caches refer to them, until most of them are stale. */
+static void drop_stacks(struct windows *windows, struct pipeline *pipeline, uint64_t now)
+{
+	const struct profile *total = windows->sink->profile;
+	bool with_names = (total->names.arena.bytes + total->frames.arena.bytes > MAX_NAME_BYTES ||
+			   cache_age_is_stale(&windows->age, intern_count(&total->frames), now)) &&
+			  pipeline_forget_names(pipeline);
 
-	for (uint32_t id = 0; id < profile_stack_count(&windows->open); id++)
-		ids[id] = profile_copy_stack(&copier, profile_stack(&windows->open, id));
-	if (windows->sink.activity) {
-		activity_add_all(windows->total->activity, windows->sink.activity, ids);
-		activity_remove_spans(windows->sink.activity);
-	}
+	profile_sink_drop_stacks(windows->sink, with_names);
+	windows->closed.count = 0;
+	if (with_names)
+		windows->age = (struct cache_age){ 0 };
 }
 
 static void close_window(struct windows *windows, struct pipeline *pipeline, uint64_t end,
 			 uint64_t dropped)
 {
-	windows->open.duration = end - windows->start;
-	windows->open.dropped = dropped;
-	add_to_total(windows);
-	unnamed_leaves_add(&windows->unnamed, &windows->open);
-	profile_sink_end_window(&windows->sink);
-	window_writer_add(windows->options.writer, windows->open,
-			  pipeline->tracker.processes.count);
-	profile_init(&windows->open);
+	struct profile window = copy_gains(windows);
+
+	window.started = windows->start + windows->wall_offset;
+	window.duration = end - windows->start;
+	window.dropped = dropped;
+	windows->sink->profile->dropped += dropped;
+	unnamed_leaves_add(&windows->unnamed, &window);
+	window_writer_add(windows->options.writer, window, pipeline->tracker.processes.count);
+	if (!windows->options.keeps_stacks)
+		drop_stacks(windows, pipeline, end);
 	open_window(windows, pipeline, end);
 }
 
@@ -87,7 +89,7 @@ void windows_advance(struct windows *windows, struct pipeline *pipeline, uint64_
 			    MIN(windows->options.interval / PATIENCE_SHARE, LONGEST_PATIENCE);
 
 	for (; pipeline->gate < time; pipeline->gate += windows->options.interval) {
-		pipeline_drain(pipeline, deadline);
+		pipeline_empty_queue_and_sinks(pipeline, deadline);
 		close_window(windows, pipeline, pipeline->gate,
 			     sampler_take_dropped(pipeline->sampler));
 	}
@@ -96,5 +98,5 @@ void windows_advance(struct windows *windows, struct pipeline *pipeline, uint64_
 void windows_finish(struct windows *windows, struct pipeline *pipeline, uint64_t end)
 {
 	close_window(windows, pipeline, end,
-		     sampler_losses(pipeline->sampler).dropped - windows->total->dropped);
+		     sampler_losses(pipeline->sampler).dropped - windows->sink->profile->dropped);
 }

@@ -2,7 +2,8 @@
  * Cutting a recording into windows that leave no gap.
  *
  * A sample belongs to a window by its own time. The pipeline's gate is the open window's end, and
- * holds later samples back until that window has been closed.
+ * holds later samples back until that window has been closed. A window is then a copy of what the
+ * recording's profile has gained.
  */
 #pragma once
 
@@ -14,25 +15,23 @@
 struct windows_options {
 	uint64_t interval; /* 0 for no windows */
 	struct window_writer *writer;
-	bool keeps_stacks; /* in the total, which otherwise gets only the counts */
+	bool keeps_stacks; /* in the sink's profile, which otherwise keeps only the totals */
 };
 
+/* Zero it, then set the first two members. */
 struct windows {
 	struct windows_options options;
-	struct profile open;
-	struct profile_sink sink; /* into `open` */
-	struct profile *total;
+	struct profile_sink *sink;
+	ARRAY(uint64_t) closed; /* for each of its stacks, the samples that are in closed windows */
+	struct cache_age age;	/* of its names */
 	struct unnamed_leaves unnamed; /* in the closed windows */
 	uint64_t start;		       /* of the open window */
 	uint64_t wall_offset;
 };
 
-/* The windows must not move afterwards. */
-void windows_init(struct windows *windows, const struct windows_options *options,
-		  struct profile *total);
 void windows_deinit(struct windows *windows);
 
-/* Opens the first window. The total gives every window its subject and its rate. */
+/* Opens the first window. The profile gives every window its subject and its rate. */
 void windows_start(struct windows *windows, struct pipeline *pipeline, uint64_t now);
 
 /* Closes the windows that ended before `time`. */

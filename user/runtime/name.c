@@ -1,11 +1,9 @@
 #include "runtime/name.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/alloc.h"
-#include "base/cleanup.h"
-#include "base/macros.h"
-#include "base/text.h"
 
 struct slice slice_of(const char *text)
 {
@@ -19,38 +17,21 @@ void name_deinit(struct name *name)
 	free(name->redacted);
 }
 
-static const char *shorten(const char *path)
+char *slice_copy(struct slice text)
 {
-	static const char *const libraries[] = { "/node_modules/", "/site-packages/",
-						 "/dist-packages/", "/gems/" };
-	static const char *const common[] = { "index.", "__init__.", "__main__." };
-	const char *name = text_basename(path), *inside = NULL;
-
-	/* Such as node:internal/timers. */
-	if (path[0] != '/' && !strstr(path, "://"))
-		return path;
-	for (size_t i = 0; i < ARRAY_SIZE(libraries) && !inside; i++)
-		for (const char *at = path; (at = strstr(at, libraries[i])); at++)
-			inside = at + strlen(libraries[i]);
-	for (size_t i = 0; i < ARRAY_SIZE(common) && !inside; i++) {
-		const char *slash =
-			name > path ? memrchr(path, '/', (size_t)(name - 1 - path)) : NULL;
-
-		if (slash && text_after(name, common[i]))
-			inside = slash + 1;
-	}
-	return inside ? inside : name;
+	return alloc_printf("%.*s", text.length, text.start);
 }
 
-void name_set_with_path(struct name *name, struct slice function, struct slice path)
+struct slice name_find_pattern(const char *start, const char *before_flags, const char *after_flags)
 {
-	AUTO_FREE char *whole = alloc_printf("%.*s", path.length, path.start);
-	char line[16] = "";
+	const char *end = NULL;
 
-	if (name->line)
-		snprintf(line, sizeof(line), ":%u", name->line);
-	name->function = alloc_printf("%.*s%s%s%s", function.length, function.start,
-				      path.length || name->line ? " " : "", shorten(whole), line);
-	name->path =
-		alloc_string(text_after(whole, "file:///") ? whole + strlen("file://") : whole);
+	for (const char *at = start; (at = strstr(at, before_flags)); at++)
+		end = at;
+
+	const char *flags = end ? end + strlen(before_flags) : NULL;
+
+	return flags && !strcmp(flags + strspn(flags, "dgilmsuvy"), after_flags)
+		       ? slice_between(start, end)
+		       : slice_of(start);
 }

@@ -1,32 +1,25 @@
 #include "runtime/runtime.h"
 
 #include <fnmatch.h>
-#include <string.h>
 
 #include "base/cleanup.h"
-#include "base/macros.h"
 #include "base/redact.h"
 #include "base/text.h"
-#include "proc/maps.h"
-#include "runtime/pattern.h"
-
-static const struct runtime *const runtimes[] = {
-	&runtime_node,	  &runtime_deno,    &runtime_bun,    &runtime_dotnet,
-	&runtime_cpython, &runtime_hotspot, &runtime_erlang, &runtime_php,
-	&runtime_julia,	  &runtime_ruby,    &runtime_openj9, &runtime_native_image,
-};
 
 const struct runtime *runtime_next(runtime_set *set)
 {
-	size_t index = *set ? (size_t)__builtin_ctz(*set) : SIZE_MAX;
-
-	*set &= *set - 1;
-	return index < ARRAY_SIZE(runtimes) ? runtimes[index] : NULL;
+	for (unsigned i = 0; *set && runtimes[i]; i++) {
+		if (*set & 1u << i) {
+			*set &= *set - 1;
+			return runtimes[i];
+		}
+	}
+	return NULL;
 }
 
 runtime_set runtime_as_set(const struct runtime *runtime)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++)
+	for (unsigned i = 0; runtimes[i]; i++)
 		if (runtimes[i] == runtime)
 			return 1u << i;
 	return 0;
@@ -36,10 +29,10 @@ runtime_set runtime_detect_file(const char *path)
 {
 	AUTO_FREE char *name = proc_plain_path(text_basename(path));
 
-	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++)
-		for (const char *const *pattern = runtimes[i]->files; *pattern; pattern++)
+	FOR_EACH_RUNTIME(runtime)
+		for (const char *const *pattern = runtime->files; *pattern; pattern++)
 			if (!fnmatch(*pattern, name, FNM_EXTMATCH))
-				return 1u << i;
+				return runtime_as_set(runtime);
 	return 0;
 }
 
@@ -47,12 +40,11 @@ runtime_set runtime_detect_module(const char *path, const struct elf_file *file)
 {
 	runtime_set named = runtime_detect_file(path), found = named;
 
-	for (size_t i = 0; file && i < ARRAY_SIZE(runtimes); i++) {
-		const struct runtime *runtime = runtimes[i];
+	FOR_EACH_RUNTIME(runtime) {
+		runtime_set own = runtime_as_set(runtime);
 
-		if (runtime->is_in_file && (named & 1u << i || !runtime->files[0]))
-			found = runtime->is_in_file(path, file) ? found | 1u << i
-								: found & ~(1u << i);
+		if (file && runtime->is_in_file && (named & own || !runtime->files[0]))
+			found = runtime->is_in_file(path, file) ? found | own : found & ~own;
 	}
 	return found;
 }
@@ -61,69 +53,114 @@ runtime_set runtime_detect_process(struct proc *proc)
 {
 	runtime_set found = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++)
-		if (runtimes[i]->is_present && runtimes[i]->is_present(proc))
-			found |= 1u << i;
+	FOR_EACH_RUNTIME(runtime)
+		if (runtime->is_present && runtime->is_present(proc))
+			found |= runtime_as_set(runtime);
 	return found;
 }
 
-static struct name take_apart(runtime_set present, const char *raw)
+/* The part of a path from its package's name on; or NULL. `runtime` may be NULL. */
+static const char *find_package(const struct runtime *runtime, const char *path)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++) {
-		struct name name = { 0 };
+	const char *const *folder = runtime ? runtime->package_folders : NULL, *inside = NULL;
 
-		if ((runtimes[i]->has_distinct_names || (present & 1u << i)) && runtimes[i]->tidy &&
-		    runtimes[i]->tidy(raw, &name))
-			return name;
+	for (; folder && *folder && !inside; folder++)
+		for (const char *at = path; (at = strstr(at, *folder)); at++)
+			inside = at + strlen(*folder);
+	return inside;
+}
+
+static const char *shorten(const struct runtime *runtime, const char *path)
+{
+	const char *name = text_basename(path), *inside = find_package(runtime, path);
+	const char *slash = name > path ? memrchr(path, '/', (size_t)(name - 1 - path)) : NULL;
+
+	/* Such as node:internal/timers. */
+	if (path[0] != '/' && !strstr(path, "://"))
+		return path;
+	if (!inside && slash &&
+	    text_starts_with_any(name, LIST("index.", "__init__.", "__main__.")))
+		return slash + 1;
+	return inside ?: name;
+}
+
+static enum role find_role(const struct runtime *runtime, const struct name *name)
+{
+	const char *text = name->path && !name->hides_path ? name->path : name->function;
+
+	for (const char *const *sign = runtime->libraries; sign && *sign; sign++)
+		if (**sign == '/' ? strstr(text, *sign) : text_after(text, *sign))
+			return ROLE_LIBRARY;
+	return find_package(runtime, text) ? ROLE_LIBRARY : ROLE_APPLICATION;
+}
+
+void runtime_finish_name(const struct runtime *runtime, struct name *name, enum name_style style,
+			 const char *raw)
+{
+	bool has_path = name->path && !name->hides_path && (*name->path || name->line);
+	bool has_tier = style == NAMES_WITH_TIERS && name->tier.length;
+	AUTO_FREE char *bare = name->function;
+	char line[16] = "";
+
+	if (runtime && !name->role)
+		name->role = find_role(runtime, name);
+	if (has_path && name->line)
+		snprintf(line, sizeof(line), ":%u", name->line);
+	if (style == NAMES_RAW) {
+		name->function = alloc_string(raw);
+		name->traits &= ~(unsigned)CODE_HOLDS_DATA;
+		name->pattern.length = 0;
+	} else {
+		name->function =
+			alloc_printf("%s%s%s%s%s%.*s%s", bare, has_path ? " " : "",
+				     has_path ? shorten(runtime, name->path) : "", line,
+				     has_tier ? " [" : "", has_tier ? name->tier.length : 0,
+				     has_tier ? name->tier.start : "", has_tier ? "]" : "");
 	}
-	return (struct name){ alloc_string(raw) };
+	if (name->path && text_after(name->path, "file:///"))
+		memmove(name->path, name->path + strlen("file://"),
+			strlen(name->path + strlen("file://")) + 1);
 }
 
-/* Deno logs a TypeScript file's name with the lines of the JavaScript that it made from it. */
-static void drop_transpiled_lines(struct name *name)
+/* Returns the runtime whose form it has, or NULL. */
+static const struct runtime *parse(runtime_set present, const char *raw, struct name *name)
 {
-	if (!name->line || fnmatch("*.@(?([cm])ts|[jt]sx)", name->path, FNM_EXTMATCH) != 0)
-		return;
-	*strrchr(name->function, ':') = '\0';
-	name->line = name->column = 0;
-	name->traits |= CODE_FALSE_LINES;
+	FOR_EACH_RUNTIME(runtime)
+		if (runtime->parse_logged_pattern && runtime->parse_logged_pattern(raw, name))
+			return runtime;
+
+	char *redacted = redact_name(raw);
+
+	FOR_EACH_RUNTIME(runtime) {
+		*name = (struct name){ .redacted = redacted };
+		if ((runtime->has_distinct_names || present & runtime_as_set(runtime)) &&
+		    runtime->parse_logged_name && runtime->parse_logged_name(redacted, name))
+			return runtime;
+	}
+	*name = (struct name){ .function = alloc_string(redacted), .redacted = redacted };
+	return NULL;
 }
 
-struct name runtime_tidy(runtime_set present, const char *raw, enum name_style style)
+struct name runtime_parse_name(runtime_set present, const char *raw, enum name_style style)
 {
-	return runtime_tidy_in_tier(present, raw, style, NULL);
-}
+	struct name name = { 0 };
 
-struct name runtime_tidy_in_tier(runtime_set present, const char *raw, enum name_style style,
-				 const char *tier)
-{
-	const char *kind = pattern_kind(raw);
-	char *redacted = kind ? NULL : redact_name(raw);
-	struct name name = kind ? (struct name){ alloc_string(kind), .traits = CODE_UNCOMPILED }
-				: take_apart(present, redacted);
-
-	name.redacted = redacted;
-	if (present & runtime_as_set(&runtime_deno))
-		drop_transpiled_lines(&name);
-	if (style != NAMES_RAW && pattern_is_code(raw))
-		name.traits |= CODE_HOLDS_DATA;
-	if (tier)
-		name.tier = slice_of(tier);
-	if (style == NAMES_TIDY || (style == NAMES_WITH_TIERS && !name.tier.length))
-		return name;
-
-	AUTO_FREE char *bare = name.function;
-
-	name.function = style == NAMES_RAW ? alloc_string(raw)
-					   : alloc_printf("%s [%.*s]", bare, name.tier.length,
-							  name.tier.start);
+	runtime_finish_name(parse(present, raw, &name), &name, style, raw);
 	return name;
+}
+
+bool runtime_is_interpreter(const char *name)
+{
+	FOR_EACH_RUNTIME(runtime)
+		if (runtime->signs.is_interpreter && runtime->signs.is_interpreter(name))
+			return true;
+	return false;
 }
 
 bool runtime_calls_from_frame(const char *raw)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++)
-		if (runtimes[i]->calls_from_frame && runtimes[i]->calls_from_frame(raw))
+	FOR_EACH_RUNTIME(runtime)
+		if (runtime->calls_from_frame && runtime->calls_from_frame(raw))
 			return true;
 	return false;
 }

@@ -1,8 +1,8 @@
 /*
- * What jitprof knows about each runtime, one file for each.
+ * All that jitprof knows about one runtime. Other code goes through this, and names no runtime.
  *
- * It needs `name`, `id`, `files` or `is_in_file`, and one of `late_switch`,
- * `restart` and `advice`. To add a runtime, fill one in and list it in runtime.c.
+ * It needs `name`, `id`, `files` or `is_in_file`, and one of `late_switch`, `restart` and `advice`.
+ * The rest is optional. Each has a folder in runtimes/, and a line in runtimes/list.c.
  */
 #pragma once
 
@@ -35,6 +35,38 @@ struct runtime_restart {
 };
 
 #define RUNTIME_PERF_MAP_SIGN "/tmp/perf-"
+#define JAVASCRIPT_FILES LIST("*.[jt]s", "*.[cm][jt]s", "*.[jt]sx")
+
+/* A command line's form. The lists hold patterns for fnmatch(), and are tried in this order. */
+struct command_syntax {
+	const char *const *programs;
+	const char *const *without_app; /* options after which every word is the app's own */
+	const char *const *before_app;	/* options whose value is the app */
+	const char *const *with_value;	/* options that take the next word */
+	const char *const *alone;	/* options that do not, and subcommands */
+	const char *joined;		/* an option that has the app in the same word */
+	const char *const *apps;	/* where any other word is a subcommand */
+};
+
+/* What a name gives away where nothing else is known, as of a symbol or in folded stacks. */
+struct name_signs {
+	/* Each is a regular expression for the starts of names. */
+	const char *routines;	/* generated code that is no function of the language */
+	const char *collectors; /* native functions near the root of that work */
+	const char *compilers;
+	/* Beyond `entry`, a name without `mark` is a routine too. */
+	const char *entry;
+	char mark;
+	/* Whether it stands for an interpreted call whose function is unknown. */
+	bool (*is_interpreter)(const char *name);
+};
+
+/* A file that is no profile of ours, and what to tell the user of it. */
+struct foreign_format {
+	const char *sign;
+	const char *description;
+	size_t magic_size; /* of a sign that the file must start with */
+};
 
 struct runtime {
 	const char *name;
@@ -46,10 +78,30 @@ struct runtime {
 	/* For a runtime that is linked into a program of any name. */
 	bool (*is_present)(struct proc *proc);
 
-	/* Fails if `raw` is not in its form. */
-	bool (*tidy)(const char *raw, struct name *name);
+	struct command_syntax syntax;
+	const char
+		*main_thread; /* the end of a name that it gives that thread, and so the process */
+
+	const struct vm_reader *reader; /* of its memory */
+	/* These fail if `raw` is not in its form. Only the first gets it with its data. */
+	bool (*parse_logged_pattern)(const char *raw, struct name *name);
+	bool (*parse_logged_name)(const char *raw, struct name *name);
 	/* No other runtime's names can be mistaken for its own. */
 	bool has_distinct_names;
+	/* The folders that packages are installed in, such as "/gems/". */
+	const char *const *package_folders;
+	/* What else is a library's: the start of a path, or with none of a name; or any "/folder".
+	 */
+	const char *const *libraries;
+	struct name_signs signs;
+
+	/* How to have [inlined code] named, and how to get symbols for the files that start so. */
+	const char *inlining_cure;
+	const char *symbols_cure;
+	const char *const *stripped_files;
+	/* Why its dump ends within the record of `raw`, or NULL. `map` may be NULL. */
+	char *(*explain_cut_dump)(const char *raw, const char *dump, const char *map);
+	struct foreign_format formats[2];
 
 	/* Optional. Asks for its log, in a launch under --only-dumps. */
 	void (*prepare_launch)(struct launch_plan *plan);
@@ -69,18 +121,12 @@ struct runtime {
 	unsigned frame_size;
 };
 
-extern const struct runtime runtime_bun;
-extern const struct runtime runtime_cpython;
-extern const struct runtime runtime_deno;
-extern const struct runtime runtime_dotnet;
-extern const struct runtime runtime_erlang;
-extern const struct runtime runtime_hotspot;
-extern const struct runtime runtime_julia;
-extern const struct runtime runtime_native_image;
-extern const struct runtime runtime_node;
-extern const struct runtime runtime_openj9;
-extern const struct runtime runtime_php;
-extern const struct runtime runtime_ruby;
+/* It ends with NULL. */
+extern const struct runtime *const runtimes[];
+
+#define FOR_EACH_RUNTIME(runtime)                                                           \
+	for (const struct runtime *const *entry_ = runtimes, *runtime; (runtime = *entry_); \
+	     entry_++)
 
 /* Those in one process; a bit for each. */
 typedef uint32_t runtime_set;
@@ -100,11 +146,15 @@ runtime_set runtime_detect_module(const char *path, const struct elf_file *file)
 
 runtime_set runtime_detect_process(struct proc *proc);
 
-/* Takes `raw` apart. The function gets the name to show; the tier may point into `raw`. */
-struct name runtime_tidy(runtime_set present, const char *raw, enum name_style style);
+/* Takes a log's name apart, and finishes it. The result may point into `raw`. */
+struct name runtime_parse_name(runtime_set present, const char *raw, enum name_style style);
 
-/* The same with a tier that is known better than `raw` shows: NULL if not, empty for none. */
-struct name runtime_tidy_in_tier(runtime_set present, const char *raw, enum name_style style,
-				 const char *tier);
+/*
+ * Gives a name its role, and turns its function into what is shown: with the line and as much of
+ * the path as usually tells files apart, or with NAMES_RAW `raw`. `runtime` may be NULL.
+ */
+void runtime_finish_name(const struct runtime *runtime, struct name *name, enum name_style style,
+			 const char *raw);
 
+bool runtime_is_interpreter(const char *name);
 bool runtime_calls_from_frame(const char *raw);

@@ -1,12 +1,25 @@
-#include "vm/readers.h"
+/* The runtimes that jitprof knows. Where several could have logged a name, the first is asked. */
+#include "runtime/runtime.h"
 
-#include "runtimes/cpython/reader.h"
-#include "runtimes/hotspot/reader.h"
-#include "runtimes/php/reader.h"
-#include "runtimes/v8/reader.h"
+// clang-format off
+#define RUNTIMES(each) \
+	each(deno) \
+	each(node) \
+	each(bun) \
+	each(dotnet) \
+	each(cpython) \
+	each(hotspot) \
+	each(erlang) \
+	each(php) \
+	each(julia) \
+	each(ruby) \
+	each(openj9) \
+	each(native_image)
+// clang-format on
 
-const struct vm_reader *const vm_readers[] = {
-	&v8_reader, &cpython_reader, &hotspot_reader, &php_reader, NULL,
-};
+#define DECLARE(name) extern const struct runtime runtime_##name;
+#define ADDRESS_OF(name) &runtime_##name,
 
-const struct vm_reader *const no_vm_readers[] = { NULL };
+RUNTIMES(DECLARE)
+
+const struct runtime *const runtimes[] = { RUNTIMES(ADDRESS_OF) NULL };

@@ -372,6 +372,13 @@ void sampler_clear_capture(struct sampler *sampler, pid_t pid)
 	bpf_map__delete_elem(sampler->bpf->maps.processes, &pid, sizeof(pid), 0);
 }
 
+void sampler_set_program(struct sampler *sampler, uint64_t key,
+			 const struct program_settings *program)
+{
+	bpf_map__update_elem(sampler->bpf->maps.programs, &key, sizeof(key), program,
+			     sizeof(*program), BPF_ANY);
+}
+
 void sampler_set_schedule(struct sampler *sampler, const struct sampler_schedule *schedule)
 {
 	sampler->bpf->data->schedule = *schedule;
@@ -405,6 +412,7 @@ bool sampler_wait(struct sampler *sampler, bool for_events, int fd, uint64_t spa
 		{ .fd = fd, .events = POLLIN },
 	};
 
+	sampler->bpf->bss->next_look = clock_now(&sampler->kernel_names.clock) + span;
 	/* What the thread has taken from the kernel can no longer wake us. */
 	if (!standby_disarm(&sampler->standby))
 		ppoll(fds, ARRAY_SIZE(fds), &timeout, NULL);

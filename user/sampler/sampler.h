@@ -52,6 +52,10 @@ bool sampler_set_capture(struct sampler *sampler, pid_t pid,
 			 const struct capture_settings *capture);
 void sampler_clear_capture(struct sampler *sampler, pid_t pid);
 
+/* For the processes that have no settings of their own. `key` is a sample's `program`. */
+void sampler_set_program(struct sampler *sampler, uint64_t key,
+			 const struct program_settings *program);
+
 /* Without one, sampling goes on until it is stopped. Call this before starting. */
 void sampler_set_schedule(struct sampler *sampler, const struct sampler_schedule *schedule);
 

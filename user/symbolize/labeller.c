@@ -10,7 +10,7 @@
 /* A process's labels, and what they were made from. */
 struct labelled_process {
 	struct process_labels labels[SAMPLE_KINDS]; /* `set` is 0 until one is needed */
-	uint64_t generation;			    /* of the name table */
+	uint64_t generation;
 	const char *runtime;
 	uint64_t cgroup_id;
 	char *cgroup; /* or NULL */
@@ -134,12 +134,13 @@ void labeller_meet(struct labeller *labeller, const struct process *process)
 	}
 }
 
-/* From version 24 on, Node names its main thread, and so the process, after that thread's role. */
+/* A runtime may name its main thread, and so the process, after that thread's role. */
 static const char *program_of(const struct labelled_process *known, const char *name)
 {
-	if (!text_ends_with(name, "MainThread"))
-		return name;
-	return known->program ? known->program : known->runtime;
+	FOR_EACH_RUNTIME(runtime)
+		if (runtime->main_thread && text_ends_with(name, runtime->main_thread))
+			return known->program ?: known->runtime;
+	return name;
 }
 
 static struct process_labels make_labels(const struct labeller *labeller,
@@ -151,7 +152,7 @@ static struct process_labels make_labels(const struct labeller *labeller,
 	const char *cgroup = known->cgroup ? known->cgroup : "";
 	AUTO_FREE char *container = cgroup_container_id(cgroup);
 	AUTO_FREE char *unit = cgroup_service(cgroup);
-	struct label_set set = { .profile = &labeller->names->entries };
+	struct label_set set = { .profile = labeller->profile };
 
 	for (size_t i = 0; i < labeller->given_count; i++)
 		add(&set, labeller->given[i].key, labeller->given[i].value);
@@ -182,10 +183,10 @@ struct process_labels labeller_find(struct labeller *labeller, const struct proc
 	struct labelled_process *known = find_known(labeller, process);
 	const char *runtime = runtime_of(process);
 
-	if (known->generation != labeller->names->generation || known->runtime != runtime ||
+	if (known->generation != labeller->generation || known->runtime != runtime ||
 	    known->cgroup_id != sample->cgroup ||
 	    strncmp(known->name, sample->process_name, sizeof(known->name)) != 0) {
-		known->generation = labeller->names->generation;
+		known->generation = labeller->generation;
 		known->runtime = runtime;
 		memcpy(known->name, sample->process_name, sizeof(known->name));
 		refresh_cgroup(known, process, sample->cgroup);

@@ -5,7 +5,6 @@
 #include "base/cleanup.h"
 #include "proc/files.h"
 #include "proc/strings.h"
-#include "runtime/pattern.h"
 #include "target/source_file.h"
 
 /* A longer pattern is known, and shown, by this many of its first bytes. */
@@ -58,7 +57,7 @@ void literals_add_text(struct literals *literals, const char *text, size_t size)
 	size_t steps = 0;
 
 	while ((text = strchr(text, '/')) && steps <= PASSES * size &&
-	       literals->patterns.bytes < MOST_KEPT) {
+	       literals->patterns.arena.bytes < MOST_KEPT) {
 		size_t length = *++text == '*' ? 0 : measure_pattern(text);
 
 		steps += length;
@@ -119,52 +118,36 @@ static void search_arguments(struct file_search *search)
 			search_file(word, search);
 }
 
-static bool is_literal(struct literals *literals, const struct literal_search *sample,
-		       struct slice pattern)
+static bool is_literal(struct file_search *search, const struct profile *profile,
+		       const struct active_function *functions, size_t count)
 {
-	struct file_search search = { .literals = literals,
-				      .process = sample->process,
-				      .pattern = pattern,
-				      .files_left = FILES_FOR_A_SAMPLE,
-				      .is_found = literals_have(literals, pattern) };
-
-	for (size_t i = 0; i < sample->count && !search.is_found; i++)
-		search_file(
-			profile_function(sample->naming->names, sample->functions[i].name.function)
-				.start.path,
-			&search);
-	if (!search.is_found && sample->vm && sample->vm->reader->list_files)
-		sample->vm->reader->list_files(sample->vm, search_file, &search);
-	if (!search.is_found)
-		search_arguments(&search);
-	return search.is_found;
+	search->is_found = literals_have(search->literals, search->pattern);
+	for (size_t i = 0; i < count && !search->is_found; i++)
+		search_file(profile_function(profile, call_function(profile, functions[i].call))
+				    .start.path,
+			    search);
+	for (struct vm *vm = search->process->vms; vm && !search->is_found; vm = vm->next)
+		if (vm->reader->list_files)
+			vm->reader->list_files(vm, search_file, search);
+	if (!search->is_found)
+		search_arguments(search);
+	return search->is_found;
 }
 
-void literals_name(struct literals *literals, const struct literal_search *search)
+void literals_name(struct literals *literals, const struct naming *naming,
+		   const struct process *process, struct active_function *functions, size_t count)
 {
-	struct profile *names = search->naming->names;
-
-	for (size_t i = 0; i < search->count; i++) {
-		struct function_name *name = &search->functions[i].name;
-
-		if (!name->with_pattern)
+	for (size_t i = 0; i < count; i++) {
+		if (!functions[i].call.pattern)
 			continue;
 
-		const char *raw = profile_name(names, name->with_pattern);
-		struct slice pattern = pattern_in_name(raw);
+		struct file_search search = { .literals = literals,
+					      .process = process,
+					      .pattern = slice_of(
+						      naming_pattern(naming, functions[i].call)),
+					      .files_left = FILES_FOR_A_SAMPLE };
 
-		if (!is_literal(literals, search, pattern))
-			continue;
-		name->function = name->with_pattern;
-		if (pattern.length < LONGEST_PATTERN) {
-			name->traits &= ~(unsigned)CODE_HOLDS_DATA;
-		} else {
-			AUTO_FREE char *start = alloc_printf(
-				"%.*s…", (int)(pattern.start - raw) + LONGEST_PATTERN, raw);
-
-			name->function = profile_add_name(names, start);
-		}
-		search->frames[search->first_frame + i] =
-			naming_jit_frame(search->naming, name->function, NULL, 0);
+		if (is_literal(&search, naming->profile, functions, count))
+			naming_show_pattern(naming, &functions[i].call, LONGEST_PATTERN);
 	}
 }

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "symbolize/naming.h"
+#include "symbolize/resolved_sample.h"
 
 /* A zeroed one is empty. */
 struct literals {
@@ -23,16 +24,6 @@ void literals_deinit(struct literals *literals);
 void literals_add_text(struct literals *literals, const char *text, size_t size);
 bool literals_have(const struct literals *literals, struct slice pattern);
 
-/* A sample that is being resolved. */
-struct literal_search {
-	const struct naming *naming;
-	const struct process *process;
-	struct vm *vm; /* or NULL */
-	struct active_function *functions;
-	size_t count;
-	uint32_t *frames;
-	size_t first_frame; /* from which there is one for each function */
-};
-
-/* Names by its pattern each regular expression in the sample that proves to be a literal. */
-void literals_name(struct literals *literals, const struct literal_search *search);
+/* Names by its pattern each regular expression among a sample's functions that is a literal. */
+void literals_name(struct literals *literals, const struct naming *naming,
+		   const struct process *process, struct active_function *functions, size_t count);

@@ -2,39 +2,23 @@
 
 #include "base/cleanup.h"
 #include "base/redact.h"
-#include "runtime/pattern.h"
 
-#define NO_FRAME UINT32_MAX
 #define MAX_FUNCTIONS (256 * KIB)
-#define RECENT_BITS 12
+#define MAX_PATTERN_BYTES (8 * MIB)
 
-struct named_function {
-	struct function_name name;
-	uint32_t frame; /* NO_FRAME until it is known, and where it differs by address */
-};
-
-struct vm_frame_key {
-	uint64_t process;
-	uint64_t id;
-	const char *tier;
-	const char *file;
-	uint64_t line;
-};
-
-/* Finding one of these misses the CPU's cache once, where `keys` does so four times. */
-struct recent_vm_frame {
-	struct vm_frame_key key;
-	struct named_function function;
-} __attribute__((aligned(ARCH_CACHE_LINE)));
+static void forget_functions(struct naming *naming)
+{
+	intern_deinit(&naming->keys);
+	array_free(&naming->functions);
+}
 
 void naming_deinit(struct naming *naming)
 {
-	free(naming->recent);
-	naming->recent = NULL;
-	intern_deinit(&naming->keys);
-	array_free(&naming->functions);
-	array_free(&naming->by_pc);
+	forget_functions(naming);
+	intern_deinit(&naming->patterns);
 	idmap_deinit(&naming->kernel_frames);
+	idmap_deinit(&naming->tiers);
+	naming->generation++;
 }
 
 /*
@@ -44,194 +28,258 @@ void naming_deinit(struct naming *naming)
 static struct named_function *add_function(struct naming *naming, const void *key, size_t size,
 					   bool *is_new)
 {
+	if (naming->functions.count > MAX_FUNCTIONS)
+		forget_functions(naming);
+
 	uint32_t id = intern_add(&naming->keys, key, size);
 
 	*is_new = id == naming->functions.count;
-	if (*is_new)
-		*array_add(&naming->functions) = (struct named_function){ .frame = NO_FRAME };
-	return &naming->functions.items[id];
+	return array_at(&naming->functions, id);
 }
 
-static struct function_name add_logged_name(const struct naming *naming,
-					    const struct process *process, const char *raw,
-					    const char *known_tier)
+/* A pattern may be a secret, so it stays out of the profile until it proves to be a literal. */
+static uint32_t add_pattern(struct naming *naming, const struct name *name)
 {
-	CLEANUP(name_deinit)
-	struct name name = runtime_tidy_in_tier(process->runtimes, raw, naming->style, known_tier);
-	AUTO_FREE char *tier =
-		name.tier.length ? alloc_printf("%.*s", name.tier.length, name.tier.start) : NULL;
-	struct function_identity function = name_as_function(&name);
+	if (!name->pattern.length || naming->patterns.arena.bytes > MAX_PATTERN_BYTES)
+		return 0;
 
-	return (struct function_name){
-		.function = profile_add_function(naming->names, &function),
-		.tier = profile_add_name(naming->names, tier),
-		.traits = name.traits,
-		.with_pattern = name.traits & CODE_HOLDS_DATA && pattern_in_name(raw).length
-					? profile_add_name(naming->names, pattern_full_name(raw))
-					: 0,
+	AUTO_FREE char *both = alloc_printf("%.*s %s", name->pattern.length, name->pattern.start,
+					    name->with_pattern);
+	size_t size = strlen(both);
+
+	both[name->pattern.length] = '\0';
+	return intern_add(&naming->patterns, both, size) + 1;
+}
+
+static struct named_function add_name(struct naming *naming, const struct name *name)
+{
+	AUTO_FREE char *tier = name->tier.length ? slice_copy(name->tier) : NULL;
+	struct function_identity function = name_as_function(name);
+
+	return (struct named_function){
+		.call = { .tier = profile_add_name(naming->profile, tier),
+			  .traits = name->traits,
+			  .pattern = add_pattern(naming, name) },
+		.name = profile_add_function(naming->profile, &function),
+		.role = name->role,
+		.is_unnamed = runtime_is_interpreter(name->function),
 	};
 }
 
-static struct named_function *find_jit_function(struct naming *naming,
-						const struct code_location *location)
+static void name_logged(struct naming *naming, const struct code_location *location,
+			struct named_function *function)
 {
-	struct code_version version = code_location_version(location);
-	bool is_new;
-	struct named_function *function = add_function(naming, &version, sizeof(version), &is_new);
+	CLEANUP(name_deinit)
+	struct name name = runtime_parse_name(location->describer->runtimes, location->code->name,
+					      naming->style);
 
+	*function = add_name(naming, &name);
+}
+
+static void name_native(struct naming *naming, const struct code_location *location,
+			struct named_function *function)
+{
+	AUTO_FREE char *name = module_function_name(location->module, &location->process->proc,
+						    location->module_address);
+
+	function->name = profile_add_name(naming->profile, name);
+	function->is_unnamed = name && runtime_is_interpreter(name);
+}
+
+/* Returns NULL if no log and no symbol has the location. */
+static struct named_function *find_function(struct naming *naming,
+					    const struct code_location *location)
+{
+	struct module *module = location->module;
+	const struct elf_symbol *symbol =
+		module && !location->code ? module_find_function(module, &location->process->proc,
+								 location->module_address)
+					  : NULL;
+	struct named_function *function = NULL;
+	bool is_new = false;
+
+	if (location->code) {
+		struct code_version version = code_location_version(location);
+
+		function = add_function(naming, &version, sizeof(version), &is_new);
+	} else if (symbol) {
+		const uint64_t key[] = { module->serial, symbol->address };
+
+		function = add_function(naming, key, sizeof(key), &is_new);
+	}
 	if (is_new)
-		function->name =
-			add_logged_name(naming, location->describer, location->code->name, NULL);
+		(symbol ? name_native : name_logged)(naming, location, function);
 	return function;
 }
 
-/* Returns NULL if the location is in no symbol. */
-static struct named_function *find_native_function(struct naming *naming,
-						   const struct code_location *location)
+struct named_function naming_function_at(struct naming *naming, const struct cached_pc *pc)
 {
-	struct module *module = location->module;
-	struct proc *proc = &location->process->proc;
-	const struct elf_symbol *symbol =
-		module ? module_find_function(module, proc, location->module_address) : NULL;
-	bool is_new;
+	struct code_location location = cached_pc_location(pc);
+	const struct named_function *function = find_function(naming, &location);
 
-	if (!symbol)
-		return NULL;
-
-	const uint64_t key[] = { module->serial, symbol->address };
-	struct named_function *function = add_function(naming, key, sizeof(key), &is_new);
-
-	if (is_new) {
-		AUTO_FREE char *name = module_function_name(module, proc, location->module_address);
-
-		function->name.function = profile_add_name(naming->names, name);
-	}
-	return function;
+	return function ? *function : (struct named_function){ 0 };
 }
 
 struct jit_lines naming_lines(const struct jit_code *code, unsigned traits)
 {
 	if (traits & CODE_FALSE_LINES)
 		return (struct jit_lines){ 0 };
-	return jit_read_lines(code, traits & CODE_V8_LINES);
+	return jit_read_lines(code, traits & CODE_DAMAGED_LINES);
 }
 
-uint32_t naming_jit_frame(const struct naming *naming, uint32_t name, const char *file,
-			  uint32_t line)
+static uint32_t add_file(const struct naming *naming, const char *file)
 {
-	struct function_identity function = profile_function(naming->names, name);
-	AUTO_FREE char *path = file ? redact_path(file) : NULL;
-	struct frame_source frame = { .kind = FRAME_JIT,
-				      .function = function.name,
-				      .start = function.start,
-				      .file = path,
-				      .number = line };
+	AUTO_FREE char *path = redact_path(file);
 
-	return profile_add_frame(naming->names, &frame);
+	return profile_add_name(naming->profile, path);
 }
 
-static uint32_t jit_frame(const struct naming *naming, const struct code_location *location,
-			  struct function_name name)
+/* `file` is a name, or 0 for a call with no line. */
+static struct call call_in_jit_code(const struct naming *naming, struct named_function *function,
+				    uint32_t file, uint32_t line)
+{
+	struct call call = function->call;
+
+	if (!file && !line && function->has_frame)
+		return call;
+	call.frame = profile_intern_frame(naming->profile,
+					  (struct frame){ .function = function->name,
+							  .file = file,
+							  .number = line,
+							  .kind = FRAME_JIT,
+							  .role = function->role,
+							  .is_unnamed = function->is_unnamed });
+	if (!file && !line) {
+		function->call = call;
+		function->has_frame = true;
+	}
+	return call;
+}
+
+static struct call call_in_log(const struct naming *naming, const struct code_location *location,
+			       struct named_function *function)
 {
 	CLEANUP(jit_lines_deinit) struct jit_lines lines = { 0 };
 
 	if (naming->with_lines)
-		lines = naming_lines(location->code, name.traits);
+		lines = naming_lines(location->code, function->call.traits);
 
 	const struct jit_line *line =
 		jit_lines_find(&lines, location->address - location->code->address);
 
-	return naming_jit_frame(naming, name.function, line ? line->file : NULL,
+	return call_in_jit_code(naming, function, line ? add_file(naming, line->file) : 0,
 				line ? line->number : 0);
 }
 
-static uint32_t native_frame(const struct naming *naming, const struct code_location *location,
-			     struct function_name name)
+static struct call call_in_file(const struct naming *naming, const struct code_location *location,
+				struct named_function *function)
 {
 	const struct module *module = location->module;
+	struct profile *profile = naming->profile;
 	const char *label = location->mapping ? location->mapping->label : "";
-	struct frame_source frame = {
-		.kind = FRAME_NATIVE,
-		.function = name.function ? profile_name(naming->names, name.function) : label,
-		.is_unnamed = !name.function,
-		.module = module ? module->path : NULL,
-		.build_id = module ? module->file->build_id : NULL,
+
+	if (!function->has_frame)
+		function->call.frame = profile_intern_frame(
+			profile,
+			(struct frame){
+				.function = function->name ?: profile_add_name(profile, label),
+				.module = profile_add_name(profile, module ? module->path : NULL),
+				.build_id = profile_add_name(
+					profile, module ? module->file->build_id : NULL),
+				.kind = FRAME_NATIVE,
+				.is_unnamed = !function->name || function->is_unnamed,
+			});
+	function->has_frame = true;
+	return function->call;
+}
+
+struct call naming_pc(struct naming *naming, const struct cached_pc *pc)
+{
+	if (cached_pc_must_learn(pc, FACT_CALL)) {
+		struct code_location location = cached_pc_location(pc);
+		struct named_function unknown = { 0 },
+				      *function = find_function(naming, &location) ?: &unknown;
+
+		pc->entry->call =
+			(location.code ? call_in_log : call_in_file)(naming, &location, function);
+	}
+	return pc->entry->call;
+}
+
+static void name_vm_function(struct naming *naming, const struct vm *vm,
+			     struct vm_function *function, const char *tier)
+{
+	AUTO_FREE char *raw =
+		naming->style == NAMES_RAW ? vm->reader->logged_name(function, tier) : NULL;
+	CLEANUP(name_deinit)
+	struct name name = {
+		.function = redact_name(function->name),
+		.tier = slice_of(tier ?: ""),
+		.traits = function->pattern ? CODE_HOLDS_DATA : 0,
+		.role = function->role,
+		.path = function->start.path ? redact_path(function->start.path) : NULL,
+		.line = function->start.line,
+		.column = function->start.column,
+		.hides_path = function->hides_path,
+		.pattern = slice_of(function->pattern ?: ""),
+		.with_pattern = function->with_pattern,
 	};
 
-	return profile_add_frame(naming->names, &frame);
+	runtime_finish_name(vm->build->runtime, &name, naming->style, raw ?: function->name);
+	function->named = add_name(naming, &name);
+	function->named_generation = naming->generation;
+	function->named_tier = tier;
+	function->named_file = NULL;
 }
 
-static struct named_code name_location(struct naming *naming, const struct code_location *location)
+static uint32_t find_tier(struct naming *naming, const char *tier)
 {
-	struct named_function *function = location->code ? find_jit_function(naming, location)
-							 : find_native_function(naming, location);
-	struct named_code code = { .frame = NO_FRAME, .is_known = true };
+	uintptr_t known = (uintptr_t)idmap_get(&naming->tiers, (uintptr_t)tier);
 
-	if (function) {
-		code.name = function->name;
-		code.frame = function->frame;
+	if (!known) {
+		known = profile_add_name(naming->profile, tier) + 1;
+		idmap_set(&naming->tiers, (uintptr_t)tier, (void *)known);
 	}
-	if (code.frame == NO_FRAME)
-		code.frame = location->code ? jit_frame(naming, location, code.name)
-					    : native_frame(naming, location, code.name);
-	if (function && !(location->code && naming->with_lines))
-		function->frame = code.frame;
-	return code;
+	return (uint32_t)known - 1;
 }
 
-struct named_code naming_pc(struct naming *naming, const struct cached_pc *pc)
+struct call naming_vm_frame(struct naming *naming, const struct vm *vm,
+			    const struct vm_frame *frame)
 {
-	if (naming->pc_generation != pc->cache->generation ||
-	    naming->functions.count > MAX_FUNCTIONS)
-		naming_deinit(naming);
-	naming->pc_generation = pc->cache->generation;
+	struct vm_function *function = frame->function;
 
-	struct named_code *code = array_at(&naming->by_pc, pc->id);
-
-	if (!code->is_known) {
-		struct code_location location = cached_pc_location(pc);
-
-		*code = name_location(naming, &location);
+	if (function->named_generation != naming->generation ||
+	    (function->named_tier != frame->tier && naming->style != NAMES_TIDY))
+		name_vm_function(naming, vm, function, frame->tier);
+	if (frame->file && frame->file != function->named_file) {
+		function->named_file = frame->file;
+		function->file_name = add_file(naming, frame->file);
 	}
-	return *code;
+
+	struct call call = call_in_jit_code(naming, &function->named,
+					    frame->file ? function->file_name : 0, frame->line);
+
+	if (frame->tier != function->named_tier)
+		call.tier = find_tier(naming, frame->tier);
+	return call;
 }
 
-static struct named_function find_vm_function(struct naming *naming, const struct process *process,
-					      const struct vm_frame *frame,
-					      const struct vm_frame_key *key)
+void naming_show_pattern(const struct naming *naming, struct call *call, size_t longest)
 {
-	bool is_new;
-	struct named_function *function = add_function(naming, key, sizeof(*key), &is_new);
+	const char *pattern = naming_pattern(naming, *call), *whole = strchr(pattern, '\0') + 1;
+	bool is_cut = strlen(pattern) >= longest;
+	AUTO_FREE char *start =
+		is_cut ? alloc_printf("%.*s…",
+				      (int)((size_t)(strstr(whole, pattern) - whole) + longest),
+				      whole)
+		       : NULL;
 
-	if (is_new) {
-		AUTO_FREE char *raw = alloc_printf("%s%s", frame->prefix, frame->name);
-
-		function->name = add_logged_name(naming, process, raw, frame->tier);
-		function->frame =
-			naming_jit_frame(naming, function->name.function, frame->file, frame->line);
-	}
-	return *function;
-}
-
-struct named_code naming_vm_frame(struct naming *naming, const struct process *process,
-				  const struct vm_frame *frame)
-{
-	const struct vm_frame_key key = { process->serial, frame->id, frame->tier, frame->file,
-					  frame->line };
-	uint64_t hash = (key.id + (key.line << 32) + (key.process << 48)) * 0x9e3779b97f4a7c15;
-
-	if (!naming->recent)
-		naming->recent = alloc_zeroed_aligned(sizeof(*naming->recent) << RECENT_BITS,
-						      sizeof(*naming->recent));
-
-	struct recent_vm_frame *recent = &naming->recent[hash >> (64 - RECENT_BITS)];
-
-	if (memcmp(&recent->key, &key, sizeof(key)) != 0)
-		*recent = (struct recent_vm_frame){ key, find_vm_function(naming, process, frame,
-									  &key) };
-	return (struct named_code){ .name = recent->function.name,
-				    .frame = recent->function.frame,
-				    .is_known = true };
+	call->frame = profile_add_frame(naming->profile,
+					&(struct frame_source){ .kind = FRAME_JIT,
+								.role = ROLE_RUNTIME,
+								.function = start ?: whole });
+	if (!is_cut)
+		call->traits &= ~(unsigned)CODE_HOLDS_DATA;
 }
 
 uint32_t naming_kernel_frame(struct naming *naming, uint64_t address, uint64_t time)
@@ -243,8 +291,8 @@ uint32_t naming_kernel_frame(struct naming *naming, uint64_t address, uint64_t t
 
 	struct kernel_name name = sampler_kernel_name(naming->sampler, address, time);
 	uint32_t frame =
-		profile_add_frame(naming->names, &(struct frame_source){ .kind = FRAME_KERNEL,
-									 .function = name.text });
+		profile_add_frame(naming->profile, &(struct frame_source){ .kind = FRAME_KERNEL,
+									   .function = name.text });
 
 	if (name.is_lasting)
 		idmap_set(&naming->kernel_frames, address, (void *)((uintptr_t)frame + 1));

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/log.h"
+#include "vm/vm.h"
 
 static void on_runtime(struct tracker_observer *observer, struct process *process,
 		       const struct runtime *runtime)
@@ -21,43 +22,51 @@ static void on_release(struct tracker_observer *observer, struct process *proces
 }
 
 void resolver_init(struct resolver *resolver, const struct resolver_options *options,
-		   struct sampler *sampler)
+		   struct profile *profile, struct sampler *sampler)
 {
 	*resolver = (struct resolver){
 		.observer = { .on_runtime = on_runtime, .on_release = on_release },
 		.options = *options,
-		.naming = { .names = &resolver->names.entries,
+		.naming = { .profile = profile,
+			    .generation = 1,
 			    .sampler = sampler,
 			    .style = options->name_style,
 			    .with_lines = options->with_lines },
-		.labeller = { .names = &resolver->names,
+		.labeller = { .profile = profile,
 			      .given = options->labels,
 			      .given_count = options->label_count,
 			      .service_key = options->service_key,
 			      .with_states = options->with_states },
 	};
-	name_table_init(&resolver->names);
+}
+
+void resolver_forget_names(struct resolver *resolver)
+{
+	frame_cache_deinit(&resolver->frame_cache);
+	naming_deinit(&resolver->naming);
+	literals_deinit(&resolver->literals);
+	resolver->labeller.generation++;
 }
 
 void resolver_deinit(struct resolver *resolver)
 {
-	pc_cache_deinit(&resolver->pc_cache);
+	resolver_forget_names(resolver);
 	last_walks_deinit(&resolver->last_walks);
-	name_table_deinit(&resolver->names);
-	naming_deinit(&resolver->naming);
-	literals_deinit(&resolver->literals);
 	labeller_deinit(&resolver->labeller);
 	idmap_deinit(&resolver->warned_32_bit);
 	array_free(&resolver->physical.frames);
 	array_free(&resolver->frames);
 	array_free(&resolver->functions);
-	array_free(&resolver->vm_codes);
 	array_free(&resolver->vm_frames);
 }
 
 static void walk(struct resolver *resolver, const struct sample *sample, struct process *process)
 {
-	unwind(sample, process, &resolver->pc_cache, &resolver->last_walks,
+	if (process->vms && process->vms->context->clearings != resolver->clearings) {
+		resolver->clearings = process->vms->context->clearings;
+		frame_cache_deinit(&resolver->frame_cache);
+	}
+	unwind(sample, process, &resolver->frame_cache, &resolver->last_walks,
 	       resolver->options.max_depth, &resolver->physical);
 }
 
@@ -69,132 +78,148 @@ static bool is_in_unlogged_code(const struct sample *sample, struct process *pro
 }
 
 void resolver_observe(struct resolver *resolver, const struct sample *sample,
-		      struct process *process, struct vm *vm)
+		      struct process *process)
 {
-	if (vm)
-		vm->reader->observe(vm, sample);
 	/* It will wait for a log that may never come. A walk now leaves its rules in the cache. */
-	else if (is_in_unlogged_code(sample, process))
+	if (!process->vms && is_in_unlogged_code(sample, process))
 		walk(resolver, sample, process);
 }
 
-/* Frames are added from the leaf. */
-
-static void add_marker(struct resolver *resolver, enum frame_kind kind, const char *text)
+static uint32_t add_marker(struct resolver *resolver, enum frame_kind kind, const char *text)
 {
-	struct frame_source frame = { .kind = kind, .function = text };
+	struct frame_source frame = { .kind = kind,
+				      .function = text,
+				      .is_unnamed = frame_kind_is_call(kind) };
 
-	*array_add(&resolver->frames) = profile_add_frame(&resolver->names.entries, &frame);
-}
-
-static void add_kernel_frames(struct resolver *resolver, const struct sample *sample)
-{
-	const struct sample_section *section = sample_section(sample, SECTION_KERNEL_FRAMES);
-	const uint64_t *addresses = (const void *)section->bytes;
-
-	for (size_t i = 0; i < section->size / sizeof(*addresses); i++)
-		*array_add(&resolver->frames) = naming_kernel_frame(
-			&resolver->naming, addresses[i] - (i > 0), sample->time);
-}
-
-static struct active_function *add_function(struct resolver *resolver,
-					    const struct physical_frame *physical,
-					    struct named_code code)
-{
-	struct active_function *function = array_add(&resolver->functions);
-
-	*array_add(&resolver->frames) = code.frame;
-	*function = (struct active_function){ .physical = physical,
-					      .name = code.name,
-					      .owns_code = true };
-	return function;
+	return profile_add_frame(resolver->naming.profile, &frame);
 }
 
 /* Holds a place among the functions. */
 static void add_unnamed(struct resolver *resolver, const struct physical_frame *physical,
-			enum frame_kind kind, const char *text)
+			struct vm *vm, enum frame_kind kind, const char *text)
 {
-	struct frame_source frame = { .kind = kind, .function = text, .is_unnamed = true };
-
-	*array_add(&resolver->frames) = profile_add_frame(&resolver->names.entries, &frame);
 	*array_add(&resolver->functions) =
-		(struct active_function){ .physical = physical, .is_from_vm = true };
+		(struct active_function){ physical, vm,
+					  .call.frame = add_marker(resolver, kind, text) };
 }
 
-static void add_expansion(struct resolver *resolver, const struct process *process, size_t index,
-			  const struct vm_expansion *expansion)
+static void add_vm_frame(struct resolver *resolver, const struct physical_frame *physical,
+			 struct vm *vm, struct vm_frame *frame, bool is_alone)
 {
-	const struct physical_frame *physical = &resolver->physical.frames.items[index];
+	const struct cached_pc *where = &physical->where;
+	struct naming *naming = &resolver->naming;
 
-	for (size_t i = 0; i < expansion->count; i++) {
-		const struct vm_frame *frame = &expansion->frames[i];
-
-		if (!frame->name) {
-			add_unnamed(resolver, physical, FRAME_NATIVE, "[unknown]");
-			continue;
-		}
-		if (frame->hides_inlined)
-			add_unnamed(resolver, physical, FRAME_INLINED, INLINED_NAME);
-
-		bool owns_code = i + 1 == expansion->code_frames;
-		/* Only a log has a name just as the runtime wrote it. */
-		bool is_logged = owns_code && !expansion->code.is_bytecode &&
-				 physical->where.is_in_jit_code &&
-				 resolver->options.name_style == NAMES_RAW;
-		struct active_function *function = add_function(
-			resolver, physical,
-			is_logged ? naming_pc(&resolver->naming, &physical->where)
-				  : naming_vm_frame(&resolver->naming, process, frame));
-
-		function->is_from_vm = true;
-		function->owns_code = owns_code || frame->code || expansion->count == 1;
-		function->code = frame->code;
-		if (owns_code) {
-			resolver->vm_codes.items[index] = expansion->code;
-			function->code = &resolver->vm_codes.items[index];
-		}
+	if (!frame->function) {
+		add_unnamed(resolver, physical, vm, FRAME_NATIVE, "[unknown]");
+		return;
 	}
-}
+	if (frame->hides_inlined)
+		add_unnamed(resolver, physical, vm, FRAME_INLINED, INLINED_NAME);
 
-/* Fails if the frame is not the VM's. */
-static bool add_vm_frames(struct resolver *resolver, const struct process *process, struct vm *vm,
-			  size_t index, size_t room, bool *is_cut)
-{
-	const struct physical_frame *physical = &resolver->physical.frames.items[index];
-	struct vm_expansion expansion = { .frames = resolver->vm_frames.items,
-					  .room = MAX(room, VM_FRAMES_MAX) };
-
-	if (!vm->reader->expand(vm, physical, &expansion))
-		return false;
-	*is_cut = expansion.is_cut;
 	/* Code that has gone since the sample is still in the log, which knows its tier. */
-	if (expansion.count == 1 && !expansion.code_frames && physical->where.is_in_jit_code) {
-		uint32_t tier = naming_pc(&resolver->naming, &physical->where).name.tier;
+	uint32_t tier = where->is_in_jit_code && is_alone && !frame->owns_frame && !frame->code
+				? naming_function_at(naming, where).call.tier
+				: 0;
+	/* Only a log has a name just as the runtime wrote it. */
+	bool is_logged = where->is_in_jit_code && frame->owns_frame && naming->style == NAMES_RAW;
 
-		if (tier)
-			expansion.frames->tier = profile_name(&resolver->names.entries, tier);
+	if (tier)
+		frame->tier = profile_name(naming->profile, tier);
+	*array_add(&resolver->functions) = (struct active_function){
+		physical,
+		vm,
+		frame->code,
+		frame->offset,
+		.call = is_logged ? naming_pc(naming, where) : naming_vm_frame(naming, vm, frame),
+		.owns_code = frame->owns_frame || frame->code || is_alone,
+	};
+}
+
+/* Keeps the functions from `first` on in their physical frame's entry. */
+static void keep_expansion(struct resolver *resolver, size_t first)
+{
+	const struct active_function *functions = resolver->functions.items + first;
+	size_t count = resolver->functions.count - first;
+	struct expansion *kept = arena_take(&resolver->frame_cache.expansions,
+					    sizeof(*kept) + count * sizeof(*kept->calls));
+
+	*kept = (struct expansion){ functions[count - 1].offset, (uint16_t)count,
+				    functions[count - 1].code };
+	for (size_t i = 0; i < count; i++)
+		kept->calls[i] = functions[i].call;
+	functions->physical->where.entry->expansion = kept;
+}
+
+static void add_kept_expansion(struct resolver *resolver, const struct physical_frame *physical,
+			       struct vm *vm)
+{
+	const struct cached_frame *entry = physical->where.entry;
+	const struct expansion *kept = entry->expansion;
+	struct active_function *next =
+		array_reserve(&resolver->functions, resolver->functions.count + kept->count) +
+		resolver->functions.count;
+
+	for (size_t i = 0; i < kept->count; i++)
+		*next++ = (struct active_function){ physical, vm, .call = kept->calls[i] };
+	next[-1].owns_code = true;
+	next[-1].code = kept->runs_code ? entry->code : NULL;
+	next[-1].offset = kept->offset;
+	resolver->functions.count += kept->count;
+}
+
+static void add_expansion(struct resolver *resolver, const struct physical_frame *physical,
+			  struct vm *vm, const struct vm_expansion *expansion)
+{
+	size_t first = resolver->functions.count;
+
+	for (size_t i = 0; i < expansion->count; i++)
+		add_vm_frame(resolver, physical, vm, &expansion->frames[i], expansion->count == 1);
+	if (expansion->lasts && !expansion->is_cut && expansion->count &&
+	    expansion->count <= VM_FRAMES_MAX)
+		keep_expansion(resolver, first);
+}
+
+/* Adds about `room` functions at most. Returns whether the stack goes on beyond the frame. */
+static bool add_frame(struct resolver *resolver, const struct physical_frame *physical,
+		      struct vm *vm, size_t room)
+{
+	for (; vm; vm = vm->next) {
+		struct vm_expansion expansion = { .frames = resolver->vm_frames.items,
+						  .room = MAX(room, VM_FRAMES_MAX) };
+		enum vm_answer answer = vm_expand(vm, physical, &expansion);
+
+		if (answer == VM_AS_BEFORE)
+			add_kept_expansion(resolver, physical, vm);
+		else if (answer == VM_EXPANDED)
+			add_expansion(resolver, physical, vm, &expansion);
+		if (answer != VM_NOT_MINE)
+			return !expansion.is_cut;
 	}
-	add_expansion(resolver, process, index, &expansion);
+	*array_add(&resolver->functions) = (struct active_function){
+		physical, .call = naming_pc(&resolver->naming, &physical->where), .owns_code = true
+	};
 	return true;
 }
 
 /* `last` is the last physical frame that was added. Returns whether the stack is then whole. */
-static bool add_vm_rest(struct resolver *resolver, const struct process *process, struct vm *vm,
-			size_t last, size_t limit)
+static bool add_rest(struct resolver *resolver, const struct physical_frame *last, struct vm *vm)
 {
-	if (!vm || !vm->reader->expand_rest || resolver->frames.count + 1 >= limit)
-		return false;
+	size_t limit = resolver->options.max_depth;
+	bool is_whole = false;
 
-	struct vm_expansion rest = { .frames = resolver->vm_frames.items,
-				     .room = limit - resolver->frames.count - 1 };
+	for (; vm && resolver->functions.count + 1 < limit; vm = vm->next) {
+		struct vm_expansion rest = { .frames = resolver->vm_frames.items,
+					     .room = limit - resolver->functions.count - 1 };
 
-	vm->reader->expand_rest(vm, &rest);
-	if (!rest.count)
-		return false;
-	add_unnamed(resolver, &resolver->physical.frames.items[last], FRAME_NATIVE,
-		    "[native frames omitted]");
-	add_expansion(resolver, process, last, &rest);
-	return !rest.is_cut;
+		vm_merge_add_rest(&vm->merge, &rest);
+		if (!rest.count)
+			continue;
+		add_unnamed(resolver, last, vm, FRAME_NATIVE, "[native frames omitted]");
+		add_expansion(resolver, last, vm, &rest);
+		/* Any other language's outer calls were in the frames that are missing. */
+		is_whole = !rest.is_cut && !vm->process->vms->next;
+	}
+	return is_whole;
 }
 
 static void warn_of_32_bit(struct resolver *resolver, struct process *process)
@@ -207,46 +232,49 @@ static void warn_of_32_bit(struct resolver *resolver, struct process *process)
 		 process->proc.pid);
 }
 
-static void add_user_frames(struct resolver *resolver, const struct sample *sample,
-			    struct process *process, struct vm *vm)
+/* Returns whether they reach the root. */
+static bool add_functions(struct resolver *resolver, const struct sample *sample,
+			  struct process *process)
 {
 	const struct physical_stack *stack = &resolver->physical;
-	size_t limit = resolver->frames.count + resolver->options.max_depth, done;
-	bool is_cut = false;
+	size_t limit = resolver->options.max_depth, done = 0;
+	bool goes_on = true;
 
 	if (sample->flags & SAMPLE_IS_32_BIT)
 		warn_of_32_bit(resolver, process);
 	walk(resolver, sample, process);
-	if (vm) {
-		array_reserve(&resolver->vm_codes, stack->frames.count);
-		array_reserve(&resolver->vm_frames, resolver->options.max_depth + VM_FRAMES_MAX);
-		vm->reader->begin(vm, sample, stack);
+	for (struct vm *vm = process->vms; vm; vm = vm->next) {
+		array_reserve(&resolver->vm_frames, limit + VM_FRAMES_MAX);
+		vm_begin(vm, sample, stack);
 	}
-	for (done = 0; done < stack->frames.count && resolver->frames.count < limit && !is_cut;
-	     done++) {
-		const struct physical_frame *frame = &stack->frames.items[done];
-
-		if (!vm || !add_vm_frames(resolver, process, vm, done,
-					  limit - resolver->frames.count, &is_cut))
-			add_function(resolver, frame, naming_pc(&resolver->naming, &frame->where));
-	}
-	if (stack->is_whole && !is_cut && done == stack->frames.count)
-		return;
-	if (!add_vm_rest(resolver, process, vm, done - 1, limit))
-		add_marker(resolver, FRAME_TRUNCATED, TRUNCATED_NAME);
+	while (goes_on && done < stack->frames.count && resolver->functions.count < limit)
+		goes_on = add_frame(resolver, &stack->frames.items[done++], process->vms,
+				    limit - resolver->functions.count);
+	literals_name(&resolver->literals, &resolver->naming, process, resolver->functions.items,
+		      resolver->functions.count);
+	return (stack->is_whole && goes_on && done == stack->frames.count) ||
+	       add_rest(resolver, &stack->frames.items[done - 1], process->vms);
 }
 
-static void add_state(struct resolver *resolver, enum sample_kind kind)
+/* Adds the kernel's frames, and then any state. */
+static void add_leaf_frames(struct resolver *resolver, const struct sample *sample)
 {
 	static const char *const states[SAMPLE_KINDS] = { STATE_NAMES };
+	const struct sample_section *section = sample_section(sample, SECTION_KERNEL_FRAMES);
+	const uint64_t *addresses = (const void *)section->bytes;
 	char name[32];
 
-	snprintf(name, sizeof(name), "[%s]", states[kind]);
-	add_marker(resolver, FRAME_STATE, name);
+	for (size_t i = section->size / sizeof(*addresses); i-- > 0;)
+		*array_add(&resolver->frames) = naming_kernel_frame(
+			&resolver->naming, addresses[i] - (i > 0), sample->time);
+	if (sample->kind == SAMPLE_ON_CPU)
+		return;
+	snprintf(name, sizeof(name), "[%s]", states[sample->kind]);
+	*array_add(&resolver->frames) = add_marker(resolver, FRAME_STATE, name);
 }
 
 struct resolved_sample resolver_resolve(struct resolver *resolver, const struct sample *sample,
-					struct process *process, struct vm *vm)
+					struct process *process)
 {
 	struct resolved_sample resolved = {
 		.time = sample->time,
@@ -255,48 +283,38 @@ struct resolved_sample resolver_resolve(struct resolver *resolver, const struct 
 		.pid = sample->pid,
 		.tid = sample->tid,
 		.is_repeat = sample->flags & SAMPLE_IS_REPEAT,
-		.names = &resolver->names,
 	};
 
 	if (resolved.is_repeat)
 		return resolved;
-	if (name_table_trim(&resolver->names, sample->time)) {
-		naming_deinit(&resolver->naming);
-		literals_deinit(&resolver->literals);
-	}
 
 	struct process_labels labels = labeller_find(&resolver->labeller, process, sample);
 	char thread[32];
 
 	resolver->frames.count = resolver->functions.count = 0;
-	if (sample->kind != SAMPLE_ON_CPU)
-		add_state(resolver, sample->kind);
-	add_kernel_frames(resolver, sample);
-	resolved.kernel_depth = resolver->frames.count;
-	if (sample->flags & SAMPLE_HAS_USER)
-		add_user_frames(resolver, sample, process, vm);
-	literals_name(&resolver->literals, &(struct literal_search){
-						   .naming = &resolver->naming,
-						   .process = process,
-						   .vm = vm,
-						   .functions = resolver->functions.items,
-						   .frames = resolver->frames.items,
-						   .first_frame = resolved.kernel_depth,
-						   .count = resolver->functions.count,
-					   });
+	*array_add(&resolver->frames) = labels.frame;
 	if (resolver->options.by_thread) {
 		snprintf(thread, sizeof(thread), THREAD_NAME_FORMAT, sample->thread_name,
 			 sample->tid);
-		add_marker(resolver, FRAME_THREAD, thread);
+		*array_add(&resolver->frames) = add_marker(resolver, FRAME_THREAD, thread);
 	}
-	*array_add(&resolver->frames) = labels.frame;
-	stack_reverse(resolver->frames.items, resolver->frames.count);
+	if (sample->flags & SAMPLE_HAS_USER && !add_functions(resolver, sample, process))
+		*array_add(&resolver->frames) =
+			add_marker(resolver, FRAME_TRUNCATED, TRUNCATED_NAME);
+
+	size_t user_depth = resolver->frames.count + resolver->functions.count;
+	uint32_t *frames = array_reserve(&resolver->frames, user_depth);
+
+	for (size_t i = 0; i < resolver->functions.count; i++)
+		frames[user_depth - 1 - i] = resolver->functions.items[i].call.frame;
+	resolver->frames.count = user_depth;
+	add_leaf_frames(resolver, sample);
 	memcpy(resolved.thread_name, sample->thread_name, sizeof(resolved.thread_name));
 	resolved.labels = labels.set;
 	resolved.frames = resolver->frames.items;
 	resolved.depth = resolver->frames.count;
+	resolved.kernel_depth = resolved.depth - user_depth;
 	resolved.functions = resolver->functions.items;
 	resolved.function_count = resolver->functions.count;
-	resolved.vm = vm;
 	return resolved;
 }

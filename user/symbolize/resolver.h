@@ -19,9 +19,9 @@ struct resolver_options {
 struct resolver {
 	struct tracker_observer observer; /* to meet and forget processes by */
 	struct resolver_options options;
-	struct pc_cache pc_cache;
+	struct frame_cache frame_cache;
+	uint64_t clearings; /* of the readers' caches, when the frame cache was begun */
 	struct last_walks last_walks;
-	struct name_table names;
 	struct naming naming;
 	struct literals literals;
 	struct labeller labeller;
@@ -31,21 +31,23 @@ struct resolver {
 	struct physical_stack physical;
 	ARRAY(uint32_t) frames;
 	ARRAY(struct active_function) functions;
-	ARRAY(struct vm_code) vm_codes;	  /* numbered as the physical frames are */
 	ARRAY(struct vm_frame) vm_frames; /* of one physical frame */
 };
 
-/* The resolver must not move afterwards. */
+/* The names go into the profile. The resolver must not move afterwards. */
 void resolver_init(struct resolver *resolver, const struct resolver_options *options,
-		   struct sampler *sampler);
+		   struct profile *profile, struct sampler *sampler);
 
 /* The tracker must have been deinitialised. */
 void resolver_deinit(struct resolver *resolver);
 
+/* Call this just before the profile's names are replaced. */
+void resolver_forget_names(struct resolver *resolver);
+
 /* The sample has just left the ring. Reads from its process what may not last until its turn. */
 void resolver_observe(struct resolver *resolver, const struct sample *sample,
-		      struct process *process, struct vm *vm);
+		      struct process *process);
 
-/* `vm` is the process's, or NULL. The result is valid until the next call, poll or event. */
+/* The result is valid until the next call, poll or event. */
 struct resolved_sample resolver_resolve(struct resolver *resolver, const struct sample *sample,
-					struct process *process, struct vm *vm);
+					struct process *process);

@@ -62,3 +62,36 @@ struct code_location code_location_find(struct process *process, uint64_t addres
 		location.code = match.code;
 	return location;
 }
+
+static void count_range(const struct timeline_range *range, void *count)
+{
+	(void)range;
+	++*(size_t *)count;
+}
+
+void code_location_note_file(const struct code_location *location)
+{
+	struct process *process = location->process;
+	struct timeline_range mapped =
+		timeline_find_past(&process->space, location->address, location->time);
+	struct file_range *slot = process->file_ranges;
+	size_t mappings = 0;
+
+	for (const struct process *logger = process; logger; logger = logger->family.parent)
+		if (timeline_is_occupied(&logger->jit.index.dumped, mapped.start, mapped.end) ||
+		    timeline_is_occupied(&logger->jit.index.mapped, mapped.start, mapped.end))
+			return;
+	timeline_visit(&process->space, mapped.start, mapped.end, UINT64_MAX, count_range,
+		       &mappings);
+	if (mappings > 1)
+		return;
+	for (size_t i = 1; i < ARRAY_SIZE(process->file_ranges) && slot->start != mapped.start; i++)
+		if (process->file_ranges[i].start == mapped.start ||
+		    process->file_ranges[i].learnt < slot->learnt)
+			slot = &process->file_ranges[i];
+	*slot = (struct file_range){ .start = mapped.start,
+				     .size = mapped.end - mapped.start,
+				     .origin = location->mapping->origin,
+				     .module = location->module->serial,
+				     .learnt = location->time };
+}

@@ -18,6 +18,9 @@ struct code_location {
 
 struct code_location code_location_find(struct process *process, uint64_t address, uint64_t time);
 
+/* Adds the location's mapping to its process's `file_ranges`, unless other code is known there. */
+void code_location_note_file(const struct code_location *location);
+
 /* Tells one compilation from every other, wherever it is moved. It has no padding. */
 struct code_version {
 	uint64_t process;

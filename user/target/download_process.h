@@ -10,7 +10,7 @@
 
 #include "base/error.h"
 
-enum download_news {
+enum download_outcome {
 	DOWNLOAD_GREW,	 /* more bytes have come; each of the others ends a request */
 	DOWNLOAD_FOUND,	 /* the file's descriptor comes with this */
 	DOWNLOAD_ABSENT, /* no server has it */
@@ -18,7 +18,7 @@ enum download_news {
 };
 
 struct download_reply {
-	enum download_news news;
+	enum download_outcome news;
 	struct error error; /* why it failed */
 };
 

@@ -49,7 +49,7 @@ struct process *process_create(const struct proc *proc, const struct clock *cloc
 	process->proc = *proc;
 	process->born = born;
 	process->ended = PROCESS_RUNNING;
-	process->doubt.since = NO_DOUBT;
+	process->check.since = NO_CHECK_DUE;
 	address_space_init(&process->space);
 	jit_files_init(&process->jit, &process->proc, &process->space);
 	process->jit.writer = (struct jit_writer){

@@ -11,7 +11,7 @@
 #include "target/jit_files.h"
 
 #define PROCESS_RUNNING UINT64_MAX
-#define NO_DOUBT UINT64_MAX
+#define NO_CHECK_DUE UINT64_MAX
 
 struct process;
 
@@ -42,11 +42,20 @@ struct poll_state {
 };
 
 /* Lost events, or munmap(), may have changed a process's mappings. See recovery.h. */
-struct mapping_doubt {
-	uint64_t since;	   /* or NO_DOUBT */
+struct mapping_check {
+	uint64_t since;	   /* or NO_CHECK_DUE */
 	size_t additions;  /* of mappings, since the last check */
 	bool has_lost;	   /* events */
 	bool is_forgotten; /* the mappings, since a sample could not wait */
+};
+
+/* Addresses that held one file's code and nothing else, when that was learnt. */
+struct file_range {
+	uint64_t start;
+	uint64_t size;
+	uint64_t origin; /* as its mapping's */
+	uint64_t module; /* its serial */
+	uint64_t learnt;
 };
 
 /* The layers above keep what they know of a process in tables of their own, by its serial. */
@@ -60,16 +69,20 @@ struct process {
 	bool is_launcher;	  /* our own fork, about to exec the command */
 
 	struct timeline space;
-	struct mapping_doubt doubt;
+	struct file_range file_ranges[12]; /* those that samples have been in */
+	struct mapping_check check;
 	bool has_generated_code; /* executable memory that no ELF file accounts for */
 	struct jit_files jit;
 	struct code_listener *listener; /* optional */
 	runtime_set runtimes;
 	struct cfi_rule *jit_rule; /* what its runtime says of all its JIT frames; or NULL */
-	const struct runtime *read_runtime; /* a VM reader names its code, with no log; or NULL */
-	int64_t go_slot;		    /* as in its capture settings */
-	bool has_own_convention;	    /* its files hold code that does not call as C does */
-	bool calls_from_frames; /* its generated code has a frame record whenever it calls */
+	runtime_set read_runtimes; /* a VM reader names their code, with no log */
+	struct vm *vms;		   /* the first of those readers; or NULL */
+	bool has_taught_program;   /* to BPF, with those readers */
+	uint32_t patience;	   /* as in its capture settings */
+	int64_t go_slot;	   /* the same */
+	bool has_own_convention;   /* its files hold code that does not call as C does */
+	bool calls_from_frames;	   /* its generated code has a frame record whenever it calls */
 	struct rule_source *rule_source; /* a VM reader's, for its generated code; or NULL */
 
 	struct process_family family;
@@ -81,9 +94,9 @@ struct process *process_create(const struct proc *proc, const struct clock *cloc
 			       uint64_t born);
 void process_release(struct process *process);
 
-static inline bool process_is_in_doubt(const struct process *process, uint64_t time)
+static inline bool process_needs_check(const struct process *process, uint64_t time)
 {
-	return process->doubt.since <= time;
+	return process->check.since <= time;
 }
 
 /* Makes `parent`'s JIT code, as it was at `time`, the child's too. */

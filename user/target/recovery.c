@@ -33,7 +33,7 @@ static void forget(struct process *process, uint64_t start, uint64_t end, uint64
 /* Once from the loss on, and again over whatever events have told us since. */
 static void forget_unchecked(struct check *check, uint64_t end)
 {
-	forget(check->process, check->checked, end, check->process->doubt.since);
+	forget(check->process, check->checked, end, check->process->check.since);
 	forget(check->process, check->checked, end, check->now);
 }
 
@@ -44,7 +44,7 @@ static bool may_have_left(const struct check *check, const struct proc_mapping *
 		mapping_of(timeline_find_past(&check->process->space, raw->start, check->now))
 			->module;
 
-	return check->process->doubt.has_lost && raw->inode && module &&
+	return check->process->check.has_lost && raw->inode && module &&
 	       !idmap_get(&check->pinned, module->serial);
 }
 
@@ -87,7 +87,7 @@ static void check_process(struct tracker *tracker, struct process *process, uint
 {
 	struct check check = { .tracker = tracker, .process = process, .now = now };
 
-	if (process->doubt.has_lost)
+	if (process->check.has_lost)
 		pinned_find(&check.pinned, process);
 
 	bool is_same_program = check_mappings(&check);
@@ -98,7 +98,7 @@ static void check_process(struct tracker *tracker, struct process *process, uint
 		return;
 	}
 	forget_unchecked(&check, UINT64_MAX);
-	process->doubt = (struct mapping_doubt){ .since = NO_DOUBT };
+	process->check = (struct mapping_check){ .since = NO_CHECK_DUE };
 }
 
 /* Returns NULL if no process is worth a check. */
@@ -111,7 +111,7 @@ static struct process *find_longest_in_doubt(const struct tracker *tracker, uint
 
 		if (recovery_is_pending(process, now) &&
 		    (process->poll.waiting_samples || process->family.children.count) &&
-		    (!found || process->doubt.since < found->doubt.since))
+		    (!found || process->check.since < found->check.since))
 			found = process;
 	}
 	return found;
@@ -119,7 +119,7 @@ static struct process *find_longest_in_doubt(const struct tracker *tracker, uint
 
 void recovery_run(struct tracker *tracker, uint64_t now)
 {
-	while (tracker->has_had_doubt && tracker->recovery_paid_until <= now) {
+	while (tracker->has_needed_check && tracker->recovery_paid_until <= now) {
 		uint64_t start = clock_now(tracker->clock);
 		struct process *process = find_longest_in_doubt(tracker, now);
 
@@ -134,13 +134,13 @@ void recovery_run(struct tracker *tracker, uint64_t now)
 
 bool recovery_is_pending(const struct process *process, uint64_t time)
 {
-	return process_is_in_doubt(process, time) && process->ended == PROCESS_RUNNING;
+	return process_needs_check(process, time) && process->ended == PROCESS_RUNNING;
 }
 
 void recovery_give_up(struct process *process, uint64_t time)
 {
-	if (!process_is_in_doubt(process, time) || process->doubt.is_forgotten)
+	if (!process_needs_check(process, time) || process->check.is_forgotten)
 		return;
 	forget(process, 0, UINT64_MAX, time);
-	process->doubt.is_forgotten = true;
+	process->check.is_forgotten = true;
 }

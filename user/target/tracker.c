@@ -111,9 +111,9 @@ void tracker_add_mapping(struct tracker *tracker, struct process *process,
 	const struct mapping *mapping = process_add_mapping(process, raw, time, &tracker->modules);
 
 	/* No event reports munmap(), so only a check can drop the mappings that have gone. */
-	if (++process->doubt.additions > MANY_MAPPINGS && process->space.count > MANY_MAPPINGS) {
-		process->doubt.since = MIN(process->doubt.since, time);
-		tracker->has_had_doubt = true;
+	if (++process->check.additions > MANY_MAPPINGS && process->space.count > MANY_MAPPINGS) {
+		process->check.since = MIN(process->check.since, time);
+		tracker->has_needed_check = true;
 	}
 	if (!mapping)
 		return;
@@ -239,9 +239,9 @@ struct process *tracker_add_fork(struct tracker *tracker, const struct event *ev
 	timeline_copy(&child->space, &parent->space, event->time);
 	child->proc.maps_remote_files = parent->proc.maps_remote_files;
 	child->has_generated_code = parent->has_generated_code;
-	if (process_is_in_doubt(parent, event->time))
-		child->doubt = (struct mapping_doubt){ .since = event->time,
-						       .has_lost = parent->doubt.has_lost };
+	if (process_needs_check(parent, event->time))
+		child->check = (struct mapping_check){ .since = event->time,
+						       .has_lost = parent->check.has_lost };
 	process_inherit(child, parent, event->time);
 	/* The sooner we look, the fewer lines could be from either side of the fork. */
 	jit_files_poll_map(&parent->jit);
@@ -270,9 +270,9 @@ static bool apply_to_scope(struct tracker *tracker, const struct event *event,
 	return false;
 }
 
-static void doubt_all(struct tracker *tracker, uint64_t since)
+static void require_checks(struct tracker *tracker, uint64_t since)
 {
-	tracker->has_had_doubt = true;
+	tracker->has_needed_check = true;
 	log_once(&tracker->warned_lost_events,
 		 "the kernel dropped some mmap events, or a CPU came online; reading mappings "
 		 "again, but code that was loaded just now may be unnamed for a moment");
@@ -281,8 +281,8 @@ static void doubt_all(struct tracker *tracker, uint64_t since)
 
 		if (process->ended <= since)
 			continue;
-		process->doubt.since = MIN(process->doubt.since, MAX(since, process->born));
-		process->doubt.has_lost = true;
+		process->check.since = MIN(process->check.since, MAX(since, process->born));
+		process->check.has_lost = true;
 	}
 }
 
@@ -292,7 +292,7 @@ bool tracker_apply(struct tracker *tracker, const struct event *event)
 		find_running(tracker, event->kind == EVENT_FORK ? event->parent : event->pid);
 
 	if (event->kind == EVENT_LOST)
-		doubt_all(tracker, event->since);
+		require_checks(tracker, event->since);
 	if ((tracker->policy->is_wide && !apply_to_scope(tracker, event, process)) || !process)
 		return false;
 	switch (event->kind) {

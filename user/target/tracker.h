@@ -37,7 +37,7 @@ struct tracker {
 	ARRAY(struct process *) processes;
 	uint64_t serials;
 	uint64_t recovery_paid_until; /* recovery has used up its share of our time until then */
-	bool has_had_doubt;	      /* about any process's mappings */
+	bool has_needed_check;	      /* about any process's mappings */
 	bool warned_lost_events;
 	bool saw_jit_files;
 };

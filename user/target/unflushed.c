@@ -3,11 +3,12 @@
 #include <errno.h>
 #include <limits.h>
 
+#include "base/cleanup.h"
 #include "base/log.h"
-#include "runtimes/dotnet/runtime.h"
+#include "runtime/runtime.h"
 #include "target/address_space.h"
 
-#define LIST "_IO_list_all"
+#define STREAMS "_IO_list_all"
 #define NOT_STDIO "it has stopped writing, or does not buffer with stdio"
 #define RETRY (250 * MILLISECOND)
 
@@ -23,10 +24,10 @@ static const char *attach(struct unflushed *unflushed, int fd, struct proc *proc
 	char program[NAME_MAX + 1];
 
 	if (!unflushed->list &&
-	    !address_space_find_variable(space, "libc.so", LIST, &unflushed->list) &&
-	    !address_space_find_variable(space, "libc-", LIST, &unflushed->list) &&
+	    !address_space_find_variable(space, "libc.so", STREAMS, &unflushed->list) &&
+	    !address_space_find_variable(space, "libc-", STREAMS, &unflushed->list) &&
 	    !(proc_program_name(proc, program, sizeof(program)) &&
-	      address_space_find_variable(space, program, LIST, &unflushed->list))) {
+	      address_space_find_variable(space, program, STREAMS, &unflushed->list))) {
 		unflushed->next_try = UINT64_MAX;
 		return "it does not use glibc";
 	}
@@ -88,12 +89,21 @@ void unflushed_poll_dump(struct unflushed *unflushed, struct jit_dump *dump, str
 		log_line("%s", error.message);
 }
 
-static bool is_cut_in_stub_block(const struct jit_dump *dump)
+/* Returns NULL, or a text that the caller frees. */
+static char *explain_cut(const struct jit_dump *dump, const struct jit_map *map)
 {
 	struct cursor record = tail_window(&dump->reader.tail);
+	char *explanation = NULL;
 
 	cursor_take(&record, sizeof(struct jitdump_prefix) + sizeof(struct jitdump_load));
-	return dotnet_is_stub_block(cursor_string(&record));
+
+	const char *raw = cursor_string(&record);
+
+	FOR_EACH_RUNTIME(runtime)
+		if (!explanation && runtime->explain_cut_dump)
+			explanation = runtime->explain_cut_dump(raw, dump->reader.path,
+								map ? map->path : NULL);
+	return explanation;
 }
 
 void unflushed_warn(struct unflushed *unflushed, const struct jit_dump *dump,
@@ -104,17 +114,11 @@ void unflushed_warn(struct unflushed *unflushed, const struct jit_dump *dump,
 
 	if (unflushed->has_held || dump->has_backlog || dump->reader.searching)
 		return;
-	if (map && is_cut_in_stub_block(dump))
-		log_once(&unflushed->warned,
-			 "names now come from %s, as is usual with .NET 10; it lacks only the "
-			 "precompiled methods that are first called from here on",
-			 map->path);
-	else if (is_cut_in_stub_block(dump))
-		log_once(&unflushed->warned,
-			 ".NET 10 has stopped writing %s at a block of stubs, so its newest "
-			 "functions will be unnamed; restart it with "
-			 "DOTNET_PerfMapStubGranularity=2 as well",
-			 path);
+
+	AUTO_FREE char *explanation = explain_cut(dump, map);
+
+	if (explanation)
+		log_once(&unflushed->warned, "%s", explanation);
 	else if (map)
 		log_once(&unflushed->warned,
 			 "%s is incomplete, and the rest cannot be read from the process (%s); "

@@ -9,7 +9,7 @@ void last_walks_deinit(struct last_walks *walks)
 }
 
 struct last_walk *last_walks_find(struct last_walks *walks, const struct sample *sample,
-				  const struct pc_cache *cache)
+				  const struct frame_cache *cache)
 {
 	struct last_walk *last = &walks->by_thread[sample->tid % ARRAY_SIZE(walks->by_thread)];
 	bool may_hold = last->process == cache->process->serial &&
@@ -46,6 +46,7 @@ static bool leads_to(struct cfi_memory *stack, const struct physical_frame *fram
 	const struct frame_exit *exit = &frame->exit;
 
 	return exit->is_repeatable && still_holds(stack, frame->cfa, exit->pc, caller->pc) &&
+	       still_holds(stack, frame->cfa, exit->sp, caller->sp) &&
 	       still_holds(stack, frame->cfa, exit->fp, caller->fp) &&
 	       still_holds(stack, frame->cfa, exit->vm_register, caller->vm_register);
 }

@@ -11,7 +11,7 @@
 
 struct last_walk {
 	uint64_t process;    /* its serial */
-	uint64_t generation; /* of the pc cache */
+	uint64_t generation; /* of the frame cache */
 	uint64_t time;
 	uint64_t stack_base;
 	ARRAY(struct physical_frame) frames; /* the outermost first */
@@ -25,10 +25,9 @@ struct last_walks {
 
 void last_walks_deinit(struct last_walks *walks);
 
-/* The cache has begun on the sample. The result is empty if the thread has no walk that may hold.
- */
+/* The cache has begun on the sample. The result is empty if no walk of the thread may hold. */
 struct last_walk *last_walks_find(struct last_walks *walks, const struct sample *sample,
-				  const struct pc_cache *cache);
+				  const struct frame_cache *cache);
 
 /*
  * Call it with each frame in turn. If the last walk went on from `*frame` as this one would, puts

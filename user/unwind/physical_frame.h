@@ -1,12 +1,12 @@
 /* What a walk up a stack gives. */
 #pragma once
 
-#include "unwind/pc_cache.h"
+#include "unwind/frame_facts.h"
 
-/* Where a step found its caller's registers, in bytes from the CFA; 0 for one that it did not read.
- */
+/* Where a step read each of its caller's registers, in bytes from the CFA; 0 if it did not. */
 struct frame_exit {
 	int16_t pc;
+	int16_t sp;
 	int16_t fp;
 	int16_t vm_register;
 	bool is_repeatable; /* only those words, the frame's own registers and its code led there */

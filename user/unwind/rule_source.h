@@ -9,12 +9,13 @@
 #include "arch/cfi_rule.h"
 #include "cfi/memory.h"
 #include "sampler/sample.h"
-#include "unwind/machine_code.h"
+#include "unwind/frame_facts.h"
 
 enum rule_offer {
 	RULE_NOT_CLAIMED, /* the code is not the VM's */
 	RULE_NONE_LEFT,
 	RULE_SURE,
+	RULE_LASTING, /* sure, for as long as is_caller() finds the same code there */
 	RULE_GUESSED, /* the caller must prove itself */
 };
 
@@ -26,9 +27,9 @@ struct rule_source {
 	enum rule_offer (*offer)(struct rule_source *source, const struct registers *frame,
 				 bool is_return, unsigned attempt, struct cfi_rule *rule);
 
-	/* Whether `caller` can be waiting for the code at `callee`. Unknown if the VM cannot say.
+	/* Whether the frame at `where` can be waiting for the code at `callee`, if the VM can say.
 	 */
 	enum answer (*is_caller)(struct rule_source *source, uint64_t callee,
-				 const struct registers *caller, struct cfi_memory *stack,
-				 bool is_guess);
+				 const struct cached_pc *where, const struct registers *caller,
+				 struct cfi_memory *stack, bool is_guess);
 };

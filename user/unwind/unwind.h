@@ -9,5 +9,5 @@
 #include "unwind/last_walks.h"
 
 /* Replaces what `stack` held. The sample must have user registers. */
-void unwind(const struct sample *sample, struct process *process, struct pc_cache *cache,
+void unwind(const struct sample *sample, struct process *process, struct frame_cache *cache,
 	    struct last_walks *last_walks, size_t max_depth, struct physical_stack *stack);

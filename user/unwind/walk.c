@@ -35,8 +35,8 @@ static void record_progress(struct walk *walk, uint64_t sp)
 
 static bool find_pc(const struct walk *walk, struct frame_state *frame, bool is_return)
 {
-	return pc_cache_find(&frame->where, walk->frame->where.cache,
-			     frame->registers.value[REG_PC], is_return);
+	return frame_cache_find(&frame->where, walk->frame->where.cache,
+				frame->registers.value[REG_PC], is_return);
 }
 
 /* Not every machine's trampoline has a rule in a file, but its code gives it away. */
@@ -95,8 +95,8 @@ static bool is_believable(struct walk *walk, struct frame_state *caller, bool is
 		return false;
 	if (walk->rule_source) {
 		enum answer is_caller = walk->rule_source->is_caller(
-			walk->rule_source, walk->frame->registers.value[REG_PC], &caller->registers,
-			&walk->stack.memory, is_guess);
+			walk->rule_source, walk->frame->registers.value[REG_PC], where,
+			&caller->registers, &walk->stack.memory, is_guess);
 
 		if (is_caller != ANSWER_UNKNOWN)
 			return is_caller == ANSWER_YES;
@@ -105,7 +105,7 @@ static bool is_believable(struct walk *walk, struct frame_state *caller, bool is
 		return cached_pc_follows_call(&caller->where) == ANSWER_YES ||
 		       accept_signal_frame(walk, caller);
 	/* Inside a JIT function the name is the same either way, and its bytes may be fake. */
-	if (where->is_in_jit_code ? !where->ends_jit_code : is_framed_vm_code(where))
+	if (where->is_in_jit_code ? !where->entry->ends_jit_code : is_framed_vm_code(where))
 		return true;
 	enum answer follows_call = cached_pc_follows_call(&caller->where);
 
@@ -156,13 +156,21 @@ static bool find_slot(const struct walk *walk, const struct cfi_rule *rule, unsi
 
 static struct frame_exit describe_exit(const struct walk *walk, const struct cfi_rule *rule)
 {
-	struct frame_exit exit = { 0 };
+	const uint64_t *callee = walk->frame->registers.value;
+	bool is_cfa_read = rule->cfa.kind == CFI_AT_REGISTER && is_kept_base(&rule->cfa);
+	int64_t cfa_slot = is_cfa_read ? (int64_t)(callee[rule->cfa.base] -
+						   walk->caller->registers.value[REG_SP]) +
+						 rule->cfa.offset
+				       : 0;
+	struct frame_exit exit = { .sp = (int16_t)cfa_slot };
 
-	exit.is_repeatable = rule->cfa.kind == CFI_IS_REGISTER && is_kept_base(&rule->cfa) &&
-			     !(rule->specified & REGISTER_BIT(REG_SP)) &&
-			     find_slot(walk, rule, REG_PC, &exit.pc) &&
-			     find_slot(walk, rule, REG_FP, &exit.fp) &&
-			     find_slot(walk, rule, REG_VM_STATE, &exit.vm_register);
+	exit.is_repeatable =
+		(is_cfa_read ? exit.sp && exit.sp == cfa_slot
+			     : rule->cfa.kind == CFI_IS_REGISTER && is_kept_base(&rule->cfa)) &&
+		!(rule->specified & REGISTER_BIT(REG_SP)) &&
+		find_slot(walk, rule, REG_PC, &exit.pc) &&
+		find_slot(walk, rule, REG_FP, &exit.fp) &&
+		find_slot(walk, rule, REG_VM_STATE, &exit.vm_register);
 	return exit;
 }
 

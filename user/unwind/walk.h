@@ -46,6 +46,13 @@ static inline bool is_framed_vm_code(const struct cached_pc *where)
 	       where->cache->process->calls_from_frames;
 }
 
+static inline bool walk_is_executable(const struct walk *walk, uint64_t address)
+{
+	const struct frame_cache *cache = walk->frame->where.cache;
+
+	return timeline_find_past(&cache->process->space, address, cache->time).item;
+}
+
 /*
  * Moves on to the caller that `rule` gives, if that is believable. `rule` may be NULL. `is_guess`:
  * it rests on an assumption, so the return address must prove itself.

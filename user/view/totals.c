@@ -1,13 +1,13 @@
 #include "view/totals.h"
 
 #include "base/cleanup.h"
-#include "view/roles.h"
+#include "view/parts.h"
 
 struct counter {
 	struct totals *totals;
 	const struct profile *profile;
 	const struct boxes *boxes;
-	uint8_t *roles;	      /* NULL unless it is by language */
+	uint8_t *parts;	      /* NULL unless it is by language */
 	bool *has_language;   /* by the box of a process */
 	uint32_t *counted_in; /* by box, one past the last stack in its total */
 };
@@ -61,23 +61,23 @@ static uint32_t process_of(const struct counter *counter, const struct stack *st
 	return stack_box(counter->boxes, stack, depth);
 }
 
-/* Returns the stack's depth if no frame has the role. */
+/* Returns the stack's depth if no frame has the part. */
 static size_t find_innermost(const struct counter *counter, const struct stack *stack,
-			     enum role role)
+			     enum part part)
 {
 	for (size_t depth = stack->depth; depth--;)
-		if (counter->roles[stack_box(counter->boxes, stack, depth)] == role)
+		if (counter->parts[stack_box(counter->boxes, stack, depth)] == part)
 			return depth;
 	return stack->depth;
 }
 
 static void find_languages(struct counter *counter)
 {
-	counter->roles = roles_find(counter->profile, counter->boxes);
+	counter->parts = parts_find(counter->profile, counter->boxes);
 	for (uint32_t id = 0; id < profile_stack_count(counter->profile); id++) {
 		struct stack stack = profile_stack(counter->profile, id);
 
-		if (find_innermost(counter, &stack, ROLE_LANGUAGE) < stack.depth)
+		if (find_innermost(counter, &stack, PART_LANGUAGE) < stack.depth)
 			counter->totals->is_by_language =
 				counter->has_language[process_of(counter, &stack)] = true;
 	}
@@ -85,8 +85,8 @@ static void find_languages(struct counter *counter)
 
 static void count_stripped(struct counter *counter, const struct stack *stack)
 {
-	size_t stripped = find_innermost(counter, stack, ROLE_STRIPPED);
-	size_t language = find_innermost(counter, stack, ROLE_LANGUAGE);
+	size_t stripped = find_innermost(counter, stack, PART_STRIPPED);
+	size_t language = find_innermost(counter, stack, PART_LANGUAGE);
 
 	if (stripped == stack->depth || (language > stripped && language < stack->depth))
 		return;
@@ -101,9 +101,9 @@ static void count_work(struct counter *counter, const struct stack *stack)
 
 	if (stack_is_waiting(counter->profile, stack))
 		return;
-	if (find_innermost(counter, stack, ROLE_COLLECTOR) < stack->depth)
+	if (find_innermost(counter, stack, PART_COLLECTOR) < stack->depth)
 		totals->collecting += stack->samples;
-	else if (find_innermost(counter, stack, ROLE_COMPILER) < stack->depth)
+	else if (find_innermost(counter, stack, PART_COMPILER) < stack->depth)
 		totals->compiling += stack->samples;
 	else
 		count_stripped(counter, stack);
@@ -115,8 +115,8 @@ static void count_stack(struct counter *counter, const struct stack *stack)
 {
 	struct function_totals *functions = counter->totals->functions.items;
 	bool is_waiting = stack_is_waiting(counter->profile, stack);
-	bool by_language = counter->roles && counter->has_language[process_of(counter, stack)];
-	size_t own = by_language ? find_innermost(counter, stack, ROLE_LANGUAGE)
+	bool by_language = counter->parts && counter->has_language[process_of(counter, stack)];
+	size_t own = by_language ? find_innermost(counter, stack, PART_LANGUAGE)
 				 : find_owner(counter->profile, stack);
 
 	if (own == stack->depth) {
@@ -134,7 +134,7 @@ static void count_stack(struct counter *counter, const struct stack *stack)
 		uint32_t box = stack_box(counter->boxes, stack, depth);
 
 		if (counter->counted_in[box] == stack->id + 1 ||
-		    (by_language && counter->roles[box] != ROLE_LANGUAGE))
+		    (by_language && counter->parts[box] != PART_LANGUAGE))
 			continue;
 		counter->counted_in[box] = stack->id + 1;
 		functions[box].total += stack->samples;
@@ -174,7 +174,7 @@ void totals_init(struct totals *totals, const struct profile *profile, const str
 		    (function.total || function.base_total))
 			totals->functions.items[totals->functions.count++] = function;
 	}
-	free(counter.roles);
+	free(counter.parts);
 	free(counter.has_language);
 	free(counter.counted_in);
 }

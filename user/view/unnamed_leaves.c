@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "runtime/runtime.h"
 
 #define LEAST_PERCENT 5
 /* A cause that is not the worst is told too if it has this much. */
@@ -50,39 +51,29 @@ static char *blame_runtime(const char *runtime)
 		runtime);
 }
 
-static char *blame_inlining(const char *runtime)
+/* `id` is a runtime's, or its program's name. */
+static char *blame_inlining(const char *id)
 {
-	const char *cure = "";
+	const char *cure = NULL;
 
-	if (!strcmp(runtime, "jvm") || !strcmp(runtime, "java"))
-		cure = "; to make it exact, start java with -XX:+UnlockDiagnosticVMOptions "
-		       "-XX:+DebugNonSafepoints";
-	else if (!strcmp(runtime, "node"))
-		cure = "; if this Node has no positions for Maglev's code, upgrade it or start it "
-		       "with --no-maglev-inlining";
-	return alloc_printf(INLINED_NAME ", which is charged to the function that holds it%s",
-			    cure);
+	FOR_EACH_RUNTIME(runtime)
+		if (runtime->inlining_cure &&
+		    (!strcmp(id, runtime->id) || !strcmp(id, *runtime->syntax.programs)))
+			cure = runtime->inlining_cure;
+	return alloc_printf(INLINED_NAME ", which is charged to the function that holds it%s%s",
+			    cure ? "; " : "", cure ?: "");
 }
 
-static bool starts_with_any(const char *text, const char *const *prefixes)
-{
-	while (*prefixes && !text_after(text, *prefixes))
-		prefixes++;
-	return *prefixes;
-}
-
-/* A distribution builds its own .NET, for which Microsoft has no symbols. */
+/* A distribution builds its own runtimes, for which their makers have no symbols. */
 static const char *source_of_symbols(const char *file)
 {
-	static const char *const system[] = { "/usr/lib", "/usr/bin/", "/usr/sbin/", "/lib/",
-					      "/lib64/",  "/bin/",     "/sbin/",     NULL };
-	static const char *const dotnet[] = { "libcoreclr.so", "libclrjit.so", "libclrgc", NULL };
-
-	if (starts_with_any(file, system))
+	if (text_starts_with_any(file, LIST("/usr/lib", "/usr/bin/", "/usr/sbin/", "/lib/",
+					    "/lib64/", "/bin/", "/sbin/")))
 		return "install the distribution's debug package for it, or name its debuginfod "
 		       "server: sudo DEBUGINFOD_URLS=URL jitprof ...";
-	if (starts_with_any(text_basename(file), dotnet))
-		return "run dotnet-symbol --symbols on that file, which puts them beside it";
+	FOR_EACH_RUNTIME(runtime)
+		if (text_starts_with_any(text_basename(file), runtime->stripped_files))
+			return runtime->symbols_cure;
 	return "install its debug symbols, or run a build that is not stripped";
 }
 
@@ -114,7 +105,7 @@ static char *blame(const struct profile *profile, const struct stack *stack,
 			"the kernel's vDSO, which mostly reads clocks; see its callers");
 	if (frame->kind == FRAME_INLINED)
 		return blame_inlining(runtime_of(profile, stack));
-	if (frame_name_is_interpreter(place))
+	if (runtime_is_interpreter(place))
 		return alloc_string(
 			"the interpreter, in functions that were not logged or had gone "
 			"before they could be read; check with jitprof doctor -p PID");

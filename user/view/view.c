@@ -1,14 +1,14 @@
 #include "view/view.h"
 
 #include "base/cleanup.h"
-#include "view/roles.h"
+#include "view/parts.h"
 
 struct pass {
 	const struct view *view;
 	struct profile *profile;
 	struct boxes boxes;
 	bool *matches;	/* for each pattern, those of focus first, a row with each box */
-	uint8_t *roles; /* if native code is hidden */
+	uint8_t *parts; /* if native code is hidden */
 	ARRAY(uint32_t) frames;
 };
 
@@ -114,7 +114,7 @@ static bool change_stack(struct stack *stack, void *context)
 		enum frame_kind kind = profile_frame(pass->profile, stack->frames[depth])->kind;
 		bool is_hidden =
 			view->hides_native && frame_kind_is_code(kind) &&
-			pass->roles[stack_box(&pass->boxes, stack, depth)] != ROLE_LANGUAGE;
+			pass->parts[stack_box(&pass->boxes, stack, depth)] != PART_LANGUAGE;
 
 		if (is_hidden || (groups_threads && kind == FRAME_THREAD))
 			continue;
@@ -135,10 +135,10 @@ void view_apply(const struct view *view, struct profile *profile)
 		return;
 	boxes_init(&pass.boxes, profile);
 	match_boxes(&pass);
-	pass.roles = view->hides_native ? roles_find(profile, &pass.boxes) : NULL;
+	pass.parts = view->hides_native ? parts_find(profile, &pass.boxes) : NULL;
 	profile_change_stacks(profile, change_stack, &pass);
 	boxes_deinit(&pass.boxes);
 	free(pass.matches);
-	free(pass.roles);
+	free(pass.parts);
 	array_free(&pass.frames);
 }

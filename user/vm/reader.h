@@ -3,16 +3,15 @@
  *
  * It never stops or changes its target, and trusts nothing that it reads there. What will have
  * changed by the time that it looks, its BPF header captures in a section of the sample.
+ *
+ * A process has a reader for each VM in it. They are asked about each physical frame in turn.
  */
 #pragma once
 
 #include "target/source_file.h"
 #include "unwind/unwind.h"
-
-/* expand() has room for at least this many frames. */
-#define VM_FRAMES_MAX 64
-/* What the caches of all readers may hold, in all processes. */
-#define VM_BYTES_MAX (256 * MIB)
+#include "vm/memory.h"
+#include "vm/merge.h"
 
 struct vm_options {
 	bool with_lines;
@@ -20,73 +19,54 @@ struct vm_options {
 	bool without_source_maps;
 };
 
-/* What all attached readers share. */
+/* What all readers share. */
 struct vm_context {
 	struct vm_options options;
-	size_t attached;
-	size_t bytes; /* in their caches */
+	const struct clock *clock;
+	uint64_t serials;   /* for the ids of code */
+	uint64_t clearings; /* of caches that the frame cache may point into */
+	size_t caches;
+	size_t bytes; /* in those */
 	size_t source_map_bytes;
 };
 
-/* Whether a process whose caches hold `bytes` must give them up for the sake of the others. */
-static inline bool vm_context_is_overdrawn(const struct vm_context *context, size_t bytes)
-{
-	return context->bytes > VM_BYTES_MAX && bytes * context->attached > VM_BYTES_MAX;
-}
-
-/* The machine code or bytecode that a frame is running. */
-struct vm_code {
-	uint64_t id; /* within one process, equal only for the same code */
-	uint64_t address;
-	uint32_t size;
-	uint32_t offset; /* of the frame's instruction */
-	bool is_bytecode;
-	bool is_by_line;    /* it has one offset for each line of source, and no instructions */
-	const void *source; /* the reader's own */
+/* What the processes that run one file with a VM in it share. A reader's own struct starts so. */
+struct vm_build {
+	const struct runtime *runtime;
+	struct vm_cache cache;
+	ARRAY(struct vm *) vms;
 };
 
-/* One call in the VM's language. */
-struct vm_frame {
-	uint64_t id;	    /* within one process, equal only for frames of one prefix and name */
-	const char *prefix; /* these two together are in the form that the runtime logs */
-	const char *name;   /* NULL if there is a call, but of what is unknown */
-	const char *tier;   /* NULL for whichever that form shows; empty for none */
-	const char *file;   /* NULL if unknown or not asked for */
-	uint32_t line;
-	bool hides_inlined; /* it may be in a call that was inlined there, but it is not known which
-			     */
-	const struct vm_code *code; /* if it has some of its own, apart from its expansion's */
-};
-
-/* What it points to lasts until the reader next observes a sample. */
-struct vm_expansion {
-	size_t count;
-	size_t code_frames; /* how many of the frames run in `code`; 0 if that is unknown */
-	struct vm_code code;
-	struct vm_frame *frames; /* the innermost first */
-	size_t room;		 /* in `frames`: enough to take the stack to its greatest depth */
-	bool is_cut; /* callers are missing beyond these frames, so the stack ends here */
-};
-
-/* A reader embeds this in its state for one process. Whoever attaches it fills this in. */
+/* One VM in one process. A reader's own struct starts with this. */
 struct vm {
 	const struct vm_reader *reader;
+	struct vm *next; /* in its process */
+	struct process *process;
+	struct vm_context *context;
+	struct vm_build *build;
 	struct module *module; /* the file that the VM is in */
 	uint64_t bias;	       /* what to add to that file's addresses */
-};
-
-/* A process in which a VM has just been mapped. The VM may not have started yet. */
-struct vm_target {
-	struct process *process;
-	void *build;
-	uint64_t bias;
-	struct vm_context *context;
+	struct vm_memory memory;
+	struct vm_cache cache;
+	struct vm_codes codes;
+	struct vm_merge merge;
+	/* The reader sets these. */
+	struct vm_capture capture; /* its tag and its layout */
+	enum urgency urgency;	   /* of every sample */
+	uint64_t restless_until;   /* it frees things quickly, so its samples must not wait */
+	bool wants_clearing;
 };
 
 enum vm_presence {
 	VM_ABSENT,
 	VM_UNREADABLE, /* the error says why */
 	VM_READABLE,
+};
+
+enum vm_answer {
+	VM_NOT_MINE,
+	VM_EXPANDED,
+	VM_AS_BEFORE, /* the expansion in the frame's entry still holds */
 };
 
 /* It holds from its offset up to the next one. */
@@ -101,48 +81,70 @@ struct vm_line {
 typedef void vm_line_visitor(const struct vm_line *line, void *context);
 typedef void vm_file_visitor(const char *path, void *context);
 
+/* The sizes, examine(), attach() and begin() are required. */
 struct vm_reader {
-	const struct runtime *runtime;
-
+	size_t build_size;
+	size_t size;
+	/* Called once for each file that is mapped, whatever its name, with a zeroed build. */
+	enum vm_presence (*examine)(const struct elf_file *file, struct vm_build *build,
+				    struct error *error);
+	/* The build's cache is about to be emptied, for the last time if `is_ending`. */
+	void (*clear_build)(struct vm_build *build, bool is_ending);
 	/*
-	 * Called once for each file that is mapped, whatever its name. If the VM is in it and can
-	 * be read, `*build` gets what all the processes that run it will share.
+	 * The VM has just been mapped, and may not have started. It may set the process's
+	 * `rule_source`. Fails, having told the user, if this process cannot be read after all.
 	 */
-	enum vm_presence (*examine)(const struct elf_file *file, void **build, struct error *error);
-	void (*forget_build)(void *build);
-
-	/*
-	 * Also fills in what BPF is to capture, and may set the process's `rule_source`. Returns
-	 * NULL, having told the user, if this process cannot be read after all.
-	 */
-	struct vm *(*attach)(const struct vm_target *target, struct capture_settings *capture);
-
-	/* The sample has just left the ring. Reads what will not last, such as a new name. */
-	void (*observe)(struct vm *vm, const struct sample *sample);
-
-	/* The sample has been unwound, and expand() will now get each frame, from the leaf. */
+	bool (*attach)(struct vm *vm);
+	/* The same as clear_build(), for the process's. */
+	void (*clear)(struct vm *vm, bool is_ending);
+	/* The sample has just left the ring. If it will wait, this reads what may not last. */
+	void (*observe)(struct vm *vm, const struct sample *sample, bool will_wait);
+	/* The sample has been unwound. A reader with no expand() fills in the `merge` now. */
 	void (*begin)(struct vm *vm, const struct sample *sample,
 		      const struct physical_stack *stack);
-
-	/* Adds the language's frames to an empty `out`. Fails if the frame is not the VM's. */
-	bool (*expand)(struct vm *vm, const struct physical_frame *frame, struct vm_expansion *out);
-
-	/*
-	 * Optional. The walk ended early, or expand() cut it. Adds to an empty `out` the language's
-	 * frames that lie beyond, if it knows any. Only native frames are then missing.
-	 */
-	void (*expand_rest)(struct vm *vm, struct vm_expansion *out);
-
-	/* Lists the lines of code that expand() has reported, in order of offset. */
-	void (*list_lines)(struct vm *vm, const struct vm_code *code, vm_line_visitor *visitor,
+	/* Gets each frame from the leaf, and adds the language's frames to an empty `out`. */
+	enum vm_answer (*expand)(struct vm *vm, const struct physical_frame *frame,
+				 struct vm_expansion *out);
+	/* Lists the lines of code in order of offset. Fails if it is a function's own `code`. */
+	bool (*list_lines)(struct vm *vm, struct vm_code *code, vm_line_visitor *visitor,
 			   void *context);
-
-	/* Optional. Lists the files that sampled code was loaded from, which frames may not show.
-	 */
+	/* Lists the files that sampled code was loaded from, which frames may not show. */
 	void (*list_files)(struct vm *vm, vm_file_visitor *visitor, void *context);
-
-	/* Optional. Names the VM's own routine that such code calls, or returns NULL. */
+	/* Names the VM's own routine that such code calls, or returns NULL. */
 	const char *(*name_callee)(struct vm *vm, const struct cached_pc *where);
-
-	void (*detach)(struct vm *vm);
+	/* A function of the language as the runtime would log it, for --raw-names. The caller frees
+	 * it. */
+	char *(*logged_name)(const struct vm_function *function, const char *tier);
 };
+
+static inline bool vm_wants_lines(const struct vm *vm)
+{
+	return vm->context->options.with_lines || vm->context->options.with_code;
+}
+
+/* Reads into the cache. Returns NULL on failure. The caller bounds `size`. */
+static inline void *vm_read_kept(struct vm *vm, uint64_t address, size_t size)
+{
+	void *copy = arena_take(&vm->cache.arena, size);
+
+	return vm_read(&vm->memory, address, copy, size) ? copy : NULL;
+}
+
+static inline struct vm_code vm_code_make(struct vm *vm, enum vm_code_form form, uint64_t start,
+					  uint32_t size)
+{
+	return (struct vm_code){ .reader = vm->reader,
+				 .id = ++vm->context->serials,
+				 .start = start,
+				 .size = size,
+				 .form = form };
+}
+
+/* The code that this reader last found at the address, unless other code has displaced it; or NULL.
+ */
+static inline struct vm_code *vm_cached_code(const struct vm *vm, const struct cached_pc *where)
+{
+	struct vm_code *code = where->entry->code;
+
+	return code && code->reader == vm->reader && !code->is_displaced ? code : NULL;
+}

@@ -5,13 +5,36 @@
 #include "arch/frame.h"
 #include "base/log.h"
 
-static bool start_capture(struct vm_table *table, struct process *process,
-			  const struct capture_settings *capture)
+/*
+ * A sample waits for company for one part in so many of its process's age, at most. What is new in
+ * it is lost if the process exits meanwhile, and a young process is the likeliest to.
+ */
+#define AGE_SHARE 200
+#define LEAST_PATIENCE (2 * MILLISECOND)
+#define MOST_PATIENCE (32 * MILLISECOND)
+#define MOST_DYNAMIC_ENTRIES 128
+
+static struct capture_settings settings_of(const struct process *process)
 {
+	struct capture_settings settings = { .go_slot = process->go_slot,
+					     .patience = process->patience };
+
+	for (const struct vm *vm = process->vms; vm; vm = vm->next) {
+		settings.urgency |= vm->urgency;
+		if (vm->capture.tag && settings.vm_count < CAPTURE_VMS)
+			settings.vms[settings.vm_count++] = vm->capture;
+	}
+	return settings;
+}
+
+static bool update_capture(struct vm_table *table, struct process *process)
+{
+	struct capture_settings settings = settings_of(process);
+
 	/* A process rebuilt from old events may have passed its pid on. */
 	if (process->ended != PROCESS_RUNNING)
 		return true;
-	if (!sampler_set_capture(table->sampler, process->proc.pid, capture)) {
+	if (!sampler_set_capture(table->sampler, process->proc.pid, &settings)) {
 		log_once(&table->warned_full,
 			 "too many processes have a virtual machine to read them all; the "
 			 "functions of process %d and later ones may be unnamed",
@@ -25,42 +48,42 @@ static bool start_capture(struct vm_table *table, struct process *process,
 /* What is in one file. It lives as long as the module. */
 struct examined_module {
 	struct module_note note;
-	const struct vm_reader *reader; /* NULL unless a VM is in it and can be read */
-	void *build;
+	struct vm_context *context;
+	struct vm_build *build; /* NULL unless a VM is in it and can be read */
 };
 
 static void forget_module(struct module_note *note)
 {
 	struct examined_module *examined = CONTAINER_OF(note, struct examined_module, note);
 
-	if (examined->reader)
-		examined->reader->forget_build(examined->build);
+	if (examined->build)
+		vm_build_destroy(examined->build, examined->context);
 	free(examined);
 }
 
-static const struct examined_module *examine(const struct vm_table *table,
-					     const struct process *process, struct module *module)
+static struct vm_build *examine(struct vm_table *table, const struct process *process,
+				struct module *module)
 {
 	if (module->note)
-		return CONTAINER_OF(module->note, struct examined_module, note);
+		return CONTAINER_OF(module->note, struct examined_module, note)->build;
 
 	struct examined_module *examined = alloc_one(struct examined_module);
 	enum vm_presence presence = VM_ABSENT;
 	struct error error;
 
-	examined->note.destroy = forget_module;
+	*examined = (struct examined_module){ .note.destroy = forget_module,
+					      .context = &table->context };
 	module->note = &examined->note;
-	for (const struct vm_reader *const *reader = table->readers;
-	     *reader && presence == VM_ABSENT; reader++) {
-		presence = (*reader)->examine(module->file, &examined->build, &error);
-		if (presence == VM_READABLE)
-			examined->reader = *reader;
-		/* The cure, if it writes no log either, comes from control/runtime_enabler.h. */
-		if (presence == VM_UNREADABLE)
-			log_line("cannot read names from the memory of process %d: %s",
-				 process->proc.pid, error.message);
-	}
-	return examined;
+	for (const struct runtime *const *runtime = table->runtimes;
+	     *runtime && presence == VM_ABSENT; runtime++)
+		if ((*runtime)->reader)
+			examined->build =
+				vm_build_create(*runtime, module->file, &presence, &error);
+	/* The cure, if it writes no log either, comes from control/runtime_enabler.h. */
+	if (presence == VM_UNREADABLE)
+		log_line("cannot read names from the memory of process %d: %s", process->proc.pid,
+			 error.message);
+	return examined->build;
 }
 
 static bool may_read(struct vm_table *table, struct process *process)
@@ -86,7 +109,29 @@ static void capture_goroutines(struct vm_table *table, struct process *process,
 	process->go_slot = arch_thread_locals_offset(MAX((uint32_t)locals->p_memsz, WORD_SIZE),
 						     MAX((uint32_t)locals->p_align, 1)) +
 			   (uint32_t)(file->zeroed_thread_locals - locals->p_vaddr);
-	start_capture(table, process, &(struct capture_settings){ .go_slot = process->go_slot });
+	update_capture(table, process);
+}
+
+/* A file's code may be mapped twice. Only a second file of one runtime is a VM that is left out. */
+static bool is_attached(const struct process *process, const struct vm_build *build,
+			const struct module *module)
+{
+	const struct vm *vm = process->vms;
+
+	while (vm && vm->build->runtime != build->runtime)
+		vm = vm->next;
+	if (vm && vm->module != module && !process->family.parent)
+		log_line("process %d has a second %s, in %s, whose functions are not read",
+			 process->proc.pid, build->runtime->name, module->path);
+	return vm;
+}
+
+static void detach(struct vm *vm)
+{
+	struct module *module = vm->module;
+
+	vm_destroy(vm);
+	module_release(module);
 }
 
 static void on_module(struct tracker_observer *observer, struct process *process,
@@ -94,57 +139,57 @@ static void on_module(struct tracker_observer *observer, struct process *process
 {
 	struct vm_table *table = CONTAINER_OF(observer, struct vm_table, observer);
 
-	if (!*table->readers || vm_table_find(table, process))
+	if (!table->runtimes)
 		return;
 	if (module->file->go_data.size && !process->go_slot)
 		capture_goroutines(table, process, module->file);
 
-	const struct examined_module *examined = examine(table, process, module);
-	struct capture_settings capture = { .go_slot = process->go_slot };
+	struct vm_build *build = examine(table, process, module);
 
-	if (!examined->reader || !may_read(table, process))
+	if (!build || is_attached(process, build, module) || !may_read(table, process))
 		return;
 
-	struct vm_target target = { .process = process,
-				    .build = examined->build,
-				    .bias = bias,
-				    .context = &table->context };
-	struct vm *vm = examined->reader->attach(&target, &capture);
+	struct vm *vm = vm_create(build, process, &table->context), **link = &process->vms;
+	const struct rule_source *rules = process->rule_source;
 
-	if (!vm)
-		return;
-	capture.vm_count = capture.vms[0].tag != 0;
-	capture.vms[0].bias = bias;
-	if (!start_capture(table, process, &capture)) {
-		examined->reader->detach(vm);
+	vm->module = module_acquire(module);
+	vm->bias = vm->capture.bias = bias;
+	vm->capture.dynamic = (uint32_t)module->file->dynamic.address;
+	vm->memory = vm_memory_of_process(&process->proc);
+	if (!vm->reader->attach(vm)) {
+		detach(vm);
 		return;
 	}
-	*vm = (struct vm){ .reader = examined->reader,
-			   .module = module_acquire(module),
-			   .bias = bias };
-	idmap_set(&table->by_serial, process->serial, vm);
-	process->runtimes |= runtime_as_set(vm->reader->runtime);
-	process->read_runtime = vm->reader->runtime;
+	/* One that knows its code by the address is asked first. */
+	while (*link && process->rule_source == rules)
+		link = &(*link)->next;
+	vm->next = *link;
+	*link = vm;
+	if (!update_capture(table, process)) {
+		*link = vm->next;
+		detach(vm);
+		return;
+	}
+	process->runtimes |= runtime_as_set(build->runtime);
+	process->read_runtimes |= runtime_as_set(build->runtime);
+	process->has_taught_program = false;
 	table->has_read = true;
-	table->context.attached++;
 }
 
 /* A fork gets its parent's mappings and runtimes without mapping anything. */
 static void on_runtime(struct tracker_observer *observer, struct process *process,
 		       const struct runtime *runtime)
 {
-	struct vm_table *table = CONTAINER_OF(observer, struct vm_table, observer);
 	const struct process *parent = process->family.parent;
-	const struct vm *inherited = parent ? vm_table_find(table, parent) : NULL;
 
-	if (inherited && inherited->reader->runtime == runtime)
-		on_module(observer, process, inherited->module, inherited->bias);
+	for (const struct vm *vm = parent ? parent->vms : NULL; vm; vm = vm->next)
+		if (vm->build->runtime == runtime)
+			on_module(observer, process, vm->module, vm->bias);
 }
 
 static void on_release(struct tracker_observer *observer, struct process *process, bool is_pid_free)
 {
 	struct vm_table *table = CONTAINER_OF(observer, struct vm_table, observer);
-	struct vm *vm = vm_table_find(table, process);
 	pid_t pid = process->proc.pid;
 
 	(void)is_pid_free;
@@ -152,32 +197,86 @@ static void on_release(struct tracker_observer *observer, struct process *proces
 		sampler_clear_capture(table->sampler, pid);
 		idmap_remove(&table->captured, (uint64_t)pid);
 	}
-	if (!vm)
-		return;
-	idmap_remove(&table->by_serial, process->serial);
-	table->context.attached--;
-
-	struct module *module = vm->module;
-
-	vm->reader->detach(vm);
-	module_release(module);
+	for (struct vm *vm; (vm = process->vms); detach(vm))
+		process->vms = vm->next;
 }
 
-void vm_table_init(struct vm_table *table, const struct vm_reader *const *readers,
-		   const struct vm_options *options, struct sampler *sampler)
+/* So that BPF can capture in the program's next process before we have heard of it. */
+static void teach_program(struct vm_table *table, struct process *process,
+			  const struct sample *sample)
+{
+	struct code_location start =
+		code_location_find(process, sample->program_start, sample->time);
+	struct program_settings program = { .capture = settings_of(process) };
+	Elf64_Dyn entries[MOST_DYNAMIC_ENTRIES];
+
+	process->has_taught_program = start.module;
+	if (!start.module || !program.capture.vm_count)
+		return;
+
+	struct elf_extent dynamic = start.module->file->dynamic;
+	size_t size = module_read(start.module, dynamic.address, entries,
+				  MIN(dynamic.size, sizeof(entries)));
+
+	program.capture.go_slot = 0;
+	for (size_t i = 0; i < size / sizeof(*entries) && !program.debug_slot; i++)
+		if (entries[i].d_tag == DT_DEBUG)
+			program.debug_slot = dynamic.address + i * sizeof(*entries) +
+					     offsetof(Elf64_Dyn, d_un) - start.module_address;
+	if (program.debug_slot)
+		sampler_set_program(table->sampler, sample->program, &program);
+}
+
+static uint32_t choose_patience(const struct process *process, uint64_t time)
+{
+	uint64_t share =
+		clock_before(time, MAX(process->born, process->jit.writer.started)) / AGE_SHARE;
+	uint64_t patience = MOST_PATIENCE;
+
+	for (const struct vm *vm = process->vms; vm; vm = vm->next)
+		if (time < vm->restless_until)
+			return 0;
+	/* Each change is a system call, so there are few steps. */
+	while (patience > share)
+		patience /= 2;
+	return patience < LEAST_PATIENCE ? 0 : (uint32_t)patience;
+}
+
+uint64_t vm_table_observe(struct vm_table *table, struct process *process,
+			  const struct sample *sample, bool will_wait)
+{
+	if (!process->vms)
+		return UINT64_MAX;
+	for (struct vm *vm = process->vms; vm; vm = vm->next)
+		vm_observe(vm, sample, will_wait);
+	if (!process->has_taught_program && sample->flags & SAMPLE_HAS_USER)
+		teach_program(table, process, sample);
+
+	uint32_t before = process->patience;
+
+	process->patience = choose_patience(process, sample->time);
+	if (process->patience != before && !(sample->flags & SAMPLE_IS_EXITING) &&
+	    idmap_get(&table->captured, (uint64_t)process->proc.pid) == process)
+		update_capture(table, process);
+	return process->patience && sample->flags & SAMPLE_IS_PRESSING ? process->patience
+								       : UINT64_MAX;
+}
+
+void vm_table_init(struct vm_table *table, const struct runtime *const *readable,
+		   const struct vm_options *options, struct sampler *sampler,
+		   const struct clock *clock)
 {
 	*table = (struct vm_table){
 		.observer = { .on_runtime = on_runtime,
 			      .on_module = on_module,
 			      .on_release = on_release },
-		.context.options = *options,
-		.readers = readers,
+		.context = { .options = *options, .clock = clock },
+		.runtimes = readable,
 		.sampler = sampler,
 	};
 }
 
 void vm_table_deinit(struct vm_table *table)
 {
-	idmap_deinit(&table->by_serial);
 	idmap_deinit(&table->captured);
 }

@@ -1,5 +1,5 @@
 /*
- * The reader that is attached to each process, from when its VM is mapped to its release.
+ * Attaching a reader to each VM in each process, and telling BPF what to capture there.
  *
  * A VM is recognised by what a file holds, not by its name. Each file is examined once.
  */
@@ -7,28 +7,30 @@
 
 #include "sampler/sampler.h"
 #include "target/tracker.h"
-#include "vm/reader.h"
+#include "vm/vm.h"
 
 struct vm_table {
 	struct tracker_observer observer;
-	const struct vm_reader *const *readers; /* ends with NULL */
+	const struct runtime *const *runtimes; /* those that may be read; it ends with NULL */
 	struct vm_context context;
 	struct sampler *sampler;
-	struct idmap by_serial;
 	struct idmap captured; /* by pid, the process that BPF's settings are for */
 	bool has_read;	       /* a reader has been attached to some process */
 	bool warned_full;
 	bool warned_forbidden;
 };
 
-void vm_table_init(struct vm_table *table, const struct vm_reader *const *readers,
-		   const struct vm_options *options, struct sampler *sampler);
+/* With no `runtimes`, nothing is read or captured. */
+void vm_table_init(struct vm_table *table, const struct runtime *const *readable,
+		   const struct vm_options *options, struct sampler *sampler,
+		   const struct clock *clock);
 
 /* The tracker must have been deinitialised. */
 void vm_table_deinit(struct vm_table *table);
 
-/* Returns NULL if no reader is attached. */
-static inline struct vm *vm_table_find(const struct vm_table *table, const struct process *process)
-{
-	return idmap_get(&table->by_serial, process->serial);
-}
+/*
+ * Shows the process's readers a sample that has just left the ring. Returns how soon the ring must
+ * be looked at again, if that is to spare the next samples waking us; or UINT64_MAX.
+ */
+uint64_t vm_table_observe(struct vm_table *table, struct process *process,
+			  const struct sample *sample, bool will_wait);

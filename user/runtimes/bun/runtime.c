@@ -22,8 +22,24 @@ static bool is_function(const char *kind)
 	return false;
 }
 
+static bool parse_pattern(const char *raw, struct name *name)
+{
+	const char *pattern = text_after(raw, "JSC-YarrJIT: /");
+
+	if (!text_after(raw, "JSC-YarrJIT"))
+		return false;
+	*name = (struct name){
+		.function = alloc_string("YarrJIT"),
+		.traits = CODE_UNCOMPILED | CODE_HOLDS_DATA,
+		.role = ROLE_RUNTIME,
+		.pattern = pattern ? name_find_pattern(pattern, "/", "") : slice_of(""),
+		.with_pattern = text_after(raw, "JSC-"),
+	};
+	return true;
+}
+
 /* JSC-TIER: NAME#HASH, or JSC-KIND: TEXT for a stub or a regular expression. */
-static bool tidy(const char *raw, struct name *name)
+static bool parse_name(const char *raw, struct name *name)
 {
 	const char *kind = text_after(raw, "JSC-"), *colon = strstr(raw, ": ");
 
@@ -31,7 +47,9 @@ static bool tidy(const char *raw, struct name *name)
 		return false;
 	/* The text alone would pass for a function, such as "at" or "unspecified". */
 	if (!is_function(kind)) {
-		*name = (struct name){ .function = alloc_string(kind), .traits = CODE_UNCOMPILED };
+		name->function = alloc_string(kind);
+		name->traits = CODE_UNCOMPILED;
+		name->role = ROLE_RUNTIME;
 		return true;
 	}
 
@@ -44,6 +62,8 @@ static bool tidy(const char *raw, struct name *name)
 	name->tier = slice_between(kind, colon);
 	return true;
 }
+
+extern const struct runtime runtime_bun;
 
 /* An old Bun crashes if asked. So a wrapper, which may start any Bun, does not count. */
 static bool can_write_dump(const struct launch_plan *plan)
@@ -76,8 +96,17 @@ const struct runtime runtime_bun = {
 	.id = "bun",
 	/* npm's package adds .exe on Linux too. The second is the build that has symbols. */
 	.files = { "bun?(x)?(.exe)", "bun-profile" },
-	.tidy = tidy,
+	.parse_logged_name = parse_name,
 	.has_distinct_names = true,
 	.prepare_launch = prepare_launch,
 	.restart = { SWITCH, "1", .needs = NEEDS },
+	.syntax = {
+		.programs = LIST("bun"),
+		.without_app = LIST("--eval*", "--print*"),
+		.with_value = LIST("-r", "--preload"),
+		.alone = LIST("run", "--*=*", "--bun", "--smol", "--hot", "--watch"),
+		.apps = JAVASCRIPT_FILES,
+	},
+	.parse_logged_pattern = parse_pattern,
+	.signs.routines = "YarrJIT(:|$)|InlineCache:",
 };

@@ -9,6 +9,7 @@ struct cpython_part {
 };
 
 struct cpython_build {
+	struct vm_build shared;
 	struct cpython_layout layout;
 	struct cpython_symbols symbols;
 	/* What the compiler split off from the interpreter as seldom run; empty if nothing. */

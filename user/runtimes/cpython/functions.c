@@ -1,62 +1,51 @@
 #include "runtimes/cpython/functions.h"
 
 #include "base/cleanup.h"
+#include "runtimes/cpython/line_table.h"
 
-/* For each function: its identity, its slots, and what the allocator adds. */
-#define OVERHEAD 128
+#define FUNCTION_KEY 1
 
-void cpython_functions_clear(struct cpython_functions *functions)
-{
-	for (size_t i = 0; i < functions->all.count; i++) {
-		struct cpython_function *function = functions->all.items[i];
-
-		free(function->name);
-		array_free(&function->lines.sorted);
-		free(function);
-	}
-	array_free(&functions->all);
-	intern_deinit(&functions->identities);
-	functions->bytes = 0;
-}
-
-static void read_lines(struct cpython_heap *heap, struct cpython_function *function,
+static void read_lines(struct cpython_process *python, struct vm_function *function,
 		       const uint8_t *code)
 {
+	struct cpython_heap *heap = &python->heap;
 	const struct cpython_layout *layout = heap->layout;
 	uint64_t table = cpython_word(code, layout->code_lines);
 	size_t size = cpython_bytes_size(heap, table);
 	/* With its terminator, since a function of one line has an empty table in 3.9. */
-	AUTO_FREE void *bytes = vm_read_copy(&heap->memory, table + layout->bytes_data, size + 1);
+	AUTO_FREE void *bytes = vm_read_copy(heap->memory, table + layout->bytes_data, size + 1);
 
 	if (bytes)
 		cpython_line_table_decode(&function->lines, cursor_over(bytes, size), layout->minor,
 					  cpython_int(code, layout->code_first_line));
-	function->size = layout->code_bytecode
-				 ? (uint32_t)cpython_bytes_size(
-					   heap, cpython_word(code, layout->code_bytecode))
-				 : 2 * cpython_int(code, layout->object_length);
+	function->lines.file = function->start.path;
+	vm_cache_keep(&python->vm.cache, &function->lines.sorted);
+	function->code = vm_code_make(
+		&python->vm, VM_BYTECODE, 0,
+		layout->code_bytecode ? (uint32_t)cpython_bytes_size(
+						heap, cpython_word(code, layout->code_bytecode))
+				      : 2 * cpython_int(code, layout->object_length));
 }
 
-static struct cpython_function *add_function(struct cpython_functions *functions,
-					     const struct cpython_identity *identity,
-					     const char *name, const char *file)
+static struct vm_function *add_function(struct cpython_process *python,
+					const struct cpython_identity *identity, const char *name,
+					const char *file)
 {
-	struct cpython_function *function = alloc_one(struct cpython_function);
+	struct vm_cache *cache = &python->vm.cache;
+	struct vm_function function = { .name = arena_string(&cache->arena, name),
+					.start.path = arena_string(&cache->arena, file) };
 
-	function->serial = ++functions->serials;
-	function->name = alloc_printf("%s:%s", name, file);
-	function->file = function->name + strlen(name) + 1;
 	/* From 3.13, a frame under each __init__ checks what that returns. */
-	function->is_internal = !strcmp(function->name, "__init__:__init__");
-	functions->bytes += OVERHEAD + sizeof(*function) + strlen(function->name);
-	intern_add(&functions->identities, identity, sizeof(*identity));
-	return *array_add(&functions->all) = function;
+	if (!strcmp(name, "__init__") && !strcmp(file, "__init__"))
+		function.role = ROLE_RUNTIME;
+	return vm_cache_add(cache, FUNCTION_KEY, identity, sizeof(*identity), &function,
+			    sizeof(function));
 }
 
-static const struct cpython_function *read_function(struct cpython_functions *functions,
-						    const struct cpython_identity *identity)
+static struct vm_function *read_function(struct cpython_process *python,
+					 const struct cpython_identity *identity)
 {
-	struct cpython_heap *heap = functions->heap;
+	struct cpython_heap *heap = &python->heap;
 	const struct cpython_layout *layout = heap->layout;
 	struct cpython_copy code;
 	struct cpython_texts texts;
@@ -75,33 +64,31 @@ static const struct cpython_function *read_function(struct cpython_functions *fu
 	if (!name || !file || (identity->texts && identity->texts != cpython_hash_texts(&texts)))
 		return NULL;
 
-	struct cpython_function *function = add_function(functions, identity, name, file);
+	struct vm_function *function = add_function(python, identity, name, file);
 
-	if (functions->reads_lines)
-		read_lines(heap, function, code.bytes);
-	functions->bytes += function->lines.sorted.capacity * sizeof(struct cpython_line);
+	if (vm_wants_lines(&python->vm))
+		read_lines(python, function, code.bytes);
 	return function;
 }
 
-void cpython_function_learn(struct cpython_functions *functions, const struct cpython_texts *texts)
+void cpython_function_learn(struct cpython_process *python, const struct cpython_texts *texts)
 {
 	const struct cpython_identity *identity = &texts->identity;
 
-	if (intern_find(&functions->identities, identity, sizeof(*identity)) != INTERN_NONE ||
-	    (functions->reads_lines && read_function(functions, identity)))
+	if (vm_cache_find(&python->vm.cache, FUNCTION_KEY, identity, sizeof(*identity)) ||
+	    (vm_wants_lines(&python->vm) && read_function(python, identity)))
 		return;
 
 	AUTO_FREE char *name = cpython_tail_string(&texts->name);
 	AUTO_FREE char *file = cpython_tail_string(&texts->file);
 
 	if (name && file)
-		add_function(functions, identity, name, file);
+		add_function(python, identity, name, file);
 }
 
-const struct cpython_function *cpython_function_find(struct cpython_functions *functions,
-						     const struct cpython_identity *identity)
+struct vm_function *cpython_function_find(struct cpython_process *python,
+					  const struct cpython_identity *identity)
 {
-	uint32_t id = intern_find(&functions->identities, identity, sizeof(*identity));
-
-	return id == INTERN_NONE ? read_function(functions, identity) : functions->all.items[id];
+	return vm_cache_find(&python->vm.cache, FUNCTION_KEY, identity, sizeof(*identity))
+		       ?: read_function(python, identity);
 }

@@ -12,7 +12,7 @@ enum form {
 	FORM_NO_LINE,
 };
 
-static void add_line(struct cpython_line_table *table, uint32_t offset, uint32_t number)
+static void add_line(struct vm_lines *table, uint32_t offset, uint32_t number)
 {
 	if (table->sorted.count && table->sorted.items[table->sorted.count - 1].offset == offset)
 		table->sorted.count--;
@@ -20,14 +20,14 @@ static void add_line(struct cpython_line_table *table, uint32_t offset, uint32_t
 	size_t count = table->sorted.count;
 
 	if (count <= MOST_LINES && (!count || table->sorted.items[count - 1].number != number))
-		*array_add(&table->sorted) = (struct cpython_line){
+		*array_add(&table->sorted) = (struct vm_line_start){
 			.offset = offset,
 			.number = count < MOST_LINES && number <= INT32_MAX ? number : 0,
 		};
 }
 
 /* 3.9: how far to go on, in bytes and in lines, to where the next line starts. */
-static void decode_starts(struct cpython_line_table *table, struct cursor bytes, uint32_t line)
+static void decode_starts(struct vm_lines *table, struct cursor bytes, uint32_t line)
 {
 	add_line(table, 0, line);
 	for (uint32_t offset = 0; cursor_left(&bytes) >= 2;) {
@@ -38,7 +38,7 @@ static void decode_starts(struct cpython_line_table *table, struct cursor bytes,
 }
 
 /* 3.10: the length of a range, and how far its line is from the last. */
-static void decode_ranges(struct cpython_line_table *table, struct cursor bytes, uint32_t line)
+static void decode_ranges(struct vm_lines *table, struct cursor bytes, uint32_t line)
 {
 	for (uint32_t offset = 0; cursor_left(&bytes) >= 2;) {
 		uint8_t length = cursor_u8(&bytes);
@@ -65,7 +65,7 @@ static uint32_t read_change(struct cursor *bytes)
 	return value & 1 ? -(value >> 1) : value >> 1;
 }
 
-static void decode_locations(struct cpython_line_table *table, struct cursor bytes, uint32_t line)
+static void decode_locations(struct vm_lines *table, struct cursor bytes, uint32_t line)
 {
 	for (uint32_t offset = 0; cursor_left(&bytes);) {
 		uint8_t head = cursor_u8(&bytes), form = head >> 3 & 15;
@@ -82,8 +82,8 @@ static void decode_locations(struct cpython_line_table *table, struct cursor byt
 	}
 }
 
-void cpython_line_table_decode(struct cpython_line_table *table, struct cursor bytes,
-			       unsigned minor, uint32_t first_line)
+void cpython_line_table_decode(struct vm_lines *table, struct cursor bytes, unsigned minor,
+			       uint32_t first_line)
 {
 	if (minor == 9)
 		decode_starts(table, bytes, first_line);
@@ -91,12 +91,4 @@ void cpython_line_table_decode(struct cpython_line_table *table, struct cursor b
 		decode_ranges(table, bytes, first_line);
 	else
 		decode_locations(table, bytes, first_line);
-}
-
-uint32_t cpython_line_table_find(const struct cpython_line_table *table, uint32_t offset)
-{
-	size_t before =
-		COUNT_LEADING(table->sorted.count, i, table->sorted.items[i].offset <= offset);
-
-	return before ? table->sorted.items[before - 1].number : 0;
 }

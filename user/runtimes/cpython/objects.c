@@ -20,10 +20,10 @@ static bool is_of_type(struct cpython_heap *heap, uint64_t address, enum cpython
 	char name[sizeof("code")];
 
 	if (type != CPYTHON_CODE)
-		return vm_read_word(&heap->memory, address + layout->type_flags) &
+		return vm_read_word(heap->memory, address + layout->type_flags) &
 		       (type == CPYTHON_STRING ? IS_STRING : IS_BYTES);
-	return vm_read(&heap->memory, vm_read_word(&heap->memory, address + layout->type_name),
-		       name, sizeof(name)) &&
+	return vm_read(heap->memory, vm_read_word(heap->memory, address + layout->type_name), name,
+		       sizeof(name)) &&
 	       !memcmp(name, "code", sizeof(name));
 }
 
@@ -31,7 +31,7 @@ bool cpython_read_object(struct cpython_heap *heap, uint64_t address, enum cpyth
 			 size_t size, struct cpython_copy *copy)
 {
 	*copy = (struct cpython_copy){ 0 };
-	if (!vm_read(&heap->memory, address, copy->bytes, size))
+	if (!vm_read(heap->memory, address, copy->bytes, size))
 		return false;
 
 	uint64_t found = cpython_word(copy->bytes, heap->layout->object_type);
@@ -76,10 +76,10 @@ char *cpython_read_string(struct cpython_heap *heap, uint64_t address, struct cp
 	if (text.size > LONGEST_TEXT)
 		return NULL;
 	if (text.is_indirect)
-		start = vm_read_word(&heap->memory, start);
+		start = vm_read_word(heap->memory, start);
 
 	/* With its terminator, since an empty read would fail. */
-	AUTO_FREE uint8_t *characters = vm_read_copy(&heap->memory, start, text.size + 1);
+	AUTO_FREE uint8_t *characters = vm_read_copy(heap->memory, start, text.size + 1);
 	size_t kept = MIN((size_t)text.size, sizeof(tail->words));
 
 	if (!characters)

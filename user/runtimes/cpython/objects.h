@@ -13,7 +13,7 @@ enum cpython_type {
 };
 
 struct cpython_heap {
-	struct vm_memory memory;
+	struct vm_memory *memory;
 	const struct cpython_layout *layout;
 	uint64_t types[CPYTHON_TYPES]; /* the last type object that passed for each */
 };

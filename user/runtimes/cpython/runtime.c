@@ -1,5 +1,5 @@
 /*
- * CPython, for when vm/cpython cannot read it. Its "code" is then one tiny trampoline for each
+ * CPython. Where its memory is not read, its "code" is one tiny trampoline for each
  * function, under the interpreter's frame.
  */
 #include <string.h>
@@ -7,19 +7,22 @@
 #include "arch/frame.h"
 #include "base/text.h"
 #include "runtime/runtime.h"
+#include "runtimes/cpython/reader.h"
 
 /* The map, unlike the dump, works from 3.12 on, is flushed at once, and survives a fork. */
 #define SWITCH "PYTHONPERFSUPPORT"
+#define PYTHON_FLAG "[bBdEiIOPqRsSuvx]"
 
 /* py::NAME:PATH */
-static bool tidy(const char *raw, struct name *name)
+static bool parse_name(const char *raw, struct name *name)
 {
 	const char *function = text_after(raw, "py::");
 	const char *colon = function ? strchr(function, ':') : NULL;
 
 	if (!colon)
 		return false;
-	name_set_with_path(name, slice_between(function, colon), slice_of(colon + 1));
+	name->function = slice_copy(slice_between(function, colon));
+	name->path = slice_copy(slice_of(colon + 1));
 	name->traits = CODE_UNCOMPILED | CODE_STAND_IN;
 	return true;
 }
@@ -41,11 +44,27 @@ const struct runtime runtime_cpython = {
 	.name = "CPython",
 	.id = "python",
 	.files = { "python3*", "libpython3*", "python" },
-	.tidy = tidy,
+	.parse_logged_name = parse_name,
 	.has_distinct_names = true,
 	.prepare_launch = prepare_launch,
 	.leftovers = { { "/tmp", "perf-", ".map", { "-X perf", "-Xperf", SWITCH "=" } } },
 	.restart = { SWITCH, "1", .needs = "Python 3.12 or later", .sign = RUNTIME_PERF_MAP_SIGN,
 		     .upgrade = "Python 3.9 or later, or 3.12 if its memory is not read" },
 	.frame_size = ARCH_SMALLEST_FRAME,
+	.syntax = {
+		.programs = LIST("python", "python[23]", "python[23].[0-9]*"),
+		.joined = "-m",
+		.before_app =
+			LIST("--", "-m", "-" PYTHON_FLAG "m", "-" PYTHON_FLAG PYTHON_FLAG "m"),
+		.with_value = LIST("-[WX]", "--check-hash-based-pycs"),
+		.alone = LIST("-[WX]?*", "-" PYTHON_FLAG, "-" PYTHON_FLAG PYTHON_FLAG,
+			      "-" PYTHON_FLAG PYTHON_FLAG PYTHON_FLAG),
+	},
+	.reader = &cpython_reader,
+	.package_folders = LIST("/site-packages/", "/dist-packages/"),
+	.libraries = LIST("/lib/python3", "/lib64/python3", "<frozen "),
+	.signs = {
+		.collectors = "gc_collect_(main|region|with_callback)|_PyGC_Collect|_Py_RunGC",
+		.compilers = "_PyAST_Compile|_PyOptimizer_Optimize",
+	},
 };

@@ -10,6 +10,3 @@ bool dotnet_is_present(struct proc *proc);
 
 /* Whether its release survives describing its code, or nearly always does and that will do. */
 bool dotnet_is_safe_to_switch(struct proc *proc, bool accepts_risk, struct error *error);
-
-/* .NET 10 stops writing its dump, for good, partway through the first record of such a name. */
-bool dotnet_is_stub_block(const char *raw);

@@ -15,13 +15,14 @@
 #define PROLOGUE "-CodeInfoPrologue"
 
 /* MODULE:NAME/ARITY, after a "$" in the map. */
-static bool tidy(const char *raw, struct name *name)
+static bool parse_name(const char *raw, struct name *name)
 {
 	raw += *raw == '$';
 
 	size_t length = strlen(raw) - (text_ends_with(raw, PROLOGUE) ? strlen(PROLOGUE) : 0);
 
 	name->function = alloc_printf("%.*s", (int)length, raw);
+	name->role = text_after(raw, "global::") ? ROLE_RUNTIME : ROLE_UNKNOWN;
 	return true;
 }
 
@@ -62,8 +63,9 @@ const struct runtime runtime_erlang = {
 	.name = "Erlang",
 	.id = "erlang",
 	.files = { "beam.smp", "beam.*.smp" },
-	.tidy = tidy,
+	.parse_logged_name = parse_name,
 	.prepare_launch = prepare_launch,
 	.leftovers = { { "/tmp", "jit-", ".dump", { "JPperf true", "JPperf fp" } } },
 	.restart = { FLAGS, "+JPperf true", " ", .needs = NEEDS, .sign = SIGN },
+	.signs = { .routines = "\\$?global::", .collectors = "erts_garbage_collect" },
 };

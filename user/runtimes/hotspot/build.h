@@ -20,6 +20,7 @@ enum hotspot_export {
 
 /* Addresses are the file's own. */
 struct hotspot_build {
+	struct vm_build shared;
 	unsigned release; /* such as 8 or 21 */
 	uint64_t exports[EXPORT_COUNT];
 	bool sought_stub_list;

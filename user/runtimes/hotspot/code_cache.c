@@ -14,9 +14,9 @@ static void add_heap(struct hotspot_code_cache *cache, uint64_t address)
 	const struct hotspot_layout *layout = &jvm->layout;
 	uint64_t memory = address + layout->heap_memory;
 	struct hotspot_code_heap heap = {
-		.start = vm_read_word(&jvm->memory, memory + layout->space_start),
-		.end = vm_read_word(&jvm->memory, memory + layout->space_end),
-		.segment_map = vm_read_word(&jvm->memory,
+		.start = vm_read_word(jvm->memory, memory + layout->space_start),
+		.end = vm_read_word(jvm->memory, memory + layout->space_end),
+		.segment_map = vm_read_word(jvm->memory,
 					    address + layout->heap_segments + layout->space_start),
 		.segment_shift =
 			(unsigned)hotspot_read_number(jvm, address + layout->heap_segment_shift, 4),
@@ -29,7 +29,7 @@ static void add_heap(struct hotspot_code_cache *cache, uint64_t address)
 static void add_heaps(struct hotspot_code_cache *cache)
 {
 	struct hotspot_jvm *jvm = cache->lifetimes->jvm;
-	uint64_t heaps = vm_read_word(&jvm->memory, jvm->layout.code_heaps);
+	uint64_t heaps = vm_read_word(jvm->memory, jvm->layout.code_heaps);
 
 	cache->heap_count = 0;
 	if (jvm->layout.release == 8) {
@@ -38,10 +38,10 @@ static void add_heaps(struct hotspot_code_cache *cache)
 	}
 
 	uint64_t count = hotspot_read_number(jvm, heaps + jvm->layout.array_length, 4);
-	uint64_t items = vm_read_word(&jvm->memory, heaps + jvm->layout.array_data);
+	uint64_t items = vm_read_word(jvm->memory, heaps + jvm->layout.array_data);
 
 	for (uint64_t i = 0; i < MIN(count, HOTSPOT_HEAPS_MAX); i++)
-		add_heap(cache, vm_read_word(&jvm->memory, items + i * WORD_SIZE));
+		add_heap(cache, vm_read_word(jvm->memory, items + i * WORD_SIZE));
 }
 
 void hotspot_code_cache_open(struct hotspot_code_cache *cache)
@@ -53,18 +53,6 @@ void hotspot_code_cache_open(struct hotspot_code_cache *cache)
 		room += cache->heaps[i].end - cache->heaps[i].start;
 	if (room)
 		hotspot_note_code_room(cache->lifetimes, room);
-}
-
-void hotspot_code_cache_clear(struct hotspot_code_cache *cache)
-{
-	for (size_t i = 0; i < cache->all.count; i++) {
-		hotspot_scopes_deinit(&cache->all.items[i]->scopes);
-		hotspot_flow_deinit(&cache->all.items[i]->flow);
-		free(cache->all.items[i]->places);
-		free(cache->all.items[i]);
-	}
-	array_free(&cache->all);
-	array_free(&cache->sorted);
 }
 
 static const struct hotspot_code_heap *find_heap(const struct hotspot_code_cache *cache,
@@ -91,7 +79,7 @@ static uint64_t find_block(struct hotspot_jvm *jvm, const struct hotspot_code_he
 	for (unsigned reads = 0; reads < MOST_MAP_READS; reads++) {
 		uint64_t first = segment - MIN(segment, MAP_WINDOW - 1);
 
-		if (!vm_read(&jvm->memory, heap->segment_map + first, map, segment + 1 - first))
+		if (!vm_read(jvm->memory, heap->segment_map + first, map, segment + 1 - first))
 			return 0;
 		while (segment >= first) {
 			uint8_t back = map[segment - first];
@@ -112,7 +100,7 @@ static bool read_header(struct hotspot_jvm *jvm, uint64_t blob, struct hotspot_o
 	const struct hotspot_layout *layout = &jvm->layout;
 	uint8_t block[2 * HOTSPOT_LARGEST_TYPE] = { 0 };
 
-	vm_read_some(&jvm->memory, blob - layout->sizeof_block, block,
+	vm_read_some(jvm->memory, blob - layout->sizeof_block, block,
 		     layout->sizeof_block + layout->sizeof_nmethod);
 	memcpy(header->bytes, block + layout->sizeof_block, sizeof(header->bytes));
 	return block[layout->block_used];
@@ -144,7 +132,7 @@ static bool read_method_fields(struct hotspot_jvm *jvm, struct hotspot_blob *blo
 	blob->method = hotspot_field(header, layout->nmethod_method, WORD_SIZE);
 	blob->compile_id = (uint32_t)hotspot_field(header, layout->nmethod_id, 4);
 	blob->level = (uint8_t)hotspot_field(header, layout->nmethod_level, 1);
-	blob->stubs = blob->code + blob->code_size;
+	blob->stubs = blob->code.start + blob->code.size;
 	if (!blob->level)
 		return true;
 	blob->stubs = blob->address + hotspot_field(header, layout->nmethod_stubs, 4);
@@ -156,30 +144,35 @@ static bool read_method_fields(struct hotspot_jvm *jvm, struct hotspot_blob *blo
 	return hotspot_scopes_read(&blob->scopes, jvm, blob->address, header);
 }
 
-static bool read_blob(struct hotspot_jvm *jvm, struct hotspot_blob *blob, uint64_t pc)
+static bool read_blob(struct hotspot_code_cache *cache, struct hotspot_blob *blob, uint64_t pc)
 {
+	struct hotspot_jvm *jvm = cache->lifetimes->jvm;
 	const struct hotspot_layout *layout = &jvm->layout;
 	struct hotspot_object header;
 
 	if (!read_header(jvm, blob->address, &header))
 		return false;
 
+	uint64_t code = place_in_blob(layout, blob->address, &header, layout->blob_code);
 	uint64_t code_end = blob->address + hotspot_field(&header, layout->blob_data, 4);
 	uint64_t frame_size = hotspot_field(&header, layout->blob_frame_size, 4) * WORD_SIZE;
 	int16_t prologue_size = (int16_t)hotspot_field(&header, layout->blob_frame_complete, 2);
 
 	blob->end = blob->address + hotspot_field(&header, layout->blob_size, 4);
-	blob->code = place_in_blob(layout, blob->address, &header, layout->blob_code);
-	blob->code_size = (uint32_t)(code_end - blob->code);
+	blob->code = vm_code_make(jvm->vm, VM_MACHINE_CODE, code, (uint32_t)(code_end - code));
 	blob->frame_size = frame_size <= LARGEST_FRAME ? (uint32_t)frame_size : 0;
 	blob->prologue_size = (uint32_t)MAX(prologue_size, 0);
 	blob->name_address = hotspot_field(&header, layout->blob_name, WORD_SIZE);
-	if (blob->code < blob->address || pc < blob->code || pc >= code_end || code_end > blob->end)
+	if (code < blob->address || pc < code || pc >= code_end || code_end > blob->end)
 		return false;
-	hotspot_read_text(jvm, blob->name_address, blob->name, sizeof(blob->name));
-	blob->kind = kind_of(blob->name);
+	/* Every method has the same constant for its name. */
+	if (blob->name_address != cache->name_address || kind_of(cache->name) != BLOB_METHOD)
+		hotspot_read_text(jvm, blob->name_address, cache->name, sizeof(cache->name));
+	cache->name_address = blob->name_address;
+	blob->name = vm_routine(&jvm->vm->cache, cache->name)->name;
+	blob->code.kind = kind_of(blob->name);
 	return blob->name[0] &&
-	       (blob->kind != BLOB_METHOD || read_method_fields(jvm, blob, &header));
+	       (blob->code.kind != BLOB_METHOD || read_method_fields(jvm, blob, &header));
 }
 
 bool hotspot_blob_is_still_there(struct hotspot_jvm *jvm, const struct hotspot_blob *blob)
@@ -190,29 +183,8 @@ bool hotspot_blob_is_still_there(struct hotspot_jvm *jvm, const struct hotspot_b
 	return read_header(jvm, blob->address, &header) &&
 	       hotspot_field(&header, layout->blob_name, WORD_SIZE) == blob->name_address &&
 	       hotspot_field(&header, layout->blob_size, 4) == blob->end - blob->address &&
-	       (blob->kind != BLOB_METHOD ||
+	       (blob->code.kind != BLOB_METHOD ||
 		hotspot_field(&header, layout->nmethod_id, 4) == blob->compile_id);
-}
-
-/* The index of the first blob that ends after `address`. */
-static size_t search(const struct hotspot_code_cache *cache, uint64_t address)
-{
-	return COUNT_LEADING(cache->sorted.count, i, cache->sorted.items[i]->end <= address);
-}
-
-static void insert(struct hotspot_code_cache *cache, struct hotspot_blob *blob)
-{
-	size_t first = search(cache, blob->address), end = first;
-
-	while (end < cache->sorted.count && cache->sorted.items[end]->address < blob->end)
-		end++;
-
-	size_t later = cache->sorted.count - end;
-	struct hotspot_blob **items = array_reserve(&cache->sorted, first + 1 + later);
-
-	memmove(items + first + 1, items + end, later * sizeof(struct hotspot_blob *));
-	items[first] = *array_add(&cache->all) = blob;
-	cache->sorted.count = first + 1 + later;
 }
 
 static struct hotspot_blob *add_blob(struct hotspot_code_cache *cache, uint64_t address)
@@ -222,36 +194,38 @@ static struct hotspot_blob *add_blob(struct hotspot_code_cache *cache, uint64_t 
 	struct hotspot_blob found = { .address = block + jvm->layout.sizeof_block };
 
 	/* Code that was replaced meanwhile would have its own id, and its successor's scopes. */
-	if (!block || !read_blob(jvm, &found, address) ||
-	    !hotspot_blob_is_still_there(jvm, &found)) {
-		hotspot_scopes_deinit(&found.scopes);
+	if (!block || !read_blob(cache, &found, address) ||
+	    !hotspot_blob_is_still_there(jvm, &found))
 		return NULL;
-	}
 
-	struct hotspot_blob *blob = alloc_copy(&found, sizeof(found));
+	struct hotspot_blob *blob = arena_copy(&jvm->vm->cache.arena, &found, sizeof(found));
 
-	blob->id = ++jvm->serials;
-	jvm->bytes += 2 * sizeof(*blob);
-	insert(cache, blob);
-	hotspot_note_sighting(cache->lifetimes, &blob->sighting);
+	vm_codes_add(&jvm->vm->codes, &blob->code);
+	hotspot_note_read(cache->lifetimes, &blob->lifetime);
 	return blob;
 }
 
 /* A stale word on a stack can lead to code that the JVM is still writing. */
 static bool may_be_unfinished(const struct hotspot_blob *blob)
 {
-	return blob->kind == BLOB_METHOD && !blob->sighting.ran &&
-	       blob->sighting.last < blob->sighting.first + LONGEST_INSTALLING;
+	return blob->code.kind == BLOB_METHOD && !blob->lifetime.ran &&
+	       blob->lifetime.last < blob->lifetime.first + LONGEST_INSTALLING;
 }
 
-static struct hotspot_blob *read_again(struct hotspot_code_cache *cache,
-				       const struct hotspot_blob *old, uint64_t address)
+static bool is_current(struct hotspot_lifetimes *lifetimes, struct hotspot_blob *blob)
 {
-	struct hotspot_blob *blob = add_blob(cache, address);
-
-	if (blob && blob->address == old->address && blob->compile_id == old->compile_id)
-		blob->sighting.first = old->sighting.first;
-	return blob;
+	if (blob->code.kind == BLOB_INTERPRETER ||
+	    hotspot_has_lasted(lifetimes, &blob->lifetime, true))
+		return true;
+	if (may_be_unfinished(blob))
+		return false;
+	if (hotspot_blob_is_still_there(lifetimes->jvm, blob)) {
+		hotspot_note_read(lifetimes, &blob->lifetime);
+		return true;
+	}
+	hotspot_note_freed_code(lifetimes, &blob->lifetime);
+	blob->code.is_displaced = true;
+	return false;
 }
 
 struct hotspot_blob *hotspot_blob_find(struct hotspot_code_cache *cache, uint64_t address)
@@ -259,20 +233,26 @@ struct hotspot_blob *hotspot_blob_find(struct hotspot_code_cache *cache, uint64_
 	if (!find_heap(cache, address))
 		return NULL;
 
-	size_t index = search(cache, address);
-	struct hotspot_blob *blob = index < cache->sorted.count ? cache->sorted.items[index] : NULL;
+	struct vm_code *code = vm_codes_find(&cache->lifetimes->jvm->vm->codes, address);
+	struct hotspot_blob *old =
+		code && !code->is_displaced ? CONTAINER_OF(code, struct hotspot_blob, code) : NULL;
 
-	if (!blob || address - blob->code >= blob->code_size)
-		return add_blob(cache, address);
-	if (blob->kind == BLOB_INTERPRETER ||
-	    hotspot_has_lasted(cache->lifetimes, &blob->sighting, true))
-		return blob;
-	if (!hotspot_blob_is_still_there(cache->lifetimes->jvm, blob)) {
-		hotspot_note_freed_code(cache->lifetimes);
-		return add_blob(cache, address);
-	}
-	if (may_be_unfinished(blob))
-		return read_again(cache, blob, address);
-	hotspot_note_sighting(cache->lifetimes, &blob->sighting);
+	if (old && is_current(cache->lifetimes, old))
+		return old;
+
+	struct hotspot_blob *blob = add_blob(cache, address);
+
+	if (old && blob && blob->address == old->address && blob->compile_id &&
+	    blob->compile_id == old->compile_id)
+		blob->lifetime.first = old->lifetime.first;
 	return blob;
+}
+
+struct hotspot_blob *hotspot_blob_recall(struct hotspot_code_cache *cache,
+					 const struct cached_pc *where)
+{
+	struct vm_code *code = vm_cached_code(cache->lifetimes->jvm->vm, where);
+	struct hotspot_blob *blob = code ? CONTAINER_OF(code, struct hotspot_blob, code) : NULL;
+
+	return blob && is_current(cache->lifetimes, blob) ? blob : NULL;
 }

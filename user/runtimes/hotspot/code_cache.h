@@ -23,20 +23,17 @@ struct hotspot_place {
 };
 
 struct hotspot_blob {
-	enum hotspot_blob_kind kind;
-	uint64_t id;
-	uint64_t address, end;
-	uint64_t name_address;
-	char name[64];
-	uint64_t code;
-	uint32_t code_size;
+	struct vm_code code; /* its kind is an enum hotspot_blob_kind */
+	struct hotspot_lifetime lifetime;
+	uint32_t compile_id; /* 0 unless it is a method */
 	uint32_t frame_size; /* in bytes, with the return address; 0 if it has no one size */
 	uint32_t prologue_size;
-	struct hotspot_sighting sighting;
+	uint64_t address, end;
+	uint64_t name_address;
+	const char *name;
 
 	/* Only a method has these. */
 	uint64_t method;
-	uint32_t compile_id;
 	uint8_t level;
 	uint64_t stubs;		     /* its code from here on runs in no frame of its own */
 	uint64_t deopt_handlers[2];  /* a frame that is to be deoptimised returns to one */
@@ -57,20 +54,21 @@ struct hotspot_code_cache {
 	struct hotspot_lifetimes *lifetimes;
 	struct hotspot_code_heap heaps[HOTSPOT_HEAPS_MAX];
 	size_t heap_count;
-	ARRAY(struct hotspot_blob *) sorted; /* none overlaps another */
-	ARRAY(struct hotspot_blob *) all;    /* those that have been replaced too */
+	uint64_t name_address; /* of the last blob that was read */
+	char name[64];
 };
 
 /* Finds the heaps, which never move once the JVM has started. */
 void hotspot_code_cache_open(struct hotspot_code_cache *cache);
 
-/* Forgets the blobs. */
-void hotspot_code_cache_clear(struct hotspot_code_cache *cache);
-
 bool hotspot_code_cache_holds(const struct hotspot_code_cache *cache, uint64_t address);
 
 /* The blob whose code is at the address, or NULL. It may be newer than the sample. */
 struct hotspot_blob *hotspot_blob_find(struct hotspot_code_cache *cache, uint64_t address);
+
+/* The same, if the frame cache has the blob for that place, and it is still there. */
+struct hotspot_blob *hotspot_blob_recall(struct hotspot_code_cache *cache,
+					 const struct cached_pc *where);
 
 /* Reads its header again. */
 bool hotspot_blob_is_still_there(struct hotspot_jvm *jvm, const struct hotspot_blob *blob);

@@ -3,9 +3,6 @@
 #include "runtimes/hotspot/places.h"
 #include "runtimes/hotspot/process.h"
 
-/* The one stub that is known without libjvm's symbols. No serial gets this far. */
-#define CALL_STUB_ID UINT64_MAX
-
 static uint64_t stack_word(struct hotspot_process *hotspot, uint64_t address)
 {
 	uint64_t word;
@@ -13,38 +10,26 @@ static uint64_t stack_word(struct hotspot_process *hotspot, uint64_t address)
 	return cfi_memory_read(&hotspot->stack.memory, address, &word) ? word : 0;
 }
 
-static void add_routine(struct vm_expansion *out, uint64_t id, const char *name)
+static void add_routine(struct hotspot_process *hotspot, struct vm_expansion *out, const char *name)
 {
-	out->frames[out->count++] =
-		(struct vm_frame){ .id = id, .prefix = "", .name = name, .tier = "" };
+	out->frames[out->count++] = (struct vm_frame){ vm_routine(&hotspot->vm.cache, name) };
 }
 
-static void add_call(const struct hotspot_process *hotspot, struct vm_expansion *out,
-		     const struct hotspot_method *method, uint32_t bytecode, const char *tier)
+static struct vm_frame *add_call(const struct hotspot_process *hotspot, struct vm_expansion *out,
+				 struct hotspot_method *method, uint32_t bytecode, const char *tier)
 {
-	uint32_t line =
-		hotspot->context->options.with_lines ? hotspot_method_line(method, bytecode) : 0;
+	struct vm_frame *frame = &out->frames[out->count++];
 
-	out->frames[out->count++] = (struct vm_frame){ .id = method->id,
-						       .prefix = "",
-						       .name = method->name,
-						       .tier = tier,
-						       .file = line ? method->file : NULL,
-						       .line = line };
+	*frame = vm_frame_in(&method->function, bytecode, hotspot->vm.context->options.with_lines);
+	frame->tier = tier;
+	return frame;
 }
 
 static void add_interpreted(const struct hotspot_process *hotspot, struct vm_expansion *out,
-			    const struct hotspot_method *method, uint32_t bytecode)
+			    struct hotspot_method *method, uint32_t bytecode)
 {
-	add_call(hotspot, out, method, bytecode, method->code_size ? "interpreted" : "native");
-	if (!method->code_size)
-		return;
-	out->code_frames = 1;
-	out->code = (struct vm_code){ .id = method->id,
-				      .size = method->code_size,
-				      .offset = bytecode,
-				      .is_bytecode = true,
-				      .source = method };
+	add_call(hotspot, out, method, bytecode,
+		 method->function.code.size ? "interpreted" : "native");
 }
 
 static bool expand_interpreted(struct hotspot_process *hotspot, const struct physical_frame *frame,
@@ -63,13 +48,13 @@ static bool expand_interpreted(struct hotspot_process *hotspot, const struct phy
 	if (phase == PHASE_LEAVING || (is_in_register && !frame->is_leaf))
 		return frame->cfa;
 
-	const struct hotspot_method *method = hotspot_method_find(
-		&hotspot->methods,
+	struct hotspot_method *method = hotspot_method_find(
+		&hotspot->lifetimes,
 		is_in_register ? hotspot_entered_method(registers) : stack_word(hotspot, slot));
 
 	if (!method)
 		return false;
-	if (phase != PHASE_RUNNING || !method->code_size) {
+	if (phase != PHASE_RUNNING || !method->function.code.size) {
 		add_interpreted(hotspot, out, method, 0);
 		return true;
 	}
@@ -77,13 +62,18 @@ static bool expand_interpreted(struct hotspot_process *hotspot, const struct phy
 	/* The frame's copy is written only before a call. */
 	uint64_t bytecode = hotspot_running_bytecode(registers);
 
-	if (!frame->is_leaf || bytecode - method->code >= method->code_size)
+	if (!frame->is_leaf || bytecode - method->bytecodes_address >= method->function.code.size)
 		bytecode = stack_word(hotspot, frame->fp + (uint64_t)hotspot_bytecode_slot(
 								   hotspot->jvm.layout.release));
-	if (bytecode - method->code >= method->code_size)
+	if (bytecode - method->bytecodes_address >= method->function.code.size)
 		return false;
-	add_interpreted(hotspot, out, method, (uint32_t)(bytecode - method->code));
+	add_interpreted(hotspot, out, method, (uint32_t)(bytecode - method->bytecodes_address));
 	return true;
+}
+
+static bool is_frame_incomplete(const struct hotspot_blob *blob, const struct physical_frame *frame)
+{
+	return !frame->where.is_return && frame->cfa && frame->cfa - frame->sp < blob->frame_size;
 }
 
 static struct hotspot_place find_place(struct hotspot_process *hotspot, struct hotspot_blob *blob,
@@ -92,9 +82,9 @@ static struct hotspot_place find_place(struct hotspot_process *hotspot, struct h
 	/* A prologue can end with a call, to the entry barrier. */
 	if (offset < blob->prologue_size + frame->where.is_return)
 		return (struct hotspot_place){ .has_line = true };
-	if (!frame->where.is_return && frame->cfa && frame->cfa - frame->sp < blob->frame_size)
+	if (is_frame_incomplete(blob, frame))
 		return (struct hotspot_place){ 0 };
-	return hotspot_place_find(&hotspot->methods, blob, offset, frame->where.is_return);
+	return hotspot_place_find(&hotspot->lifetimes, blob, offset, frame->where.is_return);
 }
 
 static const char *tier_of(struct hotspot_process *hotspot, const struct hotspot_blob *blob)
@@ -117,13 +107,14 @@ static bool add_scopes(struct hotspot_process *hotspot, const struct hotspot_blo
 		if (number && !hotspot_scopes_decode(&blob->scopes, &hotspot->jvm, number, &scope))
 			return false;
 
-		const struct hotspot_method *method =
-			hotspot_method_find(&hotspot->methods, scope.method);
+		struct hotspot_method *method =
+			hotspot_method_find(&hotspot->lifetimes, scope.method);
 
 		if (!method)
 			return false;
 		add_call(hotspot, out, method, out->count ? scope.bytecode : place.bytecode,
-			 scope.caller ? "inlined" : tier_of(hotspot, blob));
+			 scope.caller ? "inlined" : tier_of(hotspot, blob))
+			->code = NULL;
 		number = scope.caller;
 	} while (number && out->count < out->room);
 	out->frames->hides_inlined = place.hides_inlined;
@@ -135,29 +126,35 @@ static bool add_scopes(struct hotspot_process *hotspot, const struct hotspot_blo
 	return true;
 }
 
-static bool expand_compiled(struct hotspot_process *hotspot, struct hotspot_blob *blob,
-			    const struct physical_frame *frame, struct vm_expansion *out)
+static enum vm_answer expand_compiled(struct hotspot_process *hotspot, struct hotspot_blob *blob,
+				      const struct physical_frame *frame, struct vm_expansion *out)
 {
 	uint64_t pc = frame->pc;
 
-	if (!hotspot_confirm(&hotspot->lifetimes, &blob->sighting, blob->compile_id))
-		return false;
-	if (frame->where.is_return && hotspot_blob_is_deopt_handler(blob, pc))
+	if (!hotspot_confirm(&hotspot->lifetimes, &blob->lifetime, blob->compile_id))
+		return VM_NOT_MINE;
+	if (frame->where.entry->expansion && !is_frame_incomplete(blob, frame))
+		return VM_AS_BEFORE;
+
+	bool is_deoptimised = frame->where.is_return && hotspot_blob_is_deopt_handler(blob, pc);
+
+	if (is_deoptimised)
 		pc = stack_word(hotspot, frame->sp + blob->original_pc_offset);
-	if (pc - blob->code >= blob->code_size)
+	if (pc - blob->code.start >= blob->code.size)
 		pc = frame->pc;
 
-	uint32_t offset = (uint32_t)(pc - blob->code);
+	uint32_t offset = (uint32_t)(pc - blob->code.start);
+	struct hotspot_place place = find_place(hotspot, blob, frame, offset);
 
-	if (!add_scopes(hotspot, blob, find_place(hotspot, blob, frame, offset), out))
-		return false;
-	out->code_frames = out->is_cut ? 0 : out->count;
-	out->code = (struct vm_code){ .id = blob->id,
-				      .address = blob->code,
-				      .size = blob->code_size,
-				      .offset = offset - (offset && frame->where.is_return),
-				      .source = blob };
-	return true;
+	if (!add_scopes(hotspot, blob, place, out))
+		return VM_NOT_MINE;
+	if (!out->is_cut)
+		vm_frame_set_machine_code(&out->frames[out->count - 1], &blob->code,
+					  offset - (offset && frame->where.is_return));
+	out->lasts = frame->where.entry->code && !is_deoptimised &&
+		     !is_frame_incomplete(blob, frame) &&
+		     (place.is_settled || !place.hides_inlined);
+	return VM_EXPANDED;
 }
 
 static const struct hotspot_routine *find_stub(struct hotspot_process *hotspot, uint64_t pc)
@@ -165,15 +162,16 @@ static const struct hotspot_routine *find_stub(struct hotspot_process *hotspot, 
 	uint64_t list = hotspot_build_stub_list(hotspot->build, hotspot->vm.module->file);
 
 	if (list && !hotspot_routine_find(&hotspot->stubs, pc))
-		hotspot_read_stubs(&hotspot->stubs, &hotspot->jvm, list + hotspot->bias);
+		hotspot_read_stubs(&hotspot->stubs, &hotspot->jvm, list + hotspot->vm.bias);
 	return hotspot_routine_find(&hotspot->stubs, pc);
 }
 
 static void expand_stub(struct hotspot_process *hotspot, struct hotspot_blob *blob,
 			const struct physical_frame *frame, struct vm_expansion *out)
 {
+	/* This is the one stub that is known without libjvm's symbols. */
 	if (frame->pc == hotspot->call_stub_return) {
-		add_routine(out, CALL_STUB_ID, "call_stub");
+		add_routine(hotspot, out, "call_stub");
 		return;
 	}
 	out->is_cut = frame->where.is_return && hotspot_is_return_barrier(hotspot, blob, frame->pc);
@@ -185,24 +183,31 @@ static void expand_stub(struct hotspot_process *hotspot, struct hotspot_blob *bl
 			? find_stub(hotspot, frame->pc)
 			: NULL;
 
-	if (stub && stub->name[0])
-		add_routine(out, stub->id, stub->name);
-	else
-		add_routine(out, blob->id, blob->name);
+	add_routine(hotspot, out, stub && stub->name[0] ? stub->name : blob->name);
 }
 
-bool hotspot_expand(struct vm *vm, const struct physical_frame *frame, struct vm_expansion *out)
+enum vm_answer hotspot_expand(struct vm *vm, const struct physical_frame *frame,
+			      struct vm_expansion *out)
 {
 	struct hotspot_process *hotspot = CONTAINER_OF(vm, struct hotspot_process, vm);
-	struct hotspot_blob *blob = hotspot_blob_find(&hotspot->code, frame->pc);
 
+	if (frame->where.is_in_module || !hotspot_code_cache_holds(&hotspot->code, frame->pc))
+		return VM_NOT_MINE;
+
+	struct hotspot_blob *blob = hotspot_blob_recall(&hotspot->code, &frame->where);
+
+	if (!blob) {
+		blob = hotspot_blob_find(&hotspot->code, frame->pc);
+		cached_pc_set_code(&frame->where,
+				   blob && !frame->where.is_return ? &blob->code : NULL);
+	}
 	if (!blob)
-		return false;
-	if (blob->kind == BLOB_METHOD)
+		return VM_NOT_MINE;
+	if (blob->code.kind == BLOB_METHOD)
 		return expand_compiled(hotspot, blob, frame, out);
-	if (blob->kind != BLOB_INTERPRETER)
+	if (blob->code.kind != BLOB_INTERPRETER)
 		expand_stub(hotspot, blob, frame, out);
 	else if (!expand_interpreted(hotspot, frame, out))
-		add_routine(out, blob->id, blob->name);
-	return true;
+		add_routine(hotspot, out, blob->name);
+	return VM_EXPANDED;
 }

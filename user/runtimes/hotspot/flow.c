@@ -140,11 +140,6 @@ void hotspot_flow_init(struct hotspot_flow *flow, struct cursor code,
 	array_free(&decoder.endings);
 }
 
-void hotspot_flow_deinit(struct hotspot_flow *flow)
-{
-	array_free(&flow->blocks);
-}
-
 uint32_t hotspot_flow_find(const struct hotspot_flow *flow, uint32_t offset)
 {
 	return (uint32_t)COUNT_LEADING(flow->blocks.count - 1, i,

@@ -31,7 +31,6 @@ struct hotspot_flow {
 /* `code` is all of the method's, without its stubs. */
 void hotspot_flow_init(struct hotspot_flow *flow, struct cursor code,
 		       const struct hotspot_scopes *scopes);
-void hotspot_flow_deinit(struct hotspot_flow *flow);
 
 /* The index of the block that holds an offset. The flow must not be empty. */
 uint32_t hotspot_flow_find(const struct hotspot_flow *flow, uint32_t offset);

@@ -12,20 +12,20 @@ bool hotspot_read_object(struct hotspot_jvm *jvm, uint64_t address, size_t size,
 {
 	*object = (struct hotspot_object){ 0 };
 	return address && !(address % WORD_SIZE) &&
-	       vm_read(&jvm->memory, address, object->bytes, MIN(size, sizeof(object->bytes)));
+	       vm_read(jvm->memory, address, object->bytes, MIN(size, sizeof(object->bytes)));
 }
 
 uint64_t hotspot_read_number(struct hotspot_jvm *jvm, uint64_t address, size_t size)
 {
 	uint8_t bytes[WORD_SIZE];
-	struct cursor number = cursor_over(bytes, vm_read_some(&jvm->memory, address, bytes, size));
+	struct cursor number = cursor_over(bytes, vm_read_some(jvm->memory, address, bytes, size));
 
 	return cursor_unsigned(&number, size);
 }
 
 void hotspot_read_text(struct hotspot_jvm *jvm, uint64_t address, char *out, size_t size)
 {
-	out[vm_read_some(&jvm->memory, address, out, size - 1)] = '\0';
+	out[vm_read_some(jvm->memory, address, out, size - 1)] = '\0';
 }
 
 /* Java writes a character beyond U+FFFF as two surrogates, of three bytes each. */
@@ -55,7 +55,7 @@ char *hotspot_read_symbol(struct hotspot_jvm *jvm, uint64_t address)
 {
 	const struct hotspot_layout *layout = &jvm->layout;
 	struct hotspot_object symbol = { 0 };
-	size_t got = vm_read_some(&jvm->memory, address, symbol.bytes, USUAL_SYMBOL);
+	size_t got = vm_read_some(jvm->memory, address, symbol.bytes, USUAL_SYMBOL);
 	size_t length = hotspot_field(&symbol, layout->symbol_length, 2);
 
 	if (!length || length > LONGEST_SYMBOL)
@@ -63,7 +63,7 @@ char *hotspot_read_symbol(struct hotspot_jvm *jvm, uint64_t address)
 
 	char *text = layout->symbol_body + length <= got
 			     ? alloc_printf("%.*s", (int)length, symbol.bytes + layout->symbol_body)
-			     : vm_read_copy(&jvm->memory, address + layout->symbol_body, length);
+			     : vm_read_copy(jvm->memory, address + layout->symbol_body, length);
 
 	/* Java's encoding has no zero byte. */
 	if (!text || strlen(text) != length) {
@@ -77,10 +77,10 @@ char *hotspot_read_symbol(struct hotspot_jvm *jvm, uint64_t address)
 bool hotspot_is_flag_on(struct hotspot_jvm *jvm, const char *name)
 {
 	const struct hotspot_layout *layout = &jvm->layout;
-	uint64_t count = vm_read_word(&jvm->memory, layout->flag_count);
+	uint64_t count = vm_read_word(jvm->memory, layout->flag_count);
 	size_t size = MIN(count, MOST_FLAGS) * layout->sizeof_flag;
 	AUTO_FREE uint8_t *flags =
-		vm_read_copy(&jvm->memory, vm_read_word(&jvm->memory, layout->flags), size);
+		vm_read_copy(jvm->memory, vm_read_word(jvm->memory, layout->flags), size);
 	struct hotspot_object flag = { 0 };
 	char found[64];
 

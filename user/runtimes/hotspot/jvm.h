@@ -4,11 +4,16 @@
 #include "base/cursor.h"
 #include "runtimes/hotspot/layout.h"
 
+/* The kinds of key in the VM's cache. */
+enum {
+	HOTSPOT_METHOD_KEY = 1,
+	HOTSPOT_CLASS_KEY,
+};
+
 struct hotspot_jvm {
-	struct vm_memory memory;
+	struct vm *vm;
+	struct vm_memory *memory;
 	struct hotspot_layout layout;
-	uint64_t serials; /* for ids */
-	size_t bytes;	  /* in all the caches */
 };
 
 /* The start of an object. What could not be read is zero. */

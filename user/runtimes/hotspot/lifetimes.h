@@ -2,8 +2,9 @@
  * Whether what is at an address now is what was there when a sample was taken.
  *
  * A JVM frees code and classes, and puts others of the same shape in their place, so no check of
- * the bytes can tell. But freeing what was running takes a collection, an unloading or several
- * sweeps, and the JVM counts the first two. docs/hotspot.md lists the rules.
+ * the bytes can tell. But freeing what was running takes a collection of the whole heap, an
+ * unloading or several sweeps, and the JVM counts the first two. docs/internals/hotspot.md lists
+ * the rules.
  */
 #pragma once
 
@@ -11,18 +12,18 @@
 #include "runtimes/hotspot/jvm.h"
 
 struct hotspot_counter {
-	uint64_t address; /* 0 if the JVM has no such counter */
+	uint64_t addresses[2]; /* it is the sum of those that are not 0 */
 	uint32_t value;
 	uint64_t since; /* it has had that value from then on, at least */
+	uint64_t previous_since;
 };
 
-/* Zero it, then set the first two members. */
+/* Zero it, then set the first member. */
 struct hotspot_lifetimes {
 	struct hotspot_jvm *jvm;
-	const struct clock *clock;
 	struct hotspot_counter collections;
 	struct hotspot_counter unloadings;
-	bool sought_unloadings;
+	bool sought_counters;
 	uint64_t sweeps_until; /* the sweeper counts as busy until then */
 	uint64_t counted;      /* when the counters were last read */
 	uint64_t sampled;      /* the time of the sample that is being resolved */
@@ -30,19 +31,20 @@ struct hotspot_lifetimes {
 };
 
 /* When one piece of code, or one method, was at its address. */
-struct hotspot_sighting {
+struct hotspot_lifetime {
 	uint64_t first;
-	uint64_t last;
-	uint64_t ran; /* the latest sample that it was read for; or 0 */
+	uint64_t last; /* when it was read, at the earliest */
+	uint64_t ran;  /* the latest sample that it is known to be in; or 0 */
 };
 
 void hotspot_read_counters(struct hotspot_lifetimes *lifetimes);
 
-/* Call this when a thing has been read, with a zeroed sighting if it is new. */
-void hotspot_note_sighting(struct hotspot_lifetimes *lifetimes, struct hotspot_sighting *sighting);
+/* Call this when a thing has been read, with a zeroed lifetime if it is new. */
+void hotspot_note_read(struct hotspot_lifetimes *lifetimes, struct hotspot_lifetime *lifetime);
 
 /* Call this when code that was read has gone. */
-void hotspot_note_freed_code(struct hotspot_lifetimes *lifetimes);
+void hotspot_note_freed_code(struct hotspot_lifetimes *lifetimes,
+			     const struct hotspot_lifetime *lifetime);
 
 /* Call this with the size that the code cache can grow to. */
 void hotspot_note_code_room(struct hotspot_lifetimes *lifetimes, uint64_t bytes);
@@ -55,8 +57,8 @@ bool hotspot_may_have_unloaded(const struct hotspot_lifetimes *lifetimes, uint64
 
 /* Whether the thing lasted until the sample. If this fails, it must be read again. */
 bool hotspot_has_lasted(const struct hotspot_lifetimes *lifetimes,
-			const struct hotspot_sighting *sighting, bool is_code);
+			const struct hotspot_lifetime *lifetime, bool is_code);
 
 /* Whether the thing was there before the sample. `compile_id` is 0 for a method. */
-bool hotspot_confirm(struct hotspot_lifetimes *lifetimes, struct hotspot_sighting *sighting,
+bool hotspot_confirm(struct hotspot_lifetimes *lifetimes, struct hotspot_lifetime *lifetime,
 		     uint32_t compile_id);

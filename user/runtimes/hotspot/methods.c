@@ -1,27 +1,17 @@
 #include "runtimes/hotspot/methods.h"
 
 #include "base/cleanup.h"
+#include "runtimes/hotspot/runtime.h"
 
 #define HAS_LINES 1
 #define LONG_PAIR 0xff
 #define LARGEST_LINE_TABLE (256 * KIB)
 
-static void destroy_method(struct hotspot_method *method)
-{
-	free(method->name);
-	free(method->file);
-	free(method->bytecodes);
-	array_free(&method->lines);
-	free(method);
-}
-
-void hotspot_methods_clear(struct hotspot_methods *methods)
-{
-	for (size_t i = 0; i < methods->all.count; i++)
-		destroy_method(methods->all.items[i]);
-	array_free(&methods->all);
-	idmap_deinit(&methods->by_address);
-}
+struct class_names {
+	uint64_t read; /* when */
+	const char *name;
+	const char *file; /* NULL if unknown */
+};
 
 /* A method, and the objects that it leads to. */
 struct method_parts {
@@ -36,7 +26,7 @@ static bool read_constant(struct method_parts *parts, uint64_t method)
 	struct hotspot_jvm *jvm = parts->jvm;
 	const struct hotspot_layout *layout = &jvm->layout;
 
-	parts->constant_address = vm_read_word(&jvm->memory, method + layout->method_constant);
+	parts->constant_address = vm_read_word(jvm->memory, method + layout->method_constant);
 	if (!hotspot_read_object(jvm, parts->constant_address, layout->sizeof_constant,
 				 &parts->constant))
 		return false;
@@ -65,7 +55,7 @@ static char *read_pool_symbol(const struct method_parts *parts, uint64_t index)
 
 	if (!index || index >= hotspot_field(&parts->pool, jvm->layout.pool_length, 4))
 		return NULL;
-	return hotspot_read_symbol(jvm, vm_read_word(&jvm->memory, slot));
+	return hotspot_read_symbol(jvm, vm_read_word(jvm->memory, slot));
 }
 
 static char *read_name(const struct method_parts *parts, const char *class)
@@ -103,6 +93,34 @@ static char *read_file(const struct method_parts *parts, const char *class)
 		    : NULL;
 }
 
+/* Returns NULL if its name cannot be read. */
+static const struct class_names *find_class(struct hotspot_lifetimes *lifetimes,
+					    const struct method_parts *parts)
+{
+	struct hotspot_jvm *jvm = parts->jvm;
+	struct vm_cache *cache = &jvm->vm->cache;
+	const uint64_t key[] = { parts->pool_address, parts->class_address };
+	struct class_names *known = vm_cache_find(cache, HOTSPOT_CLASS_KEY, key, sizeof(key));
+
+	if (known && !hotspot_may_have_unloaded(lifetimes, known->read))
+		return known;
+
+	struct class_names class = { lifetimes->counted };
+	AUTO_FREE char *name = hotspot_read_symbol(
+		jvm, vm_read_word(jvm->memory, parts->class_address + jvm->layout.class_name));
+
+	if (!name)
+		return NULL;
+
+	AUTO_FREE char *file = read_file(parts, name);
+
+	class.name = arena_string(&cache->arena, name);
+	class.file = arena_string(&cache->arena, file);
+	return known ? memcpy(known, &class, sizeof(class))
+		     : vm_cache_add(cache, HOTSPOT_CLASS_KEY, key, sizeof(key), &class,
+				    sizeof(class));
+}
+
 static uint32_t next_difference(const struct hotspot_jvm *jvm, struct cursor *table)
 {
 	uint32_t zigzag = hotspot_next_number(jvm, table);
@@ -112,20 +130,21 @@ static uint32_t next_difference(const struct hotspot_jvm *jvm, struct cursor *ta
 
 static int compare_lines(const void *left, const void *right)
 {
-	return COMPARE(((const struct hotspot_line *)left)->bytecode,
-		       ((const struct hotspot_line *)right)->bytecode);
+	return COMPARE(((const struct vm_line_start *)left)->offset,
+		       ((const struct vm_line_start *)right)->offset);
 }
 
 /* The table follows the bytecode. It has differences, a usual pair of which fits in a byte. */
 static void read_lines(const struct method_parts *parts, struct hotspot_method *method)
 {
 	struct hotspot_jvm *jvm = parts->jvm;
-	uint64_t start = method->code + method->code_size;
+	uint64_t start = method->bytecodes_address + method->function.code.size;
 	uint64_t end = parts->constant_address +
 		       hotspot_field(&parts->constant, jvm->layout.constant_size, 4) * WORD_SIZE;
 	size_t size = end > start ? MIN(end - start, LARGEST_LINE_TABLE) : 0;
-	AUTO_FREE uint8_t *bytes = vm_read_copy(&jvm->memory, start, size);
-	struct hotspot_line line = { 0 };
+	AUTO_FREE uint8_t *bytes = vm_read_copy(jvm->memory, start, size);
+	struct vm_lines *lines = &method->function.lines;
+	struct vm_line_start line = { 0 };
 
 	if (!bytes)
 		return;
@@ -133,108 +152,104 @@ static void read_lines(const struct method_parts *parts, struct hotspot_method *
 	struct cursor table = cursor_over(bytes, size);
 
 	for (uint8_t pair; (pair = cursor_u8(&table));) {
-		line.bytecode += pair == LONG_PAIR ? next_difference(jvm, &table) : pair >> 3u;
+		line.offset += pair == LONG_PAIR ? next_difference(jvm, &table) : pair >> 3u;
 		line.number += pair == LONG_PAIR ? next_difference(jvm, &table) : pair & 7u;
-		if (table.failed || line.bytecode >= method->code_size || line.number > UINT16_MAX)
+		if (table.failed || line.offset >= method->function.code.size ||
+		    line.number > UINT16_MAX)
 			break;
-		*array_add(&method->lines) = line;
+		*array_add(&lines->sorted) = line;
 	}
-	array_sort(&method->lines, compare_lines);
+	array_sort(&lines->sorted, compare_lines);
+	if (lines->sorted.count)
+		lines->sorted.items->offset = 0;
+	vm_cache_keep(&jvm->vm->cache, &lines->sorted);
+}
+
+static void describe(struct hotspot_method *method, const struct method_parts *parts,
+		     const char *name, const char *file)
+{
+	const struct hotspot_layout *layout = &parts->jvm->layout;
+	struct vm *vm = parts->jvm->vm;
+	char *bare = arena_copy(&vm->cache.arena, name, strcspn(name, "("));
+
+	hotspot_remove_run_numbers(bare);
+	method->full_name = arena_string(&vm->cache.arena, name);
+	method->function = (struct vm_function){
+		.name = bare,
+		/* A function that a log names now and then must be the same function there. */
+		.start.path = process_has_log(vm->process) ? NULL : file,
+		.hides_path = true,
+		.lines.file = file,
+		.code = vm_code_make(
+			vm, VM_BYTECODE, 0,
+			(uint32_t)hotspot_field(&parts->constant, layout->constant_code_size, 2)),
+	};
+	if (file && vm_wants_lines(vm) &&
+	    hotspot_field(&parts->constant, layout->constant_flags, 1) & HAS_LINES)
+		read_lines(parts, method);
 }
 
 /* Returns `known`, which may be NULL, if that is still what is there. */
-static struct hotspot_method *read_method(struct hotspot_methods *methods, uint64_t address,
+static struct hotspot_method *read_method(struct hotspot_lifetimes *lifetimes, uint64_t address,
 					  struct hotspot_method *known)
 {
-	struct hotspot_jvm *jvm = methods->lifetimes->jvm;
-	const struct hotspot_layout *layout = &jvm->layout;
+	struct hotspot_jvm *jvm = lifetimes->jvm;
 	struct method_parts parts = { .jvm = jvm };
 
 	if (!read_constant(&parts, address))
 		return NULL;
 
-	uint64_t code = parts.constant_address + layout->sizeof_constant;
-	bool is_alike = known && known->code == code && known->pool == parts.pool_address &&
-			known->indexes == parts.indexes;
+	uint64_t bytecodes = parts.constant_address + jvm->layout.sizeof_constant;
+	bool is_alike = known && known->bytecodes_address == bytecodes &&
+			known->pool == parts.pool_address && known->indexes == parts.indexes;
 
-	/* Only a class that took an unloaded one's place can be that alike, and have other names.
-	 */
-	if (is_alike && !hotspot_may_have_unloaded(methods->lifetimes, known->sighting.ran))
+	/* Only a class in an unloaded one's place can be that alike, and have other names. */
+	if (is_alike && !hotspot_may_have_unloaded(lifetimes, known->lifetime.ran))
 		return known;
-	if (!read_pool(&parts))
-		return NULL;
 
-	AUTO_FREE char *class = hotspot_read_symbol(
-		jvm, vm_read_word(&jvm->memory, parts.class_address + layout->class_name));
-	AUTO_FREE char *name = class ? read_name(&parts, class) : NULL;
+	const struct class_names *class = read_pool(&parts) ? find_class(lifetimes, &parts) : NULL;
+	AUTO_FREE char *name = class ? read_name(&parts, class->name) : NULL;
 
 	if (!name)
 		return NULL;
-	if (is_alike && !strcmp(known->name, name)) {
+	if (is_alike && !strcmp(known->full_name, name)) {
 		/* Another class may have had its place in between, and a late sample be of that. */
-		if (known->is_successor || hotspot_is_late(methods->lifetimes))
-			known->sighting = (struct hotspot_sighting){ 0 };
+		if (known->is_successor || hotspot_is_late(lifetimes))
+			known->lifetime = (struct hotspot_lifetime){ 0 };
 		return known;
 	}
 
-	struct hotspot_method *method = *array_add(&methods->all) =
-		alloc_one(struct hotspot_method);
+	struct hotspot_method method = { .bytecodes_address = bytecodes,
+					 .pool = parts.pool_address,
+					 .indexes = parts.indexes,
+					 .is_successor = known };
 
-	method->id = ++jvm->serials;
-	method->name = alloc_string(name);
-	method->is_successor = known;
-	method->pool = parts.pool_address;
-	method->indexes = parts.indexes;
-	method->code = code;
-	method->code_size = (uint32_t)hotspot_field(&parts.constant, layout->constant_code_size, 2);
-	if (methods->with_lines &&
-	    hotspot_field(&parts.constant, layout->constant_flags, 1) & HAS_LINES)
-		method->file = read_file(&parts, class);
-	if (method->file)
-		read_lines(&parts, method);
-	jvm->bytes += 2 * sizeof(*method) + strlen(name) + strlen(method->file ?: "") +
-		      method->lines.capacity * sizeof(*method->lines.items);
-	idmap_set(&methods->by_address, address, method);
-	return method;
+	describe(&method, &parts, name, class->file);
+	return vm_cache_add(&jvm->vm->cache, HOTSPOT_METHOD_KEY, &address, sizeof(address), &method,
+			    sizeof(method));
 }
 
-const struct hotspot_method *hotspot_method_find(struct hotspot_methods *methods, uint64_t address)
+struct hotspot_method *hotspot_method_find(struct hotspot_lifetimes *lifetimes, uint64_t address)
 {
-	struct hotspot_lifetimes *lifetimes = methods->lifetimes;
-
 	if (!address || address % WORD_SIZE)
 		return NULL;
 
-	struct hotspot_method *method = idmap_get(&methods->by_address, address);
+	struct hotspot_method *method = vm_cache_find(
+		&lifetimes->jvm->vm->cache, HOTSPOT_METHOD_KEY, &address, sizeof(address));
 
-	if (!method || !hotspot_has_lasted(lifetimes, &method->sighting, false)) {
-		method = read_method(methods, address, method);
+	if (!method || !hotspot_has_lasted(lifetimes, &method->lifetime, false)) {
+		method = read_method(lifetimes, address, method);
 		if (!method)
 			return NULL;
-		hotspot_note_sighting(lifetimes, &method->sighting);
+		hotspot_note_read(lifetimes, &method->lifetime);
 	}
-	return hotspot_confirm(lifetimes, &method->sighting, 0) ? method : NULL;
+	return hotspot_confirm(lifetimes, &method->lifetime, 0) ? method : NULL;
 }
 
-const uint8_t *hotspot_method_bytecodes(struct hotspot_methods *methods, uint64_t address)
+const uint8_t *hotspot_method_bytecodes(struct hotspot_jvm *jvm, struct hotspot_method *method)
 {
-	struct hotspot_jvm *jvm = methods->lifetimes->jvm;
-	struct hotspot_method *method = idmap_get(&methods->by_address, address);
-
-	if (!method->bytecodes) {
-		method->bytecodes = vm_read_copy(&jvm->memory, method->code, method->code_size);
-		jvm->bytes += method->bytecodes ? method->code_size : 0;
-	}
+	if (!method->bytecodes)
+		method->bytecodes = vm_read_kept(jvm->vm, method->bytecodes_address,
+						 method->function.code.size);
 	return method->bytecodes;
-}
-
-uint32_t hotspot_method_line(const struct hotspot_method *method, uint32_t bytecode)
-{
-	if (!method->lines.count)
-		return 0;
-
-	size_t line = COUNT_LEADING(method->lines.count - 1, i,
-				    method->lines.items[i + 1].bytecode <= bytecode);
-
-	return method->lines.items[line].number;
 }

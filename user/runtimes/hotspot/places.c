@@ -104,33 +104,35 @@ enum repetition {
 	IN_OTHER_LOOP,	 /* so the same position is on both sides, but says nothing of the line */
 };
 
-static struct hotspot_place place_of(struct hotspot_methods *methods, const struct chain *chain,
+static struct hotspot_place place_of(struct hotspot_lifetimes *lifetimes, const struct chain *chain,
 				     enum repetition repetition)
 {
 	struct hotspot_place place = { .scope = chain->numbers[chain->depth - 1],
 				       .bytecode = chain->lowest,
 				       .hides_inlined = true };
-	uint64_t address = chain->scopes[chain->depth - 1].method;
-	const struct hotspot_method *method = hotspot_method_find(methods, address);
+	struct hotspot_method *method =
+		hotspot_method_find(lifetimes, chain->scopes[chain->depth - 1].method);
 
 	if (!method)
 		return place;
 
 	bool needs_bytecodes = !chain->is_cut || repetition == IN_LOOP_OF_POLL;
 	const uint8_t *bytecodes =
-		needs_bytecodes ? hotspot_method_bytecodes(methods, address) : NULL;
+		needs_bytecodes ? hotspot_method_bytecodes(lifetimes->jvm, method) : NULL;
 
 	place.is_settled = true;
-	place.hides_inlined = chain->is_cut || !bytecodes || may_call(bytecodes, method->code_size);
-	place.has_line =
-		repetition != IN_OTHER_LOOP && hotspot_method_line(method, chain->lowest) ==
-						       hotspot_method_line(method, chain->highest);
+	place.hides_inlined =
+		chain->is_cut || !bytecodes || may_call(bytecodes, method->function.code.size);
+	place.has_line = repetition != IN_OTHER_LOOP &&
+			 vm_lines_find(&method->function.lines, chain->lowest) ==
+				 vm_lines_find(&method->function.lines, chain->highest);
 	if (bytecodes && repetition == IN_LOOP_OF_POLL)
-		place.bytecode = find_loop_start(bytecodes, method->code_size, chain->lowest);
+		place.bytecode =
+			find_loop_start(bytecodes, method->function.code.size, chain->lowest);
 	return place;
 }
 
-static struct hotspot_place place_between(struct hotspot_methods *methods,
+static struct hotspot_place place_between(struct hotspot_lifetimes *lifetimes,
 					  struct hotspot_blob *blob, uint32_t block)
 {
 	struct hotspot_neighbours neighbours = hotspot_flow_neighbours(&blob->flow, block);
@@ -142,7 +144,7 @@ static struct hotspot_place place_between(struct hotspot_methods *methods,
 		uint32_t index = neighbours.blocks.items[i];
 		const struct hotspot_block *neighbour = &blob->flow.blocks.items[index];
 
-		if (!chain_init(&next, methods->lifetimes->jvm, blob, neighbour->scope)) {
+		if (!chain_init(&next, lifetimes->jvm, blob, neighbour->scope)) {
 			neighbours.open_sides = SIDE_BOTH;
 			continue;
 		}
@@ -163,26 +165,26 @@ static struct hotspot_place place_between(struct hotspot_methods *methods,
 	/* The ways into a loop and out of it lie in its callers, but the loop is all in one method.
 	 */
 	if (loop.depth && loop.depth >= common.depth)
-		return place_of(methods, &loop, IN_LOOP_OF_POLL);
-	return place_of(methods, &common, repetition);
+		return place_of(lifetimes, &loop, IN_LOOP_OF_POLL);
+	return place_of(lifetimes, &common, repetition);
 }
 
 /* Fails if the code cannot be read. */
 static bool load_flow(struct hotspot_jvm *jvm, struct hotspot_blob *blob)
 {
-	size_t size = MIN(blob->stubs - blob->code, blob->code_size);
+	size_t size = MIN(blob->stubs - blob->code.start, blob->code.size);
 
 	if (blob->flow.blocks.count || size > LARGEST_CODE)
 		return blob->flow.blocks.count;
 
-	AUTO_FREE uint8_t *code = vm_read_copy(&jvm->memory, blob->code, size);
+	AUTO_FREE uint8_t *code = vm_read_copy(jvm->memory, blob->code.start, size);
 
 	if (!code || !hotspot_blob_is_still_there(jvm, blob))
 		return false;
 	hotspot_flow_init(&blob->flow, cursor_over(code, size), &blob->scopes);
-	blob->places = alloc_zeroed(blob->flow.blocks.count + 1, sizeof(*blob->places));
-	jvm->bytes += blob->flow.blocks.capacity * sizeof(struct hotspot_block) +
-		      blob->flow.blocks.count * sizeof(*blob->places);
+	vm_cache_keep(&jvm->vm->cache, &blob->flow.blocks);
+	size = blob->flow.blocks.count * sizeof(*blob->places);
+	blob->places = memset(arena_take(&jvm->vm->cache.arena, size), 0, size);
 	return blob->flow.blocks.count;
 }
 
@@ -199,10 +201,10 @@ static struct hotspot_place place_at_position(const struct hotspot_jvm *jvm,
 				       .has_line = has_line };
 }
 
-struct hotspot_place hotspot_place_find(struct hotspot_methods *methods, struct hotspot_blob *blob,
-					uint32_t offset, bool is_return)
+struct hotspot_place hotspot_place_find(struct hotspot_lifetimes *lifetimes,
+					struct hotspot_blob *blob, uint32_t offset, bool is_return)
 {
-	struct hotspot_jvm *jvm = methods->lifetimes->jvm;
+	struct hotspot_jvm *jvm = lifetimes->jvm;
 
 	if (!blob->level)
 		return (struct hotspot_place){ 0 };
@@ -210,24 +212,24 @@ struct hotspot_place hotspot_place_find(struct hotspot_methods *methods, struct 
 	    (is_return && hotspot_scopes_has_position(&blob->scopes, offset)))
 		return place_at_position(jvm, &blob->scopes,
 					 hotspot_scopes_search(&blob->scopes, offset));
-	if (blob->code + offset - is_return >= blob->stubs || !load_flow(jvm, blob))
+	if (blob->code.start + offset - is_return >= blob->stubs || !load_flow(jvm, blob))
 		return (struct hotspot_place){ .hides_inlined = true };
 
 	uint32_t block = hotspot_flow_find(&blob->flow, offset - is_return);
 
 	if (!blob->places[block].is_settled)
-		blob->places[block] = place_between(methods, blob, block);
+		blob->places[block] = place_between(lifetimes, blob, block);
 	return blob->places[block];
 }
 
-struct hotspot_place hotspot_place_from(struct hotspot_methods *methods, struct hotspot_blob *blob,
-					uint32_t offset, uint32_t *end)
+struct hotspot_place hotspot_place_from(struct hotspot_lifetimes *lifetimes,
+					struct hotspot_blob *blob, uint32_t offset, uint32_t *end)
 {
-	struct hotspot_place place = hotspot_place_find(methods, blob, offset + 1, true);
+	struct hotspot_place place = hotspot_place_find(lifetimes, blob, offset + 1, true);
 	size_t next = hotspot_scopes_search(&blob->scopes, offset + 1);
 
 	*end = next < blob->scopes.positions.count ? blob->scopes.positions.items[next].offset
-						   : blob->code_size;
+						   : blob->code.size;
 	if (blob->flow.blocks.count) {
 		next = hotspot_flow_find(&blob->flow, offset) + 1;
 		if (next < blob->flow.blocks.count)

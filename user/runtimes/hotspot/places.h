@@ -10,9 +10,9 @@
 #include "runtimes/hotspot/methods.h"
 
 /* `offset` is that of an interrupted instruction, or a return address, within the blob's code. */
-struct hotspot_place hotspot_place_find(struct hotspot_methods *methods, struct hotspot_blob *blob,
-					uint32_t offset, bool is_return);
+struct hotspot_place hotspot_place_find(struct hotspot_lifetimes *lifetimes,
+					struct hotspot_blob *blob, uint32_t offset, bool is_return);
 
 /* For a listing: the place of the instructions from `offset` up to `*end`, which is greater. */
-struct hotspot_place hotspot_place_from(struct hotspot_methods *methods, struct hotspot_blob *blob,
-					uint32_t offset, uint32_t *end);
+struct hotspot_place hotspot_place_from(struct hotspot_lifetimes *lifetimes,
+					struct hotspot_blob *blob, uint32_t offset, uint32_t *end);

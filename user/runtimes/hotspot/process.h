@@ -10,18 +10,13 @@
 struct hotspot_process {
 	struct vm vm;
 	struct rule_source rules;
-	struct process *process;
 	struct hotspot_build *build;
-	uint64_t bias;
-	struct vm_context *context;
-	size_t charged;	   /* to the context */
 	uint64_t observed; /* the time of the latest sample */
 
 	enum hotspot_layout_state state; /* until it is known, the code cache holds nothing */
 	struct hotspot_jvm jvm;
 	struct hotspot_lifetimes lifetimes;
 	struct hotspot_code_cache code;
-	struct hotspot_methods methods;
 	struct hotspot_routines entries;
 	struct hotspot_routines stubs;
 	const char *top_tier;	   /* NULL until it is needed */
@@ -54,6 +49,7 @@ bool hotspot_is_return_barrier(struct hotspot_process *hotspot, const struct hot
 extern const struct rule_source hotspot_rule_source;
 
 /* These are the reader's functions of the same names. */
-bool hotspot_expand(struct vm *vm, const struct physical_frame *frame, struct vm_expansion *out);
-void hotspot_list_lines(struct vm *vm, const struct vm_code *code, vm_line_visitor *visitor,
+enum vm_answer hotspot_expand(struct vm *vm, const struct physical_frame *frame,
+			      struct vm_expansion *out);
+bool hotspot_list_lines(struct vm *vm, struct vm_code *code, vm_line_visitor *visitor,
 			void *context);

@@ -16,11 +16,11 @@ static uint64_t field_of(struct cursor codelet, uint64_t offset, size_t size)
 void hotspot_read_entries(struct hotspot_routines *entries, struct hotspot_jvm *jvm)
 {
 	const struct hotspot_layout *layout = &jvm->layout;
-	uint64_t queue = vm_read_word(&jvm->memory, layout->interpreter);
-	uint64_t start = vm_read_word(&jvm->memory, queue + layout->queue_buffer);
+	uint64_t queue = vm_read_word(jvm->memory, layout->interpreter);
+	uint64_t start = vm_read_word(jvm->memory, queue + layout->queue_buffer);
 	size_t size = hotspot_read_number(jvm, queue + layout->queue_end, 4);
 	AUTO_FREE uint8_t *bytes =
-		size <= LARGEST_INTERPRETER ? vm_read_copy(&jvm->memory, start, size) : NULL;
+		size <= LARGEST_INTERPRETER ? vm_read_copy(jvm->memory, start, size) : NULL;
 
 	entries->source = queue;
 	for (size_t offset = 0, count = 0; bytes && count < MOST_ROUTINES; count++) {
@@ -47,12 +47,12 @@ void hotspot_read_entries(struct hotspot_routines *entries, struct hotspot_jvm *
 void hotspot_read_stubs(struct hotspot_routines *stubs, struct hotspot_jvm *jvm, uint64_t list)
 {
 	size_t start = jvm->layout.release == 8 ? 4 : 3; /* which also has an index */
-	uint64_t newest = vm_read_word(&jvm->memory, list), words[6];
+	uint64_t newest = vm_read_word(jvm->memory, list), words[6];
 
 	for (uint64_t at = newest; at && at != stubs->source && stubs->all.count < MOST_ROUTINES &&
-				   vm_read(&jvm->memory, at, words, (start + 2) * WORD_SIZE);
+				   vm_read(jvm->memory, at, words, (start + 2) * WORD_SIZE);
 	     at = words[0]) {
-		struct hotspot_routine stub = { ++jvm->serials, words[start], words[start + 1] };
+		struct hotspot_routine stub = { words[start], words[start + 1] };
 
 		/* One that is still being generated has no end, and is read again later. */
 		if (!stub.end && at == newest) {

@@ -4,7 +4,6 @@
 #include "runtimes/hotspot/jvm.h"
 
 struct hotspot_routine {
-	uint64_t id;
 	uint64_t start, end;
 	uint64_t framed; /* from here on, an entry routine has a frame record; 0 if it never does */
 	char name[64];

@@ -18,7 +18,7 @@ static void start(struct rule_source *source, const struct sample *sample)
 static struct cursor read_code(struct hotspot_process *hotspot, uint64_t address, uint8_t *out,
 			       size_t size)
 {
-	return cursor_over(out, vm_read_some(&hotspot->jvm.memory, address, out, size));
+	return cursor_over(out, vm_read_some(hotspot->jvm.memory, address, out, size));
 }
 
 static bool follows_call(struct hotspot_process *hotspot, uint64_t pc)
@@ -31,7 +31,7 @@ static bool follows_call(struct hotspot_process *hotspot, uint64_t pc)
 bool hotspot_is_return_barrier(struct hotspot_process *hotspot, const struct hotspot_blob *blob,
 			       uint64_t pc)
 {
-	return blob->kind == BLOB_STUBS && strcasestr(blob->name, "continuation") &&
+	return blob->code.kind == BLOB_STUBS && strcasestr(blob->name, "continuation") &&
 	       !follows_call(hotspot, pc);
 }
 
@@ -71,13 +71,15 @@ static enum rule_offer offer_interpreted(struct hotspot_process *hotspot,
 	if (phase == PHASE_LEAVING && !attempt)
 		return RULE_GUESSED;
 	hotspot_rule_interpreted(rule);
-	return attempt == (phase == PHASE_LEAVING) ? RULE_SURE : RULE_NONE_LEFT;
+	if (attempt != (phase == PHASE_LEAVING))
+		return RULE_NONE_LEFT;
+	return is_return ? RULE_LASTING : RULE_SURE;
 }
 
 static void deduce_in_method(struct hotspot_process *hotspot, const struct hotspot_blob *blob,
 			     uint64_t pc, struct cfi_rule *rule)
 {
-	uint64_t body = blob->code + blob->prologue_size;
+	uint64_t body = blob->code.start + blob->prologue_size;
 	uint8_t code[HOTSPOT_CODE_WINDOW];
 
 	if (pc >= blob->stubs || !blob->frame_size)
@@ -90,8 +92,8 @@ static void deduce_in_method(struct hotspot_process *hotspot, const struct hotsp
 /* A call with no position is to a helper, for which arguments or registers may be pushed. */
 static bool may_have_pushed(const struct hotspot_blob *blob, uint64_t pc)
 {
-	return blob->kind == BLOB_METHOD && blob->level &&
-	       !hotspot_scopes_has_position(&blob->scopes, (uint32_t)(pc - blob->code));
+	return blob->code.kind == BLOB_METHOD && blob->level &&
+	       !hotspot_scopes_has_position(&blob->scopes, (uint32_t)(pc - blob->code.start));
 }
 
 static void find_waiting_rule(struct hotspot_process *hotspot, const struct hotspot_blob *blob,
@@ -118,7 +120,7 @@ static size_t read_stub(struct cfi_code *code, uint64_t address, uint8_t *out, s
 static void deduce_in_stub(struct hotspot_process *hotspot, const struct hotspot_blob *blob,
 			   uint64_t pc, struct cfi_rule *rule)
 {
-	struct stub_code source = { { read_stub }, &hotspot->jvm.memory };
+	struct stub_code source = { { read_stub }, hotspot->jvm.memory };
 
 	if (cfi_infer(&source.code, pc, rule) == CFI_INFERRED_NOTHING)
 		hotspot_guess_pushed(rule, blob->frame_size, 0);
@@ -137,9 +139,9 @@ static enum rule_offer offer(struct rule_source *source, const struct registers 
 
 	if (!blob || (is_return && hotspot_is_return_barrier(hotspot, blob, pc)))
 		return RULE_NONE_LEFT;
-	if (blob->kind == BLOB_INTERPRETER)
+	if (blob->code.kind == BLOB_INTERPRETER)
 		return offer_interpreted(hotspot, frame, is_return, attempt, rule);
-	if (blob->kind == BLOB_ADAPTER)
+	if (blob->code.kind == BLOB_ADAPTER)
 		return guess_if(hotspot_guess_entering(rule, hotspot->jvm.layout.release, frame,
 						       false, attempt));
 	if (attempt)
@@ -148,22 +150,22 @@ static enum rule_offer offer(struct rule_source *source, const struct registers 
 		find_waiting_rule(hotspot, blob, pc, rule);
 	else if (pc == hotspot->call_stub_return)
 		cfi_rule_init_frame_pointer(rule);
-	else if (blob->kind == BLOB_METHOD)
+	else if (blob->code.kind == BLOB_METHOD)
 		deduce_in_method(hotspot, blob, pc, rule);
 	else
 		deduce_in_stub(hotspot, blob, pc, rule);
-	return is_return && blob->kind == BLOB_METHOD ? RULE_SURE : RULE_GUESSED;
+	return is_return && blob->code.kind == BLOB_METHOD ? RULE_LASTING : RULE_GUESSED;
 }
 
 /* Returns NULL unless a frame can return to `pc`. */
-static const struct hotspot_blob *find_returned_to(struct hotspot_process *hotspot, uint64_t pc)
+static struct hotspot_blob *find_returned_to(struct hotspot_process *hotspot, uint64_t pc)
 {
-	const struct hotspot_blob *blob = hotspot_blob_find(&hotspot->code, pc);
+	struct hotspot_blob *blob = hotspot_blob_find(&hotspot->code, pc);
 
 	/* The interpreter calls by pushing an address and jumping. */
-	if (!blob || blob->kind == BLOB_INTERPRETER || pc == hotspot->call_stub_return ||
+	if (!blob || blob->code.kind == BLOB_INTERPRETER || pc == hotspot->call_stub_return ||
 	    hotspot_blob_is_deopt_handler(blob, pc) ||
-	    hotspot_scopes_has_position(&blob->scopes, (uint32_t)(pc - blob->code)))
+	    hotspot_scopes_has_position(&blob->scopes, (uint32_t)(pc - blob->code.start)))
 		return blob;
 	return follows_call(hotspot, pc) || hotspot_is_return_barrier(hotspot, blob, pc) ? blob
 											 : NULL;
@@ -177,11 +179,11 @@ static bool has_own_caller(struct hotspot_process *hotspot, const struct hotspot
 	struct cfi_rule rule;
 	uint64_t fp;
 
-	if (blob->kind == BLOB_INTERPRETER) {
+	if (blob->code.kind == BLOB_INTERPRETER) {
 		if (!registers_get(frame, REG_FP, &fp) || fp <= frame->value[REG_SP])
 			return false;
 		hotspot_rule_interpreted(&rule);
-	} else if (blob->kind == BLOB_METHOD && blob->level) {
+	} else if (blob->code.kind == BLOB_METHOD && blob->level) {
 		find_waiting_rule(hotspot, blob, frame->value[REG_PC], &rule);
 	} else {
 		return true;
@@ -191,8 +193,8 @@ static bool has_own_caller(struct hotspot_process *hotspot, const struct hotspot
 }
 
 static enum answer is_caller(struct rule_source *source, uint64_t callee,
-			     const struct registers *caller, struct cfi_memory *stack,
-			     bool is_guess)
+			     const struct cached_pc *where, const struct registers *caller,
+			     struct cfi_memory *stack, bool is_guess)
 {
 	struct hotspot_process *hotspot = process_of(source);
 
@@ -200,11 +202,14 @@ static enum answer is_caller(struct rule_source *source, uint64_t callee,
 		const struct hotspot_blob *called = hotspot_blob_find(&hotspot->code, callee);
 
 		/* Native code enters Java only by way of a stub. */
-		return called && called->kind != BLOB_STUBS ? ANSWER_NO : ANSWER_UNKNOWN;
+		return called && called->code.kind != BLOB_STUBS ? ANSWER_NO : ANSWER_UNKNOWN;
 	}
 
-	const struct hotspot_blob *blob = find_returned_to(hotspot, caller->value[REG_PC]);
+	/* A return address has its blob in the frame cache only if it has passed. */
+	struct hotspot_blob *blob = hotspot_blob_recall(&hotspot->code, where)
+					    ?: find_returned_to(hotspot, caller->value[REG_PC]);
 
+	cached_pc_set_code(where, blob ? &blob->code : NULL);
 	return blob && (!is_guess || has_own_caller(hotspot, blob, caller, stack)) ? ANSWER_YES
 										   : ANSWER_NO;
 }

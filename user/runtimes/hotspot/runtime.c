@@ -1,4 +1,4 @@
-/* HotSpot writes no jitdump. Where vm/hotspot cannot read it, our agent does: see user/agent/. */
+/* HotSpot writes no jitdump. Where its memory is not read, the library in agent/ does. */
 #include "runtimes/hotspot/runtime.h"
 
 #include "base/cleanup.h"
@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "runtime/runtime.h"
+#include "runtimes/hotspot/reader.h"
 
 EMBED(agent_library, AGENT_LIBRARY);
 
@@ -19,11 +20,7 @@ static void remove_span(char *start, const char *end)
 	memmove(start, end, strlen(end) + 1);
 }
 
-/*
- * A hidden class's name ends with an address, or in JDK 8 a hash, and before JDK 21 a lambda's has
- * a serial number too. These differ from run to run.
- */
-static void remove_run_numbers(char *function)
+void hotspot_remove_run_numbers(char *function)
 {
 	for (char *at = function; (at = strpbrk(at, "./"));) {
 		const char *hex = text_after(at + 1, "0x"), *digits = hex ?: at + 1;
@@ -48,10 +45,16 @@ static void remove_run_numbers(char *function)
 }
 
 /* Our own "CLASS.METHOD(DESCRIPTOR)RESULT [TIER]", or a map's "RESULT CLASS.METHOD(TYPES)". */
-static bool tidy(const char *raw, struct name *name)
+static bool parse_name(const char *raw, struct name *name)
 {
 	const char *open = strchr(raw, '('), *tier = strstr(raw, " [");
 
+	/* Every method has a class. */
+	if (!strchr(raw, '.')) {
+		name->function = alloc_string(raw);
+		name->role = ROLE_RUNTIME;
+		return true;
+	}
 	if (!open || open == raw || open[-1] == ' ')
 		return false;
 
@@ -60,7 +63,7 @@ static bool tidy(const char *raw, struct name *name)
 
 	name->function = alloc_printf("%.*s", (int)(open - start), start);
 
-	remove_run_numbers(name->function);
+	hotspot_remove_run_numbers(name->function);
 	if (tier)
 		name->tier = slice_between(tier + 2, tier + 2 + strcspn(tier + 2, "]"));
 	return true;
@@ -90,12 +93,49 @@ static void prepare_launch(struct launch_plan *plan)
 	launch_append(plan, "JAVA_TOOL_OPTIONS", " ", option);
 }
 
+static bool is_interpreter(const char *name)
+{
+	return !strcmp(name, "Interpreter");
+}
+
 const struct runtime runtime_hotspot = {
 	.name = "HotSpot",
 	.id = "jvm",
 	.files = { "libjvm.so" },
 	.is_in_file = hotspot_is_in_file,
-	.tidy = tidy,
+	.parse_logged_name = parse_name,
 	.prepare_launch = prepare_launch,
 	.late_switch = &hotspot_switch,
+	.syntax = {
+		.programs = LIST("java"),
+		.joined = "--module=",
+		.before_app = LIST("-m", "--module"),
+		.with_value = LIST("-cp", "-classpath", "--class-path", "-p", "--module-path",
+				   "--upgrade-module-path", "--add-modules", "--limit-modules",
+				   "--add-exports", "--add-opens", "--add-reads", "--patch-module",
+				   "--enable-native-access", "--source"),
+		.alone = LIST("-jar", "-[DX]*", "--*=*", "-agent*:*", "-javaagent:*", "-verbose*",
+			      "-[de]a", "-[de]a:*", "-[de]sa", "-*assertions*", "-server",
+			      "-client", "-d64", "-noverify", "-showversion", "--show-version",
+			      "--enable-preview"),
+	},
+	.reader = &hotspot_reader,
+	.libraries = LIST("java.", "javax.", "jakarta.", "jdk.", "sun.", "com.sun.", "kotlin", "scala.",
+			  "clojure.", "groovy.", "org.apache.", "org.eclipse.", "org.springframework.",
+			  "org.hibernate.", "io.netty.", "com.google.", "com.fasterxml."),
+	.signs = {
+		.routines = "Interpreter$|call_stub$",
+		.collectors = "(ConcurrentGCThread|GangWorker|WorkerThread|GCTaskThread)::run|"
+			      "VM_(G1|Gen|Serial|Parallel|Shenandoah|Z)[A-Za-z]*::doit",
+		.compilers = "CompileBroker::",
+		.entry = "call_stub",
+		.mark = '.',
+		.is_interpreter = is_interpreter,
+	},
+	.inlining_cure = "to make it exact, start java with -XX:+UnlockDiagnosticVMOptions "
+			 "-XX:+DebugNonSafepoints",
+	.formats = {
+		{ "FLR", "a Java Flight Recording; fold it with async-profiler's jfrconv", 4 },
+		{ "java.lang.Thread.State", "a Java thread dump; fold it with FlameGraph's stackcollapse-jstack.pl" },
+	},
 };

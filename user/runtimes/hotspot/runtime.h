@@ -22,3 +22,9 @@ bool hotspot_read_flag(const struct switch_target *target, const char *name, boo
 
 /* Whether this version of the JVM has a C++ class of that name. */
 bool hotspot_has_type(const struct switch_target *target, const char *name);
+
+/*
+ * A hidden class's name ends with an address, or in JDK 8 a hash, and before JDK 21 a lambda's has
+ * a serial number too. These differ from run to run.
+ */
+void hotspot_remove_run_numbers(char *function);

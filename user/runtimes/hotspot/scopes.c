@@ -43,7 +43,7 @@ static struct parts locate_parts(const struct hotspot_layout *layout, uint64_t a
 static void *read_part(struct hotspot_jvm *jvm, struct extent part)
 {
 	return part.end - part.start <= LARGEST_PART
-		       ? vm_read_copy(&jvm->memory, part.start, part.end - part.start)
+		       ? vm_read_kept(jvm->vm, part.start, part.end - part.start)
 		       : NULL;
 }
 
@@ -58,7 +58,9 @@ bool hotspot_scopes_read(struct hotspot_scopes *scopes, struct hotspot_jvm *jvm,
 {
 	const struct hotspot_layout *layout = &jvm->layout;
 	struct parts parts = locate_parts(layout, address, header);
-	AUTO_FREE uint8_t *pcs = read_part(jvm, parts.pcs);
+	size_t size = parts.pcs.end - parts.pcs.start;
+	AUTO_FREE uint8_t *pcs =
+		size <= LARGEST_PART ? vm_read_copy(jvm->memory, parts.pcs.start, size) : NULL;
 
 	scopes->stream = read_part(jvm, parts.stream);
 	scopes->metadata = read_part(jvm, parts.metadata);
@@ -67,7 +69,7 @@ bool hotspot_scopes_read(struct hotspot_scopes *scopes, struct hotspot_jvm *jvm,
 	scopes->stream_size = parts.stream.end - parts.stream.start;
 	scopes->metadata_count = (parts.metadata.end - parts.metadata.start) / WORD_SIZE;
 
-	struct cursor table = cursor_over(pcs, parts.pcs.end - parts.pcs.start);
+	struct cursor table = cursor_over(pcs, size);
 	uint32_t last = 0;
 
 	for (const uint8_t *at; (at = cursor_take(&table, layout->sizeof_pc));) {
@@ -86,17 +88,8 @@ bool hotspot_scopes_read(struct hotspot_scopes *scopes, struct hotspot_jvm *jvm,
 	uint64_t safepoints = hotspot_read_number(jvm, maps + layout->oop_map_count, 4);
 
 	scopes->is_detailed = (safepoints || !maps) && scopes->positions.count > safepoints;
-	jvm->bytes += scopes->stream_size + scopes->metadata_count * WORD_SIZE +
-		      scopes->positions.capacity * sizeof(*scopes->positions.items);
+	vm_cache_keep(&jvm->vm->cache, &scopes->positions);
 	return true;
-}
-
-void hotspot_scopes_deinit(struct hotspot_scopes *scopes)
-{
-	array_free(&scopes->positions);
-	free(scopes->stream);
-	free(scopes->metadata);
-	*scopes = (struct hotspot_scopes){ 0 };
 }
 
 size_t hotspot_scopes_search(const struct hotspot_scopes *scopes, uint32_t offset)

@@ -32,7 +32,6 @@ struct hotspot_scope {
 /* `header` is the start of the nmethod at `address`. */
 bool hotspot_scopes_read(struct hotspot_scopes *scopes, struct hotspot_jvm *jvm, uint64_t address,
 			 const struct hotspot_object *header);
-void hotspot_scopes_deinit(struct hotspot_scopes *scopes);
 
 /* The index of the first position at or after `offset`, which may be their count. */
 size_t hotspot_scopes_search(const struct hotspot_scopes *scopes, uint32_t offset);

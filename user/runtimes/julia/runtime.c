@@ -9,7 +9,7 @@
 #define SWITCH "ENABLE_JITPROFILING"
 
 /* julia_NAME_N or japi1_NAME_N. A jfptr_NAME_N is the wrapper that calls one of those. */
-static bool tidy(const char *raw, struct name *name)
+static bool parse_name(const char *raw, struct name *name)
 {
 	const char *function = strchr(raw, '_'), *serial = strrchr(raw, '_');
 
@@ -32,7 +32,15 @@ const struct runtime runtime_julia = {
 	.name = "Julia",
 	.id = "julia",
 	.files = { "libjulia.so*" },
-	.tidy = tidy,
+	.parse_logged_name = parse_name,
 	.prepare_launch = prepare_launch,
 	.restart = { SWITCH, "1" },
+	.syntax = {
+		.programs = LIST("julia"),
+		.without_app = LIST("--ev*", "--pri*"),
+		.before_app = LIST("--"),
+		.with_value = LIST("-[tpJ]", "--threads", "--procs", "--sysimage"),
+		.alone = LIST("--*=*", "-[tpJ]?*", "-[Og][0-3]", "-[iq]", "--project"),
+	},
+	.signs.collectors = "i?jl_gc_collect",
 };

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "runtime/runtime.h"
 
+#define HEAP ".svm_heap"
 #define ADVICE                                                                              \
 	"this is a GraalVM native image, with no JVM to ask for names; if its methods are " \
 	"unnamed "                                                                          \
@@ -12,7 +13,8 @@
 /* A library does not count: GraalVM's HotSpot has its JIT compiler in one. */
 static bool is_in_file(const char *path, const struct elf_file *file)
 {
-	return file->has_svm_heap && !strstr(text_basename(path), ".so");
+	return intern_find(&file->loaded_sections, HEAP, strlen(HEAP)) != INTERN_NONE &&
+	       !strstr(text_basename(path), ".so");
 }
 
 const struct runtime runtime_native_image = {

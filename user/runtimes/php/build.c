@@ -84,8 +84,8 @@ enum vm_presence php_build_load(struct php_build *build, const struct elf_file *
 		error_set(error, "its PHP is a thread-safe (ZTS) build, and only others are read");
 		return VM_UNREADABLE;
 	}
-	*build = (struct php_build){ .executor_globals = exports.executor_globals,
-				     .interpreter = interpreter.st_value,
-				     .interpreter_size = interpreter.st_size };
+	build->executor_globals = exports.executor_globals;
+	build->interpreter = interpreter.st_value;
+	build->interpreter_size = interpreter.st_size;
 	return choose_layout(build, file, error) ? VM_READABLE : VM_UNREADABLE;
 }

@@ -6,6 +6,7 @@
 
 /* Its addresses are the file's own. */
 struct php_build {
+	struct vm_build shared;
 	const struct php_layout *layout;
 	uint64_t executor_globals;
 	uint64_t interpreter; /* execute_ex() */

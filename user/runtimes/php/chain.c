@@ -17,7 +17,8 @@ _Static_assert(sizeof(struct string_head) == PHP_STRING_TEXT, "the text follows"
 
 /* A frame while it is being read. */
 struct reading {
-	struct php_engine *engine;
+	struct vm *vm;
+	const struct php_layout *layout;
 	struct php_frame frame;
 	struct php_description function;
 	bool is_known;
@@ -54,7 +55,7 @@ static bool read_string(struct vm_memory *memory, uint64_t address, char buffer[
 
 static bool read_function(struct reading *reading, struct php_absent *absent)
 {
-	struct vm_memory *memory = &reading->engine->memory;
+	struct vm_memory *memory = &reading->vm->memory;
 	struct php_function_head head;
 	struct php_function_source source = { 0 };
 
@@ -63,7 +64,7 @@ static bool read_function(struct reading *reading, struct php_absent *absent)
 	if (head.type == PHP_INTERNAL_FUNCTION)
 		reading->frame.flags |= PHP_FRAME_INTERNAL;
 	else if ((head.type != PHP_USER_FUNCTION && head.type != PHP_EVAL_CODE) ||
-		 !vm_read(memory, absent->function + reading->engine->layout->source, &source,
+		 !vm_read(memory, absent->function + reading->layout->source, &source,
 			  sizeof(source)))
 		return false;
 	absent->name = head.name;
@@ -77,7 +78,7 @@ static bool read_function(struct reading *reading, struct php_absent *absent)
 /* What a process has never touched is shared with others, and is not freed with a request. */
 static bool read_absent(struct reading *reading, struct php_absent absent)
 {
-	struct vm_memory *memory = &reading->engine->memory;
+	struct vm_memory *memory = &reading->vm->memory;
 	struct php_description *function = &reading->function;
 
 	if (absent.function && !read_function(reading, &absent))
@@ -124,9 +125,8 @@ static void add_call(struct php_chain *chain, const struct reading *reading)
 	struct php_activation call = { .flags = reading->frame.flags };
 
 	if (reading->is_known) {
-		call.function = php_function_find(&reading->engine->functions, &reading->function);
-		if (reading->frame.line - call.function->first_line < call.function->line_count)
-			call.line = reading->frame.line;
+		call.function = php_function_find(reading->vm, &reading->function);
+		call.line = reading->frame.line;
 	}
 	/* Whatever calls it, it runs outside the interpreter. */
 	if (call.flags & PHP_FRAME_INTERNAL)
@@ -162,14 +162,15 @@ static void order_generators(struct php_chain *chain)
 	}
 }
 
-void php_chain_read(struct php_chain *chain, struct php_engine *engine,
+void php_chain_read(struct php_chain *chain, struct vm *vm, const struct php_layout *layout,
 		    const struct sample_section *section)
 {
 	struct cursor cursor = cursor_over(section->bytes, section->size);
 	struct reading reading;
 	bool is_named = true;
 
-	reading.engine = engine;
+	reading.vm = vm;
+	reading.layout = layout;
 	chain->calls.count = chain->fiber_depth = 0;
 	while (read_frame(&reading, section, &cursor) && !(reading.frame.flags & PHP_FRAME_END)) {
 		/* A nameless function is at the bottom of a fiber, or is a missing constructor. */

@@ -1,10 +1,10 @@
 #include "runtimes/php/functions.h"
 
-#include "base/macros.h"
-#include "sampler/sample.h"
+#include "base/cleanup.h"
 
 /* In one function. The annotation lists each, for every function that is sampled. */
 #define MOST_LINES (1 << 16)
+#define FUNCTION_KEY 1
 #define CLOSURE "{closure"
 
 struct key {
@@ -18,12 +18,9 @@ static char *format_name(const struct php_description *function)
 	/* By version, PHP calls one `Space\{closure}` or `{closure:PATH:LINE}`. */
 	const char *name = strstr(function->name, CLOSURE) ? CLOSURE "}" : function->name;
 	const char *class_name = *name ? function->class_name : "";
-	const char *separator = *class_name ? "::" : "";
 
-	if (!*function->file)
-		return alloc_printf("%s%s%s", class_name, separator, name);
-	return alloc_printf("%s%s%s %s:%u", class_name, separator, *name ? name : "{main}",
-			    function->file, function->first_line);
+	return alloc_printf("%s%s%s", class_name, *class_name ? "::" : "",
+			    *name || !*function->file ? name : "{main}");
 }
 
 static uint32_t count_lines(const struct php_description *function)
@@ -33,9 +30,9 @@ static uint32_t count_lines(const struct php_description *function)
 	return MIN(function->last_line - function->first_line, MOST_LINES - 1) + 1;
 }
 
-const struct php_function *php_function_find(struct php_functions *functions,
-					     const struct php_description *description)
+struct vm_function *php_function_find(struct vm *vm, const struct php_description *description)
 {
+	struct vm_cache *cache = &vm->build->cache;
 	struct key key;
 	char *end = stpcpy(key.texts, description->file) + 1;
 
@@ -44,31 +41,22 @@ const struct php_function *php_function_find(struct php_functions *functions,
 	end = stpcpy(stpcpy(end, description->class_name) + 1, description->name);
 
 	size_t size = (size_t)(end - (char *)&key);
-	uint32_t index = intern_add(&functions->keys, &key, size);
+	struct vm_function *known = vm_cache_find(cache, FUNCTION_KEY, &key, size);
 
-	if (index < functions->all.count)
-		return functions->all.items[index];
+	if (known)
+		return known;
 
-	struct php_function function = {
-		.id = ++functions->last_id,
-		.file = (const char *)intern_data(&functions->keys, index) +
-			offsetof(struct key, texts),
-		.first_line = key.first_line,
-		.line_count = count_lines(description),
-		.name = format_name(description),
-	};
+	AUTO_FREE char *name = format_name(description);
+	struct vm_function function = { .name = arena_string(&cache->arena, name),
+					.role = ROLE_RUNTIME };
 
-	functions->bytes += 2 * (sizeof(function) + size);
-	return *array_add(&functions->all) = alloc_copy(&function, sizeof(function));
-}
-
-void php_functions_clear(struct php_functions *functions)
-{
-	for (size_t i = 0; i < functions->all.count; i++) {
-		free(functions->all.items[i]->name);
-		free(functions->all.items[i]);
+	if (*description->file) {
+		function.role = ROLE_UNKNOWN;
+		function.start = (struct source_position){ .path = arena_string(&cache->arena,
+										description->file),
+							   .line = key.first_line };
+		function.lines.file = function.start.path;
+		function.code = vm_code_make(vm, VM_SOURCE_LINES, 0, count_lines(description));
 	}
-	array_free(&functions->all);
-	intern_deinit(&functions->keys);
-	*functions = (struct php_functions){ .last_id = functions->last_id };
+	return vm_cache_add(cache, FUNCTION_KEY, &key, size, &function, sizeof(function));
 }

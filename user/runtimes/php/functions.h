@@ -1,8 +1,8 @@
-/* The functions that one process's samples have named. Each is known by its name and its place. */
+/* The functions that samples of one build have named. Each is known by its name and its place. */
 #pragma once
 
-#include "base/intern.h"
 #include "runtimes/php_abi.h"
+#include "vm/reader.h"
 
 /* The texts are never NULL, and each is shorter than PHP_TEXT_BYTES. */
 struct php_description {
@@ -13,25 +13,5 @@ struct php_description {
 	uint32_t last_line;
 };
 
-struct php_function {
-	uint64_t id;
-	const char *file;
-	uint32_t first_line;
-	uint32_t line_count;
-	char *name; /* in the form that runtimes/php/runtime.c tidies */
-};
-
-/* A zeroed one is empty. */
-struct php_functions {
-	struct intern keys;
-	ARRAY(struct php_function *) all;
-	uint64_t last_id;
-	size_t bytes;
-};
-
-/* What it returns lasts until the next php_functions_clear(). */
-const struct php_function *php_function_find(struct php_functions *functions,
-					     const struct php_description *description);
-
-/* Ids are not used again. */
-void php_functions_clear(struct php_functions *functions);
+/* The opcodes may be gone by now, so a function's code has an offset for each of its lines. */
+struct vm_function *php_function_find(struct vm *vm, const struct php_description *description);

@@ -1,6 +1,6 @@
 /*
- * PHP, for when vm/php cannot read it. Only what opcache's JIT has compiled then has a name, and a
- * PHP call makes no native frame.
+ * PHP. Where its memory is not read, only what opcache's JIT has compiled has a name, and a PHP
+ * call makes no native frame.
  */
 #include "runtimes/php/runtime.h"
 
@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "runtime/probe.h"
 #include "runtime/runtime.h"
+#include "runtimes/php/reader.h"
 
 #define SCAN "PHP_INI_SCAN_DIR"
 #define WRITE_DUMP "opcache.jit_debug=32\n"
@@ -19,21 +20,7 @@
 	"-d opcache.enable_cli=1 -d opcache.jit=tracing -d opcache.jit_buffer_size=64M " \
 	"-d opcache.jit_debug=32"
 
-static bool tidy_read(const char *function, struct name *name)
-{
-	const char *space = strchr(function, ' ');
-	const char *colon = space ? strrchr(space, ':') : NULL;
-
-	if (!colon) {
-		name->function = alloc_string(function);
-		return true;
-	}
-	name->line = (uint32_t)strtoul(colon + 1, NULL, 10);
-	name_set_with_path(name, slice_between(function, space), slice_between(space + 1, colon));
-	return true;
-}
-
-static bool tidy_logged(const char *raw, struct name *name)
+static bool parse_name(const char *raw, struct name *name)
 {
 	const char *function = strchr(raw, '$');
 	bool is_trace = text_after(raw, PHP_TRACE_PREFIX);
@@ -47,13 +34,6 @@ static bool tidy_logged(const char *raw, struct name *name)
 		name->function[strcspn(name->function, "$")] = '\0';
 	name->tier = slice_of(is_trace ? "trace" : "function");
 	return true;
-}
-
-static bool tidy(const char *raw, struct name *name)
-{
-	const char *function = text_after(raw, PHP_NAME_PREFIX);
-
-	return function ? tidy_read(function, name) : tidy_logged(raw, name);
 }
 
 /* Starting the JIT beside a debugger would print a warning into the program's output. */
@@ -98,7 +78,7 @@ const struct runtime runtime_php = {
 	.name = "PHP",
 	.id = "php",
 	.files = { "php", "php[-0-9]*", "libphp*.so" },
-	.tidy = tidy,
+	.parse_logged_name = parse_name,
 	.has_distinct_names = true,
 	.prepare_launch = prepare_launch,
 	.leftovers = {
@@ -107,4 +87,19 @@ const struct runtime runtime_php = {
 	},
 	.restart = { .value = RESTART_OPTIONS, .needs = "opcache" },
 	.host_function = "execute_ex",
+	.syntax = {
+		.programs = LIST("php", "php[0-9]*"),
+		.before_app = LIST("-f"),
+		.with_value = LIST("-[cdz]"),
+		.alone = LIST("-[cdz]?*", "-[nq]"),
+	},
+	.reader = &php_reader,
+	.libraries = LIST("/vendor/", "/usr/share/php/"),
+	.signs = {
+		.routines = "JIT\\$\\$",
+		.collectors = "zend_gc_collect_cycles",
+		.compilers = "compile_(file|string)$|zend_jit_(trace_hot_|op_array)",
+		.entry = "{main} ",
+		.mark = ' ',
+	},
 };

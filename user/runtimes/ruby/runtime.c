@@ -9,7 +9,7 @@
 #define OPTIONS "RUBYOPT"
 
 /* "[JIT] NAME@PATH:LINE" or "zjit::NAME@PATH:LINE". The line is a block's, not the method's. */
-static bool tidy(const char *raw, struct name *name)
+static bool parse_name(const char *raw, struct name *name)
 {
 	const char *yjit = text_after(raw, "[JIT] ");
 	const char *function = yjit ? yjit : text_after(raw, "zjit::");
@@ -22,7 +22,8 @@ static bool tidy(const char *raw, struct name *name)
 
 	if (!line)
 		return false;
-	name_set_with_path(name, slice_between(function, at), slice_between(at + 1, line));
+	name->function = slice_copy(slice_between(function, at));
+	name->path = slice_copy(slice_between(at + 1, line));
 	name->tier = slice_of(yjit ? "yjit" : "zjit");
 	/* YJIT logs each block, which says nothing of how often the method was compiled. */
 	name->traits = yjit ? CODE_UNCOMPILED : 0;
@@ -76,10 +77,20 @@ const struct runtime runtime_ruby = {
 	.name = "Ruby",
 	.id = "ruby",
 	.files = { "ruby", "ruby[0-9]*", "libruby*.so*" },
-	.tidy = tidy,
+	.parse_logged_name = parse_name,
 	.has_distinct_names = true,
 	.prepare_launch = prepare_launch,
 	.leftovers = { { "/tmp", "perf-", ".map", { "jit-perf" } } },
 	.restart = { OPTIONS, "--yjit-perf", " ", .needs = "Ruby 3.3 or later, built with YJIT",
 		     .sign = RUNTIME_PERF_MAP_SIGN },
+	.syntax = {
+		.programs = LIST("ruby", "ruby[0-9]*"),
+		.before_app = LIST("--"),
+		.with_value = LIST("-[CEIr]"),
+		.alone = LIST("-[CEIr]?*", "-[SWw]", "-W[0-2]", "-W:*", "--*=*", "--jit",
+			      "--[yz]jit*", "--enable-*", "--disable-*"),
+	},
+	.package_folders = LIST("/gems/"),
+	.libraries = LIST("/lib/ruby/", "<internal:"),
+	.signs = { .collectors = "gc_(start|marks|sweep)$", .compilers = "yjit::" },
 };

@@ -5,31 +5,69 @@
 /* A search for the list of scripts takes a thousand reads, and fails only if that is moving. */
 #define SEARCH_PAUSE (50 * MILLISECOND)
 
-const struct v8_frame *v8_find_captured(const struct v8_process *v8, uint64_t fp)
+/* Frames are mostly asked about in order. */
+const struct v8_frame *v8_find_captured(struct v8_process *v8, uint64_t fp)
 {
-	size_t before = COUNT_LEADING(v8->captured_count, i, v8->captured[i].fp < fp);
+	size_t i = v8->last_captured;
 
-	return before < v8->captured_count && v8->captured[before].fp == fp ? &v8->captured[before]
-									    : NULL;
+	while (i && v8->captured[i - 1].fp >= fp)
+		i--;
+	while (i < v8->captured_count && v8->captured[i].fp < fp)
+		i++;
+	v8->last_captured = i;
+	return i < v8->captured_count && v8->captured[i].fp == fp ? &v8->captured[i] : NULL;
 }
 
-const struct v8_builtin *v8_find_builtin(const struct v8_process *v8, const struct cached_pc *where,
-					 uint64_t *start)
+/* How far the address is from the first builtin, in the thread's copy or in the file. */
+static uint64_t find_builtin_offset(const struct v8_process *v8, const struct cached_pc *where)
 {
-	uint64_t offset = where->address - v8->builtins;
-	const struct v8_builtin *builtin =
-		v8->builtins ? v8_build_builtin(v8->build, offset) : NULL;
+	const struct v8_build *build = v8->build;
 
-	if (!builtin && where->is_in_module && v8->build->code_address &&
-	    !cached_pc_file_rule(where)) {
-		struct code_location location = cached_pc_location(where);
+	if (v8->builtins && where->address - v8->builtins < v8_build_builtins_size(build))
+		return where->address - v8->builtins;
+	if (!where->is_in_module || !build->code_address || cached_pc_file_rule(where))
+		return UINT64_MAX;
 
-		offset = location.module_address - v8->build->code_address;
-		if (location.module == v8->vm.module)
-			builtin = v8_build_builtin(v8->build, offset);
+	struct code_location location = cached_pc_location(where);
+
+	return location.module == v8->vm.module ? location.module_address - build->code_address
+						: UINT64_MAX;
+}
+
+static struct v8_builtin_code *add_builtin(struct v8_process *v8, const struct v8_builtin *builtin)
+{
+	struct vm_cache *cache = &v8->vm.build->cache;
+	struct v8_builtin_code code = {
+		vm_code_make(&v8->vm, VM_MACHINE_CODE, 0, builtin[1].offset - builtin->offset),
+		builtin->offset,
+		builtin->is_interpreter_entry,
+		{ .name = builtin->name, .role = ROLE_RUNTIME },
+	};
+
+	return vm_cache_find(cache, V8_BUILTIN_KEY, &code.offset, sizeof(code.offset))
+		       ?: vm_cache_add(cache, V8_BUILTIN_KEY, &code.offset, sizeof(code.offset),
+				       &code, sizeof(code));
+}
+
+struct v8_builtin_code *v8_find_builtin(struct v8_process *v8, const struct cached_pc *where,
+					uint32_t *offset)
+{
+	uint64_t from_first = find_builtin_offset(v8, where);
+
+	if (from_first >= v8_build_builtins_size(v8->build))
+		return NULL;
+
+	struct vm_code *cached = vm_cached_code(&v8->vm, where);
+	struct v8_builtin_code *builtin =
+		cached && cached->kind == V8_CODE_BUILTIN
+			? CONTAINER_OF(cached, struct v8_builtin_code, code)
+			: NULL;
+
+	if (!builtin || from_first - builtin->offset >= builtin->code.size) {
+		builtin = add_builtin(v8, v8_build_builtin(v8->build, from_first));
+		cached_pc_set_code(where, &builtin->code);
 	}
-	if (builtin)
-		*start = where->address - (offset - builtin->offset);
+	*offset = (uint32_t)from_first - builtin->offset;
 	return builtin;
 }
 
@@ -41,7 +79,7 @@ static bool find_image(struct v8_process *v8, const struct physical_stack *stack
 		struct code_location location = cached_pc_location(&stack->frames.items[i].where);
 
 		*image = (struct v8_image){ .module = location.module,
-					    .memory = &v8->heap.memory,
+					    .memory = v8->heap.memory,
 					    .bias = location.address - location.module_address };
 		if (location.module == v8->vm.module)
 			return true;
@@ -52,7 +90,7 @@ static bool find_image(struct v8_process *v8, const struct physical_stack *stack
 static void learn_builtins(struct v8_process *v8, const struct physical_stack *stack,
 			   struct v8_thread *thread)
 {
-	struct v8_image image = { .module = v8->vm.module, .memory = &v8->heap.memory };
+	struct v8_image image = { .module = v8->vm.module, .memory = v8->heap.memory };
 	struct v8_build *build = v8->build;
 
 	if (!build->sought_names && !find_image(v8, stack, &image))
@@ -63,7 +101,7 @@ static void learn_builtins(struct v8_process *v8, const struct physical_stack *s
 		return;
 
 	struct code_location copy =
-		code_location_find(v8->process, thread->builtins, v8->sample->time);
+		code_location_find(v8->vm.process, thread->builtins, v8->sample->time);
 
 	if (copy.module == v8->vm.module)
 		build->code_address = copy.module_address;
@@ -71,17 +109,22 @@ static void learn_builtins(struct v8_process *v8, const struct physical_stack *s
 		v8_build_find_original(build, &image, thread->builtins);
 }
 
-static void learn_isolate(struct v8_process *v8, const struct physical_stack *stack,
-			  struct v8_thread *thread, uint64_t root)
+static void learn_isolate(struct v8_process *v8, const struct physical_stack *stack, uint64_t root)
 {
-	if (thread->tid != v8->sample->tid || thread->root != root)
-		*thread = (struct v8_thread){ .tid = v8->sample->tid, .root = root };
-	if (!thread->sought_builtins)
-		learn_builtins(v8, stack, thread);
-	if (v8->functions.script_list || v8->sample->time < v8->next_list_search)
+	struct v8_scripts *scripts = &v8->scripts;
+	struct v8_thread fresh = { .tid = v8->sample->tid, .root = root };
+
+	if (!scripts->thread)
+		scripts->thread = vm_cache_add(&v8->vm.cache, V8_THREAD_KEY, &fresh.tid,
+					       sizeof(fresh.tid), &fresh, sizeof(fresh));
+	else if (scripts->thread->root != root)
+		*scripts->thread = fresh;
+	if (!scripts->thread->sought_builtins)
+		learn_builtins(v8, stack, scripts->thread);
+	if (scripts->list || v8->sample->time < v8->next_list_search)
 		return;
-	v8->functions.script_list = v8_script_list_find(&v8->heap, root, v8->build->script_list);
-	v8->build->script_list = v8->functions.script_list ?: v8->build->script_list;
+	scripts->list = v8_script_list_find(&v8->heap, root, v8->build->script_list);
+	v8->build->script_list = scripts->list ?: v8->build->script_list;
 	v8->next_list_search = v8->sample->time + SEARCH_PAUSE;
 }
 
@@ -120,23 +163,24 @@ void v8_begin(struct vm *vm, const struct sample *sample, const struct physical_
 {
 	const struct sample_section *section = sample_section(sample, V8_FRAMES);
 	struct v8_process *v8 = CONTAINER_OF(vm, struct v8_process, vm);
-	struct v8_thread *thread = v8_thread_entry(&v8->functions, sample->tid);
-	const struct vm_options *options = &v8->context->options;
 
 	v8->sample = sample;
 	v8->captured = (const void *)section->bytes;
 	v8->captured_count = section->size / sizeof(*v8->captured);
+	v8->last_captured = 0;
+	v8->scripts.thread =
+		vm_cache_find(&vm->cache, V8_THREAD_KEY, &sample->tid, sizeof(sample->tid));
 	stack_copy_init(&v8->stack, sample);
-	vm_memory_renew(&v8->heap.memory);
+	vm_memory_renew(&vm->memory);
 
 	bool is_captured = section->tag == V8_FRAMES;
 	uint64_t root = find_root(v8, stack, is_captured);
 
 	if (root)
-		learn_isolate(v8, stack, thread, root);
+		learn_isolate(v8, stack, root);
 	if (!is_captured)
 		v8_capture_late(v8, stack);
-	v8->builtins = thread->tid == sample->tid ? thread->builtins : 0;
-	if (options->with_lines || options->with_code)
+	v8->builtins = v8->scripts.thread ? v8->scripts.thread->builtins : 0;
+	if (vm_wants_lines(vm))
 		v8->codes.sizes = v8_build_bytecode_sizes(v8->build, vm->module);
 }

@@ -7,12 +7,6 @@
 #define ISOLATE (128 * KIB) /* above the root; the table of entries lies within this */
 #define CODE_ALIGNMENT 32
 
-void v8_build_destroy(struct v8_build *build)
-{
-	v8_builtins_deinit(&build->builtins);
-	free(build);
-}
-
 /* An isolate lists the address of each builtin, and the first is the lowest. */
 static const uint64_t *find_entries(const uint64_t *words, size_t total, size_t wanted)
 {
@@ -36,10 +30,13 @@ static int compare_offsets(const void *left, const void *right)
 uint64_t v8_build_find_copy(struct v8_build *build, const struct v8_image *image, uint64_t root)
 {
 	struct v8_builtins *builtins = &build->builtins;
+	uint64_t first[2];
 
 	/* A process that has gone cannot speak for the file. */
-	if (!vm_read(image->memory, root, &(char){ 0 }, 1))
+	if (!vm_read(image->memory, root + build->entries, first, sizeof(first)))
 		return 0;
+	if (build->entries && first[1] - first[0] == build->second_offset)
+		return first[0];
 	if (!build->sought_names)
 		v8_builtins_read_names(builtins, image);
 	build->sought_names = true;
@@ -50,11 +47,12 @@ uint64_t v8_build_find_copy(struct v8_build *build, const struct v8_image *image
 	size_t total = vm_read_some(image->memory, root, words, ISOLATE) / sizeof(*words);
 	const uint64_t *entries = find_entries(words, total, builtins->all.count);
 
-	if (entries && !build->has_offsets) {
+	if (entries && !build->entries) {
 		for (size_t i = 0; i < builtins->all.count; i++)
 			builtins->all.items[i].offset = (uint32_t)(entries[i] - entries[0]);
 		array_sort(&builtins->all, compare_offsets);
-		build->has_offsets = true;
+		build->entries = (uint32_t)((entries - words) * WORD_SIZE);
+		build->second_offset = (uint32_t)(entries[1] - entries[0]);
 	}
 	return entries ? entries[0] : 0;
 }
@@ -78,15 +76,7 @@ const struct v8_builtin *v8_build_builtin(const struct v8_build *build, uint64_t
 {
 	const struct v8_builtin *all = build->builtins.all.items;
 
-	if (!build->has_offsets)
-		return NULL;
-
-	/* The last one's end is unknown. It is a handler that hardly ever runs. */
-	size_t last = build->builtins.all.count - 1;
-
-	if (offset >= all[last].offset)
-		return NULL;
-	return &all[COUNT_LEADING(last, i, all[i + 1].offset <= offset)];
+	return &all[COUNT_LEADING(build->builtins.all.count - 1, i, all[i + 1].offset <= offset)];
 }
 
 /* The table has a row for each width. The first two are known by how they start. */
@@ -113,7 +103,7 @@ const struct v8_bytecode_sizes *v8_build_bytecode_sizes(struct v8_build *build,
 							const struct module *module)
 {
 	/* The table tends to come soon after the builtins' names. */
-	if (!build->sought_sizes && build->has_offsets) {
+	if (!build->sought_sizes && build->entries) {
 		read_sizes(&build->sizes, module->file,
 			   elf_file_from_address(module->file, build->builtins.first_name).offset);
 		build->sought_sizes = true;

@@ -10,19 +10,20 @@
 #include "runtimes/v8/positions.h"
 
 struct v8_build {
+	struct vm_build shared;
 	struct v8_layout layout;
 	struct elf_extent file_code;
 	struct v8_builtins builtins; /* by offset, once they have offsets */
-	bool has_offsets;
-	uint64_t code_address; /* of the first builtin, in the file; 0 if unknown */
-	uint32_t script_list;  /* from the root register, in the isolate that last showed it */
+	uint32_t entries; /* from the root register to its table of them; 0 until they have offsets
+			   */
+	uint32_t second_offset; /* of the second in that table */
+	uint64_t code_address;	/* of the first builtin, in the file; 0 if unknown */
+	uint32_t script_list;	/* from the root register, in the isolate that last showed it */
 	struct v8_bytecode_sizes sizes;
 	bool sought_names;
 	bool sought_code;
 	bool sought_sizes;
 };
-
-void v8_build_destroy(struct v8_build *build);
 
 /*
  * An isolate may run a copy of the builtins, near its own code. Returns where that starts, or else
@@ -34,7 +35,13 @@ uint64_t v8_build_find_copy(struct v8_build *build, const struct v8_image *image
 /* Sets `code_address`, by searching the file for the bytes of a copy. */
 void v8_build_find_original(struct v8_build *build, const struct v8_image *image, uint64_t copy);
 
-/* Returns NULL if no builtin is at that offset. Otherwise it ends where the next one starts. */
+/* The last one's end is unknown. It is a handler that hardly ever runs. */
+static inline uint32_t v8_build_builtins_size(const struct v8_build *build)
+{
+	return build->entries ? build->builtins.all.items[build->builtins.all.count - 1].offset : 0;
+}
+
+/* The offset must be below that size. The builtin ends where the next one starts. */
 const struct v8_builtin *v8_build_builtin(const struct v8_build *build, uint64_t offset);
 
 /* Returns NULL if they cannot be found, or not yet. */

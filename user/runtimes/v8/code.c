@@ -12,90 +12,38 @@
 #define FOREIGN_LIFE (5 * SECOND)
 /* This long after a sample, its function may have been optimised anew at the same address. */
 #define LATE (400 * MILLISECOND)
-#define RETURN_BITS 13
 
-/* No two compilations of one function will both have a call that returns to one address. */
-struct v8_return {
-	uint64_t address;
-	struct v8_code *code; /* which was surely there when a call returned to it */
-};
-
-/* A search need not then touch the code, which has mostly left the cache. */
-struct v8_code_place {
-	uint64_t end;
-	struct v8_code *code;
-};
-
-void v8_codes_clear(struct v8_codes *codes)
-{
-	for (size_t i = 0; i < codes->all.count; i++) {
-		struct v8_code *code = codes->all.items[i];
-
-		v8_positions_deinit(&code->positions);
-		array_free(&code->inlinings);
-		free(code->pattern);
-		free(code);
-	}
-	array_free(&codes->all);
-	array_free(&codes->current);
-	free(codes->returns);
-	codes->returns = NULL;
-	codes->bytes = 0;
-}
-
-/* The index of the first code that ends after `address`. */
-static size_t search(const struct v8_codes *codes, uint64_t address)
-{
-	return COUNT_LEADING(codes->current.count, i, codes->current.items[i].end <= address);
-}
-
-/* What it displaces is not freed, since earlier frames of the sample may refer to that. */
-static struct v8_code *keep(struct v8_codes *codes, const struct v8_code *fresh)
-{
-	struct v8_code *code = *array_add(&codes->all) = alloc_copy(fresh, sizeof(*fresh));
-	size_t first = search(codes, code->start), end = first, count = codes->current.count;
-	struct v8_code_place *items = array_reserve(&codes->current, count + 1);
-
-	while (end < count && items[end].code->start < code->start + code->size)
-		items[end++].code->is_displaced = true;
-	memmove(items + first + 1, items + end, (count - end) * sizeof(*items));
-	items[first] = (struct v8_code_place){ .end = code->start + code->size, .code = code };
-	codes->current.count = first + 1 + count - end;
-	code->first_read = clock_now(codes->clock);
-	code->serial = ++codes->functions->serials;
-	codes->bytes += 2 * sizeof(*code) + v8_positions_footprint(&code->positions) +
-			code->inlinings.capacity * sizeof(struct v8_inlining);
-	return code;
-}
-
-static const struct v8_identity *find_candidate(const struct v8_code_query *query,
-						const struct v8_identity *identity)
+static bool is_candidate(const struct v8_code_query *query, const struct v8_code *code)
 {
 	for (size_t i = 0; i < query->count; i++)
-		if (v8_is_same_function(query->candidates[i], identity))
-			return query->candidates[i];
-	return NULL;
+		if (v8_code_is_of(code, query->candidates[i]))
+			return true;
+	return false;
 }
 
 /* Baseline code does not say whose it is, but its function points to it. */
 static bool read_baseline(struct v8_codes *codes, const struct v8_code_query *query,
 			  const struct v8_object *object, struct v8_code *code)
 {
-	struct v8_heap *heap = codes->functions->heap;
+	struct v8_heap *heap = codes->scripts->heap;
+	const struct v8_identity *owner = NULL;
 	struct v8_object shared, bytecode;
 
-	for (size_t i = 0; i < query->count && !code->function; i++)
-		if (v8_function_reread(codes->functions, query->candidates[i], &shared) &&
+	for (size_t i = 0; i < query->count && !code->function; i++) {
+		owner = query->candidates[i];
+		if (v8_shared_read(heap, owner, &shared) &&
 		    v8_field(&shared, V8_SHARED_DATA) == object->pointer)
-			code->function = v8_function_find(codes->functions, query->tid,
-							  query->candidates[i]);
-	if (!code->function || !code->function->script)
+			code->function = v8_function_find(codes->scripts, owner);
+	}
+	if (!code->function)
 		return false;
+	code->script_id = owner->script_id;
+	code->literal = owner->literal;
 	if (!codes->sizes || !v8_shared_bytecode(heap, &shared, &bytecode))
 		return true;
 	code->positions = v8_positions_read_baseline(
 		heap, v8_field(object, heap->layout->code_positions), &bytecode, codes->sizes);
-	if (!v8_function_is_alive(codes->functions, query->tid, &code->function->identity))
+	if (!v8_is_alive(codes->scripts, owner))
 		v8_positions_deinit(&code->positions);
 	return true;
 }
@@ -113,33 +61,48 @@ static size_t first_with_literal(const uint8_t *table, size_t last)
 	return index;
 }
 
-/* The code of a live function can be dead too, and its arrays be some other code's by now. */
-static bool lists_owner(struct v8_heap *heap, const struct v8_object *literals, uint64_t owner)
+static struct v8_function *find_inlined(struct v8_scripts *scripts, uint64_t pointer,
+					const struct v8_identity *owner)
 {
-	size_t count = MIN((uint32_t)v8_smi_field(literals, V8_ARRAY_LENGTH), MOST_LITERALS);
-	AUTO_FREE uint64_t *words = vm_read_copy(
-		&heap->memory, literals->pointer - 1 + V8_ARRAY_DATA, count * sizeof(*words));
+	struct v8_heap *heap = scripts->heap;
+	struct v8_object shared;
 
-	for (size_t i = 0; words && i < count; i++)
-		if (v8_strengthen(words[i]) == owner)
-			return true;
-	return false;
+	if (!v8_read_typed(heap, pointer, heap->layout->types.shared, &shared))
+		return NULL;
+
+	struct v8_identity identity = v8_shared_identity(heap, &shared, owner);
+
+	return v8_function_find(scripts, &identity);
 }
 
-static bool read_inlinings(struct v8_functions *functions, const struct v8_object *deopt_data,
-			   uint64_t owner, struct v8_code *code)
+static bool read_inlinings(struct v8_scripts *scripts, const struct v8_object *deopt_data,
+			   const struct v8_identity *owner, struct v8_code *code)
 {
-	struct v8_heap *heap = functions->heap;
+	struct v8_heap *heap = scripts->heap;
+	struct v8_object array;
+
+	if (!v8_smi(v8_element(heap, deopt_data, heap->layout->deopt_inlined_count)))
+		return true;
+
 	CLEANUP(v8_bytes_deinit)
 	struct v8_bytes table =
 		v8_read_bytes(heap, v8_element(heap, deopt_data, heap->layout->deopt_inlinings));
-	struct v8_object literals;
 
-	if (!table.size)
-		return !v8_smi(v8_element(heap, deopt_data, heap->layout->deopt_inlined_count));
-	if (!v8_read_array(heap, v8_element(heap, deopt_data, heap->layout->deopt_literals),
-			   &literals) ||
-	    !lists_owner(heap, &literals, owner))
+	if (!table.size ||
+	    !v8_read_array(heap, v8_element(heap, deopt_data, heap->layout->deopt_literals),
+			   &array))
+		return false;
+
+	size_t count = MIN((uint32_t)v8_smi_field(&array, V8_ARRAY_LENGTH), MOST_LITERALS),
+	       found = 0;
+	AUTO_FREE uint64_t *literals = vm_read_copy(heap->memory, array.pointer - 1 + V8_ARRAY_DATA,
+						    count * sizeof(*literals));
+
+	/* The code of a live function can be dead too, and its arrays be some other code's by now.
+	 */
+	while (literals && found < count && v8_strengthen(literals[found]) != owner->shared)
+		found++;
+	if (!literals || found == count)
 		return false;
 	for (size_t i = 0; i < MIN(table.size / INLINING_SIZE, MOST_INLININGS); i++) {
 		struct cursor entry = cursor_over(table.data + i * INLINING_SIZE, INLINING_SIZE);
@@ -152,69 +115,77 @@ static bool read_inlinings(struct v8_functions *functions, const struct v8_objec
 			inlining.function = code->inlinings.items[first].function;
 		else if (literal >= 0)
 			inlining.function =
-				v8_function_at(functions, code->tid,
-					       v8_strengthen(v8_element(heap, &literals, literal)));
+				(size_t)literal < count
+					? find_inlined(scripts, v8_strengthen(literals[literal]),
+						       owner)
+					: NULL;
 		*array_add(&code->inlinings) = inlining;
 	}
 	return true;
 }
 
-/* Finds whose optimised code it is. */
-static bool read_owner(struct v8_heap *heap, const struct v8_object *object,
-		       struct v8_object *deopt_data, struct v8_identity *identity)
-{
-	const struct v8_layout *layout = heap->layout;
-	struct v8_object shared;
-
-	if (!v8_read_array(heap, v8_field(object, layout->code_deopt_data), deopt_data))
-		return false;
-	v8_read_object(heap, v8_element(heap, deopt_data, layout->deopt_shared), &shared);
-	if (shared.type == layout->types.shared_wrapper)
-		v8_read_object(heap, v8_field(&shared, WRAPPED_SHARED), &shared);
-	*identity = v8_shared_identity(heap, &shared);
-	return shared.type == layout->types.shared;
-}
-
-static bool read_optimised(struct v8_functions *functions, const struct v8_code_query *query,
+static bool read_optimised(struct v8_scripts *scripts, const struct v8_code_query *query,
 			   const struct v8_code_object *found, struct v8_code *code)
 {
-	const struct v8_object *object = &found->object;
-	struct v8_heap *heap = functions->heap;
-	struct v8_identity identity;
-	struct v8_object deopt_data;
+	struct v8_heap *heap = scripts->heap;
+	const struct v8_layout *layout = heap->layout;
+	struct v8_object deopt_data, shared;
 
-	if (!read_owner(heap, object, &deopt_data, &identity) || !find_candidate(query, &identity))
+	if (!query->count ||
+	    !v8_read_array(heap, v8_field(&found->object, layout->code_deopt_data), &deopt_data))
 		return false;
-	code->function = v8_function_find(functions, query->tid, &identity);
-	if (!code->function || !code->function->script)
+	if (v8_read_typed(heap, v8_element(heap, &deopt_data, layout->deopt_shared),
+			  layout->types.shared_wrapper, &shared))
+		v8_read_object(heap, v8_field(&shared, WRAPPED_SHARED), &shared);
+	if (shared.type != layout->types.shared)
 		return false;
-	code->compilation = v8_element(heap, &deopt_data, heap->layout->deopt_id);
-	code->positions = v8_positions_read(heap, v8_field(object, heap->layout->code_positions));
-	if (!code->positions.sorted.count && code->kind == V8_CODE_MAGLEV &&
-	    heap->layout->has_maglev_deopts)
+
+	struct v8_identity owner = v8_shared_identity(heap, &shared, query->candidates[0]);
+
+	code->script_id = owner.script_id;
+	code->literal = owner.literal;
+	if (!is_candidate(query, code) || !(code->function = v8_function_find(scripts, &owner)))
+		return false;
+	code->compilation = v8_element(heap, &deopt_data, layout->deopt_id);
+	code->positions = v8_positions_read(heap, v8_field(&found->object, layout->code_positions));
+	if (!code->positions.sorted.count && found->kind == V8_CODE_MAGLEV &&
+	    layout->has_maglev_deopts)
 		code->positions = v8_maglev_read_calls(heap, found);
-	if (read_inlinings(functions, &deopt_data, identity.shared, code) &&
-	    v8_function_is_alive(functions, query->tid, &identity))
-		return true;
-	v8_positions_deinit(&code->positions);
-	array_free(&code->inlinings);
-	return false;
+	return read_inlinings(scripts, &deopt_data, &owner, code) && v8_is_alive(scripts, &owner);
+}
+
+/* The code has just been seen in the process. That serves all the samples that came before. */
+static void trust(const struct v8_codes *codes, struct v8_code *code, uint64_t time)
+{
+	code->trusted_until = MAX(codes->newest_sample, code->function ? time + LATE : 0);
 }
 
 static struct v8_code *read_code(struct v8_codes *codes, const struct v8_code_query *query,
 				 const struct v8_code_object *found)
 {
-	struct v8_code code = { .start = found->start,
-				.size = found->size,
-				.tid = query->tid,
-				.kind = found->kind,
-				.confirmed = codes->newest_sample };
+	struct vm *vm = codes->scripts->vm;
+	struct v8_code read = { vm_code_make(vm, VM_MACHINE_CODE, found->start, found->size),
+				query->tid };
+	bool is_read = found->kind < V8_CODE_BASELINE ||
+		       (found->kind == V8_CODE_BASELINE
+				? read_baseline(codes, query, &found->object, &read)
+				: read_optimised(codes->scripts, query, found, &read));
 
-	if (code.kind == V8_CODE_BASELINE && !read_baseline(codes, query, &found->object, &code))
+	if (!is_read) {
+		v8_positions_deinit(&read.positions);
+		array_free(&read.inlinings);
 		return NULL;
-	if (code.kind > V8_CODE_BASELINE && !read_optimised(codes->functions, query, found, &code))
-		return NULL;
-	return keep(codes, &code);
+	}
+	read.code.kind = found->kind;
+	read.first_read = clock_now(vm->context->clock);
+	trust(codes, &read, query->time);
+	vm_cache_keep(&vm->cache, &read.positions.sorted);
+	vm_cache_keep(&vm->cache, &read.inlinings);
+
+	struct v8_code *code = arena_copy(&vm->cache.arena, &read, sizeof(read));
+
+	vm_codes_add(&vm->codes, &code->code);
+	return code;
 }
 
 /* Code that was read before the sample, and is still there, was there for the sample too. */
@@ -223,21 +194,11 @@ static bool has_stayed(struct v8_heap *heap, const struct v8_code *code, uint64_
 	struct v8_object deopt_data;
 	struct v8_code_object now;
 
-	return code->kind > V8_CODE_BASELINE && code->first_read <= time &&
-	       v8_code_object_read(heap, code->start, &now) &&
+	return code->code.kind > V8_CODE_BASELINE && code->first_read <= time &&
+	       v8_code_object_read(heap, code->code.start, &now) &&
 	       v8_read_array(heap, v8_field(&now.object, heap->layout->code_deopt_data),
 			     &deopt_data) &&
 	       v8_element(heap, &deopt_data, heap->layout->deopt_id) == code->compilation;
-}
-
-/* Returns the code that was last read at an address, or NULL. */
-static struct v8_code *recall(const struct v8_codes *codes, uint64_t address)
-{
-	size_t index = search(codes, address);
-	struct v8_code *code =
-		index < codes->current.count ? codes->current.items[index].code : NULL;
-
-	return code && code->start <= address ? code : NULL;
 }
 
 static bool fits_sample(const struct v8_codes *codes, const struct v8_code *code,
@@ -245,31 +206,21 @@ static bool fits_sample(const struct v8_codes *codes, const struct v8_code *code
 {
 	if (code->tid != query->tid)
 		return false;
-	return !code->function || find_candidate(query, &code->function->identity) ||
-	       (!query->has_frame && has_stayed(codes->functions->heap, code, query->time));
+	return !code->function || is_candidate(query, code) ||
+	       (!query->has_frame && has_stayed(codes->scripts->heap, code, query->time));
 }
 
-static struct v8_return *return_slot(struct v8_codes *codes, uint64_t address)
-{
-	if (!codes->returns) {
-		codes->returns = alloc_zeroed(1 << RETURN_BITS, sizeof(*codes->returns));
-		codes->bytes += sizeof(*codes->returns) << RETURN_BITS;
-	}
-	return &codes->returns[address * 0x9e3779b97f4a7c15 >> (64 - RETURN_BITS)];
-}
-
-/* One look serves all the samples that came before it. */
 static bool is_still_there(struct v8_codes *codes, struct v8_code *code, uint64_t time)
 {
-	struct v8_heap *heap = codes->functions->heap;
+	struct v8_heap *heap = codes->scripts->heap;
 	struct v8_code_object now;
 
-	if (time <= code->confirmed)
+	if (time <= code->trusted_until)
 		return true;
-	if (!v8_code_object_read(heap, code->start, &now) || now.size != code->size ||
-	    now.kind != code->kind)
+	if (!v8_code_object_read(heap, code->code.start, &now) || now.size != code->code.size ||
+	    now.kind != code->code.kind)
 		return false;
-	code->confirmed = codes->newest_sample;
+	trust(codes, code, time);
 	return true;
 }
 
@@ -277,13 +228,14 @@ static bool is_still_there(struct v8_codes *codes, struct v8_code *code, uint64_
 static bool search_heap(struct v8_codes *codes, const struct v8_code_query *query,
 			struct v8_code_object *found)
 {
-	uint64_t number = query->address / REGION;
+	uint64_t number = query->where->address / REGION;
 	struct v8_foreign_region *region = &codes->foreign[number % ARRAY_SIZE(codes->foreign)];
 
 	if (!query->has_frame && region->number == number && query->time < region->until)
 		return false;
 
-	enum v8_search result = v8_code_object_find(codes->functions->heap, query->address, found);
+	enum v8_search result =
+		v8_code_object_find(codes->scripts->heap, query->where->address, found);
 
 	if (result == V8_FOREIGN)
 		*region = (struct v8_foreign_region){ .number = number,
@@ -293,27 +245,31 @@ static bool search_heap(struct v8_codes *codes, const struct v8_code_query *quer
 
 static struct v8_code *find(struct v8_codes *codes, const struct v8_code_query *query)
 {
-	struct v8_return *slot = query->is_return ? return_slot(codes, query->address) : NULL;
-	bool has_returned =
-		slot && slot->code && slot->address == query->address && !slot->code->is_displaced;
-	struct v8_code *code = has_returned ? slot->code : recall(codes, query->address);
+	const struct cached_pc *where = query->where;
+	struct vm *vm = codes->scripts->vm;
+	struct vm_code *cached = vm_cached_code(vm, where),
+		       *known = cached ?: vm_codes_find(&vm->codes, where->address);
+	struct v8_code *code = known && known->kind >= V8_CODE_OTHER
+				       ? CONTAINER_OF(known, struct v8_code, code)
+				       : NULL;
 	struct v8_code_object now;
 
 	if (code && !fits_sample(codes, code, query))
 		code = NULL;
-	if (code && has_returned)
+	/* No two compilations of one function will both have a call that returns to one address. */
+	if (code && cached && where->is_return)
 		return code;
 	if (!code || !is_still_there(codes, code, query->time)) {
+		cached_pc_set_code(where, NULL);
 		/* The code, or else its whole process, has gone since the sample. */
 		if (!search_heap(codes, query, &now))
-			return code && (code->function || !vm_read(&codes->functions->heap->memory,
-								   code->start, &now, 1))
+			return code && (code->function ||
+					!vm_read(&vm->memory, code->code.start, &now, 1))
 				       ? code
 				       : NULL;
 		code = read_code(codes, query, &now);
 	}
-	if (code && slot)
-		*slot = (struct v8_return){ .address = query->address, .code = code };
+	cached_pc_set_code(where, code ? &code->code : NULL);
 	return code;
 }
 
@@ -321,7 +277,7 @@ struct v8_code *v8_codes_find(struct v8_codes *codes, const struct v8_code_query
 {
 	struct v8_code *code = find(codes, query);
 
-	return code && code->kind > V8_CODE_BASELINE && code->first_read > query->time + LATE
+	return code && code->code.kind > V8_CODE_BASELINE && code->first_read > query->time + LATE
 		       ? NULL
 		       : code;
 }
@@ -348,7 +304,6 @@ size_t v8_code_calls(const struct v8_code *code, uint32_t offset, struct v8_call
 				: NULL;
 
 		if (count == room - 1 || !inlining || !inlining->function ||
-		    !inlining->function->script ||
 		    !is_within(inlining->function, position.in_script)) {
 			*out = unsure;
 			return 1;

@@ -7,68 +7,61 @@
  */
 #pragma once
 
-#include "base/clock.h"
 #include "runtimes/v8/code_object.h"
 #include "runtimes/v8/functions.h"
 
 struct v8_inlining {
-	const struct v8_function *function; /* NULL if it could not be read */
+	struct v8_function *function; /* NULL if it could not be read */
 	struct v8_position call;
 };
 
+/* What each sample looks at comes first. */
 struct v8_code {
-	uint64_t serial; /* counted with the functions' */
-	uint64_t start;
-	uint32_t size;
+	struct vm_code code; /* its kind is an enum v8_code_kind */
 	uint32_t tid;
-	enum v8_code_kind kind;
-	const struct v8_function *function; /* NULL unless it is compiled JavaScript */
-	uint64_t compilation;		    /* if it is optimised, its isolate's number for it */
+	uint32_t script_id, literal; /* of its function */
+	uint64_t first_read;
+	struct v8_function *function; /* NULL unless it is compiled JavaScript */
+	uint64_t trusted_until;	      /* a sample up to this time needs no look at the process */
+	uint64_t compilation;	      /* if it is optimised, its isolate's number for it */
 	struct v8_positions positions;
 	ARRAY(struct v8_inlining) inlinings;
-	char *pattern;	   /* of a regular expression, once that is known */
-	uint32_t checksum; /* of a regular expression's instructions */
-	uint64_t first_read;
-	uint64_t confirmed; /* it was seen in the process after every sample up to this time */
-	bool is_displaced;
+	struct vm_function *pattern; /* of a regular expression, once that is known */
+	uint32_t checksum;	     /* of a regular expression's instructions */
 };
 
-/* Zero it, then set the first two members. */
+/* Zero it, then set the first member. */
 struct v8_codes {
-	struct v8_functions *functions;
-	const struct clock *clock;
+	struct v8_scripts *scripts;
 	const struct v8_bytecode_sizes *sizes; /* NULL unless baseline code needs lines */
-	ARRAY(struct v8_code_place) current;   /* by address */
-	ARRAY(struct v8_code *) all;
-	struct v8_return *returns; /* by hash */
-	uint64_t newest_sample;	   /* that has left the ring */
+	uint64_t newest_sample;		       /* that has left the ring */
 	struct v8_foreign_region {
 		uint64_t number;
 		uint64_t until;
 	} foreign[64]; /* by hash */
-	size_t bytes;
 };
 
 struct v8_code_query {
+	const struct cached_pc *where;
 	uint32_t tid;
-	uint64_t address;
 	uint64_t time;
-	bool is_return;
 	bool has_frame; /* a JavaScript one */
 	/* The functions that the sample shows could have been running there. */
 	const struct v8_identity *candidates[4];
 	size_t count;
 };
 
-/* Frees all the code. It can be used again afterwards. */
-void v8_codes_clear(struct v8_codes *codes);
+static inline bool v8_code_is_of(const struct v8_code *code, const struct v8_identity *identity)
+{
+	return code->script_id == identity->script_id && code->literal == identity->literal;
+}
 
 /* Returns NULL if no code is there, or none of the candidates'. */
 struct v8_code *v8_codes_find(struct v8_codes *codes, const struct v8_code_query *query);
 
 /* A function, and where in its script it is running. */
 struct v8_call {
-	const struct v8_function *function;
+	struct v8_function *function;
 	int32_t in_script;
 	bool hides_inlined; /* it may be in a function that was inlined there */
 };

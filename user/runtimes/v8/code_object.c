@@ -65,7 +65,7 @@ enum v8_search v8_code_object_find(struct v8_heap *heap, uint64_t pc, struct v8_
 		uint64_t header = start - layout->code_header;
 
 		if (page != (header & -PAGE) &&
-		    !vm_read(&heap->memory, page = header & -PAGE, words, PAGE))
+		    !vm_read(heap->memory, page = header & -PAGE, words, PAGE))
 			break;
 
 		uint64_t map = words[(header - page) / sizeof(uint64_t)];

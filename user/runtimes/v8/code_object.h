@@ -4,6 +4,8 @@
 #include "runtimes/v8/heap.h"
 
 enum v8_code_kind {
+	V8_CODE_BUILTIN, /* neither of these two has a Code in the heap */
+	V8_CODE_WASM,
 	V8_CODE_OTHER,
 	V8_CODE_TRAMPOLINE, /* a function's own copy of the interpreter's entry */
 	V8_CODE_REGEXP,

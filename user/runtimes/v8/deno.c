@@ -1,8 +1,22 @@
 /* Deno: V8, as in Node, but free to write its files elsewhere. */
+#include <fnmatch.h>
+
 #include "base/cleanup.h"
 #include "runtimes/v8/logged_names.h"
 
 #define FLAGS "DENO_V8_FLAGS"
+
+/* Deno logs a TypeScript file's name with the lines of the JavaScript that it made from it. */
+static bool parse_name(const char *raw, struct name *name)
+{
+	if (!v8_parse_name(raw, name))
+		return false;
+	if (name->line && !fnmatch("*.@(?([cm])ts|[jt]sx)", name->path, FNM_EXTMATCH)) {
+		name->line = name->column = 0;
+		name->traits |= CODE_FALSE_LINES;
+	}
+	return true;
+}
 
 static void prepare_launch(struct launch_plan *plan)
 {
@@ -24,8 +38,16 @@ const struct runtime runtime_deno = {
 	.name = "Deno",
 	.id = "deno",
 	.files = { "deno" },
-	.tidy = v8_tidy,
+	.parse_logged_name = parse_name,
 	.calls_from_frame = v8_calls_from_frame,
 	.prepare_launch = prepare_launch,
 	.restart = { FLAGS, "--perf-prof," V8_NAME_INTERPRETED, "," },
+	.syntax = {
+		.programs = LIST("deno"),
+		.alone = LIST("run", "serve", "--*=*", "-[AERNSWq]", "--allow-*", "--deny-*",
+			      "--unstable*", "--no-*", "--cached-only", "--quiet", "--watch"),
+		.apps = JAVASCRIPT_FILES,
+	},
+	.package_folders = LIST("/node_modules/"),
+	.libraries = LIST("ext:", "node:", "https://", "/deno/npm/"),
 };

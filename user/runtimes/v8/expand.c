@@ -1,11 +1,9 @@
 /* From a physical frame to the JavaScript calls, or the piece of V8, that it stands for. */
 #include "cfi/rule.h"
+#include "runtimes/v8/logged_names.h"
 #include "runtimes/v8/process.h"
 #include "runtimes/v8/regexp.h"
 
-/* The ids of frames that are no function's. Those of functions stay far below. */
-#define BUILTIN_IDS (1ULL << 62)
-#define FIXED_IDS (1ULL << 63)
 /* Code can be running before its frame is complete, or after, only this near the leaf. */
 #define NEAR_LEAF 512
 /* From its CFA to the ninth argument of a regular expression's code, which is its object. */
@@ -18,16 +16,15 @@ enum tier {
 	TIER_MAGLEV,
 	TIER_TURBOFAN,
 	TIER_INLINED,
-	TIER_COUNT,
 };
 
 static const struct {
-	const char *prefix;
+	const char *marker;
 	const char *name;
 } tiers[] = {
-	[TIER_UNKNOWN] = { "JS:", "" },		  [TIER_INTERPRETED] = { "JS:~", "interpreted" },
-	[TIER_BASELINE] = { "JS:^", "baseline" }, [TIER_MAGLEV] = { "JS:+", "maglev" },
-	[TIER_TURBOFAN] = { "JS:*", "turbofan" }, [TIER_INLINED] = { "JS:*", "inlined" },
+	[TIER_UNKNOWN] = { "", NULL },	       [TIER_INTERPRETED] = { "~", "interpreted" },
+	[TIER_BASELINE] = { "^", "baseline" }, [TIER_MAGLEV] = { "+", "maglev" },
+	[TIER_TURBOFAN] = { "*", "turbofan" }, [TIER_INLINED] = { "*", "inlined" },
 };
 
 /* One physical frame as it is worked on. */
@@ -47,99 +44,78 @@ static void add_frame(const struct work *work, struct vm_frame frame)
 		work->out->is_cut = true;
 }
 
-static void add_name(const struct work *work, uint64_t id, const char *prefix, const char *name)
-{
-	add_frame(work, (struct vm_frame){ .id = id, .prefix = prefix, .name = name });
-}
-
 static void add_call(const struct work *work, struct v8_call call, enum tier tier)
 {
-	struct v8_place place = work->v8->context->options.with_lines
+	struct v8_place place = work->v8->vm.context->options.with_lines
 					? v8_function_locate(call.function, call.in_script)
 					: (struct v8_place){ 0 };
 
-	add_frame(work, (struct vm_frame){ .id = call.function->serial * TIER_COUNT + tier,
-					   .prefix = tiers[tier].prefix,
-					   .name = call.function->name,
-					   .tier = tiers[tier].name,
-					   .file = place.path,
-					   .line = place.line,
-					   .hides_inlined = call.hides_inlined });
+	add_frame(work, (struct vm_frame){ &call.function->function, tiers[tier].name, place.path,
+					   place.line, .hides_inlined = call.hides_inlined });
 }
 
-/* Says that the frames added so far run in this code. */
-static void set_code(const struct work *work, struct vm_code code)
+/* Says that the last frame owns the physical frame's code. */
+static void set_code(const struct work *work, struct vm_code *code, uint64_t offset)
 {
-	work->out->code = code;
-	work->out->code_frames = work->out->is_cut ? 0 : work->out->count;
+	if (!work->out->is_cut)
+		vm_frame_set_machine_code(&work->out->frames[work->out->count - 1], code,
+					  (uint32_t)offset);
 }
 
-static void set_machine_code(const struct work *work, uint64_t id, uint64_t start, uint32_t size,
-			     const struct v8_code *code)
+static void add_own_code(const struct work *work, struct vm_function *function, const char *tier,
+			 struct vm_code *code)
 {
-	set_code(work, (struct vm_code){
-			       .id = id,
-			       .address = start,
-			       .size = size,
-			       .offset = (uint32_t)(work->frame->where.address - start),
-			       .source = code,
-		       });
+	add_frame(work, (struct vm_frame){ function, tier });
+	set_code(work, code, work->frame->where.address - code->start);
 }
 
 static void add_compiled(const struct work *work, const struct v8_code *code, uint64_t address)
 {
 	struct v8_call calls[VM_FRAMES_MAX - 2];
-	size_t count =
-		v8_code_calls(code, (uint32_t)(address - code->start), calls, ARRAY_SIZE(calls));
+	size_t count = v8_code_calls(code, (uint32_t)(address - code->code.start), calls,
+				     ARRAY_SIZE(calls));
 
 	for (size_t i = 0; i < count; i++)
 		add_call(work, calls[i],
 			 i + 1 < count ? TIER_INLINED
-				       : TIER_BASELINE + (code->kind - V8_CODE_BASELINE));
+				       : TIER_BASELINE + (code->code.kind - V8_CODE_BASELINE));
 }
 
 /* Returns NULL unless the frame is that of a function with a script, and that can be confirmed. */
 static struct v8_function *captured_function(const struct work *work)
 {
-	struct v8_function *function =
-		work->captured ? v8_function_find(&work->v8->functions, work->v8->sample->tid,
-						  &work->captured->identity)
-			       : NULL;
-
-	return function && function->script ? function : NULL;
+	return work->captured ? v8_function_find(&work->v8->scripts, &work->captured->identity)
+			      : NULL;
 }
 
 static void add_interpreted(const struct work *work, struct v8_function *function)
 {
-	const struct vm_options *options = &work->v8->context->options;
-	int64_t offset = (int64_t)work->captured->identity.bytecode_offset -
-			 (work->v8->heap.layout->bytecode_data - 1);
+	struct v8_process *v8 = work->v8;
+	const struct v8_identity *identity = &work->captured->identity;
+	int64_t offset = (int64_t)identity->bytecode_offset - (v8->heap.layout->bytecode_data - 1);
+	struct v8_bytecode *bytecode =
+		vm_wants_lines(&v8->vm) ? v8_bytecode_find(&v8->scripts, identity, function) : NULL;
 	struct v8_call call = { .function = function, .in_script = V8_NOWHERE };
 
-	if (options->with_lines || options->with_code)
-		v8_function_load_positions(&work->v8->functions, function);
 	/* Until the prologue has pushed an offset, and at -1, the function is being entered. */
 	if (offset < 0 || work->frame->sp > work->frame->fp - V8_FRAME_OFFSET)
 		offset = 0;
-	if (offset < function->bytecode_size)
+	if (bytecode && offset >= bytecode->code.size)
+		bytecode = NULL;
+	if (bytecode)
 		call.in_script =
-			v8_positions_find(&function->positions, (uint32_t)offset).in_script;
+			v8_positions_find(&bytecode->positions, (uint32_t)offset).in_script;
 	add_call(work, call, TIER_INTERPRETED);
-	if (offset < function->bytecode_size && work->out->count == 1)
-		set_code(work, (struct vm_code){ .id = function->serial,
-						 .size = function->bytecode_size,
-						 .offset = (uint32_t)offset,
-						 .is_bytecode = true,
-						 .source = function });
+	if (bytecode && work->out->count == 1) {
+		work->out->frames->code = &bytecode->code;
+		work->out->frames->offset = (uint32_t)offset;
+	}
 }
 
-static struct v8_code *find_code(const struct work *work, uint64_t address, bool is_return)
+static struct v8_code *find_code(const struct work *work, const struct cached_pc *where)
 {
 	struct v8_process *v8 = work->v8;
-	struct v8_code_query query = { .tid = v8->sample->tid,
-				       .address = address,
-				       .time = v8->sample->time,
-				       .is_return = is_return,
+	struct v8_code_query query = { where, v8->sample->tid, v8->sample->time,
 				       .has_frame = work->captured };
 	uint64_t sp = v8->sample->registers[REG_SP];
 
@@ -181,20 +157,18 @@ static void add_passed_caller(const struct work *work)
 {
 	struct v8_function *function = captured_function(work);
 	struct cached_pc where = work->frame->where;
-	uint64_t start;
+	uint32_t offset;
 
 	if (!function)
 		return;
 
-	bool is_code = pc_cache_find(&where, where.cache, find_frameless_return(work), true);
-	const struct v8_builtin *builtin =
-		is_code ? v8_find_builtin(work->v8, &where, &start) : NULL;
-	const struct v8_code *code = is_code && !builtin && !where.is_in_module
-					     ? find_code(work, where.address, true)
-					     : NULL;
+	bool is_code = frame_cache_find(&where, where.cache, find_frameless_return(work), true);
+	const struct v8_builtin_code *builtin =
+		is_code ? v8_find_builtin(work->v8, &where, &offset) : NULL;
+	const struct v8_code *code =
+		is_code && !builtin && !where.is_in_module ? find_code(work, &where) : NULL;
 
-	if (code && code->function &&
-	    v8_is_same_function(&code->function->identity, &function->identity))
+	if (code && code->function && v8_code_is_of(code, &work->captured->identity))
 		add_compiled(work, code, where.address);
 	else if (builtin && builtin->is_interpreter_entry)
 		add_interpreted(work, function);
@@ -203,81 +177,95 @@ static void add_passed_caller(const struct work *work)
 			 TIER_UNKNOWN);
 }
 
-static void expand_builtin(const struct work *work, const struct v8_builtin *builtin,
-			   uint64_t start)
+static enum vm_answer expand_builtin(const struct work *work, struct v8_builtin_code *builtin,
+				     uint32_t offset)
 {
-	uint64_t id = BUILTIN_IDS + builtin->offset;
 	struct v8_function *function =
 		builtin->is_interpreter_entry ? captured_function(work) : NULL;
 
 	if (function) {
 		add_interpreted(work, function);
-		return;
+		return VM_EXPANDED;
 	}
-	add_name(work, id, "", builtin->name);
-	set_machine_code(work, id, start, builtin[1].offset - builtin->offset, NULL);
+	add_frame(work, (struct vm_frame){ &builtin->function });
+	set_code(work, &builtin->code, offset);
 	add_passed_caller(work);
+	return VM_EXPANDED;
 }
 
-static bool expand_wasm(const struct work *work, uint64_t instance)
+static enum vm_answer expand_wasm(const struct work *work, uint64_t instance)
 {
-	const struct v8_wasm_function *function =
-		v8_wasm_find(&work->v8->wasm, instance, work->frame->where.address);
+	struct v8_process *v8 = work->v8;
+	struct v8_wasm_function *wasm = v8_wasm_find(&v8->vm, &v8->heap, &v8->wasm_module, instance,
+						     work->frame->where.address);
 
-	if (!function)
-		return false;
-	add_name(work, function->serial * TIER_COUNT,
-		 function->code.index < 0 ? "" : "JS:", function->name);
-	set_machine_code(work, function->serial, function->code.start, function->code.size, NULL);
-	return true;
+	if (!wasm)
+		return VM_NOT_MINE;
+	add_own_code(work, &wasm->function,
+		     wasm->read.index < 0      ? NULL
+		     : wasm->read.is_optimised ? "turbofan"
+					       : "liftoff",
+		     &wasm->code);
+	return VM_EXPANDED;
 }
 
 /* For code of which only the kind is known. A log knows better. */
-static bool expand_as(const struct work *work, unsigned number, const char *name)
+static enum vm_answer expand_as(const struct work *work, const char *name)
 {
-	if (!work->frame->where.is_in_jit_code)
-		add_name(work, FIXED_IDS + number, "", name);
-	return work->out->count;
+	if (work->frame->where.is_in_jit_code)
+		return VM_NOT_MINE;
+	add_frame(work, (struct vm_frame){ vm_routine(&work->v8->vm.cache, name) });
+	return VM_EXPANDED;
 }
 
-static bool expand_regexp(const struct work *work, struct v8_code *code)
+static enum vm_answer expand_regexp(const struct work *work, struct v8_code *code)
 {
-	v8_regexp_name(&work->v8->codes, code,
+	v8_regexp_name(&work->v8->scripts, code,
 		       v8_stack_word(work->v8, work->frame->cfa + REGEXP_ARGUMENT));
 	if (!code->pattern)
-		return expand_as(work, 0, "RegExp");
-	add_name(work, code->serial * TIER_COUNT, "", code->pattern);
-	set_machine_code(work, code->serial, code->start, code->size, NULL);
-	return true;
+		return expand_as(work, "RegExp");
+	add_own_code(work, code->pattern, NULL, &code->code);
+	return VM_EXPANDED;
 }
 
-static bool expand_code(const struct work *work, struct v8_code *code)
+static enum vm_answer expand_compiled(const struct work *work, struct v8_code *code)
+{
+	const struct cached_pc *where = &work->frame->where;
+	bool has_passed_caller = work->captured && !v8_code_is_of(code, &work->captured->identity);
+
+	work->out->lasts = !has_passed_caller && where->entry->code == &code->code;
+	if (work->out->lasts && where->entry->expansion)
+		return VM_AS_BEFORE;
+	add_compiled(work, code, where->address);
+	set_code(work, &code->code, where->address - code->code.start);
+	if (has_passed_caller)
+		add_passed_caller(work);
+	return VM_EXPANDED;
+}
+
+static enum vm_answer expand_code(const struct work *work, struct v8_code *code)
 {
 	struct v8_function *function;
 
-	switch (code->kind) {
+	switch (code->code.kind) {
 	case V8_CODE_OTHER:
-		return expand_as(work, 1, "Stub");
+		return expand_as(work, "Stub");
 	case V8_CODE_JS_TO_WASM:
-		return expand_as(work, 2, "Stub:js-to-wasm");
+		return expand_as(work, "Stub:js-to-wasm");
 	case V8_CODE_REGEXP:
 		return expand_regexp(work, code);
 	case V8_CODE_TRAMPOLINE:
 		function = captured_function(work);
-		if (function)
-			add_interpreted(work, function);
-		return function || expand_as(work, 3, "Builtin:InterpreterEntryTrampoline");
+		if (!function)
+			return expand_as(work, "Builtin:InterpreterEntryTrampoline");
+		add_interpreted(work, function);
+		return VM_EXPANDED;
 	default:
-		add_compiled(work, code, work->frame->where.address);
-		set_machine_code(work, code->serial, code->start, code->size, code);
-		if (work->captured &&
-		    !v8_is_same_function(&work->captured->identity, &code->function->identity))
-			add_passed_caller(work);
-		return true;
+		return expand_compiled(work, code);
 	}
 }
 
-static bool expand_generated(const struct work *work)
+static enum vm_answer expand_generated(const struct work *work)
 {
 	const struct v8_layout *layout = work->v8->heap.layout;
 	const struct physical_frame *frame = work->frame;
@@ -287,12 +275,12 @@ static bool expand_generated(const struct work *work)
 				  : 0;
 
 	if (marker && marker == 2 * (uint64_t)layout->wasm_frame)
-		return expand_wasm(work, v8_stack_word(work->v8, frame->fp - V8_FRAME_FUNCTION)) ||
-		       expand_as(work, 4, "wasm");
+		return expand_wasm(work, v8_stack_word(work->v8, frame->fp - V8_FRAME_FUNCTION))
+			       ?: expand_as(work, "wasm");
 	if (marker && marker == 2 * (uint64_t)layout->wasm_to_js_frame)
-		return expand_as(work, 5, "wasm-to-js");
+		return expand_as(work, "wasm-to-js");
 
-	struct v8_code *code = find_code(work, frame->where.address, frame->where.is_return);
+	struct v8_code *code = find_code(work, &frame->where);
 
 	if (code)
 		return expand_code(work, code);
@@ -308,22 +296,41 @@ static bool expand_generated(const struct work *work)
 					   .in_script = V8_NOWHERE,
 					   .hides_inlined = true },
 			 TIER_UNKNOWN);
-	return function;
+	return function ? VM_EXPANDED : VM_NOT_MINE;
 }
 
-bool v8_expand(struct vm *vm, const struct physical_frame *frame, struct vm_expansion *out)
+enum vm_answer v8_expand(struct vm *vm, const struct physical_frame *frame,
+			 struct vm_expansion *out)
 {
 	struct v8_process *v8 = CONTAINER_OF(vm, struct v8_process, vm);
 	struct work work = { .v8 = v8, .frame = frame, .out = out };
-	uint64_t start;
-	const struct v8_builtin *builtin = v8_find_builtin(v8, &frame->where, &start);
+	uint32_t offset;
+	struct v8_builtin_code *builtin = v8_find_builtin(v8, &frame->where, &offset);
 
 	if (!builtin && frame->where.is_in_module)
-		return false;
+		return VM_NOT_MINE;
 	work.has_record = v8_has_record(frame);
 	if (work.has_record && frame->fp && frame->sp <= frame->fp - V8_FRAME_FUNCTION)
 		work.captured = v8_find_captured(v8, frame->fp);
-	if (builtin)
-		expand_builtin(&work, builtin, start);
-	return builtin || expand_generated(&work);
+	return builtin ? expand_builtin(&work, builtin, offset) : expand_generated(&work);
+}
+
+char *v8_logged_name(const struct vm_function *function, const char *tier)
+{
+	const struct source_position *start = &function->start;
+	size_t index = ARRAY_SIZE(tiers) - 1;
+
+	if (function->role == ROLE_RUNTIME)
+		return function->pattern ? alloc_string(function->with_pattern) : NULL;
+	if (!start->path)
+		return alloc_printf(
+			"JS:%s-%d-%s", function->name,
+			CONTAINER_OF(function, struct v8_wasm_function, function)->read.index,
+			tier);
+	while (index && (!tier || strcmp(tiers[index].name, tier) != 0))
+		index--;
+	return alloc_printf(start->column ? "JS:%s%s %s:%u:%u" : "JS:%s%s %s:%u",
+			    tiers[index].marker,
+			    strcmp(function->name, V8_ANONYMOUS) != 0 ? function->name : "",
+			    start->path, start->line, start->column);
 }

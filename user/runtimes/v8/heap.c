@@ -9,7 +9,7 @@ static bool read_map(struct v8_heap *heap, uint64_t map, uint64_t *own_map, int 
 	uint8_t head[V8_MAP_TYPE + sizeof(uint16_t)];
 	uint16_t number;
 
-	if (!v8_is_pointer(map) || !vm_read(&heap->memory, map - 1, head, sizeof(head)))
+	if (!v8_is_pointer(map) || !vm_read(heap->memory, map - 1, head, sizeof(head)))
 		return false;
 	memcpy(own_map, head, sizeof(*own_map));
 	memcpy(&number, head + V8_MAP_TYPE, sizeof(number));
@@ -39,7 +39,7 @@ bool v8_read_object(struct v8_heap *heap, uint64_t pointer, struct v8_object *ob
 {
 	*object = (struct v8_object){ .pointer = pointer };
 	if (v8_is_pointer(pointer))
-		vm_read_some(&heap->memory, pointer - 1, object->head, sizeof(object->head));
+		vm_read_some(heap->memory, pointer - 1, object->head, sizeof(object->head));
 	object->type = v8_map_type(heap, v8_field(object, 0));
 	if (object->type == V8_NO_TYPE)
 		memset(object->head, 0, sizeof(object->head));
@@ -50,7 +50,7 @@ uint64_t v8_far_field(struct v8_heap *heap, const struct v8_object *object, uint
 {
 	if (offset <= sizeof(object->head) - sizeof(uint64_t))
 		return v8_field(object, (int)offset);
-	return vm_read_word(&heap->memory, object->pointer - 1 + offset);
+	return vm_read_word(heap->memory, object->pointer - 1 + offset);
 }
 
 /* Type 0 is a kind of string, and also stands for a type that this version lacks. */
@@ -80,8 +80,12 @@ static struct v8_bytes read_contents(struct v8_heap *heap, const struct v8_objec
 				     int offset)
 {
 	size_t size = (uint32_t)v8_smi_field(array, V8_ARRAY_LENGTH);
+
+	if (offset + size < sizeof(array->head))
+		return (struct v8_bytes){ alloc_copy(array->head + offset, size + 1), size };
+
 	uint8_t *data = size <= LARGEST_BYTE_ARRAY
-				? vm_read_copy(&heap->memory, array->pointer - 1 + offset, size)
+				? vm_read_copy(heap->memory, array->pointer - 1 + offset, size)
 				: NULL;
 
 	return (struct v8_bytes){ .data = data, .size = data ? size : 0 };

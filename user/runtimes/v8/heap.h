@@ -13,9 +13,20 @@
 #define V8_OBJECT_HEAD 144
 #define V8_NO_TYPE (-1)
 
+/* The kinds of key in the caches. */
+enum {
+	V8_THREAD_KEY = 1,
+	V8_SCRIPT_PLACE_KEY,
+	V8_SCRIPT_ID_KEY,
+	V8_SCRIPT_FILE_KEY,
+	V8_SCRIPT_TEXT_KEY,
+	V8_BYTECODE_KEY,
+	V8_BUILTIN_KEY,
+};
+
 /* Zero it, then set the first two members. */
 struct v8_heap {
-	struct vm_memory memory;
+	struct vm_memory *memory;
 	const struct v8_layout *layout;
 	/* The maps of V8's own types, which never move. */
 	struct {

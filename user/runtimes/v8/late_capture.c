@@ -12,7 +12,7 @@ static bool is_confirmed(struct v8_process *v8, const struct physical_frame *fra
 			 const struct v8_object *shared, const struct v8_identity *identity)
 {
 	struct v8_code_query query = { .tid = v8->sample->tid,
-				       .address = frame->where.address,
+				       .where = &frame->where,
 				       .time = v8->sample->time,
 				       .has_frame = true,
 				       .candidates = { identity },
@@ -44,13 +44,13 @@ void v8_capture_late(struct v8_process *v8, const struct physical_stack *stack)
 		    cached_pc_file_rule(&frame->where) ||
 		    !v8_read_typed(
 			    &v8->heap,
-			    vm_read_word(&v8->heap.memory, function - 1 + layout->function_shared),
+			    vm_read_word(v8->heap.memory, function - 1 + layout->function_shared),
 			    layout->types.shared, &shared))
 			continue;
 
 		struct v8_frame captured = {
 			.fp = frame->fp,
-			.identity = v8_shared_identity(&v8->heap, &shared),
+			.identity = v8_shared_identity(&v8->heap, &shared, NULL),
 		};
 
 		captured.identity.bytecode_offset =

@@ -1,23 +1,25 @@
 /* The lines of a whole piece of code, for annotating it, and the files of all the scripts. */
 #include "runtimes/v8/process.h"
 
-void v8_list_lines(struct vm *vm, const struct vm_code *code, vm_line_visitor *visitor,
-		   void *context)
+bool v8_list_lines(struct vm *vm, struct vm_code *code, vm_line_visitor *visitor, void *context)
 {
-	const struct v8_function *function = code->is_bytecode ? code->source : NULL;
-	const struct v8_code *compiled = code->is_bytecode ? NULL : code->source;
+	const struct v8_bytecode *bytecode =
+		code->form == VM_BYTECODE ? CONTAINER_OF(code, struct v8_bytecode, code) : NULL;
+	const struct v8_code *compiled =
+		code->kind >= V8_CODE_BASELINE ? CONTAINER_OF(code, struct v8_code, code) : NULL;
 
 	(void)vm;
-	if (!code->source)
-		return;
+	if (!bytecode && !compiled)
+		return true;
 
 	const struct v8_positions *positions =
-		function ? &function->positions : &compiled->positions;
+		bytecode ? &bytecode->positions : &compiled->positions;
 
 	for (size_t i = 0; i < positions->sorted.count; i++) {
 		const struct v8_position_range *range = &positions->sorted.items[i];
 		struct v8_call calls[VM_FRAMES_MAX] = {
-			{ .function = function, .in_script = range->position.in_script }
+			{ .function = bytecode ? bytecode->function : NULL,
+			  .in_script = range->position.in_script }
 		};
 
 		if (compiled)
@@ -36,12 +38,14 @@ void v8_list_lines(struct vm *vm, const struct vm_code *code, vm_line_visitor *v
 
 		visitor(&line, context);
 	}
+	return true;
 }
 
 void v8_list_files(struct vm *vm, vm_file_visitor *visitor, void *context)
 {
-	const struct v8_functions *functions = &CONTAINER_OF(vm, struct v8_process, vm)->functions;
+	const struct v8_loaded *loaded = CONTAINER_OF(vm, struct v8_process, vm)->scripts.newest;
 
-	for (size_t i = 0; i < functions->scripts.count; i++)
-		visitor(functions->scripts.items[i]->name, context);
+	for (; loaded; loaded = loaded->older)
+		if (loaded->script)
+			visitor(loaded->script->name, context);
 }

@@ -65,7 +65,7 @@ static const char *find_separator(const char *text)
 }
 
 /* NAME-INDEX-liftoff, or -turbofan. */
-static bool tidy_wasm(const char *text, struct name *name)
+static bool parse_wasm(const char *text, struct name *name)
 {
 	const char *tier = strrchr(text, '-');
 
@@ -80,18 +80,20 @@ static bool tidy_wasm(const char *text, struct name *name)
 }
 
 /* KIND:MARKERNAME PATH:LINE:COLUMN */
-bool v8_tidy(const char *raw, struct name *name)
+bool v8_parse_name(const char *raw, struct name *name)
 {
 	const char *text = after_kind(raw);
 
 	if (text_after(raw, "Builtin:") || text_after(raw, "BytecodeHandler:")) {
-		*name = (struct name){ .function = alloc_string(raw), .traits = CODE_UNCOMPILED };
+		name->function = alloc_string(raw);
+		name->traits = CODE_UNCOMPILED;
+		name->role = ROLE_RUNTIME;
 		return true;
 	}
 	if (!text)
 		return false;
-	name->traits = CODE_V8_LINES;
-	if (tidy_wasm(text, name))
+	name->traits = CODE_DAMAGED_LINES;
+	if (parse_wasm(text, name))
 		return true;
 
 	const struct tier *tier = read_tier(&text);
@@ -116,7 +118,34 @@ bool v8_tidy(const char *raw, struct name *name)
 		name->tier = slice_of(tier->name);
 		name->traits |= tier->traits;
 	}
-	name_set_with_path(name, function.length ? function : slice_of("(anonymous)"),
-			   slice_between(separator ? separator + 1 : end, end));
+	name->function = function.length ? slice_copy(function) : alloc_string(V8_ANONYMOUS);
+	name->path = slice_copy(slice_between(separator ? separator + 1 : end, end));
 	return true;
+}
+
+/* RegExp:PATTERN, or from V8 13 on such as RegExp.> src: 'a+' flags: 'g' */
+bool v8_parse_pattern(const char *raw, struct name *name)
+{
+	const char *bare = text_after(raw, "RegExp:");
+	const char *source = text_after(raw, "RegExp.") ? strstr(raw, " src: ") : NULL;
+	const char *quoted = source ? text_after(source, " src: '") : NULL;
+
+	if (!bare && !source)
+		return false;
+	*name = (struct name){
+		.function = alloc_string("RegExp"),
+		.traits = CODE_UNCOMPILED | CODE_HOLDS_DATA,
+		.role = ROLE_RUNTIME,
+		.pattern = quoted ? name_find_pattern(quoted, "' flags: '", "'")
+				  : slice_of(bare ?: ""),
+		.with_pattern = raw,
+	};
+	return true;
+}
+
+bool v8_is_interpreter(const char *name)
+{
+	const char *builtin = text_after(name, "Builtin:") ?: text_after(name, "Builtins_");
+
+	return builtin && text_after(builtin, "InterpreterEntryTrampoline");
 }

@@ -28,7 +28,7 @@ static position_array read_deopts(struct v8_heap *heap, const struct v8_code_obj
 	uint64_t header = code->start - heap->layout->code_header;
 	CLEANUP(v8_bytes_deinit)
 	struct v8_bytes bytes =
-		v8_read_bytes(heap, vm_read_word(&heap->memory, header + RELOCATIONS));
+		v8_read_bytes(heap, vm_read_word(heap->memory, header + RELOCATIONS));
 	position_array deopts = { 0 };
 
 	for (size_t i = 0; i < bytes.size / 2; i++) {
@@ -78,7 +78,7 @@ struct v8_positions v8_maglev_read_calls(struct v8_heap *heap, const struct v8_c
 		uint32_t stack_slots, count, sizes, tagged_slots;
 	} head;
 
-	if (!vm_read(&heap->memory, table, &head, sizeof(head)) || !(head.sizes & 1) ||
+	if (!vm_read(heap->memory, table, &head, sizeof(head)) || !(head.sizes & 1) ||
 	    head.count > MOST_SAFEPOINTS)
 		return positions;
 
@@ -86,7 +86,7 @@ struct v8_positions v8_maglev_read_calls(struct v8_heap *heap, const struct v8_c
 	size_t pc_size = head.sizes >> 4 & 7, number_size = head.sizes >> 7 & 7;
 	size_t rest = pc_size + 1 + (head.sizes >> 1 & 7);
 	size_t size = head.count * (pc_size + number_size + rest);
-	AUTO_FREE uint8_t *entries = vm_read_copy(&heap->memory, table + sizeof(head), size);
+	AUTO_FREE uint8_t *entries = vm_read_copy(heap->memory, table + sizeof(head), size);
 	struct cursor in = cursor_over(entries ?: (const uint8_t *)"", entries ? size : 0);
 	position_array deopts = read_deopts(heap, code);
 

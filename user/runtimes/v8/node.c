@@ -1,6 +1,6 @@
 /*
- * Node.js, for when vm/v8 cannot read it. V8 takes its flags only at start-up, and writes into the
- * working directory.
+ * Node.js. Where its memory is not read it needs flags, which V8 takes only at start-up. It then
+ * writes into the working directory.
  */
 #include <fcntl.h>
 #include <string.h>
@@ -9,6 +9,7 @@
 #include "base/macros.h"
 #include "base/text.h"
 #include "runtimes/v8/logged_names.h"
+#include "runtimes/v8/reader.h"
 
 #define OPTIONS "NODE_OPTIONS"
 
@@ -77,7 +78,7 @@ const struct runtime runtime_node = {
 	.name = "Node",
 	.id = "node",
 	.files = { "node", "nodejs", "libnode.so*" },
-	.tidy = v8_tidy,
+	.parse_logged_name = v8_parse_name,
 	.has_distinct_names = true,
 	.calls_from_frame = v8_calls_from_frame,
 	.prepare_launch = prepare_launch,
@@ -90,4 +91,35 @@ const struct runtime runtime_node = {
 		{ "/tmp", "perf-", ".map", { "--perf-basic-prof", "--perf_basic_prof" } },
 	},
 	.restart = { OPTIONS, "--perf-prof " V8_NAME_INTERPRETED, " " },
+	.syntax = {
+		.programs = LIST("node", "nodejs"),
+		.without_app = LIST("--eval*", "--print*", "--run*"),
+		.before_app = LIST("--"),
+		.with_value = LIST("-[rC]", "--require", "--import", "--loader", "--conditions",
+				   "--experimental-loader", "--env-file"),
+		.alone = LIST("--*=*", "--no-*", "--enable-source-maps", "--expose[-_]gc",
+			      "--inspect", "--inspect-brk", "--perf[-_]prof",
+			      "--perf[-_]basic[-_]prof", "--interpreted[-_]frames*", "--jitless",
+			      "--harmony*", "--trace-warnings", "--trace-deprecation",
+			      "--preserve-symlinks*", "--abort[-_]on[-_]uncaught[-_]exception",
+			      "--use-*-ca", "--experimental-*-modules", "--experimental-*-types",
+			      "--watch"),
+	},
+	.main_thread = "MainThread",
+	.reader = &v8_reader,
+	.parse_logged_pattern = v8_parse_pattern,
+	.package_folders = LIST("/node_modules/"),
+	.libraries = LIST("node:", "/share/nodejs/"),
+	.signs = {
+		.routines = "Builtin:|BytecodeHandler:|Handler:|Stub(:|$)|RegExp([:.]|$)|wasm-to-js",
+		.collectors = "v8::internal::(Heap::(CollectGarbage|PerformGarbageCollection)|Scaveng|"
+			      "Sweeper::|(Minor)?Mark(Compact|Sweep)|(Concurrent|Incremental)Marking|"
+			      "PageEvacuationJob|PointersUpdatingJob)",
+		.compilers = "v8::internal::(compiler::|maglev::|baseline::|Compiler::|"
+			     "OptimizedCompilationJob)",
+		.is_interpreter = v8_is_interpreter,
+	},
+	.inlining_cure = "if this Node has no positions for Maglev's code, upgrade it or start it "
+			 "with --no-maglev-inlining",
+	.formats = { { "v8-version,", "a log of V8's; read it with node --prof-process" } },
 };

@@ -43,8 +43,3 @@ struct v8_positions v8_positions_read_baseline(struct v8_heap *heap, uint64_t le
 void v8_positions_deinit(struct v8_positions *positions);
 
 struct v8_position v8_positions_find(const struct v8_positions *positions, uint32_t offset);
-
-static inline size_t v8_positions_footprint(const struct v8_positions *positions)
-{
-	return positions->sorted.capacity * sizeof(struct v8_position_range);
-}

@@ -10,17 +10,13 @@
 
 struct v8_process {
 	struct vm vm;
-	struct process *process;
 	struct v8_build *build;
-	struct vm_context *context;
-	size_t charged; /* to the context */
-
 	struct v8_heap heap;
 	struct v8_source_maps maps;
 	uint64_t maps_had_room; /* last */
-	struct v8_functions functions;
+	struct v8_scripts scripts;
 	struct v8_codes codes;
-	struct v8_wasm wasm;
+	uint64_t wasm_module;
 	uint64_t next_list_search;
 	struct v8_identity junk[128]; /* by hash: captured, but found to be no function */
 
@@ -29,6 +25,7 @@ struct v8_process {
 	struct stack_copy stack;
 	const struct v8_frame *captured; /* by frame pointer */
 	size_t captured_count;
+	size_t last_captured;	     /* the index at which the last search ended */
 	ARRAY(struct v8_frame) late; /* what `captured` is if BPF captured nothing */
 	uint64_t builtins;
 };
@@ -52,15 +49,23 @@ static inline uint64_t v8_stack_word(struct v8_process *v8, uint64_t address)
 void v8_capture_late(struct v8_process *v8, const struct physical_stack *stack);
 
 /* Returns NULL if BPF found no frame there. */
-const struct v8_frame *v8_find_captured(const struct v8_process *v8, uint64_t fp);
+const struct v8_frame *v8_find_captured(struct v8_process *v8, uint64_t fp);
 
-/* Returns NULL if the address is in no builtin. Otherwise `*start` gets that builtin's. */
-const struct v8_builtin *v8_find_builtin(const struct v8_process *v8, const struct cached_pc *where,
-					 uint64_t *start);
+struct v8_builtin_code {
+	struct vm_code code;
+	uint32_t offset; /* from the first builtin */
+	bool is_interpreter_entry;
+	struct vm_function function;
+};
+
+/* Returns NULL if the address is in no builtin. Otherwise `*offset` gets its place in that. */
+struct v8_builtin_code *v8_find_builtin(struct v8_process *v8, const struct cached_pc *where,
+					uint32_t *offset);
 
 /* These are the reader's functions of the same names. */
 void v8_begin(struct vm *vm, const struct sample *sample, const struct physical_stack *stack);
-bool v8_expand(struct vm *vm, const struct physical_frame *frame, struct vm_expansion *out);
-void v8_list_lines(struct vm *vm, const struct vm_code *code, vm_line_visitor *visitor,
-		   void *context);
+enum vm_answer v8_expand(struct vm *vm, const struct physical_frame *frame,
+			 struct vm_expansion *out);
+bool v8_list_lines(struct vm *vm, struct vm_code *code, vm_line_visitor *visitor, void *context);
 void v8_list_files(struct vm *vm, vm_file_visitor *visitor, void *context);
+char *v8_logged_name(const struct vm_function *function, const char *tier);

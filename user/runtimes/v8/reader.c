@@ -2,7 +2,6 @@
 
 #include "runtimes/v8/process.h"
 
-#define PROCESS_BYTES (32 * MIB)
 /* Source maps may be of dead scripts, but take too long to read to be given up often. */
 #define FULL_MAPS_LIFE (600 * SECOND)
 
@@ -11,137 +10,113 @@ static struct v8_process *process_of(struct vm *vm)
 	return CONTAINER_OF(vm, struct v8_process, vm);
 }
 
-static enum vm_presence examine(const struct elf_file *file, void **build, struct error *error)
+static enum vm_presence examine(const struct elf_file *file, struct vm_build *shared,
+				struct error *error)
 {
-	struct v8_build found = { .file_code = file->code };
-	enum vm_presence presence = v8_layout_load(&found.layout, file, error);
+	struct v8_build *build = CONTAINER_OF(shared, struct v8_build, shared);
 
-	if (presence == VM_READABLE)
-		*build = alloc_copy(&found, sizeof(found));
-	return presence;
+	build->file_code = file->code;
+	return v8_layout_load(&build->layout, file, error);
 }
 
-static void forget_build(void *build)
+static void clear_build(struct vm_build *build, bool is_ending)
 {
-	v8_build_destroy(build);
+	if (is_ending)
+		v8_builtins_deinit(&CONTAINER_OF(build, struct v8_build, shared)->builtins);
 }
 
-static struct vm *attach(const struct vm_target *target, struct capture_settings *capture)
+static bool attach(struct vm *vm)
 {
-	struct v8_process *v8 = alloc_one(struct v8_process);
-	struct process *process = target->process;
-	struct vm_context *context = target->context;
-	struct v8_build *build = target->build;
-	const struct v8_layout *layout = &build->layout;
+	struct v8_process *v8 = process_of(vm);
+	struct vm_context *context = vm->context;
+	struct v8_build *build = CONTAINER_OF(vm->build, struct v8_build, shared);
 
-	v8->process = process;
 	v8->build = build;
-	v8->context = context;
-	v8->heap.memory = vm_memory_of_process(&process->proc);
-	v8->heap.layout = layout;
-	v8->maps.proc = &process->proc;
-	v8->maps.shared_bytes = &context->source_map_bytes;
-	v8->maps.keeps_sources = context->options.with_code;
-	v8->functions.heap = &v8->heap;
-	v8->functions.maps = context->options.without_source_maps ? NULL : &v8->maps;
-	v8->codes.clock = process->jit.writer.clock;
-	v8->codes.functions = v8->wasm.functions = &v8->functions;
+	v8->heap.memory = &vm->memory;
+	v8->heap.layout = &build->layout;
+	v8->maps = (struct v8_source_maps){ &vm->process->proc, &context->source_map_bytes,
+					    context->options.with_code };
+	v8->scripts =
+		(struct v8_scripts){ vm, &v8->heap,
+				     context->options.without_source_maps ? NULL : &v8->maps };
+	v8->codes.scripts = &v8->scripts;
 
-	process->calls_from_frames = process->has_own_convention = true;
-	capture->vms[0].tag = V8_FRAMES;
-	*(struct v8_capture *)capture->vms[0].layout =
+	vm->process->calls_from_frames = vm->process->has_own_convention = true;
+	vm->capture.tag = V8_FRAMES;
+	*(struct v8_capture *)vm->capture.layout =
 		(struct v8_capture){ .file_code = build->file_code.address,
 				     .file_code_size = (uint32_t)build->file_code.size,
-				     .shared_offset = (uint8_t)layout->function_shared,
-				     .script_offset = (uint8_t)layout->shared_script };
-	return &v8->vm;
+				     .shared_offset = (uint8_t)build->layout.function_shared,
+				     .script_offset = (uint8_t)build->layout.shared_script };
+	return true;
 }
 
-static void forget_all(struct v8_process *v8)
+static void clear(struct vm *vm, bool is_ending)
 {
-	v8_wasm_clear(&v8->wasm);
-	v8_codes_clear(&v8->codes);
-	v8_functions_clear(&v8->functions);
-	v8->context->bytes -= v8->charged;
-	v8->charged = 0;
-}
+	struct v8_process *v8 = process_of(vm);
 
-/* Everything can be read again, so the caches are simply emptied. */
-static void keep_within_bounds(struct v8_process *v8, uint64_t time)
-{
-	size_t bytes = v8->functions.bytes + v8->codes.bytes + v8->wasm.bytes;
-
-	v8->context->bytes += bytes - v8->charged;
-	v8->charged = bytes;
-	if (!v8->maps.is_full)
-		v8->maps_had_room = time;
-	if (bytes > PROCESS_BYTES || vm_context_is_overdrawn(v8->context, bytes) ||
-	    time > v8->maps_had_room + FULL_MAPS_LIFE)
-		forget_all(v8);
+	v8_source_maps_forget(&v8->maps);
+	array_free(&v8->late);
+	v8->scripts.thread = NULL;
+	v8->scripts.newest = v8->scripts.last_found = NULL;
+	if (is_ending)
+		intern_deinit(&v8->maps.warned);
 }
 
 /* What only looks like a frame stays on the stack, and comes again in sample after sample. */
-static void read_early(struct v8_process *v8, uint32_t tid, const struct v8_identity *identity)
+static void read_early(struct v8_process *v8, const struct v8_identity *identity)
 {
-	struct v8_identity *junk = &v8->junk[v8_identity_hash(identity) % ARRAY_SIZE(v8->junk)];
+	struct v8_identity *junk =
+		&v8->junk[intern_hash(&identity->shared, sizeof(identity->shared)) %
+			  ARRAY_SIZE(v8->junk)];
 
-	if (!v8_is_identical(junk, identity) && !v8_function_find(&v8->functions, tid, identity))
+	if ((junk->shared != identity->shared || !v8_is_same_function(junk, identity)) &&
+	    !v8_function_find(&v8->scripts, identity))
 		*junk = *identity;
 }
 
-/* The collector's threads have words that look like frames, and each would get its own copies. */
-static bool runs_javascript(struct v8_process *v8, const struct sample *sample)
+static void observe(struct vm *vm, const struct sample *sample, bool will_wait)
 {
-	return v8_thread_entry(&v8->functions, sample->tid)->tid == sample->tid;
-}
-
-static void observe(struct vm *vm, const struct sample *sample)
-{
-	const struct sample_section *section = sample_section(sample, V8_FRAMES);
-	const struct v8_frame *frames = (const void *)section->bytes;
 	struct v8_process *v8 = process_of(vm);
 
-	/* A function that the log names now and then must be the same function there. */
-	v8->functions.omits_columns =
-		v8->heap.layout->logs_no_columns && process_has_log(v8->process);
-	keep_within_bounds(v8, sample->time);
-	vm_memory_renew(&v8->heap.memory);
+	if (!v8->maps.is_full)
+		v8->maps_had_room = sample->time;
+	vm->wants_clearing = sample->time > v8->maps_had_room + FULL_MAPS_LIFE;
 	v8->codes.newest_sample = MAX(v8->codes.newest_sample, (uint64_t)sample->time);
-	if (!runs_javascript(v8, sample))
+	if (!will_wait)
 		return;
-	for (size_t i = 0; i < section->size / sizeof(*frames); i++)
+
+	const struct sample_section *section = sample_section(sample, V8_FRAMES);
+	const struct v8_frame *frames = (const void *)section->bytes;
+
+	/* The collector's threads have words that look like frames, but they have no isolate. */
+	v8->scripts.thread =
+		vm_cache_find(&vm->cache, V8_THREAD_KEY, &sample->tid, sizeof(sample->tid));
+	for (size_t i = 0; v8->scripts.thread && i < section->size / sizeof(*frames); i++)
 		if (frames[i].fp)
-			read_early(v8, sample->tid, &frames[i].identity);
+			read_early(v8, &frames[i].identity);
 }
 
 static const char *name_callee(struct vm *vm, const struct cached_pc *where)
 {
-	uint64_t start;
-	const struct v8_builtin *builtin = v8_find_builtin(process_of(vm), where, &start);
+	uint32_t offset;
+	const struct v8_builtin_code *builtin = v8_find_builtin(process_of(vm), where, &offset);
 
-	return builtin ? builtin->name : NULL;
-}
-
-static void detach(struct vm *vm)
-{
-	struct v8_process *v8 = process_of(vm);
-
-	forget_all(v8);
-	v8_source_maps_deinit(&v8->maps);
-	array_free(&v8->late);
-	free(v8);
+	return builtin ? builtin->function.name : NULL;
 }
 
 const struct vm_reader v8_reader = {
-	.runtime = &runtime_node,
+	.build_size = sizeof(struct v8_build),
+	.size = sizeof(struct v8_process),
 	.examine = examine,
-	.forget_build = forget_build,
+	.clear_build = clear_build,
 	.attach = attach,
+	.clear = clear,
 	.observe = observe,
 	.begin = v8_begin,
 	.expand = v8_expand,
 	.list_lines = v8_list_lines,
 	.list_files = v8_list_files,
 	.name_callee = name_callee,
-	.detach = detach,
+	.logged_name = v8_logged_name,
 };

@@ -1,6 +1,7 @@
 #include "runtimes/v8/regexp.h"
 
 #include "base/cleanup.h"
+#include "runtimes/v8/logged_names.h"
 #include "runtimes/v8/strings.h"
 
 #define LONGEST_PATTERN 400
@@ -22,7 +23,7 @@ static const struct data_layout *read_data(struct v8_heap *heap, uint64_t argume
 	if (type)
 		return v8_read_typed(heap, argument, type, data) ? &as_object : NULL;
 	/* The JSRegExp may be dead, or have moved. What it points to is checked instead. */
-	argument = vm_read_word(&heap->memory, argument - 1 + JS_REGEXP_DATA);
+	argument = vm_read_word(heap->memory, argument - 1 + JS_REGEXP_DATA);
 	return v8_read_array(heap, argument, data) ? &as_array : NULL;
 }
 
@@ -58,21 +59,36 @@ static char *read_name(struct v8_heap *heap, uint64_t start, uint64_t argument)
 	return alloc_printf("%s src: '%s' flags: '%s'", heap->layout->regexp_prefix, source, flags);
 }
 
-void v8_regexp_name(struct v8_codes *codes, struct v8_code *code, uint64_t argument)
+static struct vm_function *add_pattern(struct vm *vm, const char *raw)
 {
-	struct v8_heap *heap = codes->functions->heap;
-	size_t size = MIN(code->size, CHECKED_BYTES);
-	AUTO_FREE void *bytes = vm_read_copy(&heap->memory, code->start, size);
+	struct arena *arena = &vm->cache.arena;
+	CLEANUP(name_deinit) struct name name = { 0 };
+
+	v8_parse_pattern(raw, &name);
+
+	struct vm_function function = { .name = "RegExp",
+					.role = ROLE_RUNTIME,
+					.pattern = arena_copy(arena, name.pattern.start,
+							      (size_t)name.pattern.length),
+					.with_pattern = arena_string(arena, raw) };
+
+	return arena_copy(arena, &function, sizeof(function));
+}
+
+void v8_regexp_name(struct v8_scripts *scripts, struct v8_code *code, uint64_t argument)
+{
+	struct v8_heap *heap = scripts->heap;
+	size_t size = MIN(code->code.size, CHECKED_BYTES);
+	AUTO_FREE void *bytes = vm_read_copy(heap->memory, code->code.start, size);
 	uint32_t checksum = bytes ? intern_hash(bytes, size) : 0;
 
 	/* Code that cannot be read has gone with its process, and so has not been replaced. */
 	if (code->pattern && (!bytes || checksum == code->checksum))
 		return;
-	free(code->pattern);
-	code->pattern = read_name(heap, code->start, argument);
+
+	AUTO_FREE char *raw = read_name(heap, code->code.start, argument);
+
+	code->pattern = raw ? add_pattern(scripts->vm, raw) : NULL;
 	code->checksum = checksum;
-	if (code->pattern) {
-		code->serial = ++codes->functions->serials;
-		codes->bytes += strlen(code->pattern);
-	}
+	code->code.id = ++scripts->vm->context->serials;
 }

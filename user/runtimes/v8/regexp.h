@@ -4,7 +4,7 @@
 #include "runtimes/v8/code.h"
 
 /*
- * Gives the code its `pattern`, in the form of a dump's name, or takes that away if it cannot be
+ * Gives the code its `pattern`, or takes that away if it cannot be
  * confirmed. `argument` is what the code was called with to say which expression it is.
  */
-void v8_regexp_name(struct v8_codes *codes, struct v8_code *code, uint64_t argument);
+void v8_regexp_name(struct v8_scripts *scripts, struct v8_code *code, uint64_t argument);

@@ -79,17 +79,6 @@ static void count_lines(const struct v8_text *text, void *context)
 	counter->offset += (uint32_t)text->count;
 }
 
-static bool read_lines(struct v8_heap *heap, struct v8_script *script, uint64_t source)
-{
-	struct line_counter counter = { .script = script };
-	size_t length;
-
-	start_line(script, 0);
-	return v8_string_length(heap, source, &length) && length <= LONGEST_SOURCE &&
-	       v8_string_visit(heap, source, 0, length, count_lines, &counter) &&
-	       script->line_starts.count <= MOST_LINES;
-}
-
 char *v8_script_name(struct v8_heap *heap, const struct v8_object *object)
 {
 	const uint64_t choices[] = { v8_field(object, V8_SCRIPT_NAME),
@@ -107,32 +96,17 @@ static bool is_unmoved(struct v8_heap *heap, const struct v8_object *object)
 	       !memcmp(again.head, object->head, V8_SCRIPT_LINE_OFFSET);
 }
 
-struct v8_script *v8_script_read(struct v8_heap *heap, const struct v8_object *object)
+bool v8_script_read_text(struct v8_heap *heap, const struct v8_object *object,
+			 struct v8_script *script)
 {
-	struct v8_script *script = alloc_one(struct v8_script);
+	uint64_t source = v8_field(object, V8_SCRIPT_SOURCE);
+	struct line_counter counter = { .script = script };
+	size_t length;
 
-	script->name = v8_script_name(heap, object);
-	script->line_offset = (uint32_t)v8_smi_field(object, V8_SCRIPT_LINE_OFFSET);
-	script->column_offset = (uint32_t)v8_smi_field(object, V8_SCRIPT_COLUMN_OFFSET);
-	if (script->name && read_lines(heap, script, v8_field(object, V8_SCRIPT_SOURCE)) &&
-	    is_unmoved(heap, object))
-		return script;
-	v8_script_destroy(script);
-	return NULL;
-}
-
-void v8_script_destroy(struct v8_script *script)
-{
-	free(script->name);
-	array_free(&script->line_starts);
-	sourcemap_destroy(script->map);
-	free(script);
-}
-
-size_t v8_script_footprint(const struct v8_script *script)
-{
-	return sizeof(*script) + strlen(script->name) +
-	       script->line_starts.capacity * sizeof(*script->line_starts.items);
+	start_line(script, 0);
+	return v8_string_length(heap, source, &length) && length <= LONGEST_SOURCE &&
+	       v8_string_visit(heap, source, 0, length, count_lines, &counter) &&
+	       script->line_starts.count <= MOST_LINES && is_unmoved(heap, object);
 }
 
 struct sourcemap_position v8_script_position(const struct v8_script *script, uint32_t offset)

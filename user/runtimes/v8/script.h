@@ -1,4 +1,4 @@
-/* One script: its name, where its lines start, and its source map. */
+/* The text of one script, whichever isolates have loaded it: its name, lines and source map. */
 #pragma once
 
 #include "runtimes/v8/heap.h"
@@ -6,7 +6,7 @@
 #include "target/source_file.h"
 
 struct v8_script {
-	char *name;
+	const char *name;
 	uint32_t line_offset; /* where it lies in a larger file */
 	uint32_t column_offset;
 	ARRAY(uint32_t) line_starts;
@@ -14,6 +14,11 @@ struct v8_script {
 	struct sourcemap *map; /* or NULL */
 	uint64_t built;	       /* by when, since 1970; 0 if that was before the program started */
 	bool is_transpiled;    /* as it was loaded, so the file of its name has other lines */
+	bool omits_columns;
+	uint32_t function_count;
+	struct v8_function *
+		*functions;	/* by their literal; NULL for those that have not been read */
+	struct vm_cache *cache; /* that it is in */
 };
 
 /* Lines and columns count from 1. */
@@ -29,12 +34,10 @@ struct v8_place {
 /* Evaluated code has only its sourceURL, if that. Returns NULL on failure. The caller frees it. */
 char *v8_script_name(struct v8_heap *heap, const struct v8_object *object);
 
-/* Returns NULL unless the object is a JavaScript script that can be read whole. It has no map. */
-struct v8_script *v8_script_read(struct v8_heap *heap, const struct v8_object *object);
-void v8_script_destroy(struct v8_script *script);
-
-/* The memory that it holds, apart from its map. */
-size_t v8_script_footprint(const struct v8_script *script);
+/* Fills in the lines, which the caller frees, and the digest. Fails unless it can read all the
+ * text. */
+bool v8_script_read_text(struct v8_heap *heap, const struct v8_object *object,
+			 struct v8_script *script);
 
 /* The line and column, in the script's own text, of an offset into it. */
 struct sourcemap_position v8_script_position(const struct v8_script *script, uint32_t offset);

@@ -29,10 +29,10 @@ uint32_t v8_script_list_find(struct v8_heap *heap, uint64_t root, uint32_t likel
 {
 	uint64_t words[ROOT_WORDS];
 
-	if (likely && is_script_list(heap, vm_read_word(&heap->memory, root + likely)))
+	if (likely && is_script_list(heap, vm_read_word(heap->memory, root + likely)))
 		return likely;
 
-	size_t count = vm_read_some(&heap->memory, root, words, sizeof(words)) / WORD_SIZE;
+	size_t count = vm_read_some(heap->memory, root, words, sizeof(words)) / WORD_SIZE;
 
 	for (uint32_t i = 0; i < count; i++)
 		if (is_script_list(heap, words[i]))
@@ -41,24 +41,29 @@ uint32_t v8_script_list_find(struct v8_heap *heap, uint64_t root, uint32_t likel
 }
 
 /* A new function is likeliest to be in a new script, so the search starts at the end. */
-bool v8_script_list_has(struct v8_heap *heap, uint64_t slot, uint64_t script)
+bool v8_script_list_has(struct v8_heap *heap, uint64_t slot, uint64_t script, uint32_t *index)
 {
 	uint64_t words[CHUNK_WORDS];
 	struct v8_object list;
+	uint64_t pointer = vm_read_word(heap->memory, slot);
 
-	if (!v8_read_typed(heap, vm_read_word(&heap->memory, slot), heap->layout->types.weak_list,
-			   &list))
+	if (v8_strengthen(vm_read_word(heap->memory,
+				       pointer - 1 + LIST_DATA + *index * WORD_SIZE)) == script)
+		return true;
+	if (!v8_read_typed(heap, pointer, heap->layout->types.weak_list, &list))
 		return false;
 	for (size_t left = (uint32_t)v8_smi_field(&list, LIST_LENGTH); left;) {
 		size_t count = MIN(left, CHUNK_WORDS);
 
 		left -= count;
-		if (!vm_read(&heap->memory, list.pointer - 1 + LIST_DATA + left * WORD_SIZE, words,
+		if (!vm_read(heap->memory, list.pointer - 1 + LIST_DATA + left * WORD_SIZE, words,
 			     count * WORD_SIZE))
 			break;
-		while (count--)
+		while (count--) {
+			*index = (uint32_t)(left + count);
 			if (v8_strengthen(words[count]) == script)
 				return true;
+		}
 	}
 	return false;
 }

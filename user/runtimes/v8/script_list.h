@@ -15,5 +15,5 @@
  */
 uint32_t v8_script_list_find(struct v8_heap *heap, uint64_t root, uint32_t likely);
 
-/* `slot` is the address of that pointer. */
-bool v8_script_list_has(struct v8_heap *heap, uint64_t slot, uint64_t script);
+/* `slot` is the address of that pointer. `*index` is tried first, and gets the script's. */
+bool v8_script_list_has(struct v8_heap *heap, uint64_t slot, uint64_t script, uint32_t *index);

@@ -5,7 +5,6 @@
 #define LONGEST_NAME KIB
 
 enum {
-	DEBUG_INFO_SCRIPT = 24,
 	INTERPRETER_DATA_BYTECODE = 8,
 	UNCOMPILED_INFERRED_NAME = 8,
 	UNCOMPILED_START = 16,
@@ -31,33 +30,32 @@ struct names {
 	struct v8_extent extent;
 };
 
-struct v8_identity v8_shared_identity(struct v8_heap *heap, const struct v8_object *shared)
+struct v8_identity v8_shared_identity(struct v8_heap *heap, const struct v8_object *shared,
+				      const struct v8_identity *like)
 {
 	int at = heap->layout->shared_script;
-	struct v8_identity identity = {
+	uint64_t script = v8_field(shared, at);
+
+	return (struct v8_identity){
 		.shared = shared->pointer,
+		.script_id = like && like->script_place == (uint32_t)script
+				     ? like->script_id
+				     : (uint32_t)v8_smi(vm_read_word(heap->memory,
+								     script - 1 + V8_SCRIPT_ID)),
+		.script_place = (uint32_t)script,
 		.literal = (uint32_t)v8_int_field(shared, at + V8_LITERAL_AFTER_SCRIPT),
 	};
-
-	identity.script_place = (uint32_t)v8_field(shared, at);
-	identity.script_id = (uint32_t)v8_smi(
-		vm_read_word(&heap->memory, v8_field(shared, at) - 1 + V8_SCRIPT_ID));
-	return identity;
 }
 
-bool v8_shared_script(struct v8_heap *heap, const struct v8_object *shared,
-		      struct v8_object *script)
+bool v8_shared_read(struct v8_heap *heap, const struct v8_identity *identity,
+		    struct v8_object *shared)
 {
-	const struct v8_layout *layout = heap->layout;
-	int32_t literal = v8_int_field(shared, layout->shared_script + V8_LITERAL_AFTER_SCRIPT);
-	struct v8_object functions;
+	if (!v8_read_typed(heap, identity->shared, heap->layout->types.shared, shared))
+		return false;
 
-	if (v8_read_typed(heap, v8_field(shared, layout->shared_script), layout->types.debug_info,
-			  script))
-		v8_read_object(heap, v8_field(script, DEBUG_INFO_SCRIPT), script);
-	return script->type == layout->types.script &&
-	       v8_read_array(heap, v8_field(script, V8_SCRIPT_FUNCTIONS), &functions) &&
-	       v8_strengthen(v8_element(heap, &functions, literal)) == shared->pointer;
+	struct v8_identity now = v8_shared_identity(heap, shared, identity);
+
+	return v8_is_same_function(&now, identity);
 }
 
 /* The slots that are wanted follow several whose presence and size vary. */

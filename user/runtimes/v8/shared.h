@@ -10,12 +10,20 @@ struct v8_extent {
 	int32_t end;
 };
 
-/* The same as BPF captures. */
-struct v8_identity v8_shared_identity(struct v8_heap *heap, const struct v8_object *shared);
+/* The same as BPF captures. If its script lies where that of `like` did, it gets that one's id. */
+struct v8_identity v8_shared_identity(struct v8_heap *heap, const struct v8_object *shared,
+				      const struct v8_identity *like);
 
-/* Fails for a builtin, and for a dead function whose script's memory has been reused. */
-bool v8_shared_script(struct v8_heap *heap, const struct v8_object *shared,
-		      struct v8_object *script);
+/* Reads the function where it was captured, and takes its script's id on trust. Fails if it has
+ * gone. */
+bool v8_shared_read(struct v8_heap *heap, const struct v8_identity *identity,
+		    struct v8_object *shared);
+
+/* Whether two identities from one thread are of one function, which may have moved. */
+static inline bool v8_is_same_function(const struct v8_identity *a, const struct v8_identity *b)
+{
+	return a->script_id == b->script_id && a->literal == b->literal;
+}
 
 /* Returns the declared or else the inferred name, or NULL on failure. The caller frees it. */
 char *v8_shared_name(struct v8_heap *heap, const struct v8_object *shared,

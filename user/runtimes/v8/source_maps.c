@@ -20,15 +20,12 @@
 
 void v8_source_maps_forget(struct v8_source_maps *maps)
 {
+	for (size_t i = 0; i < maps->all.count; i++)
+		sourcemap_destroy(maps->all.items[i]);
+	array_free(&maps->all);
 	*maps->shared_bytes -= maps->bytes;
 	maps->bytes = 0;
 	maps->is_full = false;
-}
-
-void v8_source_maps_deinit(struct v8_source_maps *maps)
-{
-	v8_source_maps_forget(maps);
-	intern_deinit(&maps->warned);
 }
 
 /* What the disk now has where a script came from. */
@@ -148,7 +145,7 @@ static bool load(struct v8_source_maps *maps, struct v8_heap *heap, uint64_t str
 						 keeps_sources ? KEPT_SOURCES : 0, error);
 
 	if (map && charge(maps, sourcemap_footprint(map), error))
-		script->map = map;
+		script->map = *array_add(&maps->all) = map;
 	else
 		sourcemap_destroy(map);
 	return script->map;

@@ -11,16 +11,15 @@ struct v8_source_maps {
 	bool keeps_sources;
 	bool is_full; /* a map has been refused for lack of room */
 	size_t bytes;
+	ARRAY(struct sourcemap *) all;
 	struct intern warned; /* the names of scripts */
 };
-
-void v8_source_maps_deinit(struct v8_source_maps *maps);
 
 /* Gives the script its map, if it names one. If that cannot be used, says why, once. */
 void v8_source_maps_load(struct v8_source_maps *maps, struct v8_heap *heap,
 			 const struct v8_object *object, struct v8_script *script);
 
-/* Call this when all the scripts have been destroyed. */
+/* Frees the maps. */
 void v8_source_maps_forget(struct v8_source_maps *maps);
 
 /* The name that the function at `start` had in its source, or NULL. `source` is a string. */

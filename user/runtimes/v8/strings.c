@@ -64,7 +64,7 @@ static bool visit_flat(const struct visit *visit, const struct v8_object *string
 		text.count = MIN(count, CHUNK);
 		if (is_inside && CHARACTERS + (start + count) * width <= sizeof(string->head))
 			memcpy(buffer, string->head + CHARACTERS + start * width, count * width);
-		else if (!vm_read(&visit->heap->memory, address + start * width, buffer,
+		else if (!vm_read(visit->heap->memory, address + start * width, buffer,
 				  text.count * width))
 			return false;
 		visit->visitor(&text, visit->context);

@@ -1,66 +1,47 @@
 #include "runtimes/v8/wasm.h"
 
 #include "base/cleanup.h"
+#include "runtimes/v8/code_object.h"
 
-/* They are searched in order, so each counts for enough to keep them few. */
-#define CHARGE (2 * KIB)
-
-void v8_wasm_clear(struct v8_wasm *wasm)
-{
-	for (size_t i = 0; i < wasm->all.count; i++) {
-		free(wasm->all.items[i]->name);
-		free(wasm->all.items[i]);
-	}
-	array_free(&wasm->all);
-	wasm->bytes = 0;
-}
-
-static const struct v8_wasm_function *recall(const struct v8_wasm *wasm, uint64_t address)
+/* What cannot be read has gone with its process, and so has not been replaced. */
+static bool is_replaced(struct v8_heap *heap, const struct v8_wasm_code *code)
 {
 	struct v8_wasm_code now;
 
-	for (size_t i = wasm->all.count; i-- > 0;) {
-		const struct v8_wasm_code *code = &wasm->all.items[i]->code;
-
-		if (address - code->start >= code->size)
-			continue;
-
-		/* What cannot be read has gone with its process, and so has not been replaced. */
-		bool is_replaced = v8_wasm_code_read(wasm->functions->heap, code->record, &now) &&
-				   (now.module != code->module || now.start != code->start ||
-				    now.size != code->size || now.index != code->index);
-
-		return is_replaced ? NULL : wasm->all.items[i];
-	}
-	return NULL;
+	return v8_wasm_code_read(heap, code->record, &now) &&
+	       (now.module != code->module || now.start != code->start || now.size != code->size ||
+		now.index != code->index);
 }
 
-static char *read_name(struct v8_heap *heap, const struct v8_wasm_code *code)
+struct v8_wasm_function *v8_wasm_find(struct vm *vm, struct v8_heap *heap, uint64_t *module,
+				      uint64_t instance, uint64_t address)
 {
-	AUTO_FREE char *name = v8_wasm_function_name(heap, code->module, (uint32_t)code->index);
-	const char *tier = code->is_optimised ? "turbofan" : "liftoff";
+	struct vm_code *known = vm_codes_find(&vm->codes, address);
+	struct v8_wasm_function *function =
+		known && known->kind == V8_CODE_WASM
+			? CONTAINER_OF(known, struct v8_wasm_function, code)
+			: NULL;
+	struct v8_wasm_code code;
 
-	return name ? alloc_printf("%s-%d-%s", name, code->index, tier)
-		    : alloc_printf("wasm-function[%d]-%d-%s", code->index, code->index, tier);
-}
-
-const struct v8_wasm_function *v8_wasm_find(struct v8_wasm *wasm, uint64_t instance,
-					    uint64_t address)
-{
-	const struct v8_wasm_function *known = recall(wasm, address);
-	struct v8_heap *heap = wasm->functions->heap;
-	struct v8_wasm_function function;
-
-	if (known)
-		return known;
+	if (function && !is_replaced(heap, &function->read))
+		return function;
 	if (instance)
-		wasm->module = v8_wasm_module_of(heap, instance);
-	if (!wasm->module || !v8_wasm_code_find(heap, wasm->module, address, &function.code))
+		*module = v8_wasm_module_of(heap, instance);
+	if (!*module || !v8_wasm_code_find(heap, *module, address, &code))
 		return NULL;
-	function.serial = ++wasm->functions->serials;
+
 	/* Jump tables are no function's. */
-	function.name =
-		function.code.index < 0 ? alloc_string("wasm") : read_name(heap, &function.code);
-	wasm->bytes += CHARGE;
-	return *array_add(&wasm->all) = alloc_copy(&function, sizeof(function));
+	AUTO_FREE char *name = code.index < 0 ? alloc_string("wasm") :
+		v8_wasm_function_name(heap, code.module, (uint32_t)code.index) ?: alloc_printf("wasm-function[%d]", code.index);
+
+	function = arena_take(&vm->cache.arena, sizeof(*function));
+	*function = (struct v8_wasm_function){
+		vm_code_make(vm, VM_MACHINE_CODE, code.start, code.size),
+		{ .name = arena_string(&vm->cache.arena, name),
+		  .role = code.index < 0 ? ROLE_RUNTIME : ROLE_UNKNOWN },
+		code,
+	};
+	function->code.kind = V8_CODE_WASM;
+	vm_codes_add(&vm->codes, &function->code);
+	return function;
 }

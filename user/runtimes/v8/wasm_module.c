@@ -30,7 +30,7 @@ struct tree_node {
 
 static uint64_t module_of_object(struct v8_heap *heap, const struct v8_object *object)
 {
-	struct vm_memory *memory = &heap->memory;
+	struct vm_memory *memory = heap->memory;
 	uint64_t destructor =
 		vm_read_word(memory, v8_field(object, MODULE_MANAGED) - 1 + FOREIGN_ADDRESS);
 
@@ -43,7 +43,7 @@ uint64_t v8_wasm_module_of(struct v8_heap *heap, uint64_t instance)
 	uint64_t words[INSTANCE_WORDS];
 	struct v8_object field;
 
-	if (!v8_is_pointer(instance) || !vm_read(&heap->memory, instance - 1, words, sizeof(words)))
+	if (!v8_is_pointer(instance) || !vm_read(heap->memory, instance - 1, words, sizeof(words)))
 		return 0;
 	for (size_t i = 1; i < INSTANCE_WORDS; i++) {
 		if (!v8_is_pointer(words[i]) || !v8_read_object(heap, words[i], &field) ||
@@ -62,7 +62,7 @@ bool v8_wasm_code_read(struct v8_heap *heap, uint64_t record, struct v8_wasm_cod
 	const struct v8_layout *layout = heap->layout;
 	struct v8_object raw = { 0 };
 
-	if (!vm_read_some(&heap->memory, record, raw.head, sizeof(raw.head)))
+	if (!vm_read_some(heap->memory, record, raw.head, sizeof(raw.head)))
 		return false;
 	*code = (struct v8_wasm_code){
 		.record = record,
@@ -102,7 +102,7 @@ static bool search_vector(struct v8_heap *heap, const uint64_t bounds[2], uint64
 			  uint64_t address, struct v8_wasm_code *code)
 {
 	size_t total = (bounds[1] - bounds[0]) / 8, count = MIN(total, MOST_NEW_CODE);
-	AUTO_FREE uint64_t *records = vm_read_copy(&heap->memory, bounds[1] - 8 * count, 8 * count);
+	AUTO_FREE uint64_t *records = vm_read_copy(heap->memory, bounds[1] - 8 * count, 8 * count);
 
 	while (records && count)
 		if (covers(heap, records[--count], module, address, code))
@@ -113,7 +113,7 @@ static bool search_vector(struct v8_heap *heap, const uint64_t bounds[2], uint64
 bool v8_wasm_code_find(struct v8_heap *heap, uint64_t module, uint64_t address,
 		       struct v8_wasm_code *code)
 {
-	struct vm_memory *memory = &heap->memory;
+	struct vm_memory *memory = heap->memory;
 	uint64_t words[MODULE_WORDS];
 	struct tree_node root;
 
@@ -173,11 +173,11 @@ char *v8_wasm_function_name(struct v8_heap *heap, uint64_t module, uint32_t inde
 	const uint8_t function_names = 1;
 	uint64_t span[2];
 
-	if (!find_bytes(&heap->memory, module, span))
+	if (!find_bytes(heap->memory, module, span))
 		return NULL;
 
 	CLEANUP(v8_bytes_deinit)
-	struct v8_bytes section = read_name_section(&heap->memory, span[0] + 8, span[0] + span[1]);
+	struct v8_bytes section = read_name_section(heap->memory, span[0] + 8, span[0] + span[1]);
 
 	if (!section.data)
 		return NULL;

@@ -1,4 +1,4 @@
-#include "arch/thorough.h"
+#include "arch/long_search.h"
 
 #include "arch/code_window.h"
 #include "base/macros.h"
@@ -392,7 +392,8 @@ static void allow_steps(struct search *search, struct cfi_code *code, unsigned s
 	code_window_init(&search->window, code, steps / STEPS_PER_READ);
 }
 
-enum cfi_inference cfi_infer_thoroughly(struct cfi_code *code, uint64_t pc, struct cfi_rule *rule)
+enum cfi_inference cfi_infer_by_long_search(struct cfi_code *code, uint64_t pc,
+					    struct cfi_rule *rule)
 {
 	static const enum cfi_inference trusts[] = {
 		[NO_EVIDENCE] = CFI_INFERRED_NOTHING,

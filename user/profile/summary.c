@@ -1,0 +1,36 @@
+#include "profile/summary.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/nanoseconds.h"
+
+void profile_describe(const struct profile *profile, char *out, size_t size)
+{
+	char duration[48] = "", rate[64] = "", base[128] = "", waiting[48] = "";
+	char number[QUANTITY_TEXT_SIZE], what[QUANTITY_TEXT_SIZE];
+	const struct quantity *quantity = &profile->quantity;
+	bool has_rate = profile->period && quantity_is_whole_samples(quantity);
+
+	if (profile->duration)
+		snprintf(duration, sizeof(duration), " in %.1f s",
+			 (double)profile->duration / SECOND);
+	/* What does not give its rate, as folded stacks do not, does not give its losses either. */
+	if (profile->dropped)
+		snprintf(rate, sizeof(rate), ", %" PRIu64 " dropped", profile->dropped);
+	if (has_rate)
+		snprintf(rate, sizeof(rate), " at %.0f Hz, %" PRIu64 " dropped",
+			 (double)SECOND / (double)profile->period, profile->dropped);
+	if (profile->is_wall)
+		snprintf(waiting, sizeof(waiting), ", %.1f%% waiting",
+			 percent(profile->waiting_samples, profile->samples));
+	if (profile->base_samples)
+		snprintf(base, sizeof(base), "; the base has %s",
+			 quantity_format(quantity, profile->base_samples, number));
+	snprintf(out, size, "%s %s%s%s, %.1f%% of frames unnamed, %.1f%% of stacks whole%s%s",
+		 quantity_format(quantity, profile->samples, number),
+		 quantity_describe(quantity, what), duration, rate,
+		 percent(profile->unnamed_frames, profile->code_frames),
+		 percent(profile->samples - profile->truncated_samples, profile->samples), waiting,
+		 base);
+}
