@@ -109,11 +109,10 @@ static void begin(struct vm *vm, const struct sample *sample, const struct physi
 
 static char *logged_name(const struct vm_function *function, const char *tier)
 {
+	(void)tier;
 	if (function->role == ROLE_RUNTIME)
 		return NULL;
-	return alloc_printf("%s [%s]",
-			    CONTAINER_OF(function, struct hotspot_method, function)->full_name,
-			    tier);
+	return alloc_string(CONTAINER_OF(function, struct hotspot_method, function)->full_name);
 }
 
 const struct vm_reader hotspot_reader = {

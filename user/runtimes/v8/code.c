@@ -154,12 +154,6 @@ static bool read_optimised(struct v8_scripts *scripts, const struct v8_code_quer
 	return read_inlinings(scripts, &deopt_data, &owner, code) && v8_is_alive(scripts, &owner);
 }
 
-/* The code has just been seen in the process. That serves all the samples that came before. */
-static void trust(const struct v8_codes *codes, struct v8_code *code, uint64_t time)
-{
-	code->trusted_until = MAX(codes->newest_sample, code->function ? time + LATE : 0);
-}
-
 static struct v8_code *read_code(struct v8_codes *codes, const struct v8_code_query *query,
 				 const struct v8_code_object *found)
 {
@@ -178,7 +172,8 @@ static struct v8_code *read_code(struct v8_codes *codes, const struct v8_code_qu
 	}
 	read.code.kind = found->kind;
 	read.first_read = clock_now(vm->context->clock);
-	trust(codes, &read, query->time);
+	read.confirmed = codes->newest_sample;
+	read.header = found->header;
 	vm_cache_keep(&vm->cache, &read.positions.sorted);
 	vm_cache_keep(&vm->cache, &read.inlinings);
 
@@ -210,17 +205,21 @@ static bool fits_sample(const struct v8_codes *codes, const struct v8_code *code
 	       (!query->has_frame && has_stayed(codes->scripts->heap, code, query->time));
 }
 
+/* One look serves all the samples that came before it. */
 static bool is_still_there(struct v8_codes *codes, struct v8_code *code, uint64_t time)
 {
 	struct v8_heap *heap = codes->scripts->heap;
 	struct v8_code_object now;
 
-	if (time <= code->trusted_until)
+	if (time <= code->confirmed)
 		return true;
-	if (!v8_code_object_read(heap, code->code.start, &now) || now.size != code->code.size ||
-	    now.kind != code->code.kind)
-		return false;
-	trust(codes, code, time);
+	/* The header changes too when the collector moves what it points to. */
+	if (v8_code_header_read(heap, code->code.start) != code->header) {
+		if (!v8_code_object_read(heap, code->code.start, &now) || now.size != code->code.size || now.kind != code->code.kind)
+			return false;
+		code->header = now.header;
+	}
+	code->confirmed = codes->newest_sample;
 	return true;
 }
 

@@ -22,7 +22,8 @@ struct v8_code {
 	uint32_t script_id, literal; /* of its function */
 	uint64_t first_read;
 	struct v8_function *function; /* NULL unless it is compiled JavaScript */
-	uint64_t trusted_until;	      /* a sample up to this time needs no look at the process */
+	uint64_t confirmed; /* it was seen in the process after every sample up to this time */
+	uint32_t header; /* as it was then */
 	uint64_t compilation;	      /* if it is optimised, its isolate's number for it */
 	struct v8_positions positions;
 	ARRAY(struct v8_inlining) inlinings;

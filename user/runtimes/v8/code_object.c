@@ -1,5 +1,7 @@
 #include "runtimes/v8/code_object.h"
 
+#include "base/intern.h"
+
 #define LARGEST_CODE (2 * MIB)
 #define PAGE (4 * KIB)
 #define KIND_MASK 15
@@ -39,14 +41,23 @@ static uint64_t start_of(const struct v8_layout *layout, const struct v8_object 
 				  : code->pointer - 1 + layout->code_header;
 }
 
+uint32_t v8_code_header_read(struct v8_heap *heap, uint64_t start)
+{
+	struct v8_object header;
+
+	v8_read_object(heap, start - heap->layout->code_header + 1, &header);
+	return intern_hash(header.head, heap->layout->code_header);
+}
+
 bool v8_code_object_read(struct v8_heap *heap, uint64_t start, struct v8_code_object *code)
 {
 	const struct v8_layout *layout = heap->layout;
 	struct v8_object *object = &code->object;
 
-	if (!v8_read_typed(heap, start - layout->code_header + 1, header_type(layout), object) ||
-	    (layout->code_start &&
-	     !v8_read_typed(heap, v8_field(object, CODE_FIELD), layout->types.code, object)))
+	if (!v8_read_typed(heap, start - layout->code_header + 1, header_type(layout), object))
+		return false;
+	code->header = intern_hash(object->head, layout->code_header);
+	if (layout->code_start && !v8_read_typed(heap, v8_field(object, CODE_FIELD), layout->types.code, object))
 		return false;
 	code->start = start;
 	code->size = (uint32_t)v8_int_field(object, layout->code_size);

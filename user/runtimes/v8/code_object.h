@@ -19,11 +19,15 @@ struct v8_code_object {
 	struct v8_object object;
 	uint64_t start; /* of the instructions */
 	uint32_t size;
+	uint32_t header; /* a hash of the bytes before them */
 	enum v8_code_kind kind;
 };
 
 /* Reads the code whose instructions start at `start`. */
 bool v8_code_object_read(struct v8_heap *heap, uint64_t start, struct v8_code_object *code);
+
+/* Gives that hash alone, in one read. */
+uint32_t v8_code_header_read(struct v8_heap *heap, uint64_t start);
 
 enum v8_search {
 	V8_FOUND,
