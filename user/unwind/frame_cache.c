@@ -19,6 +19,7 @@ void frame_cache_deinit(struct frame_cache *cache)
 	free(cache->entries);
 	free(cache->slots);
 	intern_deinit(&cache->rules);
+	intern_deinit(&cache->short_rules);
 	arena_deinit(&cache->expansions);
 	code_pages_deinit(&cache->pages);
 	*cache = (struct frame_cache){ .generation = cache->generation + 1 };
@@ -201,7 +202,7 @@ static struct cached_frame *find_afresh(const struct cached_pc *pc)
 						.identity = identity };
 	else if (period_of(life, (uint64_t)entry->learnt << LEARNT_SHIFT) !=
 		 period_of(life, cache->time >> LEARNT_SHIFT << LEARNT_SHIFT))
-		entry->known = 0;
+		entry->known = entry->short_rule = 0;
 	entry->learnt = cache->time >> LEARNT_SHIFT;
 	entry->life = cache->is_sure && (location.code || (location.mapping && !location.is_jit))
 			      ? life

@@ -21,7 +21,6 @@ enum frame_fact {
 	FACT_INFERRED_RULE,
 	FACT_SEARCHED_RULE,
 	FACT_RUNTIME_RULE,
-	FACT_VM_RULE,
 	FACT_RULES,
 	FACT_FOLLOWS_CALL = FACT_RULES,
 	FACT_RECORD,
@@ -49,7 +48,7 @@ struct cached_frame {
 	uint32_t owner;	   /* a module or a process, and whether the address is returned to */
 	uint32_t identity; /* a hash of what was there */
 	uint64_t learnt : 40;
-	uint64_t known : 9; /* a bit for each fact */
+	uint64_t known : 8; /* a bit for each fact */
 	uint64_t life : 2;
 	uint64_t is_executable : 1;
 	uint64_t is_in_jit_code : 1;
@@ -58,6 +57,7 @@ struct cached_frame {
 	uint64_t follows_call : 2;
 	uint64_t record : 2;
 	uint16_t rules[FACT_RULES]; /* each is a number plus one, with its trust in the top bits */
+	uint16_t short_rule;	    /* the same, of the one that has proved to be the first choice */
 	struct call call;	    /* by a symbol or a log */
 	/* What a VM reader found there. It decides whether that still holds. */
 	struct vm_code *code;
@@ -72,6 +72,7 @@ struct frame_cache {
 	uint32_t *slots; /* an entry's number plus one, under its hash's high bits */
 	uint32_t slot_count;
 	struct intern rules;
+	struct intern short_rules;
 	struct arena expansions;
 	struct code_pages pages;
 	struct cache_age age;
@@ -126,5 +127,5 @@ static inline void cached_pc_set_code(const struct cached_pc *pc, struct vm_code
 		return;
 	pc->entry->code = code;
 	pc->entry->expansion = NULL;
-	pc->entry->rules[FACT_VM_RULE] = 0;
+	pc->entry->short_rule = 0;
 }

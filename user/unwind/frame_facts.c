@@ -130,14 +130,10 @@ const struct cfi_rule *cached_pc_searched_rule(const struct cached_pc *pc,
 	return kept(pc, FACT_SEARCHED_RULE);
 }
 
-const struct cfi_rule *cached_pc_vm_rule(const struct cached_pc *pc)
+void cached_pc_keep_short_rule(const struct cached_pc *pc, struct short_rule rule)
 {
-	return kept(pc, FACT_VM_RULE);
-}
-
-void cached_pc_keep_vm_rule(const struct cached_pc *pc, const struct cfi_rule *rule)
-{
-	keep(pc, FACT_VM_RULE, pc->entry->code ? rule : NULL, 0);
+	if (!pc->entry->short_rule && intern_count(&pc->cache->short_rules) < UINT16_MAX)
+		pc->entry->short_rule = (uint16_t)(intern_add(&pc->cache->short_rules, &rule, sizeof(rule)) + 1);
 }
 
 enum cfi_record cached_pc_record(const struct cached_pc *pc)
@@ -150,12 +146,9 @@ enum cfi_record cached_pc_record(const struct cached_pc *pc)
 	return pc->entry->record;
 }
 
-enum answer cached_pc_follows_call(const struct cached_pc *pc)
+void cached_pc_learn_call(const struct cached_pc *pc)
 {
-	if (cached_pc_must_learn(pc, FACT_FOLLOWS_CALL)) {
-		struct code_location location = cached_pc_location(pc);
+	struct code_location location = cached_pc_location(pc);
 
-		pc->entry->follows_call = machine_code_ends_call(&location, &pc->cache->pages);
-	}
-	return pc->entry->follows_call;
+	pc->entry->follows_call = machine_code_ends_call(&location, &pc->cache->pages);
 }

@@ -1,7 +1,5 @@
 #include "unwind/last_walks.h"
 
-#include "arch/frame.h"
-
 void last_walks_deinit(struct last_walks *walks)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(walks->by_thread); i++)
@@ -32,23 +30,13 @@ static bool is_same_state(const struct physical_frame *a, const struct physical_
 	       a->is_sp_lower_bound == b->is_sp_lower_bound;
 }
 
-static bool still_holds(struct cfi_memory *stack, uint64_t cfa, int16_t offset, uint64_t value)
-{
-	uint64_t word;
-
-	return !offset || (cfi_memory_read(stack, cfa + (uint64_t)offset, &word) &&
-			   (word == value || arch_strip_return_address(word) == value));
-}
-
 static bool leads_to(struct cfi_memory *stack, const struct physical_frame *frame,
 		     const struct physical_frame *caller)
 {
-	const struct frame_exit *exit = &frame->exit;
+	struct short_registers found = { 0, frame->sp, frame->fp, frame->vm_register };
 
-	return exit->is_repeatable && still_holds(stack, frame->cfa, exit->pc, caller->pc) &&
-	       still_holds(stack, frame->cfa, exit->sp, caller->sp) &&
-	       still_holds(stack, frame->cfa, exit->fp, caller->fp) &&
-	       still_holds(stack, frame->cfa, exit->vm_register, caller->vm_register);
+	return short_rule_apply(frame->exit, stack, &found) && found.pc == caller->pc && found.sp == caller->sp &&
+	       found.fp == caller->fp && found.vm_register == caller->vm_register;
 }
 
 size_t last_walk_resume(struct last_walk *last, const struct stack_copy *stack,

@@ -2,15 +2,7 @@
 #pragma once
 
 #include "unwind/frame_facts.h"
-
-/* Where a step read each of its caller's registers, in bytes from the CFA; 0 if it did not. */
-struct frame_exit {
-	int16_t pc;
-	int16_t sp;
-	int16_t fp;
-	int16_t vm_register;
-	bool is_repeatable; /* only those words, the frame's own registers and its code led there */
-};
+#include "unwind/short_rule.h"
 
 /* A frame on the machine's stack. It may stand for any number of a language's. */
 struct physical_frame {
@@ -20,7 +12,7 @@ struct physical_frame {
 	uint64_t cfa; /* the caller's stack pointer; 0 if the walk ended here */
 	uint64_t fp;  /* the register's value, whether or not it points to a frame; 0 if unknown */
 	uint64_t vm_register; /* REG_VM_STATE; 0 if unknown */
-	struct frame_exit exit;
+	struct short_rule exit; /* zeroed unless only that, and the frame's code, led to the caller */
 	bool is_leaf;
 	bool is_sp_lower_bound;
 };

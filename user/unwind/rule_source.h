@@ -14,8 +14,7 @@
 enum rule_offer {
 	RULE_NOT_CLAIMED, /* the code is not the VM's */
 	RULE_NONE_LEFT,
-	RULE_SURE,
-	RULE_LASTING, /* sure, for as long as is_caller() finds the same code there */
+	RULE_SURE, /* at a return address, for as long as is_caller() finds the same code there */
 	RULE_GUESSED, /* the caller must prove itself */
 };
 
@@ -27,9 +26,10 @@ struct rule_source {
 	enum rule_offer (*offer)(struct rule_source *source, const struct registers *frame,
 				 bool is_return, unsigned attempt, struct cfi_rule *rule);
 
-	/* Whether the frame at `where` can be waiting for the code at `callee`, if the VM can say.
+	/*
+	 * Whether a frame can be waiting at `where` for the code at `callee`, if the VM can say.
+	 * `guessed` is that frame's registers if they rest on a guess, and otherwise NULL.
 	 */
-	enum answer (*is_caller)(struct rule_source *source, uint64_t callee,
-				 const struct cached_pc *where, const struct registers *caller,
-				 struct cfi_memory *stack, bool is_guess);
+	enum answer (*is_caller)(struct rule_source *source, uint64_t callee, const struct cached_pc *where,
+				 const struct registers *guessed, struct cfi_memory *stack);
 };

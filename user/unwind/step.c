@@ -7,8 +7,6 @@
 /* How much a trace, and the code that leaves it, may have pushed on an interpreter's frame. */
 #define MAX_PUSHED 1536
 #define MAX_TRIAL_STEPS 4096
-/* A larger frame takes longer to look through than its code does to follow. */
-#define MAX_SCANNED 768
 #define MAX_FRAME MIB
 /* A record that is further up than this is believed only of a function that is seen to make one. */
 #define MAX_UNPROVEN (8 * KIB)
@@ -103,7 +101,7 @@ static enum outcome try_deeper(struct walk *walk, const struct cfi_rule *least)
 			outcome = foresee(walk, &rule);
 	}
 	outcome = outcome == AT_ROOT ? walk_try_rule(walk, &rule, true) : REJECTED;
-	walk->exit.is_repeatable = false;
+	walk->exit.pc = 0;
 	return outcome;
 }
 
@@ -154,21 +152,15 @@ static enum outcome try_frame_without_record(struct walk *walk)
 	return walk_try_rule(walk, rule, true);
 }
 
-/* Whether a caller may lie before the frame pointer's record. It would have left its address. */
+/* Whether a prologue or an epilogue may have its return address at the top of the stack. */
 static bool may_precede_record(struct walk *walk)
 {
-	uint64_t sp = walk->frame->registers.value[REG_SP], fp, word;
+	uint64_t above = walk->frame->registers.value[REG_SP] + WORD_SIZE, word;
 	struct cfi_rule entry;
 
 	cfi_rule_init_entry(&entry);
-	if (!registers_get(&walk->frame->registers, REG_FP, &fp) || fp - sp > MAX_SCANNED ||
-	    !find_return_address(walk, &entry, &word) || walk_is_executable(walk, word))
-		return true;
-	for (uint64_t at = sp; at < fp; at += WORD_SIZE)
-		if (!cfi_memory_read(&walk->stack.memory, at, &word) ||
-		    walk_is_executable(walk, word))
-			return true;
-	return false;
+	return !find_return_address(walk, &entry, &word) || walk_is_executable(walk, word) ||
+	       !cfi_memory_read(&walk->stack.memory, above, &word) || walk_is_executable(walk, word);
 }
 
 /*
@@ -189,7 +181,7 @@ static enum outcome try_original_record(struct walk *walk)
 	     at += WORD_SIZE) {
 		rule.cfa.offset = walk->frame_pointer_rule.cfa.offset + (int32_t)(at - fp);
 		if (word == outer && walk_try_rule(walk, &rule, true) == STEPPED) {
-			walk->exit.is_repeatable = false;
+			walk->exit.pc = 0;
 			return STEPPED;
 		}
 	}
@@ -274,6 +266,8 @@ static enum outcome try_frame_pointer(struct walk *walk)
 					 ? CFI_RECORD_OWN
 					 : cached_pc_record(where);
 
+	/* Then the way out depends on what is on the stack. */
+	walk->tries += record != CFI_RECORD_OWN;
 	if (record == CFI_RECORD_COPIED)
 		return try_original_record(walk);
 	if (record == CFI_RECORD_UNKNOWN && walk->is_go && is_go_code(where))
@@ -302,12 +296,6 @@ static bool step_by_vm(struct walk *walk, enum outcome *outcome)
 	if (!source || frame->where.is_in_module)
 		return false;
 
-	const struct cfi_rule *kept = cached_pc_vm_rule(&frame->where);
-
-	frame->is_sp_lower_bound &= !kept;
-	*outcome = walk_try_rule(walk, kept, false);
-	if (*outcome != REJECTED)
-		return true;
 	for (unsigned attempt = 0;; attempt++) {
 		enum rule_offer offer = source->offer(source, &frame->registers,
 						      frame->where.is_return, attempt, &rule);
@@ -315,8 +303,6 @@ static bool step_by_vm(struct walk *walk, enum outcome *outcome)
 		*outcome = REJECTED;
 		if (offer == RULE_NOT_CLAIMED || offer == RULE_NONE_LEFT)
 			return offer == RULE_NONE_LEFT;
-		if (offer == RULE_LASTING)
-			cached_pc_keep_vm_rule(&frame->where, &rule);
 		/* The VM's routines have their record on top, so the bound is exact. */
 		frame->is_sp_lower_bound = false;
 		*outcome = walk_try_rule(walk, &rule, offer == RULE_GUESSED);
@@ -365,7 +351,6 @@ static enum outcome try_described_code(struct walk *walk)
 	return where->is_in_jit_code || where->is_in_module ? try_inference(walk, false) : REJECTED;
 }
 
-/* It may be in a prologue or an epilogue. */
 static enum outcome try_vm_leaf(struct walk *walk)
 {
 	const struct cached_pc *where = &walk->frame->where;
@@ -396,6 +381,7 @@ enum outcome walk_step(struct walk *walk)
 	const struct frame_state *frame = walk->frame;
 	enum outcome outcome;
 
+	walk->tries = 0;
 	/* First, those who made the code are asked. */
 	if (step_by_vm(walk, &outcome) ||
 	    (outcome = walk_try_rule(walk, cached_pc_jit_rule(&frame->where), false)) != REJECTED)

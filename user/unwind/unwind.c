@@ -48,12 +48,13 @@ static bool is_repeatable(const struct walk *walk)
 	return !walk->is_go && !walk->switches;
 }
 
-void unwind(const struct sample *sample, struct process *process, struct frame_cache *cache,
-	    struct last_walks *last_walks, size_t max_depth, struct physical_stack *stack)
+/* `misses_registers` is as in struct walk. */
+static void walk_stack(const struct sample *sample, struct frame_cache *cache, struct last_walk *last, size_t max_depth,
+		       struct physical_stack *stack, bool *misses_registers)
 {
 	struct frame_state states[2] = { { .registers.known = REGISTERS_ALL } };
-	struct walk walk = { .stack_base = sample->stack_base,
-			     .is_go = process->go_slot,
+	struct walk walk = { .rule_source = cache->process->rule_source, .stack_base = sample->stack_base, .misses_registers = misses_registers,
+			     .is_go = cache->process->go_slot,
 			     .frame = &states[0],
 			     .caller = &states[1] };
 	struct physical_frame *frames = array_reserve(&stack->frames, max_depth);
@@ -64,14 +65,7 @@ void unwind(const struct sample *sample, struct process *process, struct frame_c
 	stack_copy_init(&walk.stack, sample);
 	cfi_rule_init_frame_pointer(&walk.frame_pointer_rule);
 	walk.visited[0].low = walk.visited[0].high = sample->registers[REG_SP];
-	walk.rule_source = process->rule_source;
-	if (walk.rule_source)
-		walk.rule_source->start(walk.rule_source, sample);
-	frame_cache_begin(cache, process, sample->time);
 	frame_cache_find(&walk.frame->where, cache, sample->registers[REG_PC], false);
-
-	struct last_walk *last = last_walks_find(last_walks, sample, cache);
-
 	for (depth = 0; outcome == STEPPED && depth < max_depth; depth++) {
 		frames[depth] = describe(walk.frame, depth == 0);
 		if (is_repeatable(&walk))
@@ -79,7 +73,8 @@ void unwind(const struct sample *sample, struct process *process, struct frame_c
 						   max_depth - depth);
 		if (resumed)
 			break;
-		outcome = sample->flags & SAMPLE_IS_32_BIT ? REJECTED : walk_step(&walk);
+		if (!walk_step_as_before(&walk))
+			outcome = sample->flags & SAMPLE_IS_32_BIT ? REJECTED : walk_step(&walk);
 		if (outcome == STEPPED) {
 			frames[depth].cfa = walk.frame->registers.value[REG_SP];
 			frames[depth].exit = walk.exit;
@@ -91,6 +86,20 @@ void unwind(const struct sample *sample, struct process *process, struct frame_c
 	}
 	stack->frames.count = depth + resumed;
 	stack->is_whole = resumed || outcome == AT_ROOT;
-	if (stack->is_whole && is_repeatable(&walk))
+	if (stack->is_whole && is_repeatable(&walk) && !(misses_registers && *misses_registers))
 		last_walk_keep(last, stack, resumed);
+}
+
+void unwind(const struct sample *sample, struct process *process, struct frame_cache *cache,
+	    struct last_walks *last_walks, size_t max_depth, struct physical_stack *stack)
+{
+	bool misses_registers = process->go_slot;
+
+	if (process->rule_source)
+		process->rule_source->start(process->rule_source, sample);
+	frame_cache_begin(cache, process, sample->time);
+	if (!misses_registers)
+		walk_stack(sample, cache, last_walks_find(last_walks, sample, cache), max_depth, stack, &misses_registers);
+	if (misses_registers)
+		walk_stack(sample, cache, last_walks_find(last_walks, sample, cache), max_depth, stack, NULL);
 }

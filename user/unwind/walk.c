@@ -87,30 +87,38 @@ static bool accept_signal_frame(const struct walk *walk, struct frame_state *cal
 	return true;
 }
 
+/* Whether a return address that a sure rule gave needs no further thought. */
+static inline bool is_plainly_returned_to(const struct cached_pc *where)
+{
+	/* Inside a JIT function the name is the same either way, and its bytes may be fake. */
+	return (where->is_in_jit_code ? !where->entry->ends_jit_code : is_framed_vm_code(where)) || cached_pc_follows_call(where) == ANSWER_YES;
+}
+
+/* `guessed` is the caller's registers if they rest on a guess, and otherwise NULL. */
+static inline enum answer ask_vm(struct walk *walk, const struct cached_pc *where, const struct registers *guessed)
+{
+	struct rule_source *source = walk->rule_source;
+
+	if (!source || (where->is_in_module && walk->frame->where.is_in_module))
+		return ANSWER_UNKNOWN;
+	return source->is_caller(source, walk->frame->registers.value[REG_PC], where, guessed, &walk->stack.memory);
+}
+
 static bool is_believable(struct walk *walk, struct frame_state *caller, bool is_guess)
 {
 	const struct cached_pc *where = &caller->where;
 
 	if (!find_pc(walk, caller, true))
 		return false;
-	if (walk->rule_source) {
-		enum answer is_caller = walk->rule_source->is_caller(
-			walk->rule_source, walk->frame->registers.value[REG_PC], where,
-			&caller->registers, &walk->stack.memory, is_guess);
 
-		if (is_caller != ANSWER_UNKNOWN)
-			return is_caller == ANSWER_YES;
-	}
+	enum answer is_caller = ask_vm(walk, where, is_guess ? &caller->registers : NULL);
+
+	if (is_caller != ANSWER_UNKNOWN)
+		return is_caller == ANSWER_YES;
 	if (is_guess)
 		return cached_pc_follows_call(&caller->where) == ANSWER_YES ||
 		       accept_signal_frame(walk, caller);
-	/* Inside a JIT function the name is the same either way, and its bytes may be fake. */
-	if (where->is_in_jit_code ? !where->entry->ends_jit_code : is_framed_vm_code(where))
-		return true;
-	enum answer follows_call = cached_pc_follows_call(&caller->where);
-
-	if (follows_call == ANSWER_YES ||
-	    (follows_call == ANSWER_UNKNOWN && (where->is_in_jit_code || where->is_in_module)))
+	if (is_plainly_returned_to(where) || (cached_pc_follows_call(where) == ANSWER_UNKNOWN && (where->is_in_jit_code || where->is_in_module)))
 		return true;
 	/* Only a file's bytes are sure enough to refuse a frame by. */
 	return accept_planted(walk, caller) || where->is_in_jit_code || !where->is_in_module;
@@ -132,46 +140,15 @@ static void restore_frame_pointer(struct walk *walk, const struct cfi_rule *rule
 	caller->ends_chain = registers_get(&caller->registers, REG_FP, &fp) && !fp;
 }
 
-static bool is_kept_base(const struct cfi_location *location)
+static void note_exit(struct walk *walk, const struct cfi_rule *rule, bool is_guess)
 {
-	return location->base == REG_SP || location->base == REG_FP;
-}
+	const struct frame_state *frame = walk->frame;
 
-/* Gives where a rule read a register, from the CFA. Fails unless it did that, or read nothing. */
-static bool find_slot(const struct walk *walk, const struct cfi_rule *rule, unsigned number,
-		      int16_t *slot)
-{
-	const struct cfi_location *location = &rule->registers[number];
-	const uint64_t *callee = walk->frame->registers.value;
-	const uint64_t *caller = walk->caller->registers.value;
-	int64_t offset = location->offset;
-
-	if (location->kind == CFI_AT_REGISTER && is_kept_base(location))
-		offset += (int64_t)(callee[location->base] - caller[REG_SP]);
-	else if (location->kind != CFI_AT_OFFSET)
-		return location->kind <= CFI_UNDEFINED && caller[number] == callee[number];
-	*slot = (int16_t)offset;
-	return offset && *slot == offset && walk->caller->registers.known & REGISTER_BIT(number);
-}
-
-static struct frame_exit describe_exit(const struct walk *walk, const struct cfi_rule *rule)
-{
-	const uint64_t *callee = walk->frame->registers.value;
-	bool is_cfa_read = rule->cfa.kind == CFI_AT_REGISTER && is_kept_base(&rule->cfa);
-	int64_t cfa_slot = is_cfa_read ? (int64_t)(callee[rule->cfa.base] -
-						   walk->caller->registers.value[REG_SP]) +
-						 rule->cfa.offset
-				       : 0;
-	struct frame_exit exit = { .sp = (int16_t)cfa_slot };
-
-	exit.is_repeatable =
-		(is_cfa_read ? exit.sp && exit.sp == cfa_slot
-			     : rule->cfa.kind == CFI_IS_REGISTER && is_kept_base(&rule->cfa)) &&
-		!(rule->specified & REGISTER_BIT(REG_SP)) &&
-		find_slot(walk, rule, REG_PC, &exit.pc) &&
-		find_slot(walk, rule, REG_FP, &exit.fp) &&
-		find_slot(walk, rule, REG_VM_STATE, &exit.vm_register);
-	return exit;
+	walk->exit = short_rule_of(rule);
+	if (!walk->exit.fp && walk->caller->registers.value[REG_FP] != frame->registers.value[REG_FP])
+		walk->exit.pc = 0;
+	if (walk->exit.pc && walk->tries == 1 && frame->where.is_return && !is_guess && !walk->is_trial && !rule->is_cfa_lower_bound)
+		cached_pc_keep_short_rule(&frame->where, walk->exit);
 }
 
 enum outcome walk_try_rule(struct walk *walk, const struct cfi_rule *rule, bool is_guess)
@@ -180,22 +157,65 @@ enum outcome walk_try_rule(struct walk *walk, const struct cfi_rule *rule, bool 
 
 	if (!rule)
 		return REJECTED;
+	walk->tries++;
 	if (walk->frame->is_sp_lower_bound && !cfi_rule_recover_sp(rule, &walk->frame->registers))
 		return REJECTED;
 	caller->is_planted = caller->ends_chain = false;
 	caller->is_sp_lower_bound = rule->is_cfa_lower_bound;
 	walk->stack.ran_out = false;
-	if (!cfi_rule_apply(rule, &walk->frame->registers, &walk->stack.memory, &caller->registers))
+	if (!cfi_rule_apply(rule, &walk->frame->registers, &walk->stack.memory, &caller->registers)) {
+		if (walk->misses_registers && !walk->stack.ran_out && !short_rule_of(rule).pc)
+			*walk->misses_registers = true;
 		return walk->stack.ran_out ? RAN_OUT : REJECTED;
+	}
 	if (!makes_progress(walk, rule, caller->registers.value[REG_SP]) ||
 	    !(rule->is_signal_frame ? find_pc(walk, caller, false)
 				    : is_believable(walk, caller, is_guess)))
 		return REJECTED;
 	restore_frame_pointer(walk, rule, caller);
-	walk->exit = describe_exit(walk, rule);
+	note_exit(walk, rule, is_guess);
 	record_progress(walk, caller->registers.value[REG_SP]);
 	stack_copy_prefetch(&walk->stack, caller->registers.value[REG_SP]);
 	walk->caller = walk->frame;
 	walk->frame = caller;
 	return STEPPED;
+}
+
+static register_mask known_after(register_mask known, unsigned number, int16_t slot)
+{
+	return slot == SHORT_RULE_LOST ? 0 : (slot ? REGISTERS_ALL : known) & REGISTER_BIT(number);
+}
+
+bool walk_step_as_before(struct walk *walk)
+{
+	struct frame_state *frame = walk->frame;
+	const struct short_rule *rule = cached_pc_short_rule(&frame->where);
+	uint64_t *values = frame->registers.value;
+	register_mask known = frame->registers.known;
+	struct short_registers caller = { 0, values[REG_SP], known & REGISTER_BIT(REG_FP) ? values[REG_FP] : 0, values[REG_VM_STATE] };
+	struct cached_pc where;
+
+	if (!rule || !walk->misses_registers || walk->switches || frame->is_sp_lower_bound ||
+	    !short_rule_apply(*rule, &walk->stack.memory, &caller) || caller.sp <= values[REG_SP])
+		return false;
+	/* restore_frame_pointer() has more to say of these. */
+	if ((!rule->fp || !caller.fp) && arch_is_frame_record(values[REG_FP], values[REG_SP], caller.sp))
+		return false;
+	stack_copy_prefetch(&walk->stack, caller.sp);
+	if (!frame_cache_find(&where, frame->where.cache, caller.pc, true))
+		return false;
+
+	enum answer is_caller = ask_vm(walk, &where, NULL);
+
+	if (is_caller == ANSWER_UNKNOWN ? !is_plainly_returned_to(&where) : is_caller == ANSWER_NO)
+		return false;
+	values[REG_PC] = caller.pc;
+	values[REG_SP] = walk->visited[0].high = caller.sp;
+	values[REG_FP] = caller.fp;
+	values[REG_VM_STATE] = caller.vm_register;
+	frame->registers.known = REGISTER_BIT(REG_PC) | REGISTER_BIT(REG_SP) | known_after(known, REG_FP, rule->fp) | known_after(known, REG_VM_STATE, rule->vm_register);
+	frame->where = where;
+	frame->ends_chain = false;
+	walk->exit = *rule;
+	return true;
 }

@@ -71,9 +71,7 @@ static enum rule_offer offer_interpreted(struct hotspot_process *hotspot,
 	if (phase == PHASE_LEAVING && !attempt)
 		return RULE_GUESSED;
 	hotspot_rule_interpreted(rule);
-	if (attempt != (phase == PHASE_LEAVING))
-		return RULE_NONE_LEFT;
-	return is_return ? RULE_LASTING : RULE_SURE;
+	return attempt == (phase == PHASE_LEAVING) ? RULE_SURE : RULE_NONE_LEFT;
 }
 
 static void deduce_in_method(struct hotspot_process *hotspot, const struct hotspot_blob *blob,
@@ -154,7 +152,7 @@ static enum rule_offer offer(struct rule_source *source, const struct registers 
 		deduce_in_method(hotspot, blob, pc, rule);
 	else
 		deduce_in_stub(hotspot, blob, pc, rule);
-	return is_return && blob->code.kind == BLOB_METHOD ? RULE_LASTING : RULE_GUESSED;
+	return is_return && blob->code.kind == BLOB_METHOD ? RULE_SURE : RULE_GUESSED;
 }
 
 /* Returns NULL unless a frame can return to `pc`. */
@@ -193,12 +191,12 @@ static bool has_own_caller(struct hotspot_process *hotspot, const struct hotspot
 }
 
 static enum answer is_caller(struct rule_source *source, uint64_t callee,
-			     const struct cached_pc *where, const struct registers *caller,
-			     struct cfi_memory *stack, bool is_guess)
+			     const struct cached_pc *where, const struct registers *guessed, struct cfi_memory *stack)
 {
 	struct hotspot_process *hotspot = process_of(source);
+	uint64_t pc = where->address + 1;
 
-	if (!hotspot_code_cache_holds(&hotspot->code, caller->value[REG_PC])) {
+	if (!hotspot_code_cache_holds(&hotspot->code, pc)) {
 		const struct hotspot_blob *called = hotspot_blob_find(&hotspot->code, callee);
 
 		/* Native code enters Java only by way of a stub. */
@@ -207,10 +205,10 @@ static enum answer is_caller(struct rule_source *source, uint64_t callee,
 
 	/* A return address has its blob in the frame cache only if it has passed. */
 	struct hotspot_blob *blob = hotspot_blob_recall(&hotspot->code, where)
-					    ?: find_returned_to(hotspot, caller->value[REG_PC]);
+					    ?: find_returned_to(hotspot, pc);
 
 	cached_pc_set_code(where, blob ? &blob->code : NULL);
-	return blob && (!is_guess || has_own_caller(hotspot, blob, caller, stack)) ? ANSWER_YES
+	return blob && (!guessed || has_own_caller(hotspot, blob, guessed, stack)) ? ANSWER_YES
 										   : ANSWER_NO;
 }
 

@@ -112,7 +112,7 @@ static void learn_builtins(struct v8_process *v8, const struct physical_stack *s
 static void learn_isolate(struct v8_process *v8, const struct physical_stack *stack, uint64_t root)
 {
 	struct v8_scripts *scripts = &v8->scripts;
-	struct v8_thread fresh = { .tid = v8->sample->tid, .root = root };
+	struct v8_thread fresh = { .tid = v8->sample->tid, .met = v8->sample->time, .root = root };
 
 	if (!scripts->thread)
 		scripts->thread = vm_cache_add(&v8->vm.cache, V8_THREAD_KEY, &fresh.tid,

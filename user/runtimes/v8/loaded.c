@@ -13,6 +13,7 @@
 #define INSTANT MILLISECOND
 /* A script that has just been compiled is the likeliest to be dropped again. */
 #define YOUTH SECOND
+#define FIRST_LOOK (50 * MILLISECOND)
 
 /* The same text has other numbers for its functions if it was compiled as the body of one. */
 struct text_key {
@@ -184,7 +185,9 @@ static struct v8_loaded *read_loaded(struct v8_scripts *scripts, const struct v8
 		return NULL;
 	if (loaded.script && loaded.id > scripts->thread->newest_script) {
 		scripts->thread->newest_script = loaded.id;
-		vm->restless_until = loaded.alive + YOUTH;
+		/* Those that are met at once are mostly old. */
+		if (loaded.alive > scripts->thread->met + FIRST_LOOK)
+			vm->restless_until = loaded.alive + YOUTH;
 	}
 	return scripts->newest = vm_cache_add(&vm->cache, V8_SCRIPT_PLACE_KEY, &key, sizeof(key),
 					      &loaded, sizeof(loaded));

@@ -17,6 +17,7 @@
 struct v8_thread {
 	uint32_t tid;
 	uint32_t newest_script;
+	uint64_t met; /* when it was first sampled */
 	uint64_t root;
 	uint64_t builtins; /* 0 if unknown */
 	bool sought_builtins;

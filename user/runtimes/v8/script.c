@@ -32,50 +32,40 @@ static void note_unit(struct line_counter *counter, uint16_t unit, uint32_t offs
 		counter->after_return = offset + 1;
 }
 
-/* Whether any unit in a word of text is a control character, or is as high as the separators. */
-static bool may_end_line(uint64_t word, bool is_one_byte)
+static void count_narrow(struct line_counter *counter, const char *start, size_t count)
 {
-	uint64_t ones = is_one_byte ? 0x0101010101010101 : 0x0001000100010001;
-	uint64_t tops = ones << (is_one_byte ? 7 : 15);
+	const char *end = start + count, *next_return = memchr(start, '\r', count), *next_feed = memchr(start, '\n', count);
 
-	return (word - ones * ('\r' + 1)) & ~word & tops || (!is_one_byte && word & ones * 0xe000);
-}
+	while (next_return || next_feed) {
+		const char **next = next_feed && (!next_return || next_feed < next_return) ? &next_feed : &next_return;
 
-static void add_to_digest(struct line_counter *counter, const struct v8_text *text)
-{
-	uint64_t *digest = &counter->script->digest;
-
-	if (text->is_one_byte) {
-		*digest = source_digest_add(*digest, text->units, text->count);
-		return;
+		note_unit(counter, (uint16_t)**next, counter->offset + (uint32_t)(*next - start));
+		*next = memchr(*next + 1, **next, (size_t)(end - *next - 1));
 	}
-
-	AUTO_FREE uint8_t *low = alloc_bytes(text->count);
-	size_t first = !counter->offset && v8_text_unit(text, 0) == BYTE_ORDER_MARK;
-
-	for (size_t i = 0; i < text->count; i++)
-		low[i] = (uint8_t)v8_text_unit(text, i);
-	*digest = source_digest_add(*digest, low + first, text->count - first);
+	counter->script->digest = source_digest_add(counter->script->digest, (const uint8_t *)start, count);
 }
 
-/* Some scripts have 10 MB, so this looks at a word at a time. */
+static void count_wide(struct line_counter *counter, const uint16_t *units, size_t count)
+{
+	AUTO_FREE uint8_t *low = alloc_bytes(count);
+	size_t first = !counter->offset && *units == BYTE_ORDER_MARK;
+
+	for (size_t i = 0; i < count; i++) {
+		low[i] = (uint8_t)units[i];
+		if (units[i] <= '\r' || units[i] >= 0x2028)
+			note_unit(counter, units[i], counter->offset + (uint32_t)i);
+	}
+	counter->script->digest = source_digest_add(counter->script->digest, low + first, count - first);
+}
+
 static void count_lines(const struct v8_text *text, void *context)
 {
 	struct line_counter *counter = context;
-	const size_t unit_size = text->is_one_byte ? 1 : 2, stride = sizeof(uint64_t) / unit_size;
 
-	for (size_t first = 0; first < text->count; first += stride) {
-		size_t end = MIN(first + stride, text->count);
-		uint64_t word = 0;
-
-		if (end == first + stride)
-			memcpy(&word, (const char *)text->units + first * unit_size, sizeof(word));
-		if (!may_end_line(word, text->is_one_byte))
-			continue;
-		for (size_t i = first; i < end; i++)
-			note_unit(counter, v8_text_unit(text, i), counter->offset + (uint32_t)i);
-	}
-	add_to_digest(counter, text);
+	if (text->is_one_byte)
+		count_narrow(counter, text->units, text->count);
+	else
+		count_wide(counter, text->units, text->count);
 	counter->offset += (uint32_t)text->count;
 }
 
