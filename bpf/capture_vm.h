@@ -18,11 +18,13 @@ __noinline int capture_vm(const struct capture *capture, const struct vm_capture
 }
 
 /* Call this once the stack is in the sample. */
-static __always_inline int capture_vms(struct capture *capture,
+__noinline int capture_vms(struct capture *capture,
 				       const struct capture_settings *process)
 {
 	int urgency = READ_LATER;
 
+	if (!settings.reads_vms || !capture || !process)
+		return urgency;
 	if (process->go_slot)
 		capture_go(capture, capture->thread_pointer + process->go_slot);
 	for (int i = 0; i < CAPTURE_VMS && i < process->vm_count; i++)

@@ -25,8 +25,13 @@ static __always_inline __u64 wake_flag(bool is_urgent, __u64 size)
 	return is_urgent || crosses ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
 }
 
-static __always_inline void submit(struct sample *sample, bool is_urgent)
+__noinline int submit(bool is_urgent)
 {
+	struct sample *sample = current_sample();
+
+	if (!sample)
+		return 0;
+
 	__u64 size = sample->data_size;
 
 	barrier_var(size);
@@ -34,6 +39,7 @@ static __always_inline void submit(struct sample *sample, bool is_urgent)
 	    bpf_ringbuf_output(&samples, sample, sizeof(*sample) + size,
 			       wake_flag(is_urgent, sizeof(*sample) + size)))
 		count_dropped();
+	return 0;
 }
 
 /* `room` is a constant, as a reservation needs, and the stack's `size` is within it. */

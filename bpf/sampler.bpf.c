@@ -80,55 +80,90 @@ static __always_inline struct capture_settings *find_capture(struct task_struct 
 	return bpf_map_lookup_elem(&exiting_captures, &identity);
 }
 
-static __always_inline bool must_wake(struct sample *sample, int urgency, __u64 patience)
+/*
+ * The verifier follows each path through a function, and that is most of the time of a short
+ * profile. So the steps of a sample are global functions, whose paths do not multiply.
+ * Calls may be only eight deep, and a VM's capture takes all of that.
+ */
+
+__noinline int begin_sample(__u32 pid, __u64 time)
 {
+	struct sample *sample = current_sample();
+
+	if (!sample)
+		return 0;
+	task_begin_sample(bpf_get_current_task_btf(), pid, time, sample);
+	sample->kind = SAMPLE_ON_CPU;
+	sample->cgroup = bpf_get_current_cgroup_id();
+	return 0;
+}
+
+__noinline int must_wake(struct sample *sample, const struct capture_settings *process, int urgency)
+{
+	__u64 patience = process ? process->patience : 0;
+
+	if (!sample)
+		return false;
+	urgency |= process ? process->urgency : 0;
 	sample->flags |= (urgency & READ_SOON) * SAMPLE_IS_PRESSING;
 	return urgency & READ_AT_ONCE || (urgency && next_look - sample->time > patience);
 }
 
-static __always_inline int send_sample(struct bpf_perf_event_data *context,
-				       struct task_struct *task, __u32 pid, __u64 time)
+__noinline int find_stacks(struct sample *sample, struct thread_stacks *stacks)
+{
+	if (!sample || !stacks)
+		return 0;
+	*stacks = task_stacks(bpf_get_current_task_btf());
+	capture_stack_base(sample, stacks);
+	return 0;
+}
+
+__noinline int add_stack(void)
 {
 	struct sample *sample = current_sample();
 	struct workspace *workspace = current_workspace();
 
 	if (!sample || !workspace)
 		return 0;
-	task_begin_sample(task, pid, time, sample);
-	sample->kind = SAMPLE_ON_CPU;
-	sample->cgroup = bpf_get_current_cgroup_id();
+	workspace->capture = (struct capture){ 0 };
+	capture_stack(sample, &workspace->stacks, &workspace->capture);
+	return 0;
+}
 
-	struct capture_settings *process = find_capture(task, pid);
-	int urgency = (is_newcomer(pid) ? READ_AT_ONCE : 0) | (process ? process->urgency : 0);
-	__u64 patience = process ? process->patience : 0;
+static __always_inline int send_sample(bool has_stack)
+{
+	struct sample *sample = current_sample();
+	struct workspace *workspace = current_workspace();
 
-	if (!arch_was_in_user(context))
-		add_kernel_frames(sample, context);
+	if (!sample || !workspace)
+		return 0;
 
-	bool has_stack = arch_was_in_user(context) ? task_add_sampled_registers(context, sample)
-						   : task_add_saved_registers(task, sample);
+	struct capture_settings *process = find_capture(bpf_get_current_task_btf(), sample->pid);
+	int wakes = must_wake(sample, process, is_newcomer(sample->pid) ? READ_AT_ONCE : READ_LATER);
 
-	if (has_stack && target_memory_open(arch_was_in_user(context))) {
-		struct thread_stacks *stacks = &workspace->stacks;
-		struct capture *capture = &workspace->capture;
-
-		*stacks = task_stacks(task);
-		capture_stack_base(sample, stacks);
+	if (has_stack) {
+		find_stacks(sample, &workspace->stacks);
 		if (!process && find_program_settings(&workspace->from_program))
 			process = &workspace->from_program;
-
-		bool has_vm = settings.reads_vms && process && process->vm_count | process->go_slot;
-
-		if (!has_vm && submit_directly(must_wake(sample, urgency, patience)))
+		if (!(process && process->vm_count | process->go_slot) && submit_directly(wakes))
 			return 0;
-		*capture = (struct capture){ 0 };
-		capture_stack(sample, stacks, capture);
-		if (has_vm)
-			urgency |= capture_vms(capture, process);
-		urgency |= add_swapped_pages() ? READ_AT_ONCE : 0;
+		add_stack();
+		wakes |= must_wake(sample, process, capture_vms(&workspace->capture, process));
+		wakes |= add_swapped_pages();
 	}
-	submit(sample, must_wake(sample, urgency, patience));
-	return 0;
+	return submit(wakes);
+}
+
+static __always_inline bool add_registers(struct bpf_perf_event_data *context, struct task_struct *task)
+{
+	struct sample *sample = current_sample();
+
+	if (!sample)
+		return false;
+	if (arch_was_in_user(context))
+		return task_add_sampled_registers(context, sample) && target_memory_open(true);
+	add_kernel_frames(sample, context);
+	return task_add_saved_registers(task, sample) && target_memory_open(false);
 }
 
 SEC("perf_event")
@@ -148,7 +183,8 @@ int take_sample(struct bpf_perf_event_data *context)
 		count_dropped();
 		return 0;
 	}
-	send_sample(context, task, pid, time);
+	begin_sample(pid, time);
+	send_sample(add_registers(context, task));
 	scratch_release();
 	return 0;
 }
