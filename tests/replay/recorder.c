@@ -130,11 +130,12 @@ static void keep_sample(const struct sample *sample, void *context)
 	recorder.on_sample(sample, context);
 }
 
-void sampler_read_samples(struct sampler *sampler, sample_handler *handler, void *context)
+bool sampler_read_samples(struct sampler *sampler, size_t most, sample_handler *handler, void *context)
 {
 	recorder.on_sample = handler;
-	read_samples_for_real(sampler, keep_sample, context);
+	read_samples_for_real(sampler, SIZE_MAX, keep_sample, context);
 	put_time(RECORD_BATCH);
+	return false;
 }
 
 static void keep_event(const struct event *event, void *context)

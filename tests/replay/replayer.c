@@ -217,7 +217,7 @@ struct sampler *sampler_create(const struct sampler_options *options, struct err
 }
 
 /* What was read after a batch comes with it. */
-void sampler_read_samples(struct sampler *sampler, sample_handler *handler, void *context)
+bool sampler_read_samples(struct sampler *sampler, size_t most, sample_handler *handler, void *context)
 {
 	/* A log is polled only once at any one time. */
 	sampler->now++;
@@ -234,6 +234,7 @@ void sampler_read_samples(struct sampler *sampler, sample_handler *handler, void
 			apply_read(sampler, record);
 		sampler->next = record;
 	}
+	return false;
 }
 
 void sampler_read_events(struct sampler *sampler, uint64_t until, event_handler *handler,

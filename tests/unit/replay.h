@@ -196,13 +196,14 @@ bool sampler_wait(struct sampler *sampler, bool for_events, int fd, uint64_t spa
 	return false;
 }
 
-void sampler_read_samples(struct sampler *sampler, sample_handler *handler, void *context)
+bool sampler_read_samples(struct sampler *sampler, size_t most, sample_handler *handler, void *context)
 {
 	uint64_t now = replay_now();
 
 	while (sampler->sent < sampler->samples.count &&
 	       sampler->samples.items[sampler->sent]->time <= now)
 		handler(sampler->samples.items[sampler->sent++], context);
+	return false;
 }
 
 void sampler_read_events(struct sampler *sampler, uint64_t until, event_handler *handler,

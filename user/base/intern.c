@@ -10,26 +10,6 @@ void intern_deinit(struct intern *set)
 	*set = (struct intern){ 0 };
 }
 
-static uint64_t mix(uint64_t hash, uint64_t word)
-{
-	hash = (hash ^ word) * 0x9e3779b97f4a7c15;
-	return hash ^ hash >> 32;
-}
-
-uint32_t intern_hash(const void *data, size_t size)
-{
-	const char *bytes = data;
-	uint64_t hash = size, word;
-
-	for (; size >= sizeof(word); size -= sizeof(word), bytes += sizeof(word)) {
-		memcpy(&word, bytes, sizeof(word));
-		hash = mix(hash, word);
-	}
-	for (word = 0; size > 0; size--)
-		word = word << 8 | (uint8_t)bytes[size - 1];
-	return (uint32_t)mix(hash, word);
-}
-
 /* A number needs only an index's bits. The rest spare most probes a look at the entry. */
 static uint32_t slot_value(const struct intern *set, uint32_t id, uint32_t hash)
 {

@@ -54,4 +54,22 @@ static inline size_t intern_size(const struct intern *set, uint32_t id)
 }
 
 /* The same for the same bytes in every run. */
-uint32_t intern_hash(const void *data, size_t size);
+static inline uint64_t intern_mix(uint64_t hash, uint64_t word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+	return hash ^ hash >> 32;
+}
+
+static inline uint32_t intern_hash(const void *data, size_t size)
+{
+	const char *bytes = data;
+	uint64_t hash = size, word;
+
+	for (; size >= sizeof(word); size -= sizeof(word), bytes += sizeof(word)) {
+		memcpy(&word, bytes, sizeof(word));
+		hash = intern_mix(hash, word);
+	}
+	for (word = 0; size > 0; size--)
+		word = word << 8 | (uint8_t)bytes[size - 1];
+	return (uint32_t)intern_mix(hash, word);
+}

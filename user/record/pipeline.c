@@ -6,6 +6,9 @@
 #include "target/recovery.h"
 
 #define LONGEST_FLUSH (60 * SECOND)
+/* So many bytes of samples are still in the CPU's cache when they are resolved. */
+#define PIECE (128 * KIB)
+#define MOST_PIECES 32
 #define QUIET_SPELL (5 * MILLISECOND)
 /* More than any one step opens and closes again. */
 #define SPARE_DESCRIPTORS 8
@@ -125,15 +128,12 @@ static void check_descriptors(struct pipeline *pipeline, uint64_t now)
 			 error.message);
 }
 
-/* Samples first: every event that they depend on is then already in its buffer. */
-static uint64_t collect(struct pipeline *pipeline)
+/* Call this after reading samples: every event that they depend on is then already in its buffer. */
+static uint64_t take_events(struct pipeline *pipeline)
 {
-	sampler_read_samples(pipeline->sampler, on_sample, pipeline);
-
 	uint64_t now = pipeline_now(pipeline);
 
 	note_absence(pipeline, now);
-	pipeline->had_own_event = false;
 	sampler_read_events(pipeline->sampler, now, on_event, pipeline);
 	if (now >= pipeline->next_look)
 		pipeline->next_look = UINT64_MAX;
@@ -143,6 +143,14 @@ static uint64_t collect(struct pipeline *pipeline)
 	if (pipeline->had_own_event)
 		check_descriptors(pipeline, now);
 	return now;
+}
+
+static uint64_t collect(struct pipeline *pipeline)
+{
+	pipeline->had_own_event = false;
+	for (int pieces = 1; sampler_read_samples(pipeline->sampler, pieces < MOST_PIECES ? PIECE : SIZE_MAX, on_sample, pipeline) && pieces < MOST_PIECES; pieces++)
+		sample_queue_release(&pipeline->queue, pipeline->gate, take_events(pipeline), RELEASE_UNLOGGED);
+	return take_events(pipeline);
 }
 
 static void tick(struct pipeline *pipeline, uint64_t now, enum release_urgency urgency)

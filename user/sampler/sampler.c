@@ -420,12 +420,16 @@ bool sampler_wait(struct sampler *sampler, bool for_events, int fd, uint64_t spa
 	return fds[0].revents;
 }
 
-static void read_running(struct sampler *sampler, sample_handler *handler, void *context)
+static bool read_running(struct sampler *sampler, size_t most, sample_handler *handler, void *context)
 {
 	worker_lock(&sampler->standby.worker);
 	standby_hand_over(&sampler->standby, handler, context);
-	read_ring(sampler, sampler->ring_size, handler, context);
+	read_ring(sampler, most, handler, context);
+
+	bool is_cut = !sampler->budget;
+
 	worker_unlock(&sampler->standby.worker);
+	return is_cut;
 }
 
 struct merge {
@@ -442,21 +446,20 @@ static void deliver_in_order(const struct sample *running, void *context)
 	merge->handler(running, merge->context);
 }
 
-void sampler_read_samples(struct sampler *sampler, sample_handler *handler, void *context)
+bool sampler_read_samples(struct sampler *sampler, size_t most, sample_handler *handler, void *context)
 {
-	if (!sampler->waits) {
-		read_running(sampler, handler, context);
-		return;
-	}
+	if (!sampler->waits)
+		return read_running(sampler, most, handler, context);
 
 	uint64_t late = wait_sampler_collect(sampler->waits);
 
 	sampler->late += late;
 	__atomic_fetch_add(dropped_in(sampler, sampler->window), late, __ATOMIC_RELAXED);
 	read_running(
-		sampler, deliver_in_order,
+		sampler, SIZE_MAX, deliver_in_order,
 		&(struct merge){ .waits = sampler->waits, .handler = handler, .context = context });
 	wait_sampler_hand_over(sampler->waits, UINT64_MAX, handler, context);
+	return false;
 }
 
 void sampler_read_events(struct sampler *sampler, uint64_t until, event_handler *handler,

@@ -9,6 +9,16 @@
 #include "base/arena.h"
 #include "base/array.h"
 #include "base/idmap.h"
+#include "base/intern.h"
+#include "base/macros.h"
+
+/* The item follows the key. */
+struct keyed_item {
+	struct keyed_item *older; /* with the same hash */
+	uint32_t kind;
+	uint32_t key_size;
+	char key[];
+};
 
 /* A zeroed one is empty. */
 struct vm_cache {
@@ -21,7 +31,15 @@ struct vm_cache {
 void vm_cache_deinit(struct vm_cache *cache);
 
 /* Returns the newest item with that key, or NULL. */
-void *vm_cache_find(const struct vm_cache *cache, unsigned kind, const void *key, size_t key_size);
+static inline void *vm_cache_find(const struct vm_cache *cache, unsigned kind, const void *key, size_t key_size)
+{
+	struct keyed_item *found = idmap_get(&cache->items, intern_hash(key, key_size));
+
+	while (found && (found->kind != kind || found->key_size != key_size ||
+			 memcmp(found->key, key, key_size) != 0))
+		found = found->older;
+	return found ? found->key + ALIGN_UP(key_size, 8) : NULL;
+}
 
 /* Returns a copy of the item, which never moves. */
 void *vm_cache_add(struct vm_cache *cache, unsigned kind, const void *key, size_t key_size,

@@ -168,6 +168,7 @@ void v8_begin(struct vm *vm, const struct sample *sample, const struct physical_
 	v8->captured = (const void *)section->bytes;
 	v8->captured_count = section->size / sizeof(*v8->captured);
 	v8->last_captured = 0;
+	v8->codes.began = clock_now(vm->context->clock);
 	v8->scripts.thread =
 		vm_cache_find(&vm->cache, V8_THREAD_KEY, &sample->tid, sizeof(sample->tid));
 	stack_copy_init(&v8->stack, sample);

@@ -172,7 +172,7 @@ static struct v8_code *read_code(struct v8_codes *codes, const struct v8_code_qu
 	}
 	read.code.kind = found->kind;
 	read.first_read = clock_now(vm->context->clock);
-	read.confirmed = codes->newest_sample;
+	read.confirmed = codes->began;
 	read.header = found->header;
 	vm_cache_keep(&vm->cache, &read.positions.sorted);
 	vm_cache_keep(&vm->cache, &read.inlinings);
@@ -219,7 +219,7 @@ static bool is_still_there(struct v8_codes *codes, struct v8_code *code, uint64_
 			return false;
 		code->header = now.header;
 	}
-	code->confirmed = codes->newest_sample;
+	code->confirmed = codes->began;
 	return true;
 }
 

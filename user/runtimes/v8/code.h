@@ -35,7 +35,7 @@ struct v8_code {
 struct v8_codes {
 	struct v8_scripts *scripts;
 	const struct v8_bytecode_sizes *sizes; /* NULL unless baseline code needs lines */
-	uint64_t newest_sample;		       /* that has left the ring */
+	uint64_t began; /* on the sample that is being expanded */
 	struct v8_foreign_region {
 		uint64_t number;
 		uint64_t until;

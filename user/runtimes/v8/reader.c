@@ -82,7 +82,6 @@ static void observe(struct vm *vm, const struct sample *sample, bool will_wait)
 	if (!v8->maps.is_full)
 		v8->maps_had_room = sample->time;
 	vm->wants_clearing = sample->time > v8->maps_had_room + FULL_MAPS_LIFE;
-	v8->codes.newest_sample = MAX(v8->codes.newest_sample, (uint64_t)sample->time);
 	if (!will_wait)
 		return;
 
