@@ -9,6 +9,8 @@
 /* In a wide scope, one process's files get one part in this of a CPU, after a first burst. */
 #define SHARE 10
 #define BURST (SHARE * SECOND)
+/* A process that is named from its memory has little to gain from a log that starts late. */
+#define READ_POLL (2 * SECOND)
 #define DORMANT (300 * SECOND)
 
 const struct poll_policy poll_policy_for_targets = {
@@ -66,6 +68,9 @@ static bool is_due(const struct poll_policy *policy, const struct process *proce
 {
 	uint64_t interval = wanted_interval(policy, process, now);
 
+	if (process->vms && process->runtimes == process->read_runtimes && !process_has_log(process) && !force &&
+	    process->poll.polled > process->poll.taken_up + READ_POLL && now < process->poll.polled + READ_POLL)
+		return false;
 	if (!interval || (process->poll.waiting_samples &&
 			  (force || now >= process->poll.polled + interval / 2)))
 		return true;

@@ -9,9 +9,9 @@
  * A sample waits for company for one part in so many of its process's age, at most. What is new in
  * it is lost if the process exits meanwhile, and a young process is the likeliest to.
  */
-#define AGE_SHARE 200
+#define AGE_SHARE 50
 #define LEAST_PATIENCE (2 * MILLISECOND)
-#define MOST_PATIENCE (32 * MILLISECOND)
+#define MOST_PATIENCE (128 * MILLISECOND)
 #define MOST_DYNAMIC_ENTRIES 128
 
 static struct capture_settings settings_of(const struct process *process)
@@ -234,8 +234,7 @@ static uint32_t choose_patience(const struct process *process, uint64_t time)
 	uint64_t patience = MOST_PATIENCE;
 
 	for (const struct vm *vm = process->vms; vm; vm = vm->next)
-		if (time < vm->restless_until)
-			return 0;
+		share = MIN(share, time < vm->restless_until ? 0 : vm->reader->patience ?: MOST_PATIENCE);
 	/* Each change is a system call, so there are few steps. */
 	while (patience > share)
 		patience /= 2;

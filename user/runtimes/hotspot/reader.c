@@ -118,6 +118,7 @@ static char *logged_name(const struct vm_function *function, const char *tier)
 const struct vm_reader hotspot_reader = {
 	.build_size = sizeof(struct hotspot_build),
 	.size = sizeof(struct hotspot_process),
+	.patience = 32 * MILLISECOND,
 	.examine = examine,
 	.attach = attach,
 	.clear = clear,

@@ -48,31 +48,26 @@ static bool read_baseline(struct v8_codes *codes, const struct v8_code_query *qu
 	return true;
 }
 
-/* The index of the first entry in a table of inlinings that has the same literal as entry `last`.
+/*
+ * What is remembered here could be of a function that has moved. But it is of a live script, so
+ * another function's positions would not lie within it.
  */
-static size_t first_with_literal(const uint8_t *table, size_t last)
-{
-	const uint8_t *literals = table + sizeof(uint64_t);
-	size_t index = 0;
-
-	while (memcmp(literals + index * INLINING_SIZE, literals + last * INLINING_SIZE,
-		      sizeof(int32_t)) != 0)
-		index++;
-	return index;
-}
-
-static struct v8_function *find_inlined(struct v8_scripts *scripts, uint64_t pointer,
-					const struct v8_identity *owner)
+static struct v8_function *find_inlined(struct v8_scripts *scripts, uint64_t pointer, const struct v8_identity *owner)
 {
 	struct v8_heap *heap = scripts->heap;
+	const uint64_t key[] = { pointer, (uintptr_t)v8_loaded_find(scripts, owner) };
+	struct v8_function **known = vm_cache_find(&scripts->vm->cache, V8_INLINED_KEY, key, sizeof(key));
 	struct v8_object shared;
 
-	if (!v8_read_typed(heap, pointer, heap->layout->types.shared, &shared))
-		return NULL;
+	if (known || !v8_read_typed(heap, pointer, heap->layout->types.shared, &shared))
+		return known ? *known : NULL;
 
 	struct v8_identity identity = v8_shared_identity(heap, &shared, owner);
+	struct v8_function *function = v8_function_find(scripts, &identity);
 
-	return v8_function_find(scripts, &identity);
+	if (function && identity.script_id == owner->script_id)
+		vm_cache_add(&scripts->vm->cache, V8_INLINED_KEY, key, sizeof(key), &function, sizeof(struct v8_function *));
+	return function;
 }
 
 static bool read_inlinings(struct v8_scripts *scripts, const struct v8_object *deopt_data,
@@ -109,11 +104,8 @@ static bool read_inlinings(struct v8_scripts *scripts, const struct v8_object *d
 		struct v8_inlining inlining = { .function = code->function,
 						.call = v8_position_unpack(cursor_u64(&entry)) };
 		int32_t literal = (int32_t)cursor_u32(&entry);
-		size_t first = first_with_literal(table.data, i);
 
-		if (first < i)
-			inlining.function = code->inlinings.items[first].function;
-		else if (literal >= 0)
+		if (literal >= 0)
 			inlining.function =
 				(size_t)literal < count
 					? find_inlined(scripts, v8_strengthen(literals[literal]),
@@ -172,6 +164,7 @@ static struct v8_code *read_code(struct v8_codes *codes, const struct v8_code_qu
 	}
 	read.code.kind = found->kind;
 	read.first_read = clock_now(vm->context->clock);
+	read.sure_from = found->kind > V8_CODE_BASELINE ? clock_before(read.first_read, LATE) : 0;
 	read.confirmed = codes->began;
 	read.header = found->header;
 	vm_cache_keep(&vm->cache, &read.positions.sorted);
@@ -266,7 +259,13 @@ static struct v8_code *find(struct v8_codes *codes, const struct v8_code_query *
 					!vm_read(&vm->memory, code->code.start, &now, 1))
 				       ? code
 				       : NULL;
+
+		struct v8_code *gone = code;
+
 		code = read_code(codes, query, &now);
+		/* The sample may be of either, and they have other positions. */
+		if (code && gone && gone->function == code->function && query->time < gone->confirmed + LATE)
+			code->sure_from = code->first_read;
 	}
 	cached_pc_set_code(where, code ? &code->code : NULL);
 	return code;
@@ -276,9 +275,7 @@ struct v8_code *v8_codes_find(struct v8_codes *codes, const struct v8_code_query
 {
 	struct v8_code *code = find(codes, query);
 
-	return code && code->code.kind > V8_CODE_BASELINE && code->first_read > query->time + LATE
-		       ? NULL
-		       : code;
+	return code && code->function && query->time < code->sure_from ? NULL : code;
 }
 
 static bool is_within(const struct v8_function *function, int32_t in_script)

@@ -20,10 +20,11 @@ struct v8_code {
 	struct vm_code code; /* its kind is an enum v8_code_kind */
 	uint32_t tid;
 	uint32_t script_id, literal; /* of its function */
-	uint64_t first_read;
+	uint64_t sure_from; /* an earlier sample may be of other code of the same function */
 	struct v8_function *function; /* NULL unless it is compiled JavaScript */
 	uint64_t confirmed; /* it was seen in the process after every sample up to this time */
 	uint32_t header; /* as it was then */
+	uint64_t first_read;
 	uint64_t compilation;	      /* if it is optimised, its isolate's number for it */
 	struct v8_positions positions;
 	ARRAY(struct v8_inlining) inlinings;

@@ -49,13 +49,12 @@ uint32_t v8_code_header_read(struct v8_heap *heap, uint64_t start)
 	return intern_hash(header.head, heap->layout->code_header);
 }
 
-bool v8_code_object_read(struct v8_heap *heap, uint64_t start, struct v8_code_object *code)
+/* `code` has the header. */
+static bool read_from_header(struct v8_heap *heap, uint64_t start, struct v8_code_object *code)
 {
 	const struct v8_layout *layout = heap->layout;
 	struct v8_object *object = &code->object;
 
-	if (!v8_read_typed(heap, start - layout->code_header + 1, header_type(layout), object))
-		return false;
 	code->header = intern_hash(object->head, layout->code_header);
 	if (layout->code_start && !v8_read_typed(heap, v8_field(object, CODE_FIELD), layout->types.code, object))
 		return false;
@@ -65,26 +64,34 @@ bool v8_code_object_read(struct v8_heap *heap, uint64_t start, struct v8_code_ob
 	return start_of(layout, object) == start && code->size && code->size <= LARGEST_CODE;
 }
 
+bool v8_code_object_read(struct v8_heap *heap, uint64_t start, struct v8_code_object *code)
+{
+	return v8_read_typed(heap, start - heap->layout->code_header + 1, header_type(heap->layout), &code->object) && read_from_header(heap, start, code);
+}
+
 /* Steps back to the nearest header. Nothing but its own instructions lies between that and `pc`. */
 enum v8_search v8_code_object_find(struct v8_heap *heap, uint64_t pc, struct v8_code_object *code)
 {
 	const struct v8_layout *layout = heap->layout;
-	uint64_t words[PAGE / sizeof(uint64_t)], page = 1;
+	uint64_t words[(PAGE + V8_OBJECT_HEAD) / sizeof(uint64_t)] = { 0 }, low = UINT64_MAX;
 
 	for (uint64_t start = pc & -(uint64_t)V8_CODE_ALIGNMENT; pc - start < LARGEST_CODE;
 	     start -= V8_CODE_ALIGNMENT) {
 		uint64_t header = start - layout->code_header;
 
-		if (page != (header & -PAGE) &&
-		    !vm_read(heap->memory, page = header & -PAGE, words, PAGE))
-			break;
+		if (header < low) {
+			low = header & -PAGE;
+			if (vm_read_some(heap->memory, low, words, header - low + V8_OBJECT_HEAD) <= header - low)
+				break;
+		}
 
-		uint64_t map = words[(header - page) / sizeof(uint64_t)];
+		const uint64_t *map = &words[(header - low) / sizeof(uint64_t)];
 
-		if (v8_is_pointer(map) && v8_map_type(heap, map) == header_type(layout))
-			return v8_code_object_read(heap, start, code) && pc - start < code->size
-				       ? V8_FOUND
-				       : V8_GONE;
+		if (!v8_is_pointer(*map) || v8_map_type(heap, *map) != header_type(layout))
+			continue;
+		code->object.pointer = header + 1;
+		memcpy(code->object.head, map, sizeof(code->object.head));
+		return read_from_header(heap, start, code) && pc - start < code->size ? V8_FOUND : V8_GONE;
 	}
 	return V8_FOREIGN;
 }

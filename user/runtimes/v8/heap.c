@@ -1,5 +1,6 @@
 #include "runtimes/v8/heap.h"
 
+#define USUAL_BYTE_ARRAY 640
 #define LARGEST_BYTE_ARRAY (4 * MIB)
 /* JavaScript's objects have the types from here up. Their maps come and go. */
 #define FIRST_SCRIPTED_TYPE 1024
@@ -80,10 +81,6 @@ static struct v8_bytes read_contents(struct v8_heap *heap, const struct v8_objec
 				     int offset)
 {
 	size_t size = (uint32_t)v8_smi_field(array, V8_ARRAY_LENGTH);
-
-	if (offset + size < sizeof(array->head))
-		return (struct v8_bytes){ alloc_copy(array->head + offset, size + 1), size };
-
 	uint8_t *data = size <= LARGEST_BYTE_ARRAY
 				? vm_read_copy(heap->memory, array->pointer - 1 + offset, size)
 				: NULL;
@@ -94,11 +91,19 @@ static struct v8_bytes read_contents(struct v8_heap *heap, const struct v8_objec
 struct v8_bytes v8_read_bytes(struct v8_heap *heap, uint64_t pointer)
 {
 	const struct v8_types *types = &heap->layout->types;
-	struct v8_object array;
+	struct v8_object array = { .pointer = pointer };
+	uint8_t usual[USUAL_BYTE_ARRAY];
+	size_t got = v8_is_pointer(pointer) ? vm_read_some(heap->memory, pointer - 1, usual, sizeof(usual)) : 0;
 
-	if (!read_non_string(heap, pointer, &array) ||
-	    (array.type != types->byte_array && array.type != types->trusted_byte_array))
+	memcpy(array.head, usual, MIN(got, V8_ARRAY_DATA));
+
+	int type = v8_map_type(heap, v8_field(&array, 0));
+	size_t size = (uint32_t)v8_smi_field(&array, V8_ARRAY_LENGTH);
+
+	if (type <= 0 || (type != types->byte_array && type != types->trusted_byte_array))
 		return (struct v8_bytes){ 0 };
+	if (V8_ARRAY_DATA + size < got)
+		return (struct v8_bytes){ alloc_copy(usual + V8_ARRAY_DATA, size + 1), size };
 	return read_contents(heap, &array, V8_ARRAY_DATA);
 }
 

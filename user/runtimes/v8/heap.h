@@ -22,6 +22,7 @@ enum {
 	V8_SCRIPT_TEXT_KEY,
 	V8_BYTECODE_KEY,
 	V8_BUILTIN_KEY,
+	V8_INLINED_KEY,
 };
 
 /* Zero it, then set the first two members. */
@@ -43,7 +44,7 @@ struct v8_object {
 
 static inline bool v8_is_pointer(uint64_t word)
 {
-	return (word & 7) == 1 && word < (1ULL << 56);
+	return (word & 7) == 1 && word < (1ULL << 48);
 }
 
 /* The pointer that a weak reference stands for. */
