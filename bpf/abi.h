@@ -166,7 +166,6 @@ struct sampler_settings {
 	__u32 stack_bytes;
 	__u32 max_links;
 	__u32 data_capacity; /* a scratch buffer has a page more than this */
-	__u32 reads_vms;     /* if not, their capture is left out of the program */
 	__u32 wake_bytes;    /* the reader sleeps until the ring holds this much */
 	__u32 tick_reads;    /* enum tick_reads */
 };

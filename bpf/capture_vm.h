@@ -8,7 +8,7 @@
 /* Returns an `enum urgency`, as each runtime's capture does. */
 __noinline int capture_vm(const struct capture *capture, const struct vm_capture *vm)
 {
-	if (!settings.reads_vms || !capture || !vm)
+	if (!capture || !vm)
 		return READ_LATER;
 #define RUN_IF_TAGGED(own_tag, function) \
 	if (vm->tag == (own_tag))        \
@@ -18,12 +18,11 @@ __noinline int capture_vm(const struct capture *capture, const struct vm_capture
 }
 
 /* Call this once the stack is in the sample. */
-__noinline int capture_vms(struct capture *capture,
-				       const struct capture_settings *process)
+__noinline int capture_vms(struct capture *capture, const struct capture_settings *process)
 {
 	int urgency = READ_LATER;
 
-	if (!settings.reads_vms || !capture || !process)
+	if (!capture || !process)
 		return urgency;
 	if (process->go_slot)
 		capture_go(capture, capture->thread_pointer + process->go_slot);

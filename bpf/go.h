@@ -27,7 +27,7 @@ static __always_inline __u64 go_read_word(__u64 address)
 /* Copies the top of the thread's suspended goroutine. Returns its frame pointer, or 0. */
 __noinline __u64 go_find_frame(struct capture *capture, __u64 slot)
 {
-	__u64 thread = settings.reads_vms ? go_read_word(go_read_word(slot) + GO_G_THREAD) : 0;
+	__u64 thread = go_read_word(go_read_word(slot) + GO_G_THREAD);
 
 	for (int saved = GO_FEWEST_SAVED_BYTES; thread && saved <= GO_MOST_SAVED_BYTES;
 	     saved += WORD_SIZE) {

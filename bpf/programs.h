@@ -40,7 +40,7 @@ __noinline __u64 locate_vms(struct capture_settings *out, const struct program_s
 /* Returns whether the program is known. */
 __noinline int find_program_settings(struct capture_settings *out)
 {
-	const struct sample *sample = settings.reads_vms ? current_sample() : NULL;
+	const struct sample *sample = current_sample();
 	const struct program_settings *program =
 		sample ? bpf_map_lookup_elem(&programs, &sample->program) : NULL;
 	__u64 next;

@@ -130,7 +130,7 @@ __noinline int add_stack(void)
 	return 0;
 }
 
-static __always_inline int send_sample(bool has_stack)
+static __always_inline int send_sample(bool has_stack, bool reads_vms)
 {
 	struct sample *sample = current_sample();
 	struct workspace *workspace = current_workspace();
@@ -138,23 +138,28 @@ static __always_inline int send_sample(bool has_stack)
 	if (!sample || !workspace)
 		return 0;
 
-	struct capture_settings *process = find_capture(bpf_get_current_task_btf(), sample->pid);
-	int wakes = must_wake(sample, process, is_newcomer(sample->pid) ? READ_AT_ONCE : READ_LATER);
+	struct capture_settings *process =
+		reads_vms ? find_capture(bpf_get_current_task_btf(), sample->pid) : NULL;
+	int wakes =
+		must_wake(sample, process, is_newcomer(sample->pid) ? READ_AT_ONCE : READ_LATER);
 
 	if (has_stack) {
 		find_stacks(sample, &workspace->stacks);
-		if (!process && find_program_settings(&workspace->from_program))
+		if (reads_vms && !process && find_program_settings(&workspace->from_program))
 			process = &workspace->from_program;
 		if (!(process && process->vm_count | process->go_slot) && submit_directly(wakes))
 			return 0;
 		add_stack();
-		wakes |= must_wake(sample, process, capture_vms(&workspace->capture, process));
+		if (reads_vms)
+			wakes |= must_wake(sample, process,
+					   capture_vms(&workspace->capture, process));
 		wakes |= add_swapped_pages();
 	}
 	return submit(wakes);
 }
 
-static __always_inline bool add_registers(struct bpf_perf_event_data *context, struct task_struct *task)
+static __always_inline bool add_registers(struct bpf_perf_event_data *context,
+					  struct task_struct *task)
 {
 	struct sample *sample = current_sample();
 
@@ -166,8 +171,7 @@ static __always_inline bool add_registers(struct bpf_perf_event_data *context, s
 	return task_add_saved_registers(task, sample) && target_memory_open(false);
 }
 
-SEC("perf_event")
-int take_sample(struct bpf_perf_event_data *context)
+static __always_inline int on_tick(struct bpf_perf_event_data *context, bool reads_vms)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 pid = running ? pid_in_scope(task) : 0;
@@ -184,9 +188,22 @@ int take_sample(struct bpf_perf_event_data *context)
 		return 0;
 	}
 	begin_sample(pid, time);
-	send_sample(add_registers(context, task));
+	send_sample(add_registers(context, task), reads_vms);
 	scratch_release();
 	return 0;
+}
+
+SEC("perf_event")
+int take_sample(struct bpf_perf_event_data *context)
+{
+	return on_tick(context, true);
+}
+
+/* This takes half as long to load. */
+SEC("perf_event")
+int take_plain_sample(struct bpf_perf_event_data *context)
+{
+	return on_tick(context, false);
 }
 
 /* Runs before the child does, so that not even its first instruction is missed. */

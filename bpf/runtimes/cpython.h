@@ -52,7 +52,7 @@ static __always_inline bool cpython_read(struct cpython_walk *walk, void *out, _
 
 __noinline int cpython_take_step(struct cpython_job *job)
 {
-	struct sample *sample = settings.reads_vms ? current_sample() : NULL;
+	struct sample *sample = current_sample();
 	struct cpython_step *out = sample ? free_space(sample) : NULL;
 
 	if (!out || !job)
@@ -67,7 +67,7 @@ __noinline int cpython_take_step(struct cpython_job *job)
 
 __noinline int cpython_take_steps(struct cpython_job *job)
 {
-	for (int i = 0; settings.reads_vms && i < CPYTHON_BATCH; i++)
+	for (int i = 0; i < CPYTHON_BATCH; i++)
 		if (!cpython_take_step(job))
 			return false;
 	return true;
@@ -77,7 +77,7 @@ __noinline int cpython_take_steps(struct cpython_job *job)
 __noinline int cpython_check_texts(struct cpython_job *job, struct cpython_identity *identity,
 				   __u32 known)
 {
-	struct sample *sample = settings.reads_vms ? current_sample() : NULL;
+	struct sample *sample = current_sample();
 	struct cpython_texts *texts = sample ? free_space(sample) : NULL;
 
 	if (!job || !identity)
@@ -105,7 +105,7 @@ __noinline int cpython_check_texts(struct cpython_job *job, struct cpython_ident
 
 __noinline int cpython_name_step(struct cpython_job *job)
 {
-	struct sample *sample = settings.reads_vms ? current_sample() : NULL;
+	struct sample *sample = current_sample();
 
 	if (!sample || !job)
 		return false;
@@ -146,7 +146,7 @@ __noinline int cpython_name_step(struct cpython_job *job)
 
 __noinline int cpython_name_steps(struct cpython_job *job)
 {
-	for (int i = 0; settings.reads_vms && i < CPYTHON_BATCH; i++)
+	for (int i = 0; i < CPYTHON_BATCH; i++)
 		if (!cpython_name_step(job))
 			return false;
 	return true;
@@ -157,7 +157,7 @@ __noinline int cpython_add_steps(struct cpython_job *job, __u64 thread_block)
 	/* A _PyCFrame takes a turn too, but goes with two steps. */
 	const __u32 turns =
 		2 * (settings.max_links + SAMPLE_VM_SPARE_FRAMES) + CPYTHON_MOST_THREADS;
-	struct sample *sample = settings.reads_vms ? current_sample() : NULL;
+	struct sample *sample = current_sample();
 	struct sample_section *section = sample ? add_section(sample, CPYTHON_STEPS, 0) : NULL;
 
 	if (!section || !job)
@@ -182,7 +182,7 @@ __noinline int cpython_add_steps(struct cpython_job *job, __u64 thread_block)
 __noinline int cpython_add_texts(struct cpython_job *job)
 {
 	const __u32 steps = settings.max_links + SAMPLE_VM_SPARE_FRAMES;
-	struct sample *sample = settings.reads_vms ? current_sample() : NULL;
+	struct sample *sample = current_sample();
 	struct sample_section *section = sample ? add_section(sample, CPYTHON_TEXTS, 0) : NULL;
 
 	if (!section || !job)

@@ -49,7 +49,7 @@ static __always_inline __u64 php_slot(__u64 address)
 /* Returns the offset of the text of the string at `string`, or 0. `key` stands for it. */
 __noinline int php_copy_text(struct php_walk *walk, __u64 key, __u64 string)
 {
-	struct sample *sample = settings.reads_vms ? current_sample() : NULL;
+	struct sample *sample = current_sample();
 	void *out = sample ? free_space(sample) : NULL;
 
 	if (!out || !walk)
@@ -148,7 +148,7 @@ __noinline int php_add_source(struct php_walk *walk, struct php_frame *frame, __
 /* Returns whether there was room. */
 __noinline int php_add_frame(struct php_walk *walk, __u64 function, __u64 opline, __u32 flags)
 {
-	struct sample *sample = settings.reads_vms ? current_sample() : NULL;
+	struct sample *sample = current_sample();
 	struct php_frame *frame = sample ? free_space(sample) : NULL;
 
 	if (!frame || !walk)
@@ -227,8 +227,7 @@ __noinline int php_follow_call(struct php_walk *walk)
 {
 	struct php_call call;
 
-	if (!settings.reads_vms || !walk ||
-	    walk->frames++ >= settings.max_links + SAMPLE_VM_SPARE_FRAMES)
+	if (!walk || walk->frames++ >= settings.max_links + SAMPLE_VM_SPARE_FRAMES)
 		return false;
 	if (walk->next_generator)
 		return php_follow_generator(walk, &call);
@@ -256,7 +255,7 @@ __noinline int php_follow_call(struct php_walk *walk)
 
 __noinline int php_follow_calls(struct php_walk *walk)
 {
-	for (int i = 0; settings.reads_vms && i < PHP_BATCH; i++)
+	for (int i = 0; i < PHP_BATCH; i++)
 		if (!php_follow_call(walk))
 			return false;
 	return true;
@@ -266,7 +265,7 @@ static __always_inline void php_follow_chain(struct php_walk *walk)
 {
 	const __u32 most = (settings.max_links + SAMPLE_VM_SPARE_FRAMES) / PHP_BATCH;
 
-	for (__u32 i = 0; settings.reads_vms && i <= most; i++)
+	for (__u32 i = 0; i <= most; i++)
 		if (!php_follow_calls(walk))
 			break;
 }

@@ -86,7 +86,7 @@ static __always_inline bool v8_identify(struct v8_scan *scan, __u64 function)
 
 __noinline int v8_add_frame(struct v8_scan *scan, __u64 fp, __u64 function, __u64 offset)
 {
-	struct sample *sample = settings.reads_vms ? current_sample() : NULL;
+	struct sample *sample = current_sample();
 	struct v8_frame *frame = sample ? free_space(sample) : NULL;
 
 	if (!frame || !scan || fp >= scan->reach ||
@@ -120,7 +120,7 @@ static __always_inline void v8_try_frame(struct v8_scan *scan, const __u64 *word
 
 __noinline int v8_scan_words(struct v8_scan *scan)
 {
-	struct sample *sample = settings.reads_vms ? current_sample() : NULL;
+	struct sample *sample = current_sample();
 
 	if (!sample || !scan)
 		return false;
@@ -142,7 +142,7 @@ __noinline int v8_scan_words(struct v8_scan *scan)
 
 __noinline int v8_scan_batches(struct v8_scan *scan)
 {
-	for (int i = 0; settings.reads_vms && i < V8_BATCHES; i++)
+	for (int i = 0; i < V8_BATCHES; i++)
 		if (!v8_scan_words(scan))
 			return false;
 	return true;
@@ -153,7 +153,7 @@ __noinline int v8_follow_link(struct v8_scan *scan)
 {
 	__u64 words[V8_FRAME_WORDS];
 
-	if (!settings.reads_vms || !scan)
+	if (!scan)
 		return false;
 
 	__u64 fp = scan->next_link;
@@ -168,7 +168,7 @@ __noinline int v8_follow_link(struct v8_scan *scan)
 
 __noinline int v8_follow_links(struct v8_scan *scan)
 {
-	for (int i = 0; settings.reads_vms && i < LINK_BATCH; i++)
+	for (int i = 0; i < LINK_BATCH; i++)
 		if (!v8_follow_link(scan))
 			return false;
 	return true;
@@ -179,7 +179,7 @@ __noinline int v8_scan_stack(struct v8_scan *scan)
 	const __u32 most =
 		(settings.stack_bytes + SAMPLE_BLIND_BYTES) / (V8_BATCHES * V8_BATCH * 8);
 
-	for (__u32 i = 0; settings.reads_vms && i <= most; i++)
+	for (__u32 i = 0; i <= most; i++)
 		if (!v8_scan_batches(scan))
 			break;
 	return 0;
@@ -187,7 +187,7 @@ __noinline int v8_scan_stack(struct v8_scan *scan)
 
 __noinline int v8_follow_chain(struct v8_scan *scan)
 {
-	for (__u32 i = 0; settings.reads_vms && i <= settings.max_links / LINK_BATCH; i++)
+	for (__u32 i = 0; i <= settings.max_links / LINK_BATCH; i++)
 		if (!v8_follow_links(scan))
 			break;
 	return 0;

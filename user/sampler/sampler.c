@@ -96,7 +96,6 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 		.pid_namespace = own_pid_namespace(),
 		.stack_bytes = options->stack_bytes,
 		.max_links = options->max_depth,
-		.reads_vms = options->reads_vms,
 		.tick_reads = tick_reads_here(),
 	};
 
@@ -120,6 +119,8 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 		bpf_map__set_max_entries(bpf->maps.exiting, 1);
 		bpf_map__set_max_entries(bpf->maps.exiting_captures, 1);
 	}
+	bpf_program__set_autoload(bpf->progs.take_sample, options->reads_vms);
+	bpf_program__set_autoload(bpf->progs.take_plain_sample, !options->reads_vms);
 	bpf_program__set_autoload(bpf->progs.follow_fork, options->scope == SCOPE_TARGETS);
 	bpf_program__set_autoload(bpf->progs.follow_exit, options->scope == SCOPE_TARGETS);
 	bpf_program__set_autoload(bpf->progs.list_threads, options->mode != SAMPLE_RUNNING_THREADS);
@@ -306,7 +307,9 @@ static bool start(struct sampler *sampler, const struct sampler_options *options
 		.cpus = cpus,
 		.period = sampler->period,
 		.is_prompt = options->scope == SCOPE_TARGETS,
-		.program = bpf_program__fd(sampler->bpf->progs.take_sample),
+		.program =
+			bpf_program__fd(options->reads_vms ? sampler->bpf->progs.take_sample
+							   : sampler->bpf->progs.take_plain_sample),
 	};
 
 	return perf_init(&sampler->perf, &clock, error) &&
@@ -420,7 +423,8 @@ bool sampler_wait(struct sampler *sampler, bool for_events, int fd, uint64_t spa
 	return fds[0].revents;
 }
 
-static bool read_running(struct sampler *sampler, size_t most, sample_handler *handler, void *context)
+static bool read_running(struct sampler *sampler, size_t most, sample_handler *handler,
+			 void *context)
 {
 	worker_lock(&sampler->standby.worker);
 	standby_hand_over(&sampler->standby, handler, context);
@@ -446,7 +450,8 @@ static void deliver_in_order(const struct sample *running, void *context)
 	merge->handler(running, merge->context);
 }
 
-bool sampler_read_samples(struct sampler *sampler, size_t most, sample_handler *handler, void *context)
+bool sampler_read_samples(struct sampler *sampler, size_t most, sample_handler *handler,
+			  void *context)
 {
 	if (!sampler->waits)
 		return read_running(sampler, most, handler, context);
