@@ -33,12 +33,13 @@ struct judge {
 static struct hotspot_blob *thin(struct hotspot_jvm *jvm, const struct hotspot_blob *whole)
 {
 	struct hotspot_blob *blob = alloc_copy(whole, sizeof(*whole));
-	uint64_t maps = vm_read_word(&jvm->memory, blob->address + jvm->layout.blob_oop_maps);
+	uint64_t maps = vm_read_word(jvm->memory, blob->address + jvm->layout.blob_oop_maps);
 	uint64_t count = hotspot_read_number(jvm, maps + jvm->layout.oop_map_count, 4);
 
 	memset(&blob->scopes.positions, 0, sizeof(blob->scopes.positions));
 	blob->scopes.is_detailed = false;
 	blob->flow = (struct hotspot_flow){ 0 };
+	blob->places = NULL;
 	for (uint64_t i = 1; i <= count; i++) {
 		uint32_t offset = (uint32_t)hotspot_read_number(jvm, maps + i * MAP_PAIR, 4);
 		size_t index = hotspot_scopes_search(&whole->scopes, offset);
@@ -87,8 +88,8 @@ static uint32_t next_scope(const struct hotspot_scopes *scopes, uint32_t offset)
 
 static bool is_in_body(const struct hotspot_blob *blob, const struct physical_frame *frame)
 {
-	return blob && blob->kind == BLOB_METHOD && blob->level &&
-	       frame->pc > blob->code + blob->prologue_size &&
+	return blob && blob->code.kind == BLOB_METHOD && blob->level &&
+	       frame->pc > blob->code.start + blob->prologue_size &&
 	       frame->cfa - frame->sp >= blob->frame_size;
 }
 
@@ -103,14 +104,14 @@ static void judge_frame(struct judge *judge, struct hotspot_process *hotspot,
 		judge->by_next_position[EXACT]++;
 		return;
 	}
-	if (!idmap_get(&judge->thinned, whole->id))
-		idmap_set(&judge->thinned, whole->id, thin(jvm, whole));
+	if (!idmap_get(&judge->thinned, whole->code.id))
+		idmap_set(&judge->thinned, whole->code.id, thin(jvm, whole));
 
-	struct hotspot_blob *blob = idmap_get(&judge->thinned, whole->id);
-	uint32_t offset = (uint32_t)(frame->pc - blob->code);
+	struct hotspot_blob *blob = idmap_get(&judge->thinned, whole->code.id);
+	uint32_t offset = (uint32_t)(frame->pc - blob->code.start);
 	uint32_t running = next_scope(&whole->scopes, offset);
 	struct hotspot_place place =
-		hotspot_place_find(&hotspot->methods, blob, offset, frame->where.is_return);
+		hotspot_place_find(&hotspot->lifetimes, blob, offset, frame->where.is_return);
 	enum verdict verdict = compare(jvm, blob, place.scope, running);
 
 	judge->verdicts[verdict]++;
@@ -120,13 +121,14 @@ static void judge_frame(struct judge *judge, struct hotspot_process *hotspot,
 
 static void judge_sample(struct sample_sink *sink, const struct resolved_sample *sample)
 {
-	for (size_t i = 0; sample->vm && i < sample->function_count; i++) {
-		struct hotspot_process *hotspot =
-			CONTAINER_OF(sample->vm, struct hotspot_process, vm);
-
-		if (!sample->functions[i].name.tier)
+	for (size_t i = 0; i < sample->function_count; i++) {
+		if (!sample->functions[i].vm || !sample->functions[i].call.tier)
 			continue;
-		hotspot->jvm.memory.allowance = SIZE_MAX / 2;
+
+		struct hotspot_process *hotspot =
+			CONTAINER_OF(sample->functions[i].vm, struct hotspot_process, vm);
+
+		hotspot->vm.memory.allowance = SIZE_MAX / 2;
 		judge_frame(CONTAINER_OF(sink, struct judge, sink), hotspot,
 			    sample->functions[i].physical);
 		break;

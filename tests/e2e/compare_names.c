@@ -13,9 +13,11 @@ struct comparer {
 };
 
 /* A regular expression is compared by its pattern, whether or not that may be shown. */
-static uint32_t in_full(struct function_name name)
+static const char *in_full(const struct naming *naming, struct call call)
 {
-	return name.with_pattern ?: name.function;
+	if (call.pattern)
+		naming_show_pattern(naming, &call, SIZE_MAX);
+	return profile_name(naming->profile, call_function(naming->profile, call));
 }
 
 static void compare(struct sample_sink *sink, const struct resolved_sample *sample)
@@ -29,11 +31,8 @@ static void compare(struct sample_sink *sink, const struct resolved_sample *samp
 		if (!functions[i].owns_code || !where->is_in_jit_code)
 			continue;
 
-		uint32_t logged = in_full(naming_pc(naming, where).name);
-		uint32_t read = functions[i].is_from_vm ? in_full(functions[i].name) : 0;
-
-		printf("%s\t%s\n", profile_name(naming->names, logged),
-		       profile_name(naming->names, read));
+		printf("%s\t", in_full(naming, naming_pc(naming, where)));
+		puts(functions[i].vm ? in_full(naming, functions[i].call) : "");
 	}
 }
 

@@ -5,7 +5,6 @@
 
 #include "base/log.h"
 #include "record/pipeline.h"
-#include "vm/readers.h"
 
 #define FREQUENCY 997
 
@@ -18,13 +17,15 @@ static inline bool compare_until_input_ends(struct pipeline *pipeline, int argc,
 			      .stack_bytes = SAMPLER_DEFAULT_STACK,
 			      .max_depth = SAMPLER_DEFAULT_DEPTH },
 		.resolving = { .max_depth = SAMPLER_DEFAULT_DEPTH, .name_style = NAMES_WITH_TIERS },
-		.vm_readers = vm_readers,
+		.readable = runtimes,
 		.reading.without_source_maps = true,
 	};
 	pid_t pid = argc == 2 ? (pid_t)strtol(argv[1], NULL, 10) : 0;
+	struct profile profile;
 	struct error error;
 
-	if (!pipeline_init(pipeline, &options, &error) ||
+	profile_init(&profile);
+	if (!pipeline_init(pipeline, &options, &profile, &error) ||
 	    !tracker_attach(&pipeline->tracker, pid, &error) ||
 	    !sampler_add_target(pipeline->sampler, pid, &error)) {
 		log_line("%s", error.message);
@@ -38,5 +39,6 @@ static inline bool compare_until_input_ends(struct pipeline *pipeline, int argc,
 		pipeline_turn(pipeline, 0, UINT64_MAX);
 	pipeline_end(pipeline);
 	pipeline_deinit(pipeline);
+	profile_deinit(&profile);
 	return true;
 }

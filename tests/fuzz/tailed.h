@@ -22,7 +22,7 @@ struct habits {
 static inline void tidy_name(const struct jit_code *code, unsigned runtime)
 {
 	CLEANUP(name_deinit)
-	struct name name = runtime_tidy(1u << runtime % 10, code->name, NAMES_WITH_TIERS);
+	struct name name = runtime_parse_name(1u << runtime % 16, code->name, NAMES_WITH_TIERS);
 
 	CHECK(name.function);
 }

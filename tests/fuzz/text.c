@@ -4,7 +4,7 @@
 #include "fuzz.h"
 #include "output/script_filter.h"
 #include "proc/cgroup.h"
-#include "runtime/pattern.h"
+#include "runtime/runtime.h"
 #include "symbolize/literals.h"
 
 static size_t count_lines(const char *text, size_t size)
@@ -77,10 +77,11 @@ static void check_data(const uint8_t *data, size_t size)
 	AUTO_FREE char *text = alloc_printf("%.*s", (int)size, data);
 	AUTO_FREE char *name = redact_name(text);
 	AUTO_FREE char *path = redact_path(text);
-	struct slice pattern = pattern_in_name(text);
+	CLEANUP(name_deinit) struct name parsed = runtime_parse_name(0, text, NAMES_TIDY);
+	struct slice pattern = parsed.pattern;
 
 	CHECK(strlen(name) <= strlen(text) && !strncmp(name, path, strlen(path)));
-	CHECK(pattern.length >= 0 && (size_t)pattern.length <= strlen(pattern.start));
+	CHECK(!pattern.length || (size_t)pattern.length <= strlen(pattern.start));
 	literals_add_text(&literals, text, strlen(text));
 	for (uint32_t i = 0; i < intern_count(&literals.patterns); i++)
 		CHECK(strstr(text, intern_data(&literals.patterns, i)));

@@ -128,9 +128,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		&error);
 	profile_init(&profile);
 	profile_sink_init(&stacks, &profile);
-	resolver_init(&resolver, &options, NULL);
+	resolver_init(&resolver, &options, &profile, NULL);
 
-	struct resolved_sample resolved = resolver_resolve(&resolver, sample, process, NULL);
+	struct resolved_sample resolved = resolver_resolve(&resolver, sample, process);
 
 	stacks.sink.add(&stacks.sink, &resolved);
 	CHECK(profile.samples == 1 && profile_stack(&profile, 0).depth <= options.max_depth + 2);

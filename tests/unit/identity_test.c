@@ -11,7 +11,7 @@ struct example {
 static uint32_t add(struct profile *profile, const char *raw, enum name_style style)
 {
 	bool is_base = *raw == '-';
-	CLEANUP(name_deinit) struct name name = runtime_tidy(0, raw + is_base, style);
+	CLEANUP(name_deinit) struct name name = runtime_parse_name(0, raw + is_base, style);
 	struct frame_source source = { .kind = FRAME_JIT,
 				       .function = name.function,
 				       .start = name_as_function(&name).start };

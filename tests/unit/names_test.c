@@ -1,3 +1,4 @@
+#include "base/alloc.h"
 #include "base/cleanup.h"
 #include "runtime/runtime.h"
 #include "unit.h"
@@ -5,7 +6,7 @@
 static void assert_tidied(const char *program, const char *raw, const char *expected)
 {
 	CLEANUP(name_deinit)
-	struct name name = runtime_tidy(runtime_detect_file(program), raw, NAMES_WITH_TIERS);
+	struct name name = runtime_parse_name(runtime_detect_file(program), raw, NAMES_WITH_TIERS);
 
 	assert_string_equal(name.function, expected);
 }
@@ -59,12 +60,28 @@ TEST(the_others)
 	assert_tidied("python3.14", "py::f:/lib/site-packages/a/b.py", "f a/b.py");
 	assert_tidied("beam.smp", "$hot:leaf/2-CodeInfoPrologue", "hot:leaf/2");
 	assert_tidied("php8.2", "TRACE-1$A::leaf$7", "A::leaf [trace]");
-	assert_tidied("php8.2", "PHP:A\\B::c /my app/index.php:7", "A\\B::c my app/index.php:7");
-	assert_tidied("php8.2", "PHP:PDO::query", "PDO::query");
 	assert_tidied("php-fpm", "JIT$$leave_function_handler", "JIT$$leave_function_handler");
 	assert_tidied("libjulia.so.1", "julia_my_leaf_73", "my_leaf");
 	assert_tidied("ruby", "[JIT] -@@/a/app.rb:1", "-@ app.rb [yjit]");
 	assert_tidied("bun", "JSC-DFG: leaf#EPzveU", "leaf [DFG]");
+}
+
+static void assert_finished(const char *function, const char *path, const char *expected)
+{
+	CLEANUP(name_deinit)
+	struct name name = { .function = alloc_string(function),
+			     .path = path ? alloc_string(path) : NULL,
+			     .line = 7 };
+	runtime_set php = runtime_detect_file("php8.2");
+
+	runtime_finish_name(runtime_next(&php), &name, NAMES_WITH_TIERS, NULL);
+	assert_string_equal(name.function, expected);
+}
+
+TEST(a_name_from_a_reader_is_finished_in_the_same_way)
+{
+	assert_finished("A\\B::c", "/my app/index.php", "A\\B::c my app/index.php:7");
+	assert_finished("PDO::query", NULL, "PDO::query");
 }
 
 TEST(any_part_of_a_name_is_safe)
@@ -88,10 +105,10 @@ TEST(any_part_of_a_name_is_safe)
 			for (size_t start = 0; start <= end; start++) {
 				AUTO_FREE char *raw = strndup(names[i] + start, end - start);
 
-				for (unsigned bit = 0; bit < 10; bit++) {
+				for (unsigned bit = 0; runtimes[bit]; bit++) {
 					CLEANUP(name_deinit)
-					struct name name =
-						runtime_tidy(1u << bit, raw, NAMES_WITH_TIERS);
+					struct name name = runtime_parse_name(1u << bit, raw,
+									      NAMES_WITH_TIERS);
 
 					assert_true(strlen(name.function) < strlen(raw) + 32);
 				}
@@ -100,4 +117,5 @@ TEST(any_part_of_a_name_is_safe)
 	}
 }
 
-RUN(T(v8), T(dotnet), T(hotspot), T(the_others), T(any_part_of_a_name_is_safe))
+RUN(T(v8), T(dotnet), T(hotspot), T(the_others),
+    T(a_name_from_a_reader_is_finished_in_the_same_way), T(any_part_of_a_name_is_safe))

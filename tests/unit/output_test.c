@@ -12,9 +12,9 @@ static void add(struct profile *profile, const char *frames, uint64_t samples)
 	for (char *rest = copy, *name; (name = strsep(&rest, "|")); depth++) {
 		enum frame_kind kind = *name == '*' ? FRAME_JIT : FRAME_NATIVE;
 
-		ids[depth] = profile_add_frame(profile,
-					       &(struct frame_source){ depth ? kind : FRAME_PROCESS,
-								       name + (*name == '*') });
+		ids[depth] = profile_add_frame(
+			profile, &(struct frame_source){ .kind = depth ? kind : FRAME_PROCESS,
+							 .function = name + (*name == '*') });
 	}
 	profile_add_stack(profile,
 			  (struct stack){ .frames = ids, .depth = depth, .samples = samples });

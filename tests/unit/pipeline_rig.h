@@ -18,6 +18,7 @@ struct arrival {
 };
 
 struct rig {
+	struct profile profile;
 	struct pipeline pipeline;
 	struct sample_sink sink;
 	ARRAY(struct arrival) arrivals;
@@ -28,8 +29,9 @@ struct rig {
 
 static inline void note_arrival(struct sample_sink *sink, const struct resolved_sample *sample)
 {
-	struct arrival *arrival = array_add(&CONTAINER_OF(sink, struct rig, sink)->arrivals);
-	const struct profile *names = &sample->names->entries;
+	struct rig *rig = CONTAINER_OF(sink, struct rig, sink);
+	struct arrival *arrival = array_add(&rig->arrivals);
+	const struct profile *names = &rig->profile;
 	char *end = arrival->stack;
 
 	*arrival = (struct arrival){ .sample = *sample, .waited = replay_now() - sample->time };
@@ -41,18 +43,17 @@ static inline void note_arrival(struct sample_sink *sink, const struct resolved_
 		arrival->physical[i] = *sample->functions[i].physical;
 }
 
-static inline void rig_init(struct rig *rig, const struct vm_reader *reader)
+static inline void rig_init(struct rig *rig, const struct runtime *const *readable)
 {
-	static const struct vm_reader *readers[2];
 	const struct pipeline_options options = { .resolving.max_depth = MAX_DEPTH,
-						  .vm_readers = readers };
+						  .readable = readable };
 	struct error error;
 
-	readers[0] = reader;
 	*rig = (struct rig){ .sink.add = note_arrival,
 			     .pids = { replay_add_child(), replay_add_child() } };
 	rig->start = replay_stop_clocks();
-	assert_true(pipeline_init(&rig->pipeline, &options, &error));
+	profile_init(&rig->profile);
+	assert_true(pipeline_init(&rig->pipeline, &options, &rig->profile, &error));
 	pipeline_add_sink(&rig->pipeline, &rig->sink);
 	for (size_t i = 0; i < ARRAY_SIZE(rig->pids); i++) {
 		struct proc proc;
@@ -65,12 +66,13 @@ static inline void rig_init(struct rig *rig, const struct vm_reader *reader)
 static inline void rig_deinit(struct rig *rig)
 {
 	pipeline_deinit(&rig->pipeline);
+	profile_deinit(&rig->profile);
 	array_free(&rig->arrivals);
 }
 
-#define RIG(name, reader)                    \
+#define RIG(name, readable)                  \
 	CLEANUP(rig_deinit) struct rig name; \
-	rig_init(&name, reader)
+	rig_init(&name, readable)
 
 static inline uint64_t at(const struct rig *rig, uint64_t milliseconds)
 {

@@ -117,8 +117,6 @@ TEST(mappings_that_have_gone_are_dropped)
 TEST(names_stay_right_while_stale_ones_are_dropped)
 {
 	const size_t functions = 12000, interval = 5;
-	/* Three times what the first 10 s bring, and a second's batch more. */
-	const size_t most = 3 * 11000 / interval + 10;
 	RIG(rig, NULL);
 	struct builder out = { 0 };
 	int dump = add_dump(&rig, &out);
@@ -133,6 +131,11 @@ TEST(names_stay_right_while_stale_ones_are_dropped)
 		kernel.elapsed += 200 * interval * MILLISECOND;
 		flush_to(dump, &out);
 		pipeline_turn(&rig.pipeline, -1, 0);
+		if (i % 1400)
+			continue;
+		assert_true(pipeline_forget_names(&rig.pipeline));
+		profile_deinit(&rig.profile);
+		profile_init(&rig.profile);
 	}
 	run_until(&rig, functions * interval + 2000);
 	assert_int_equal(rig.arrivals.count, functions);
@@ -140,8 +143,21 @@ TEST(names_stay_right_while_stale_ones_are_dropped)
 		sprintf(name, "target;middle;f%zu", i);
 		assert_string_equal(rig.arrivals.items[i - 1].stack, name);
 	}
-	assert_in_range(intern_count(&rig.pipeline.resolver.names.entries.frames), 1, most);
-	assert_in_range(rig.pipeline.resolver.frame_cache.facts.count, 1, most);
+}
+
+TEST(the_frame_cache_drops_addresses_that_are_no_longer_sampled)
+{
+	const size_t addresses = 12000, interval = 5;
+	/* Three times what the first 10 s bring, and a second's batch more. */
+	const size_t most = 3 * 11000 / interval + 10;
+	RIG(rig, NULL);
+
+	add_dump(&rig, &(struct builder){ 0 });
+	for (size_t i = 1; i <= addresses; i++)
+		replay_sample(rig.pids[0], at(&rig, i * interval), 1, 0)->registers[REG_PC] += i;
+	run_until(&rig, addresses * interval + 2000);
+	assert_int_equal(rig.arrivals.count, addresses);
+	assert_in_range(rig.pipeline.resolver.frame_cache.count, 1, most);
 }
 
 /* Appends `megabytes` of records that name function 0 "stale", and then one for "fresh". */
@@ -309,6 +325,7 @@ RUN(REPLAY(a_sink_gets_the_time_weight_and_ids_of_a_sample),
     REPLAY(a_full_queue_lets_its_oldest_samples_go_early_and_loses_none),
     REPLAY(mappings_that_have_gone_are_dropped),
     REPLAY(names_stay_right_while_stale_ones_are_dropped),
+    REPLAY(the_frame_cache_drops_addresses_that_are_no_longer_sampled),
     REPLAY(samples_wait_out_a_backlog_and_delay_no_other_process),
     REPLAY(samples_that_cannot_be_held_are_counted_and_get_no_stale_name),
     REPLAY(a_child_inherits_just_the_map_lines_that_it_can_have),

@@ -1,7 +1,6 @@
 /* What is left of names and paths once their data is gone, and which patterns are text. */
 #include "base/cleanup.h"
 #include "base/redact.h"
-#include "runtime/pattern.h"
 #include "runtime/runtime.h"
 #include "symbolize/literals.h"
 #include "unit.h"
@@ -56,9 +55,9 @@ TEST(the_code_of_a_pattern_is_data_unless_names_are_raw)
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		CLEANUP(name_deinit)
-		struct name tidy = runtime_tidy(RUNTIMES_ALL, names[i], NAMES_TIDY);
+		struct name tidy = runtime_parse_name(RUNTIMES_ALL, names[i], NAMES_TIDY);
 		CLEANUP(name_deinit)
-		struct name raw = runtime_tidy(RUNTIMES_ALL, names[i], NAMES_RAW);
+		struct name raw = runtime_parse_name(RUNTIMES_ALL, names[i], NAMES_RAW);
 
 		assert_null(strstr(tidy.function, "key"));
 		assert_true(tidy.traits & CODE_HOLDS_DATA);
@@ -67,17 +66,22 @@ TEST(the_code_of_a_pattern_is_data_unless_names_are_raw)
 	}
 }
 
+static bool is_literal(const struct literals *literals, const char *raw)
+{
+	CLEANUP(name_deinit) struct name name = runtime_parse_name(0, raw, NAMES_TIDY);
+
+	return literals_have(literals, name.pattern);
+}
+
 TEST(only_a_whole_literal_is_text)
 {
 	static const char text[] = "x = a / b, /c[/\\]]\\/' flags: '/g; // d\n'e' /f\n/";
 	CLEANUP(literals_deinit) struct literals literals = { 0 };
 
 	literals_add_text(&literals, text, strlen(text));
-	assert_true(literals_have(&literals, pattern_in_name("RegExp:c[/\\]]\\/' flags: '")));
-	assert_true(literals_have(
-		&literals, pattern_in_name("RegExp.< src: 'c[/\\]]\\/' flags: '' flags: 'g'")));
-	assert_true(
-		literals_have(&literals, pattern_in_name("JSC-YarrJIT: /c[/\\]]\\/' flags: '/g")));
+	assert_true(is_literal(&literals, "RegExp:c[/\\]]\\/' flags: '"));
+	assert_true(is_literal(&literals, "RegExp.< src: 'c[/\\]]\\/' flags: '' flags: 'g'"));
+	assert_true(is_literal(&literals, "JSC-YarrJIT: /c[/\\]]\\/' flags: '/g"));
 	assert_false(literals_have(&literals, slice_of("c")));
 	assert_false(literals_have(&literals, slice_of("e")));
 	assert_false(literals_have(&literals, slice_of("f")));

@@ -8,14 +8,14 @@
 #define PERIOD (10 * MILLISECOND)
 
 static struct wait_weight sight(struct wait_weights *weights, uint64_t tick,
-				struct thread_sighting sighting)
+				struct thread_status status)
 {
 	wait_weights_begin_tick(weights, wait_weights_time(weights, tick), UINT64_MAX);
 
-	struct sighted_thread *thread = wait_weights_find(weights, &sighting);
-	struct wait_weight weight = wait_weights_weigh(weights, thread, &sighting);
+	struct sighted_thread *thread = wait_weights_find(weights, &status);
+	struct wait_weight weight = wait_weights_weigh(weights, thread, &status);
 
-	wait_weights_count(weights, thread, &sighting, weight);
+	wait_weights_count(weights, thread, &status, weight);
 	return weight;
 }
 
@@ -28,7 +28,7 @@ TEST(a_long_wait_is_mostly_repeats)
 	for (uint64_t tick = 1; tick <= 6000; tick++) {
 		struct wait_weight weight =
 			sight(&weights, tick,
-			      (struct thread_sighting){ .tid = 1, .kind = SAMPLE_SLEEPING });
+			      (struct thread_status){ .tid = 1, .kind = SAMPLE_SLEEPING });
 
 		assert_int_equal(weight.ticks, 1);
 		assert_true((tick - last_stack) * PERIOD <= SAMPLE_LONGEST_REPEAT);
@@ -42,13 +42,13 @@ TEST(late_ticks_count_only_if_the_thread_has_stayed)
 {
 	CLEANUP(wait_weights_deinit)
 	struct wait_weights weights = { .started = START, .period = PERIOD };
-	struct thread_sighting sighting = { .tid = 1, .kind = SAMPLE_SLEEPING };
+	struct thread_status status = { .tid = 1, .kind = SAMPLE_SLEEPING };
 
-	sight(&weights, 1, sighting);
-	assert_int_equal(sight(&weights, 51, sighting).ticks, 50);
-	sighting.switches++;
+	sight(&weights, 1, status);
+	assert_int_equal(sight(&weights, 51, status).ticks, 50);
+	status.switches++;
 
-	struct wait_weight weight = sight(&weights, 101, sighting);
+	struct wait_weight weight = sight(&weights, 101, status);
 
 	assert_int_equal(weight.ticks, 11);
 	assert_int_equal(weight.missed, 39);
@@ -58,14 +58,12 @@ TEST(a_runnable_thread_weighs_what_it_has_waited)
 {
 	CLEANUP(wait_weights_deinit)
 	struct wait_weights weights = { .started = START, .period = PERIOD };
-	struct thread_sighting sighting = { .tid = 1,
-					    .kind = SAMPLE_RUNNABLE,
-					    .run_delay = SECOND };
+	struct thread_status status = { .tid = 1, .kind = SAMPLE_RUNNABLE, .run_delay = SECOND };
 	uint64_t ticks = 0;
 
-	for (uint64_t tick = 1; tick <= 100; tick++, sighting.switches++) {
-		ticks += sight(&weights, tick, sighting).ticks;
-		sighting.run_delay += PERIOD / 4;
+	for (uint64_t tick = 1; tick <= 100; tick++, status.switches++) {
+		ticks += sight(&weights, tick, status).ticks;
+		status.run_delay += PERIOD / 4;
 	}
 	assert_int_equal(ticks, 25);
 }

@@ -3,25 +3,24 @@
 
 /* It finds two functions in the leaf's frame, and none in the second. */
 static struct {
-	struct vm vm;
 	uint64_t observed_after;
 	bool is_attached;
 } fake;
 
-static enum vm_presence examine(const struct elf_file *file, void **build, struct error *error)
+static enum vm_presence examine(const struct elf_file *file, struct vm_build *build,
+				struct error *error)
 {
-	*build = NULL;
 	return VM_READABLE;
 }
 
-static struct vm *attach(const struct vm_target *target, struct capture_settings *capture)
+static bool attach(struct vm *vm)
 {
 	fake.is_attached = true;
-	capture->flags = CAPTURE_WAKES_READER;
-	return &fake.vm;
+	vm->urgency = READ_AT_ONCE;
+	return true;
 }
 
-static void observe(struct vm *vm, const struct sample *sample)
+static void observe(struct vm *vm, const struct sample *sample, bool will_wait)
 {
 	fake.observed_after = replay_now() - sample->time + 1;
 }
@@ -30,28 +29,32 @@ static void begin(struct vm *vm, const struct sample *sample, const struct physi
 {
 }
 
-static bool expand(struct vm *vm, const struct physical_frame *frame, struct vm_expansion *out)
+static enum vm_answer expand(struct vm *vm, const struct physical_frame *frame,
+			     struct vm_expansion *out)
 {
-	out->frames[0] = (struct vm_frame){ .id = 1, .prefix = "", .name = "inlined" };
-	out->frames[1] = (struct vm_frame){ .id = 2, .prefix = "", .name = "host" };
+	out->frames[0] = (struct vm_frame){ vm_routine(&vm->cache, "inlined") };
+	out->frames[1] = (struct vm_frame){ vm_routine(&vm->cache, "host") };
 	out->count = frame->is_leaf ? 2 : 0;
-	return frame->sp < STACK + 2 * FRAME_SIZE;
+	return frame->sp < STACK + 2 * FRAME_SIZE ? VM_EXPANDED : VM_NOT_MINE;
 }
 
-static void detach(struct vm *vm)
+static void clear(struct vm *vm, bool is_ending)
 {
-	fake.is_attached = false;
+	fake.is_attached = !is_ending;
 }
 
 static const struct vm_reader fake_reader = {
+	.build_size = sizeof(struct vm_build),
+	.size = sizeof(struct vm),
 	.examine = examine,
-	.forget_build = free,
 	.attach = attach,
 	.observe = observe,
 	.begin = begin,
 	.expand = expand,
-	.detach = detach,
+	.clear = clear,
 };
+static const struct runtime fake_runtime = { .name = "Fake", .reader = &fake_reader };
+static const struct runtime *const fakes[] = { &fake_runtime, NULL };
 
 /* The fake reader finds its VM in any file. */
 static void map_vm(struct rig *rig)
@@ -65,7 +68,7 @@ static void map_vm(struct rig *rig)
 
 TEST(a_vm_reader_names_a_sample_at_once_if_there_is_no_log)
 {
-	RIG(rig, &fake_reader);
+	RIG(rig, fakes);
 
 	map_vm(&rig);
 	replay_map(rig.pids[0], rig.start, CODE, "/nowhere/node");
@@ -79,12 +82,12 @@ TEST(a_vm_reader_names_a_sample_at_once_if_there_is_no_log)
 	assert_true(fake.is_attached);
 	run_until(&rig, 2500);
 	assert_false(fake.is_attached);
-	assert_int_equal(kernel.capture.flags, 0);
+	assert_int_equal(kernel.capture.urgency, 0);
 }
 
 TEST(a_vm_reader_observes_a_sample_that_must_wait_for_a_log)
 {
-	RIG(rig, &fake_reader);
+	RIG(rig, fakes);
 
 	add_dump(&rig, &(struct builder){ 0 });
 	map_vm(&rig);

@@ -23,6 +23,7 @@ void window_writer_add(struct window_writer *writer, struct profile window, size
 }
 
 struct run {
+	bool has_passing_threads; /* each sample is of a new one, and no stacks are kept */
 	struct window_writer writer;
 	struct profile total;
 	uint64_t start;
@@ -40,25 +41,26 @@ static void run_deinit(struct run *run)
 /* Records one-second windows of a process that is busy for the first `busy` of `duration`. */
 static void record(struct run *run, uint64_t duration, uint64_t busy)
 {
-	static const struct vm_reader *const no_readers[] = { NULL };
 	pid_t pid = replay_add_child();
 	struct recording_options options = {
 		.pipeline = { .sampling.frequency = SECOND / SPACING,
-			      .resolving.max_depth = 8,
-			      .vm_readers = no_readers },
-		.windows = { .interval = SECOND, .writer = &run->writer, .keeps_stacks = true },
+			      .resolving = { .max_depth = 8,
+					     .by_thread = run->has_passing_threads } },
+		.windows = { .interval = SECOND,
+			     .writer = &run->writer,
+			     .keeps_stacks = !run->has_passing_threads },
 		.console = &(struct console){ .real = -1 },
 		.pids = { .items = &pid, .count = 1 },
 		.duration = duration,
 	};
 	struct error error;
 
-	*run = (struct run){ .start = replay_stop_clocks() };
+	run->start = replay_stop_clocks();
 	profile_init(&run->total);
 	/* With generated code and no log, each sample would wait for a second. */
 	replay_map(pid, run->start, CODE, "");
 	for (uint64_t time = 0; time < busy; time += SPACING)
-		replay_sample(pid, run->start + time, 2, 0);
+		replay_sample(pid, run->start + time, 2, 0)->tid += (uint32_t)(time / SPACING);
 
 	struct recording *recording = recording_create(&options, &run->total, &error);
 
@@ -69,7 +71,7 @@ static void record(struct run *run, uint64_t duration, uint64_t busy)
 
 TEST(each_sample_is_in_the_window_of_its_own_time)
 {
-	CLEANUP(run_deinit) struct run run;
+	CLEANUP(run_deinit) struct run run = { 0 };
 
 	record(&run, 3500 * MILLISECOND, 3500 * MILLISECOND);
 	assert_int_equal(run.writer.windows.count, 4);
@@ -91,7 +93,7 @@ TEST(each_sample_is_in_the_window_of_its_own_time)
 
 TEST(a_window_is_handed_over_when_it_ends_even_if_it_is_empty)
 {
-	CLEANUP(run_deinit) struct run run;
+	CLEANUP(run_deinit) struct run run = { 0 };
 
 	record(&run, 3 * SECOND, SECOND);
 	assert_int_equal(run.writer.windows.count, 3);
@@ -105,7 +107,7 @@ TEST(a_window_is_handed_over_when_it_ends_even_if_it_is_empty)
 
 TEST(a_dropped_sample_is_counted_in_one_window_and_in_the_total)
 {
-	CLEANUP(run_deinit) struct run run;
+	CLEANUP(run_deinit) struct run run = { 0 };
 
 	kernel.dropped = 7;
 	kernel.dropped_in[0] = 5;
@@ -115,6 +117,23 @@ TEST(a_dropped_sample_is_counted_in_one_window_and_in_the_total)
 	assert_int_equal(run.total.dropped, 7);
 }
 
-RUN(REPLAY(each_sample_is_in_the_window_of_its_own_time),
+TEST(stale_names_are_dropped_between_windows)
+{
+	CLEANUP(run_deinit) struct run run = { .has_passing_threads = true };
+
+	record(&run, 120 * SECOND, 120 * SECOND);
+	assert_int_equal(run.total.samples, 12000);
+	assert_in_range(intern_count(&run.total.frames), 0, 6000);
+	for (size_t i = 0; i < run.writer.windows.count; i++) {
+		const struct profile *window = &run.writer.windows.items[i];
+		struct stack stack = profile_stack(window, 0);
+
+		assert_string_equal(profile_label(window, &stack, LABEL_COMM), "target");
+		assert_int_equal(profile_stack_count(window), 100);
+	}
+}
+
+RUN(REPLAY(stale_names_are_dropped_between_windows),
+    REPLAY(each_sample_is_in_the_window_of_its_own_time),
     REPLAY(a_window_is_handed_over_when_it_ends_even_if_it_is_empty),
     REPLAY(a_dropped_sample_is_counted_in_one_window_and_in_the_total))

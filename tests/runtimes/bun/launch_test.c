@@ -3,6 +3,8 @@
 #include "base/cleanup.h"
 #include "runtime/runtime.h"
 
+extern const struct runtime runtime_bun;
+
 TEST(it_is_known_by_each_of_its_names)
 {
 	static const char *const its[] = { "/root/.bun/bin/bun", "node_modules/bun/bin/bun.exe",
@@ -28,7 +30,7 @@ TEST(only_functions_have_tiers_and_hashes)
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		CLEANUP(name_deinit)
-		struct name name = runtime_tidy(0, cases[i][0], NAMES_WITH_TIERS);
+		struct name name = runtime_parse_name(0, cases[i][0], NAMES_WITH_TIERS);
 
 		assert_string_equal(name.function, cases[i][1]);
 	}

@@ -6,8 +6,8 @@
 
 static void assert_named(const char *raw, const char *expected)
 {
-	CLEANUP(name_deinit) struct name tidy = runtime_tidy(0, raw, NAMES_TIDY);
-	CLEANUP(name_deinit) struct name untouched = runtime_tidy(0, raw, NAMES_RAW);
+	CLEANUP(name_deinit) struct name tidy = runtime_parse_name(0, raw, NAMES_TIDY);
+	CLEANUP(name_deinit) struct name untouched = runtime_parse_name(0, raw, NAMES_RAW);
 
 	assert_string_equal(tidy.function, expected);
 	assert_string_equal(untouched.function, raw);
@@ -94,7 +94,7 @@ TEST(addresses_modifiers_and_hashes_are_left_out)
 static void assert_survives(const char *type, const char *method, const char *parameters)
 {
 	AUTO_FREE char *raw = alloc_printf("void [A] %s::%sZ(%s)", type, method, parameters);
-	CLEANUP(name_deinit) struct name name = runtime_tidy(0, raw, NAMES_TIDY);
+	CLEANUP(name_deinit) struct name name = runtime_parse_name(0, raw, NAMES_TIDY);
 
 	assert_non_null(strchr(name.function, 'Z'));
 	assert_true(strlen(name.function) < 2 * strlen(raw));
