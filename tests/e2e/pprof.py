@@ -62,8 +62,10 @@ class Pprof:
         for sample in map(fields, top[2]):
             labels = {strings[label[1]]: strings[label[2]] or label[3]
                       for label in map(scalars, sample[3])}
-            count, cpu = packed(sample[2][0])
-            assert len(labels) == len(sample[3]) and cpu == count * self.period
+            count, time, *cpu = packed(sample[2][0])
+            assert len(labels) == len(sample[3]) and time == count * self.period
+            assert len(cpu) == len(top[1]) - 2
+            assert cpu in ([], [time if labels.get("state") == "running" else 0])
             self.frames.append([locations[i] for i in packed(sample[1][0])])
             self.samples.append((labels, [frame[0] for frame in self.frames[-1]], count))
         self.total = sum(count for _, _, count in self.samples)

@@ -59,7 +59,7 @@ def test_fractions_are_merged_compared_and_shown(folder):
     assert "a (native, 0.75 samples, 75.00%)" in run("report", small, "-f", "svg").stdout
     [shown] = json.loads(run("report", small, "-f", "speedscope").stdout)["profiles"]
     assert shown["weights"] == [0.75, 0.25] and shown["endValue"] == 1
-    assert_refused(run("report", small, "-o", folder / "a.pb.gz"), 1, "whole samples")
+    assert_refused(run("report", small, "-o", folder / "a.pb.gz"), 1, "whole numbers")
 
 
 def test_two_counts_are_refused_by_name():
@@ -103,6 +103,14 @@ def test_a_pprofs_default_type_and_unit(folder, types, default, count, summary):
     result = run("report", foreign_pprof(folder / "in", types, {"f": [3, 500]}, default,
                                          ("cpu/microseconds", 10000)))
     assert result.stdout == f"f {count}\n" and f"jitprof: {summary}" in result.stderr
+
+
+def test_bytes_stay_bytes_in_a_pprof(folder):
+    heap = foreign_pprof(folder / "in", ["alloc_objects/count", "alloc_space/bytes"],
+                         {"f": [3, 4096], "g": [1, 64]})
+    assert run("report", heap, "-o", folder / "out.pb.gz").returncode == 0
+    again = run("report", folder / "out.pb.gz")
+    assert again.stdout == "f 4096\ng 64\n" and "4160 bytes of alloc_space" in again.stderr
 
 
 def test_time_is_compared_and_written_as_time(folder):

@@ -82,7 +82,7 @@ def test_each_threads_states_add_up_to_the_elapsed_time(lab):
     assert profile.share(r";spinning;(.*_\[k\];)?\[runnable\];$", among=";spinning/") > 0.7
 
     stored = Pprof((lab.folder / "out.pb.gz").read_bytes())
-    assert stored.types == ["samples", "wall", "wall"]
+    assert stored.types == ["samples", "wall", "cpu", "wall"]
     states = {(labels["thread"].split("/")[0], labels["state"]) for labels, _, _ in stored.samples}
     assert states >= {("parked", "sleeping"), ("stuck", "uninterruptible"),
                       ("spinning", "running"), ("spinning", "runnable")}
@@ -90,6 +90,8 @@ def test_each_threads_states_add_up_to_the_elapsed_time(lab):
     assert Profile(again.stdout).stacks == profile.stacks and "% waiting" in again.stderr
     running = Profile(run("report", lab.folder / "out.pb.gz", "--label", "state=running").stdout)
     assert 0 < running.total == profile.total - profile.count(r"\[(runnable|sleeping|uninterr)")
+    cpu = Profile(run("report", lab.folder / "out.pb.gz", "--value", "cpu").stdout)
+    assert cpu.stacks == [(stack, count * stored.period) for stack, count in running.stacks]
 
 
 def test_a_thread_that_moves_on_never_gets_a_mixed_stack(lab):
@@ -117,7 +119,8 @@ def test_a_long_wait_is_in_every_window_and_is_pushed_as_wall_time(lab, monkeypa
     assert parked == pytest.approx(20 * 99 * (windows[-1].end - windows[0].start) / 1e9, rel=0.15)
     assert sum(window.total > 0 for window in windows) >= 6
     assert server.faults == [] and server.total() == summary_samples(messages)
-    assert {tuple(pushed.types) for pushed in server.accepted} == {("samples", "wall", "wall")}
+    assert {tuple(pushed.types) for pushed in server.accepted} == {
+        ("samples", "wall", "cpu", "wall")}
     assert ", 0 dropped" in messages and "--focus" in messages
 
 

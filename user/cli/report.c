@@ -192,17 +192,12 @@ static bool can_compare(const struct profile *profile, struct error *error)
 			  profile->samples ? "base" : "input");
 }
 
-/* Its writer would call the counts samples, and whole ones. */
 static bool can_write_pprof(const struct report *report, struct error *error)
 {
-	const struct quantity *quantity = &report->profile.quantity;
-
-	return quantity_is_whole_samples(quantity) ||
+	return !report->profile.quantity.decimals ||
 	       !outputs_have(&report->outputs, FORMAT_IS_BINARY) ||
-	       error_fail(error,
-			  "pprof is written in whole samples, and the input has %s; choose "
-			  "another format",
-			  quantity->decimals ? "fractions" : quantity_noun(quantity));
+	       error_fail(error, "pprof holds whole numbers, and the input has fractions; choose "
+				 "another format");
 }
 
 static bool can_build_tree(const struct report *report, struct error *error)

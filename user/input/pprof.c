@@ -50,7 +50,7 @@ static void read_header(struct reader *reader, struct cursor bytes)
 		while (field.number == PROFILE_COMMENT && cursor_left(&field.bytes) &&
 		       !reader->file->has_failed)
 			read_comment(reader, string_at(reader, cursor_uleb(&field.bytes)));
-	reader->value_index = pprof_value_choose(reader->input, reader->file);
+	reader->value_index = pprof_value_choose(reader->input, reader->file, reader->is_ours);
 	reader->input->profile->started = reader->file->scalars[PROFILE_TIME];
 	reader->input->profile->duration = reader->file->scalars[PROFILE_DURATION];
 }

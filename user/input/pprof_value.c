@@ -1,32 +1,33 @@
 #include "input/pprof_value.h"
 
 #include "base/log.h"
+#include "profile/values.h"
 
 #define MAX_TYPES 1024
 
-struct value_type {
+struct stored_type {
 	bool exists;
 	size_t index;
 	const char *name;
 	struct quantity quantity;
 };
 
-struct value_types {
-	struct value_type asked_for;
-	struct value_type by_default;
-	struct value_type samples;
-	struct value_type last;
-	struct value_type period;
+struct stored_types {
+	struct stored_type asked_for;
+	struct stored_type by_default;
+	struct stored_type samples;
+	struct stored_type last;
+	struct stored_type period;
 	struct input_choices names;
 };
 
-static struct value_type read_type(struct pprof_file *file, struct cursor bytes, size_t index)
+static struct stored_type read_type(struct pprof_file *file, struct cursor bytes, size_t index)
 {
 	PPROF_NUMBERS(file, bytes, type, TYPE_UNIT);
 
 	const char *name = pprof_file_string(file, type[TYPE_NAME]);
 
-	return (struct value_type){
+	return (struct stored_type){
 		.exists = true,
 		.index = index,
 		.name = name,
@@ -35,7 +36,7 @@ static struct value_type read_type(struct pprof_file *file, struct cursor bytes,
 }
 
 static void read_types(const struct input *input, struct pprof_file *file,
-		       struct value_types *types)
+		       struct stored_types *types)
 {
 	const char *by_default = pprof_file_string(file, file->scalars[PROFILE_DEFAULT_TYPE]);
 	struct cursor bytes = proto_buffer_bytes(&file->tables);
@@ -60,21 +61,22 @@ static void read_types(const struct input *input, struct pprof_file *file,
 }
 
 /* With no default, the format says the last. Samples say the same as time, and how surely. */
-static const struct value_type *choose(const struct input *input, const struct value_types *types)
+static const struct stored_type *choose(const struct input *input, const struct stored_types *types,
+					bool is_ours)
 {
 	if (input->value)
 		return &types->asked_for;
-	if (types->by_default.exists)
+	if (types->by_default.exists && !is_ours)
 		return &types->by_default;
 	if (types->samples.exists && quantity_nanoseconds(&types->last.quantity))
 		return &types->samples;
 	return &types->last;
 }
 
-size_t pprof_value_choose(const struct input *input, struct pprof_file *file)
+size_t pprof_value_choose(const struct input *input, struct pprof_file *file, bool is_ours)
 {
 	struct profile *profile = input->profile;
-	struct value_types types = { 0 };
+	struct stored_types types = { 0 };
 
 	read_types(input, file, &types);
 	if (!types.last.exists)
@@ -82,7 +84,7 @@ size_t pprof_value_choose(const struct input *input, struct pprof_file *file)
 	if (file->has_failed)
 		return 0;
 
-	const struct value_type *chosen = choose(input, &types);
+	const struct stored_type *chosen = choose(input, &types, is_ours);
 
 	if (!chosen->exists) {
 		file->has_failed = !input_lacks_value(input, types.names.text, file->error);
@@ -92,11 +94,11 @@ size_t pprof_value_choose(const struct input *input, struct pprof_file *file)
 	if (quantity_is_whole_samples(&chosen->quantity)) {
 		profile->period = file->scalars[PROFILE_PERIOD] *
 				  quantity_nanoseconds(&types.period.quantity);
-		profile->is_wall = !strcmp(types.period.quantity.type, PPROF_WALL_TYPE);
+		profile->is_wall = !strcmp(types.period.quantity.type, VALUE_WALL);
 		return chosen->index;
 	}
 	profile->period = quantity_nanoseconds(&chosen->quantity);
-	profile->is_wall = !strcmp(chosen->name, PPROF_WALL_TYPE);
+	profile->is_wall = !strcmp(chosen->name, VALUE_WALL);
 	if (!input->value && types.last.index)
 		log_line("%s: showing %s; --value chooses from: %s", input->path,
 			 chosen->quantity.type, types.names.text);

@@ -7,6 +7,7 @@
 #include "base/macros.h"
 #include "output/format.h"
 #include "profile/shown_names.h"
+#include "profile/values.h"
 
 /* Higher levels take several times as long, for a few percent. */
 #define COMPRESSION 3
@@ -15,6 +16,8 @@
 
 struct writer {
 	const struct profile *profile;
+	struct value_type types[VALUES_MAX];
+	size_t type_count;
 	struct shown_names names;
 	z_stream deflater;
 	struct proto_buffer packed;
@@ -36,10 +39,10 @@ static uint32_t name(struct writer *writer, uint32_t id)
 	return text(writer, profile_name(writer->profile, id));
 }
 
-static void put_type(struct writer *writer, unsigned field, const char *type, const char *unit)
+static void put_type(struct writer *writer, unsigned field, const struct value_type *type)
 {
-	proto_put_number(&writer->message, TYPE_NAME, text(writer, type));
-	proto_put_number(&writer->message, TYPE_UNIT, text(writer, unit));
+	proto_put_number(&writer->message, TYPE_NAME, text(writer, type->name));
+	proto_put_number(&writer->message, TYPE_UNIT, text(writer, type->unit));
 	proto_put_message(&writer->out, field, &writer->message);
 }
 
@@ -160,9 +163,8 @@ static void put_sample(struct writer *writer, struct stack stack)
 		if (!is_label(profile_frame(profile, stack.frames[i])))
 			proto_put_varint(&writer->inner, stack.frames[i] + 1);
 	proto_put_message(&writer->message, SAMPLE_LOCATION, &writer->inner);
-	proto_put_varint(&writer->inner, stack.samples);
-	if (profile->period)
-		proto_put_varint(&writer->inner, stack.samples * profile->period);
+	for (size_t i = 0; i < writer->type_count; i++)
+		proto_put_varint(&writer->inner, stack_value(profile, &stack, &writer->types[i]));
 	proto_put_message(&writer->message, SAMPLE_VALUE, &writer->inner);
 	proto_put_message(&writer->out, PROFILE_SAMPLE, &writer->message);
 }
@@ -172,17 +174,19 @@ static void put_header(struct writer *writer)
 	const struct profile *profile = writer->profile;
 	AUTO_FREE char *subject =
 		alloc_printf(PPROF_SUBJECT_COMMENT "%s", profile_name(profile, profile->subject));
-	const char *clock = profile->is_wall ? PPROF_WALL_TYPE : "cpu";
 	AUTO_FREE char *dropped = alloc_printf(PPROF_DROPPED_COMMENT "%" PRIu64, profile->dropped);
 
 	text(writer, "");
-	put_type(writer, PROFILE_SAMPLE_TYPE, "samples", "count");
-	/* Folded stacks do not say how long a sample is. */
-	if (profile->period) {
-		put_type(writer, PROFILE_SAMPLE_TYPE, clock, "nanoseconds");
-		put_type(writer, PROFILE_PERIOD_TYPE, clock, "nanoseconds");
+	writer->type_count = profile_value_types(profile, writer->types);
+	for (size_t i = 0; i < writer->type_count; i++)
+		put_type(writer, PROFILE_SAMPLE_TYPE, &writer->types[i]);
+	if (writer->type_count > 1) {
+		put_type(writer, PROFILE_PERIOD_TYPE, &writer->types[1]);
+		proto_put_number(&writer->out, PROFILE_PERIOD, profile->period);
 	}
-	proto_put_number(&writer->out, PROFILE_PERIOD, profile->period);
+	/* Other tools would show the last. */
+	if (writer->type_count > 2)
+		proto_put_number(&writer->out, PROFILE_DEFAULT_TYPE, text(writer, VALUE_WALL));
 	proto_put_number(&writer->out, PROFILE_TIME, profile->started);
 	proto_put_number(&writer->out, PROFILE_DURATION, profile->duration);
 	proto_put_number(&writer->out, PROFILE_COMMENT, text(writer, subject));
