@@ -86,7 +86,7 @@ E2E := tests/e2e tests/runtimes
 
 .PHONY: demo test test-programs test-unit test-e2e test-sanitized test-v8 test-vm test-builds lint lint-machine \
 	test-agent test-cpython test-go test-hotspot test-lateness test-php test-services test-unwinding \
-	other-build
+	other-build recordings
 
 demo:
 	packaging/install-packages build demo
@@ -99,7 +99,7 @@ test:
 	$(MAKE) --no-print-directory -j1 test-unit test-sanitized
 	$(PYTEST) -n $(WORKERS) --cases others $(E2E)
 
-test-programs: all $(SAN)/jitprof $(UNIT_TESTS) $(WORKLOADS) $(SAN_COMPARERS) \
+test-programs: all $(SAN)/jitprof $(SAN)/replayer $(UNIT_TESTS) $(WORKLOADS) $(SAN_COMPARERS) \
 	$(filter-out %/compare_inlining %/compare_names,$(COMPARERS))
 
 test-unit: $(UNIT_TESTS)
@@ -141,6 +141,13 @@ test-hotspot: all $(COMPARERS)
 	packaging/install-packages build test
 	tests/install-runtimes --jdks
 	JITPROF_JDKS="$(JDKS)" $(PYTEST) -n $(WORKERS) -rP tests/runtimes/hotspot/test_hotspot.py
+
+# Replaces those in tests/runtimes/*/recordings, or only ONLY. They must hold none of this tree's paths.
+recordings: $(BUILD)/recorder $(BUILD)/replayer
+	set -e; for group in --nodes --jdks --pythons --phps; do tests/install-runtimes $$group; done
+	unshare --mount sh -c 'mount --bind $(BUILD)/runtimes /opt && env -i PATH=/usr/bin:/bin \
+		JITPROF_RUNTIMES=/opt JITPROF_REPLAY_TOOLS=$(abspath $(BUILD)) $(PYTHON) -B \
+		tests/e2e/make_recordings.py $(ONLY)'
 
 test-agent: all $(WORKLOADS)
 	packaging/install-packages build test

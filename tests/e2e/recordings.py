@@ -14,7 +14,7 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
-from harness import JITPROF, PATIENCE, Profile, Recording, check_no_crash
+from harness import PATIENCE, ROOT, Profile, Recording, check_no_crash
 
 START, STOP, BATCH, SAMPLE, EVENT, MEMORY, KERNEL_NAME, FILE_READ, CLOCKS, LOG_BYTES = range(10)
 # The first has a path, and a size as its `first`. The second has bytes of that file, and an offset.
@@ -22,7 +22,9 @@ FILE, FILE_BYTES, LINK = range(100, 103)
 HEAD = struct.Struct("<IIQQ")
 EVENT_FIELDS = struct.Struct("<11Q")
 EVENT_PID, EVENT_INODE = 3, 8
-TOOLS = Path(os.environ.get("JITPROF_REPLAY_TOOLS", Path(JITPROF).parent))
+TOOLS = Path(os.environ.get("JITPROF_REPLAY_TOOLS", ROOT / "build/sanitized"))
+# Only these frames are compared, so a small recording need hold no symbols.
+SHOWN = ("--hide-native", "--lines", "--tiers")
 
 
 def parse(data):
@@ -74,7 +76,7 @@ def record(lab, pids, work, *options, block=4096):
     kept = [(CLOCKS, time.time_ns() - now, time.clock_gettime_ns(time.CLOCK_BOOTTIME) - now, b""),
             *(record for pid in pids for record in describe_process(pid))]
     recorder = Recording(lab.spawn(
-        TOOLS / "recorder", "-p", ",".join(map(str, pids)), "-o", "recorded.html", *options,
+        TOOLS / "recorder", "-p", ",".join(map(str, pids)), "-o", "recorded.folded", *options,
         stderr=subprocess.PIPE, env={"RECORDING": str(path), "RECORDING_BLOCK": str(block)}))
     work()
     recorder.stop(signal.SIGINT)

@@ -105,13 +105,6 @@ ssize_t pread(int fd, void *out, size_t size, off_t offset)
 
 ssize_t pread64(int fd, void *out, size_t size, off_t offset) __attribute__((alias("pread")));
 
-/* The caller then falls back on pread(). */
-ssize_t process_vm_readv(pid_t pid, const struct iovec *local, unsigned long local_count,
-			 const struct iovec *remote, unsigned long count, unsigned long flags)
-{
-	return -1;
-}
-
 void sampler_start(struct sampler *sampler)
 {
 	put_time(RECORD_START);
@@ -130,7 +123,8 @@ static void keep_sample(const struct sample *sample, void *context)
 	recorder.on_sample(sample, context);
 }
 
-bool sampler_read_samples(struct sampler *sampler, size_t most, sample_handler *handler, void *context)
+bool sampler_read_samples(struct sampler *sampler, size_t most, sample_handler *handler,
+			  void *context)
 {
 	recorder.on_sample = handler;
 	read_samples_for_real(sampler, SIZE_MAX, keep_sample, context);

@@ -14,7 +14,6 @@
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/cleanup.h"
@@ -161,12 +160,6 @@ ssize_t pread(int fd, void *out, size_t size, off_t offset)
 	return done ? (ssize_t)done : -1;
 }
 
-ssize_t process_vm_readv(pid_t pid, const struct iovec *local, unsigned long local_count,
-			 const struct iovec *remote, unsigned long count, unsigned long flags)
-{
-	return -1;
-}
-
 void sampler_destroy(struct sampler *sampler)
 {
 	fprintf(stderr, "replay: %lu reads of memory, %lu of them not recorded\n", sampler->reads,
@@ -217,7 +210,8 @@ struct sampler *sampler_create(const struct sampler_options *options, struct err
 }
 
 /* What was read after a batch comes with it. */
-bool sampler_read_samples(struct sampler *sampler, size_t most, sample_handler *handler, void *context)
+bool sampler_read_samples(struct sampler *sampler, size_t most, sample_handler *handler,
+			  void *context)
 {
 	/* A log is polled only once at any one time. */
 	sampler->now++;
