@@ -4,9 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-
-#include "base/macros.h"
 
 void alloc_fail(void)
 {
@@ -31,16 +28,9 @@ void *alloc_zeroed(size_t count, size_t size)
 	return checked(calloc(count ? count : 1, size));
 }
 
-void *alloc_large(size_t size)
+void *alloc_aligned(size_t size, size_t alignment)
 {
-	const size_t huge_page = 2 * MIB;
-	void *memory;
-
-	if (size < huge_page)
-		return alloc_bytes(size);
-	memory = checked(aligned_alloc(huge_page, ALIGN_UP(size, huge_page)));
-	madvise(memory, size, MADV_HUGEPAGE);
-	return memory;
+	return checked(aligned_alloc(alignment, size));
 }
 
 void *alloc_resize(void *old, size_t count, size_t size)

@@ -12,10 +12,7 @@
 
 RETURNS_MEMORY void *alloc_bytes(size_t size);
 RETURNS_MEMORY void *alloc_zeroed(size_t count, size_t size);
-RETURNS_MEMORY 
-/* From 2 MiB on, this is aligned to huge pages and asks for them, which spares faults and misses. */
-void *alloc_large(size_t size);
-
+RETURNS_MEMORY void *alloc_aligned(size_t size, size_t alignment);
 RETURNS_MEMORY void *alloc_resize(void *old, size_t count, size_t size);
 RETURNS_MEMORY void *alloc_copy(const void *data, size_t size);
 RETURNS_MEMORY char *alloc_string(const char *text);

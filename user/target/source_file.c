@@ -43,7 +43,7 @@ bool source_file_read(struct source_file *file, struct source_path path, size_t 
 		errno = EFBIG;
 		return error_fail(error, "%s is over %zu MiB; split it", local, limit / MIB);
 	}
-	file->text = alloc_large((size_t)status.st_size + 1);
+	file->text = alloc_bytes((size_t)status.st_size + 1);
 	file->size = file_read_some(fd, 0, file->text, (size_t)status.st_size);
 	file->text[file->size] = '\0';
 	file->changed = clock_from_timespec(status.st_ctim);

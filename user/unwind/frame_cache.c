@@ -34,7 +34,8 @@ void frame_cache_begin(struct frame_cache *cache, struct process *process, uint6
 	/* Entries never move, and memory costs nothing until it is touched. */
 	if (!cache->entries)
 		cache->entries =
-			alloc_large((MAX_ENTRIES + SPARE_ENTRIES + 1) * sizeof(*cache->entries));
+			alloc_aligned((MAX_ENTRIES + SPARE_ENTRIES + 1) * sizeof(*cache->entries),
+				      ARCH_CACHE_LINE);
 	cache->process = process;
 	cache->time = time;
 	cache->is_sure = process->space.changes && process_is_sure(process, time);
