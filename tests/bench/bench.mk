@@ -4,8 +4,8 @@
 BENCH ?= targets speed accuracy
 BENCH_BUILD := $(BUILD)/bench
 BENCH_PROGRAMS := $(addprefix $(BENCH_BUILD)/,big-dump gaps peer peer.bpf.o)
-# The commit of 0.1.0, which every cost is compared with.
-RELEASE := dc547e6db805
+# The commit of 0.2.0, which every cost is compared with.
+RELEASE := 6e54382092d4
 RELEASE_TREE := $(BENCH_BUILD)/release-$(RELEASE)
 
 $(BENCH_BUILD)/gaps: WORK_FLAGS += -fno-omit-frame-pointer
@@ -31,6 +31,6 @@ bench:
 	JITPROF_RELEASE=$(abspath $(RELEASE_TREE))/build/jitprof PYTHONPATH=tests/e2e \
 		$(PYTHON) -B tests/bench/run.py $(BENCH)
 
-bench-release: BENCH = speed
+bench-release: BENCH = programs speed
 bench-release: export PEERS = 0
 bench-release: bench

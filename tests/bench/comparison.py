@@ -1,4 +1,4 @@
-"""Comparing a cost of this build with 0.1.0's, measured in turns, and with a target."""
+"""Comparing a cost of this build with 0.2.0's, measured in turns, and with a target."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -12,7 +12,7 @@ from tools import row
 RELEASE = os.environ["JITPROF_RELEASE"]
 BUILDS = (JITPROF, RELEASE)
 TOLERANCE = 1.05
-HEADINGS = ("Work", "jitprof", "0.1.0", "Ratio", "Peer", "Target", "Met")
+HEADINGS = ("Work", "jitprof", "0.2.0", "Ratio", "Peer", "Target", "Met")
 
 
 class Estimate(NamedTuple):

@@ -1,4 +1,4 @@
-"""jitprof over time: as a service beside 0.1.0, and started and killed many times."""
+"""jitprof over time: as a service beside 0.2.0, and started and killed many times."""
 
 import time
 from statistics import median

@@ -1,4 +1,4 @@
-"""jitprof as a service over 200 processes, beside 0.1.0 and perf."""
+"""jitprof as a service over 200 processes, beside 0.2.0 and perf."""
 
 import os
 import signal

@@ -7,6 +7,7 @@ import cpython
 import endurance
 import flagless
 import hotspot
+import programs
 import slowdown
 import soak
 import speed
@@ -15,8 +16,8 @@ import total_cpu
 import waiting
 from tools import table
 
-SUITES = (targets, speed, slowdown, total_cpu, accuracy, flagless, endurance, soak, cpython,
-          hotspot, waiting)
+SUITES = (targets, programs, speed, slowdown, total_cpu, accuracy, flagless, endurance, soak,
+          cpython, hotspot, waiting)
 NAMES = {suite.__name__ for suite in SUITES} | {
     part.__name__ for suite in SUITES for _, parts in suite.TABLES for part in parts}
 

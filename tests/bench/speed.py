@@ -1,14 +1,12 @@
-"""What jitprof's own process costs, beside 0.1.0 and perf, all in the same run."""
+"""What jitprof's own process costs, beside 0.2.0 and perf, all in the same run."""
 
 import os
 import re
 import time
 from collections import Counter
 from collections.abc import Sequence
-from statistics import median
 
-from comparison import (BUILDS, HEADINGS, RELEASE, at_most, compare, cost_row, for_each_build,
-                        ratio_at_most, select, turns)
+from comparison import BUILDS, HEADINGS, at_most, compare, cost_row, for_each_build, select, turns
 from harness import JITPROF, SOURCES, Lab, Profile, Workload, program
 from in_thread import javascript, sample_cost
 from settings import WITH_PEERS, usually
@@ -33,10 +31,11 @@ def megabytes(cost: Cost) -> float:
     return cost.memory / 1e6
 
 
-def record_at_once(lab: Lab, pid: int, builds: Sequence[str], **options: bool) -> dict:
+def record_at_once(lab: Lab, pid: int, builds: Sequence[str], seconds: int = SECONDS,
+                   **options: object) -> dict:
     """So that the builds see the same stacks and the same noise."""
     running = {build: Jitprof(lab, pid, build=build, **options) for build in builds}
-    time.sleep(SECONDS)
+    time.sleep(seconds)
     for jitprof in running.values():
         jitprof.stop()
     return running
@@ -54,61 +53,6 @@ def start_compiler(lab: Lab, flags: Sequence[str] = ("--perf-prof",)) -> Workloa
     node = lab.start(program("node"), *flags, SOURCES / "typescript.js", TYPESCRIPT)
     node.work(2000)
     return node
-
-
-def compiler_under_perf() -> Cost:
-    with fresh_lab() as lab:
-        return record_with_perf(lab, start_compiler(lab))[0]
-
-
-def times_less(ours: list[float], perfs: list[Cost]) -> str:
-    if not perfs:
-        return ""
-    theirs = median(map(cpu, perfs))
-    return f"perf {theirs:.2f} s, {theirs / median(ours):.1f} times ours"
-
-
-def compiler() -> None:
-    costs, stopped_last, perfs = for_each_build(), for_each_build(), []
-    for turn, builds in enumerate(turns(usually(8, quick=2))):
-        with fresh_lab() as lab:
-            stopped = record_at_once(lab, start_compiler(lab).pid, builds, only_dumps=True)
-            for build, jitprof in stopped.items():
-                assert jitprof.profile().whole() > 0.99
-                costs[build].append(jitprof.cost)
-            # Stopping takes about 0.1 s longer while another jitprof is attached.
-            stopped_last[builds[-1]].append(stopped[builds[-1]].cost)
-        if WITH_PEERS and turn % 3 == 0:
-            perfs.append(compiler_under_perf())
-    seconds = select(costs, cpu)
-    compare("TypeScript compiler: CPU", seconds, "{:.3f} s", times_less(seconds[JITPROF], perfs),
-            ratio_at_most(1 / 1.5, "1.5 times less than 0.1.0", seconds))
-    for work, results, style, value in (("from stop to output", stopped_last, "{:.3f} s", wall),
-                                        ("peak RSS", costs, "{:.0f} MB", megabytes)):
-        compare(f"The same: {work}", select(results, value), style,
-                "perf " + style.format(median(map(value, perfs))) if perfs else "")
-
-
-def flagless_compiler() -> None:
-    """The release and perf name nothing without a dump, so their Nodes have the flag."""
-    costs, perfs = for_each_build(), []
-    for turn, builds in enumerate(turns(usually(8, quick=2))):
-        for build in builds:
-            with fresh_lab() as lab:
-                node = start_compiler(lab) if build == RELEASE else start_compiler(lab, flags=())
-                jitprof = record_at_once(lab, node.pid, [build])[build]
-                profile = jitprof.profile()
-            assert profile.share(r"\[(unknown|truncated)\]") <= 0.005
-            assert profile.share(r"typescript\.js:", among="JSEntry") > 0.5
-            costs[build].append(jitprof.cost)
-        if WITH_PEERS and turn % 3 == 0:
-            perfs.append(compiler_under_perf())
-    seconds, sizes = select(costs, cpu), select(costs, megabytes)
-    compare("TypeScript compiler, with no flags for this build: CPU", seconds, "{:.3f} s",
-            times_less(seconds[JITPROF], perfs), ratio_at_most(1.25, "1.25 times 0.1.0", seconds))
-    compare("The same: peak RSS", sizes, "{:.0f} MB",
-            f"perf {median(map(megabytes, perfs)):.0f} MB" if perfs else "",
-            at_most(80, "80 MB", sizes[JITPROF]))
 
 
 def check_called(profile: Profile) -> None:
@@ -194,5 +138,4 @@ def saturation() -> None:
     compare(f"{work}: CPU for a sample", costs, "{:.1f} µs")
 
 
-TABLES = [(HEADINGS, [compiler, flagless_compiler, dumps, live_dump, sample_cost, native_slowdown,
-                      javascript, saturation])]
+TABLES = [(HEADINGS, [dumps, live_dump, sample_cost, native_slowdown, javascript, saturation])]

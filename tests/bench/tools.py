@@ -81,8 +81,7 @@ class Cost:
 
 class Jitprof:
     def __init__(self, lab, pid, frequency=997, build=JITPROF, only_dumps=False, options=()):
-        """The release has no --only-dumps, since it reads nothing else."""
-        options = [*options, *["--only-dumps"] * (only_dumps and build == JITPROF)]
+        options = [*options, *["--only-dumps"] * only_dumps]
         self.cost = Cost(lab)
         self.process = self.cost.spawn(build, "-F", frequency, "-p", pid, *options,
                                        stderr=subprocess.PIPE)

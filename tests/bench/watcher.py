@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
-from comparison import BUILDS, RELEASE
+from comparison import BUILDS
 from harness import Lab, Profile, Workload, program
 from jvm import compile_java
 from peers import AsyncProfiler, Inspector, PySpy, by_pid, usable
@@ -63,14 +63,13 @@ class Runtime(NamedTuple):
 
     def attach(self, tool: str, lab: Lab, workload: Workload) -> object:
         if tool in BUILDS:
-            # The release would leave its agent in a JVM, for all later turns.
-            return Jitprof(lab, workload.pid, FREQUENCY, tool, options=["--no-enable"])
+            return Jitprof(lab, workload.pid, FREQUENCY, tool)
         return self.peers[tool](lab, workload, FREQUENCY)
 
 
 def check_sampled(tool: str, profile: Profile, milliseconds: int) -> None:
-    """A tool that did not do the work would look cheap. The release names no flagless runtime."""
-    found = profile.total if tool == RELEASE else profile.count(r"\b(watch|descend)")
+    """A tool that did not do the work would look cheap."""
+    found = profile.count(r"\b(watch|descend)")
     assert found >= FREQUENCY * milliseconds / 1000 / 3, f"{tool}: {found} samples\n{profile}"
 
 
