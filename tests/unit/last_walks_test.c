@@ -69,5 +69,33 @@ TEST(a_changed_caller_link_or_function_is_never_taken_from_the_last_walk)
 		assert_string_equal(rig.arrivals.items[i].stack, expected[i]);
 }
 
-RUN(REPLAY(only_the_frames_beyond_a_changed_one_are_resumed),
+/* A sample that waits for a log is walked as it comes, and so before older ones are named. */
+TEST(a_walk_is_not_resumed_once_an_older_sample_has_changed_its_entries)
+{
+	RIG(rig, NULL);
+	const uint64_t times[] = { RENAMED_AT + 100, RENAMED_AT - 100, RENAMED_AT + 101 };
+	struct builder out = { 0 };
+	int dump = add_dump(&rig, &out);
+
+	replay_log(&out, at(&rig, RENAMED_AT), 2, "other");
+	rig.processes[0]->poll.held_since = rig.start;
+	kernel.elapsed += 2 * SECOND;
+	flush_to(dump, &out);
+	pipeline_turn(&rig.pipeline, -1, 0);
+	for (uint32_t i = 0; i < ARRAY_SIZE(times); i++) {
+		struct sample *sample = replay_sample(rig.pids[0], at(&rig, times[i]), 3, 0);
+
+		sample->tid += i % 2;
+
+		struct resolved_sample resolved =
+			resolver_resolve(&rig.pipeline.resolver, sample, rig.processes[0]);
+
+		note_arrival(&rig.sink, &resolved);
+		assert_string_equal(rig.arrivals.items[i].stack,
+				    i % 2 ? "target;root;middle;leaf" : "target;other;middle;leaf");
+	}
+}
+
+RUN(REPLAY(a_walk_is_not_resumed_once_an_older_sample_has_changed_its_entries),
+    REPLAY(only_the_frames_beyond_a_changed_one_are_resumed),
     REPLAY(a_changed_caller_link_or_function_is_never_taken_from_the_last_walk))

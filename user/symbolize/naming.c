@@ -209,8 +209,9 @@ struct call naming_pc(struct naming *naming, const struct cached_pc *pc)
 static void name_vm_function(struct naming *naming, const struct vm *vm,
 			     struct vm_function *function, const char *tier)
 {
-	AUTO_FREE char *raw =
-		naming->style == NAMES_RAW ? vm->reader->logged_name(function, tier) : NULL;
+	AUTO_FREE char *raw = naming->style == NAMES_RAW && vm->reader->logged_name
+				      ? vm->reader->logged_name(function, tier)
+				      : NULL;
 	CLEANUP(name_deinit)
 	struct name name = {
 		.function = redact_name(function->name),

@@ -205,7 +205,6 @@ static bool add_frame(struct resolver *resolver, const struct physical_frame *ph
 static bool add_rest(struct resolver *resolver, const struct physical_frame *last, struct vm *vm)
 {
 	size_t limit = resolver->options.max_depth;
-	bool is_whole = false;
 
 	for (; vm && resolver->functions.count + 1 < limit; vm = vm->next) {
 		struct vm_expansion rest = { .frames = resolver->vm_frames.items,
@@ -216,10 +215,10 @@ static bool add_rest(struct resolver *resolver, const struct physical_frame *las
 			continue;
 		add_unnamed(resolver, last, vm, FRAME_NATIVE, "[native frames omitted]");
 		add_expansion(resolver, last, vm, &rest);
-		/* Any other language's outer calls were in the frames that are missing. */
-		is_whole = !rest.is_cut && !vm->process->vms->next;
+		/* Nothing says where any other language's outer calls lie among these. */
+		return !rest.is_cut && !vm->process->vms->next;
 	}
-	return is_whole;
+	return false;
 }
 
 static void warn_of_32_bit(struct resolver *resolver, struct process *process)

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 
 #define MAX_ENTRIES (128 * 1024)
-/* One sample can add this many. The entry after them stands for any more. */
+/* One sample can add this many. Any more get the entry after them, which ends the walk. */
 #define SPARE_ENTRIES (64 * 1024 - 1)
 #define FEWEST_SLOTS 4096
 #define MAX_RULES 4096
@@ -22,7 +22,8 @@ void frame_cache_deinit(struct frame_cache *cache)
 	intern_deinit(&cache->short_rules);
 	arena_deinit(&cache->expansions);
 	code_pages_deinit(&cache->pages);
-	*cache = (struct frame_cache){ .generation = cache->generation + 1 };
+	*cache = (struct frame_cache){ .generation = cache->generation + 1,
+				       .revision = cache->revision + 1 };
 }
 
 void frame_cache_begin(struct frame_cache *cache, struct process *process, uint64_t time)
@@ -138,6 +139,8 @@ bool cached_pc_still_holds(const struct cached_pc *pc, uint64_t time)
 static inline bool make_key(struct key *key, const struct cached_pc *pc)
 {
 	const struct process *process = pc->cache->process;
+	unsigned flags = pc->is_return * OWNER_IS_RETURN |
+			 process->has_own_convention * OWNER_HAS_OWN_CONVENTION;
 
 	for (size_t i = 0; i < ARRAY_SIZE(process->file_ranges) && process->file_ranges[i].size;
 	     i++) {
@@ -146,25 +149,33 @@ static inline bool make_key(struct key *key, const struct cached_pc *pc)
 		if (pc->address - file->start < file->size &&
 		    holds_since(pc->cache, pc->address, LIFE_UNLIMITED, file->learnt)) {
 			*key = (struct key){ pc->address - file->origin,
-					     (uint32_t)file->module << 2 | 2 | pc->is_return };
+					     (uint32_t)file->module << OWNER_SHIFT | OWNER_IS_FILE |
+						     flags };
 			return true;
 		}
 	}
-	*key = (struct key){ pc->address, (uint32_t)process->serial << 2 | pc->is_return };
+	*key = (struct key){ pc->address, (uint32_t)process->serial << OWNER_SHIFT | flags };
 	return false;
 }
 
 static uint32_t identity_of(const struct code_location *location)
 {
-	struct code_version version =
-		location->code ? code_location_version(location) : (struct code_version){ 0 };
+	struct {
+		struct code_version version;
+		uint64_t place, module, inode, kind;
+	} identity = { 0 };
 
-	if (!location->code && location->module)
-		version = (struct code_version){ .log = location->module->serial,
-						 .offset = location->module_address };
-	else if (!location->code && location->mapping)
-		version.size = 1 + location->mapping->is_shared;
-	return intern_hash(&version, sizeof(version));
+	if (location->code) {
+		identity.version = code_location_version(location);
+		identity.place = location->code->address;
+	} else if (location->module) {
+		identity.module = location->module->serial;
+		identity.place = location->module_address;
+	} else if (location->mapping) {
+		identity.inode = location->mapping->inode;
+		identity.kind = 1 + location->mapping->is_shared;
+	}
+	return intern_hash(&identity, sizeof(identity));
 }
 
 static enum frame_life life_of(const struct code_location *location, bool is_return)
@@ -194,8 +205,10 @@ static struct cached_frame *find_afresh(const struct cached_pc *pc)
 	if (life == LIFE_BRIEF && !cache->process->vms)
 		key.address ^= period_of(life, cache->time) << 48;
 
-	struct cached_frame *entry = find_entry(cache, key) ?: add_entry(cache, key);
+	struct cached_frame *entry = find_entry(cache, key);
 
+	cache->revision += entry && entry->identity != identity;
+	entry = entry ?: add_entry(cache, key);
 	if (entry->identity != identity)
 		*entry = (struct cached_frame){ .address = key.address,
 						.owner = key.owner,
@@ -207,7 +220,8 @@ static struct cached_frame *find_afresh(const struct cached_pc *pc)
 	entry->life = cache->is_sure && (location.code || (location.mapping && !location.is_jit))
 			      ? life
 			      : LIFE_NONE;
-	entry->is_executable = location.mapping || location.is_jit;
+	entry->is_executable =
+		(location.mapping || location.is_jit) && entry < cache->entries + cache->count;
 	entry->is_in_jit_code = location.code != NULL;
 	entry->is_in_module = location.module != NULL;
 	entry->ends_jit_code = location.code &&

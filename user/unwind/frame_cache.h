@@ -43,9 +43,16 @@ struct expansion {
 	struct call calls[];
 };
 
+enum {
+	OWNER_IS_RETURN = 1 << 0,
+	OWNER_IS_FILE = 1 << 1,
+	OWNER_HAS_OWN_CONVENTION = 1 << 2, /* such a process unwinds a file's code by other rules */
+	OWNER_SHIFT = 3,
+};
+
 struct cached_frame {
 	uint64_t address;
-	uint32_t owner;	   /* a module or a process, and whether the address is returned to */
+	uint32_t owner;	   /* the serial of a module or a process, above some OWNER_ flags */
 	uint32_t identity; /* a hash of what was there */
 	uint64_t learnt : 40;
 	uint64_t known : 8; /* a bit for each fact */
@@ -57,8 +64,8 @@ struct cached_frame {
 	uint64_t follows_call : 2;
 	uint64_t record : 2;
 	uint16_t rules[FACT_RULES]; /* each is a number plus one, with its trust in the top bits */
-	uint16_t short_rule;	    /* the same, of the one that has proved to be the first choice */
-	struct call call;	    /* by a symbol or a log */
+	uint16_t short_rule; /* the same, of the one that has proved to be the first choice */
+	struct call call;    /* by a symbol or a log */
 	/* What a VM reader found there. It decides whether that still holds. */
 	struct vm_code *code;
 	const struct expansion *expansion;
@@ -67,6 +74,7 @@ struct cached_frame {
 /* A zeroed one is empty. */
 struct frame_cache {
 	uint64_t generation; /* changes when the entries are dropped */
+	uint64_t revision;   /* also when one is given to other code */
 	struct cached_frame *entries;
 	uint32_t count;
 	uint32_t *slots; /* an entry's number plus one, under its hash's high bits */
@@ -105,7 +113,7 @@ void frame_cache_begin(struct frame_cache *cache, struct process *process, uint6
 bool frame_cache_find(struct cached_pc *found, struct frame_cache *cache, uint64_t pc,
 		      bool is_return);
 
-/* Whether what was found for a sample at `time`, in this process and generation, holds for this. */
+/* Whether what was found for a sample at `time`, in this process and revision, holds for this. */
 bool cached_pc_still_holds(const struct cached_pc *pc, uint64_t time);
 
 /* Slow beside the rest, unless the address has already been looked up for this sample. */
@@ -118,14 +126,4 @@ static inline bool cached_pc_must_learn(const struct cached_pc *pc, enum frame_f
 		return false;
 	pc->entry->known |= 1 << fact;
 	return true;
-}
-
-/* Drops what was learnt of any other code there. `code` may be NULL. */
-static inline void cached_pc_set_code(const struct cached_pc *pc, struct vm_code *code)
-{
-	if (pc->entry->code == code)
-		return;
-	pc->entry->code = code;
-	pc->entry->expansion = NULL;
-	pc->entry->short_rule = 0;
 }

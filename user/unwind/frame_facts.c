@@ -133,7 +133,8 @@ const struct cfi_rule *cached_pc_searched_rule(const struct cached_pc *pc,
 void cached_pc_keep_short_rule(const struct cached_pc *pc, struct short_rule rule)
 {
 	if (!pc->entry->short_rule && intern_count(&pc->cache->short_rules) < UINT16_MAX)
-		pc->entry->short_rule = (uint16_t)(intern_add(&pc->cache->short_rules, &rule, sizeof(rule)) + 1);
+		pc->entry->short_rule =
+			(uint16_t)(intern_add(&pc->cache->short_rules, &rule, sizeof(rule)) + 1);
 }
 
 enum cfi_record cached_pc_record(const struct cached_pc *pc)

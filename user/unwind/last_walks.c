@@ -11,13 +11,12 @@ struct last_walk *last_walks_find(struct last_walks *walks, const struct sample 
 {
 	struct last_walk *last = &walks->by_thread[sample->tid % ARRAY_SIZE(walks->by_thread)];
 	bool may_hold = last->process == cache->process->serial &&
-			last->generation == cache->generation &&
-			last->stack_base == sample->stack_base;
+			last->revision == cache->revision && last->stack_base == sample->stack_base;
 
 	if (!may_hold)
 		last->frames.count = 0;
 	last->process = cache->process->serial;
-	last->generation = cache->generation;
+	last->revision = cache->revision;
 	last->stack_base = sample->stack_base;
 	last->in_question = last->frames.count;
 	return last;
@@ -35,8 +34,9 @@ static bool leads_to(struct cfi_memory *stack, const struct physical_frame *fram
 {
 	struct short_registers found = { 0, frame->sp, frame->fp, frame->vm_register };
 
-	return short_rule_apply(frame->exit, stack, &found) && found.pc == caller->pc && found.sp == caller->sp &&
-	       found.fp == caller->fp && found.vm_register == caller->vm_register;
+	return short_rule_apply(frame->exit, stack, &found) && found.pc == caller->pc &&
+	       found.sp == caller->sp && found.fp == caller->fp &&
+	       found.vm_register == caller->vm_register;
 }
 
 size_t last_walk_resume(struct last_walk *last, const struct stack_copy *stack,

@@ -10,8 +10,8 @@
 #include "unwind/stack_copy.h"
 
 struct last_walk {
-	uint64_t process;    /* its serial */
-	uint64_t generation; /* of the frame cache */
+	uint64_t process;  /* its serial */
+	uint64_t revision; /* of the frame cache */
 	uint64_t time;
 	uint64_t stack_base;
 	ARRAY(struct physical_frame) frames; /* the outermost first */

@@ -30,6 +30,7 @@ struct rule_source {
 	 * Whether a frame can be waiting at `where` for the code at `callee`, if the VM can say.
 	 * `guessed` is that frame's registers if they rest on a guess, and otherwise NULL.
 	 */
-	enum answer (*is_caller)(struct rule_source *source, uint64_t callee, const struct cached_pc *where,
-				 const struct registers *guessed, struct cfi_memory *stack);
+	enum answer (*is_caller)(struct rule_source *source, uint64_t callee,
+				 const struct cached_pc *where, const struct registers *guessed,
+				 struct cfi_memory *stack);
 };

@@ -28,15 +28,18 @@ struct short_registers {
 
 struct short_rule short_rule_of(const struct cfi_rule *rule);
 
-static inline bool short_rule_restore(struct cfi_memory *stack, uint64_t origin, int16_t slot, uint64_t *value)
+static inline bool short_rule_restore(struct cfi_memory *stack, uint64_t origin, int16_t slot,
+				      uint64_t *value)
 {
 	if (slot == SHORT_RULE_LOST)
 		*value = 0;
-	return !slot || slot == SHORT_RULE_LOST || cfi_memory_read(stack, origin + (uint64_t)slot, value);
+	return !slot || slot == SHORT_RULE_LOST ||
+	       cfi_memory_read(stack, origin + (uint64_t)slot, value);
 }
 
 /* Turns a frame's registers into its caller's. */
-static inline bool short_rule_apply(struct short_rule rule, struct cfi_memory *stack, struct short_registers *frame)
+static inline bool short_rule_apply(struct short_rule rule, struct cfi_memory *stack,
+				    struct short_registers *frame)
 {
 	uint64_t origin = (rule.is_from_fp ? frame->fp : frame->sp) + (uint64_t)rule.offset;
 
@@ -45,5 +48,6 @@ static inline bool short_rule_apply(struct short_rule rule, struct cfi_memory *s
 	    !cfi_memory_read(stack, origin + (uint64_t)rule.pc, &frame->pc))
 		return false;
 	frame->pc = arch_strip_return_address(frame->pc);
-	return short_rule_restore(stack, origin, rule.fp, &frame->fp) && short_rule_restore(stack, origin, rule.vm_register, &frame->vm_register);
+	return short_rule_restore(stack, origin, rule.fp, &frame->fp) &&
+	       short_rule_restore(stack, origin, rule.vm_register, &frame->vm_register);
 }

@@ -160,7 +160,8 @@ static bool may_precede_record(struct walk *walk)
 
 	cfi_rule_init_entry(&entry);
 	return !find_return_address(walk, &entry, &word) || walk_is_executable(walk, word) ||
-	       !cfi_memory_read(&walk->stack.memory, above, &word) || walk_is_executable(walk, word);
+	       !cfi_memory_read(&walk->stack.memory, above, &word) ||
+	       walk_is_executable(walk, word);
 }
 
 /*

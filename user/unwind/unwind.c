@@ -49,11 +49,14 @@ static bool is_repeatable(const struct walk *walk)
 }
 
 /* `misses_registers` is as in struct walk. */
-static void walk_stack(const struct sample *sample, struct frame_cache *cache, struct last_walk *last, size_t max_depth,
-		       struct physical_stack *stack, bool *misses_registers)
+static void walk_stack(const struct sample *sample, struct frame_cache *cache,
+		       struct last_walk *last, size_t max_depth, struct physical_stack *stack,
+		       bool *misses_registers)
 {
 	struct frame_state states[2] = { { .registers.known = REGISTERS_ALL } };
-	struct walk walk = { .rule_source = cache->process->rule_source, .stack_base = sample->stack_base, .misses_registers = misses_registers,
+	struct walk walk = { .rule_source = cache->process->rule_source,
+			     .stack_base = sample->stack_base,
+			     .misses_registers = misses_registers,
 			     .is_go = cache->process->go_slot,
 			     .frame = &states[0],
 			     .caller = &states[1] };
@@ -99,7 +102,9 @@ void unwind(const struct sample *sample, struct process *process, struct frame_c
 		process->rule_source->start(process->rule_source, sample);
 	frame_cache_begin(cache, process, sample->time);
 	if (!misses_registers)
-		walk_stack(sample, cache, last_walks_find(last_walks, sample, cache), max_depth, stack, &misses_registers);
+		walk_stack(sample, cache, last_walks_find(last_walks, sample, cache), max_depth,
+			   stack, &misses_registers);
 	if (misses_registers)
-		walk_stack(sample, cache, last_walks_find(last_walks, sample, cache), max_depth, stack, NULL);
+		walk_stack(sample, cache, last_walks_find(last_walks, sample, cache), max_depth,
+			   stack, NULL);
 }

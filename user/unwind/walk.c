@@ -91,17 +91,20 @@ static bool accept_signal_frame(const struct walk *walk, struct frame_state *cal
 static inline bool is_plainly_returned_to(const struct cached_pc *where)
 {
 	/* Inside a JIT function the name is the same either way, and its bytes may be fake. */
-	return (where->is_in_jit_code ? !where->entry->ends_jit_code : is_framed_vm_code(where)) || cached_pc_follows_call(where) == ANSWER_YES;
+	return (where->is_in_jit_code ? !where->entry->ends_jit_code : is_framed_vm_code(where)) ||
+	       cached_pc_follows_call(where) == ANSWER_YES;
 }
 
 /* `guessed` is the caller's registers if they rest on a guess, and otherwise NULL. */
-static inline enum answer ask_vm(struct walk *walk, const struct cached_pc *where, const struct registers *guessed)
+static inline enum answer ask_vm(struct walk *walk, const struct cached_pc *where,
+				 const struct registers *guessed)
 {
 	struct rule_source *source = walk->rule_source;
 
 	if (!source || (where->is_in_module && walk->frame->where.is_in_module))
 		return ANSWER_UNKNOWN;
-	return source->is_caller(source, walk->frame->registers.value[REG_PC], where, guessed, &walk->stack.memory);
+	return source->is_caller(source, walk->frame->registers.value[REG_PC], where, guessed,
+				 &walk->stack.memory);
 }
 
 static bool is_believable(struct walk *walk, struct frame_state *caller, bool is_guess)
@@ -118,7 +121,8 @@ static bool is_believable(struct walk *walk, struct frame_state *caller, bool is
 	if (is_guess)
 		return cached_pc_follows_call(&caller->where) == ANSWER_YES ||
 		       accept_signal_frame(walk, caller);
-	if (is_plainly_returned_to(where) || (cached_pc_follows_call(where) == ANSWER_UNKNOWN && (where->is_in_jit_code || where->is_in_module)))
+	if (is_plainly_returned_to(where) || (cached_pc_follows_call(where) == ANSWER_UNKNOWN &&
+					      (where->is_in_jit_code || where->is_in_module)))
 		return true;
 	/* Only a file's bytes are sure enough to refuse a frame by. */
 	return accept_planted(walk, caller) || where->is_in_jit_code || !where->is_in_module;
@@ -145,10 +149,21 @@ static void note_exit(struct walk *walk, const struct cfi_rule *rule, bool is_gu
 	const struct frame_state *frame = walk->frame;
 
 	walk->exit = short_rule_of(rule);
-	if (!walk->exit.fp && walk->caller->registers.value[REG_FP] != frame->registers.value[REG_FP])
+	if (!walk->exit.fp &&
+	    walk->caller->registers.value[REG_FP] != frame->registers.value[REG_FP])
 		walk->exit.pc = 0;
-	if (walk->exit.pc && walk->tries == 1 && frame->where.is_return && !is_guess && !walk->is_trial && !rule->is_cfa_lower_bound)
+	if (walk->exit.pc && walk->tries == 1 && frame->where.is_return && !is_guess &&
+	    !walk->is_trial && !rule->is_cfa_lower_bound)
 		cached_pc_keep_short_rule(&frame->where, walk->exit);
+}
+
+/* Whether a register that a physical frame keeps was to come from another, and could not. */
+static bool loses_kept_register(const struct cfi_rule *rule, const struct registers *caller)
+{
+	return (rule->registers[REG_FP].kind >= CFI_IS_REGISTER &&
+		!(caller->known & REGISTER_BIT(REG_FP))) ||
+	       (rule->registers[REG_VM_STATE].kind >= CFI_IS_REGISTER &&
+		!(caller->known & REGISTER_BIT(REG_VM_STATE)));
 }
 
 enum outcome walk_try_rule(struct walk *walk, const struct cfi_rule *rule, bool is_guess)
@@ -163,11 +178,16 @@ enum outcome walk_try_rule(struct walk *walk, const struct cfi_rule *rule, bool 
 	caller->is_planted = caller->ends_chain = false;
 	caller->is_sp_lower_bound = rule->is_cfa_lower_bound;
 	walk->stack.ran_out = false;
-	if (!cfi_rule_apply(rule, &walk->frame->registers, &walk->stack.memory, &caller->registers)) {
-		if (walk->misses_registers && !walk->stack.ran_out && !short_rule_of(rule).pc)
-			*walk->misses_registers = true;
+
+	bool is_applied = cfi_rule_apply(rule, &walk->frame->registers, &walk->stack.memory,
+					 &caller->registers);
+
+	if (walk->has_lost_registers &&
+	    (!is_applied || loses_kept_register(rule, &caller->registers)) &&
+	    !short_rule_of(rule).pc)
+		*walk->misses_registers = true;
+	if (!is_applied)
 		return walk->stack.ran_out ? RAN_OUT : REJECTED;
-	}
 	if (!makes_progress(walk, rule, caller->registers.value[REG_SP]) ||
 	    !(rule->is_signal_frame ? find_pc(walk, caller, false)
 				    : is_believable(walk, caller, is_guess)))
@@ -192,14 +212,17 @@ bool walk_step_as_before(struct walk *walk)
 	const struct short_rule *rule = cached_pc_short_rule(&frame->where);
 	uint64_t *values = frame->registers.value;
 	register_mask known = frame->registers.known;
-	struct short_registers caller = { 0, values[REG_SP], known & REGISTER_BIT(REG_FP) ? values[REG_FP] : 0, values[REG_VM_STATE] };
+	struct short_registers caller = { 0, values[REG_SP],
+					  known & REGISTER_BIT(REG_FP) ? values[REG_FP] : 0,
+					  values[REG_VM_STATE] };
 	struct cached_pc where;
 
 	if (!rule || !walk->misses_registers || walk->switches || frame->is_sp_lower_bound ||
 	    !short_rule_apply(*rule, &walk->stack.memory, &caller) || caller.sp <= values[REG_SP])
 		return false;
 	/* restore_frame_pointer() has more to say of these. */
-	if ((!rule->fp || !caller.fp) && arch_is_frame_record(values[REG_FP], values[REG_SP], caller.sp))
+	if ((!rule->fp || !caller.fp) &&
+	    arch_is_frame_record(values[REG_FP], values[REG_SP], caller.sp))
 		return false;
 	stack_copy_prefetch(&walk->stack, caller.sp);
 	if (!frame_cache_find(&where, frame->where.cache, caller.pc, true))
@@ -213,9 +236,12 @@ bool walk_step_as_before(struct walk *walk)
 	values[REG_SP] = walk->visited[0].high = caller.sp;
 	values[REG_FP] = caller.fp;
 	values[REG_VM_STATE] = caller.vm_register;
-	frame->registers.known = REGISTER_BIT(REG_PC) | REGISTER_BIT(REG_SP) | known_after(known, REG_FP, rule->fp) | known_after(known, REG_VM_STATE, rule->vm_register);
+	frame->registers.known = REGISTER_BIT(REG_PC) | REGISTER_BIT(REG_SP) |
+				 known_after(known, REG_FP, rule->fp) |
+				 known_after(known, REG_VM_STATE, rule->vm_register);
 	frame->where = where;
 	frame->ends_chain = false;
 	walk->exit = *rule;
+	walk->has_lost_registers = true;
 	return true;
 }

@@ -22,15 +22,16 @@ struct walk {
 	struct cfi_rule frame_pointer_rule;
 	struct frame_state *frame;
 	struct frame_state *caller; /* the one being tried. A step swaps the two */
-	struct short_rule exit; /* of the last step */
+	struct short_rule exit;	    /* of the last step */
 	/* The stretches of stack walked so far; the last is the current one. */
 	struct {
 		uint64_t low, high;
 	} visited[MAX_STACK_SWITCHES + 1];
 	unsigned switches;
 	unsigned tries; /* of ways out of this frame */
-	/* Short rules lose most registers. NULL if they may not be used. */
+	/* Set if a rule may have needed a register that a short one lost. NULL forbids those. */
 	bool *misses_registers;
+	bool has_lost_registers;
 	bool is_go;
 	bool is_trial; /* it only finds out where a frame would lead */
 };
@@ -62,5 +63,6 @@ static inline bool walk_is_executable(const struct walk *walk, uint64_t address)
  */
 enum outcome walk_try_rule(struct walk *walk, const struct cfi_rule *rule, bool is_guess);
 
-/* Moves on by the rule that was the first choice at this return address before, if that is believable. */
+/* Moves on by the rule that was the first choice at this return address before, if that is
+ * believable. */
 bool walk_step_as_before(struct walk *walk);

@@ -31,7 +31,8 @@ struct vm_cache {
 void vm_cache_deinit(struct vm_cache *cache);
 
 /* Returns the newest item with that key, or NULL. */
-static inline void *vm_cache_find(const struct vm_cache *cache, unsigned kind, const void *key, size_t key_size)
+static inline void *vm_cache_find(const struct vm_cache *cache, unsigned kind, const void *key,
+				  size_t key_size)
 {
 	struct keyed_item *found = idmap_get(&cache->items, intern_hash(key, key_size));
 

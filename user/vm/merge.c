@@ -51,9 +51,11 @@ bool vm_merge_expand(struct vm_merge *merge, const struct physical_frame *frame,
 		return true;
 	if (next == merge->runs.count || index < runs[next].first)
 		return false;
-	if (index == runs[next].place) {
+	/* Another reader may have taken the place. A frame beyond the run would then be lost. */
+	if (index >= runs[next].place) {
 		add_calls(merge, runs[merge->next_run++].end, out);
-		out->is_cut |= must_skip_native(merge, index, out->room - out->count);
+		out->is_cut |= index > runs[next].last ||
+			       must_skip_native(merge, index, out->room - out->count);
 	}
 	return true;
 }

@@ -113,8 +113,7 @@ struct vm_reader {
 	void (*list_files)(struct vm *vm, vm_file_visitor *visitor, void *context);
 	/* Names the VM's own routine that such code calls, or returns NULL. */
 	const char *(*name_callee)(struct vm *vm, const struct cached_pc *where);
-	/* A function of the language as the runtime would log it, for --raw-names. The caller frees
-	 * it. */
+	/* A function as the runtime would log it, for --raw-names; or NULL. The caller frees it. */
 	char *(*logged_name)(const struct vm_function *function, const char *tier);
 };
 
@@ -148,4 +147,19 @@ static inline struct vm_code *vm_cached_code(const struct vm *vm, const struct c
 	struct vm_code *code = where->entry->code;
 
 	return code && code->reader == vm->reader && !code->is_displaced ? code : NULL;
+}
+
+/*
+ * Drops what was learnt of any other code there. `code` may be NULL. A file's entry outlives the
+ * process, so it takes only code that has no one address, which must be in the build's cache.
+ */
+static inline void cached_pc_set_code(const struct cached_pc *where, struct vm_code *code)
+{
+	struct cached_frame *entry = where->entry;
+
+	if (entry->code == code)
+		return;
+	entry->code = entry->owner & OWNER_IS_FILE && code && code->start ? NULL : code;
+	entry->expansion = NULL;
+	entry->short_rule = 0;
 }

@@ -37,6 +37,7 @@ static void clear_build(struct vm_build *build, struct vm_context *context, bool
 		build->runtime->reader->clear_build(build, is_ending);
 	vm_cache_deinit(&build->cache);
 	charge(context, &build->cache, 0);
+	context->clearings++;
 }
 
 void vm_build_destroy(struct vm_build *build, struct vm_context *context)

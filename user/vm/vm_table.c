@@ -218,7 +218,7 @@ static void teach_program(struct vm_table *table, struct process *process,
 	size_t size = module_read(start.module, dynamic.address, entries,
 				  MIN(dynamic.size, sizeof(entries)));
 
-	program.capture.go_slot = 0;
+	program.capture.go_slot = program.capture.patience = 0;
 	for (size_t i = 0; i < size / sizeof(*entries) && !program.debug_slot; i++)
 		if (entries[i].d_tag == DT_DEBUG)
 			program.debug_slot = dynamic.address + i * sizeof(*entries) +
