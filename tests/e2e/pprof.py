@@ -49,6 +49,7 @@ class Pprof:
         assert strings[0] == ""
         functions = {f[1]: (strings[f[2]], strings[f[4]]) for f in map(scalars, top[5])}
         self.start_lines = {strings[f[2]]: f[5] for f in map(scalars, top[5])}
+        self.roles = {strings[f[2]]: f[100] for f in map(scalars, top[5])}
         mappings = {m[1]: (strings[m[5]], strings[m[6]]) for m in map(scalars, top[3])}
         locations = {}
         for at in map(scalars, top[4]):
