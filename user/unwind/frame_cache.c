@@ -82,11 +82,10 @@ static inline uint32_t *find_slot(const struct frame_cache *cache, struct key ke
 	return &cache->slots[slot];
 }
 
-static struct cached_frame *find_entry(const struct frame_cache *cache, struct key key)
+/* Returns an entry's number plus one, or 0. */
+static uint32_t find_entry(const struct frame_cache *cache, struct key key)
 {
-	uint32_t value = cache->count ? *find_slot(cache, key, hash_of(key)) : 0;
-
-	return value ? &cache->entries[(value & (cache->slot_count - 1)) - 1] : NULL;
+	return cache->count ? *find_slot(cache, key, hash_of(key)) & (cache->slot_count - 1) : 0;
 }
 
 static void index_entry(struct frame_cache *cache, uint32_t number)
@@ -205,10 +204,10 @@ static struct cached_frame *find_afresh(const struct cached_pc *pc)
 	if (life == LIFE_BRIEF && !cache->process->vms)
 		key.address ^= period_of(life, cache->time) << 48;
 
-	struct cached_frame *entry = find_entry(cache, key);
+	uint32_t known = find_entry(cache, key);
+	struct cached_frame *entry = known ? &cache->entries[known - 1] : add_entry(cache, key);
 
-	cache->revision += entry && entry->identity != identity;
-	entry = entry ?: add_entry(cache, key);
+	cache->revision += known && entry->identity != identity;
 	if (entry->identity != identity)
 		*entry = (struct cached_frame){ .address = key.address,
 						.owner = key.owner,
@@ -239,9 +238,10 @@ bool frame_cache_find(struct cached_pc *found, struct frame_cache *cache, uint64
 				     .is_return = is_return };
 
 	bool is_in_file = make_key(&key, found);
-	struct cached_frame *entry = find_entry(cache, key);
+	uint32_t known = find_entry(cache, key);
+	struct cached_frame *entry = known ? &cache->entries[known - 1] : NULL;
 
-	if (!entry || !(is_in_file || holds_since(cache, found->address, entry->life,
+	if (!known || !(is_in_file || holds_since(cache, found->address, entry->life,
 						  (uint64_t)entry->learnt << LEARNT_SHIFT)))
 		entry = find_afresh(found);
 	found->entry = entry;
