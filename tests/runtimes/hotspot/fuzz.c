@@ -59,14 +59,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		release, (struct vm_options){ .with_lines = flags & 1, .with_code = flags & 2 });
 	CLEANUP(profile_sink_deinit) struct profile_sink stacks;
 	CLEANUP(annotator_deinit) struct annotator annotator;
-	struct profile profile;
+	struct profile *profile = &scene->base.profile;
 
 	/* Its positions are then those of safepoints, so its code is read too. */
 	if (flags & 4)
 		image_put(&scene->image, scene->image.safepoints, 2, 4);
-	profile_init(&profile);
-	profile_sink_init(&stacks, &profile);
-	annotator_init(&annotator, &profile, &scene->resolver.naming, NULL);
+	profile_sink_init(&stacks, profile);
+	annotator_init(&annotator, profile, &scene->base.resolver.naming, NULL);
 	for (unsigned samples = 0; samples < MOST_SAMPLES && !input.failed;) {
 		uint8_t kind = cursor_u8(&input);
 
@@ -75,10 +74,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			continue;
 		}
 
-		struct resolved_sample resolved =
-			scene_resolve(scene, kind & 8 ? 1 : clock_now(&scene->clock) + SECOND);
+		/* Nothing may then point into what the reader had. */
+		scene->base.vm->wants_clearing = kind & 16;
 
-		CHECK(resolved.depth <= SCENE_DEPTH + VM_FRAMES_MAX + 2);
+		struct resolved_sample resolved =
+			scene_resolve(scene, kind & 8 ? 1 : clock_now(&scene->base.clock) + SECOND);
+
+		CHECK(resolved.depth <= VM_SCENE_DEPTH + VM_FRAMES_MAX + 2);
 		stacks.sink.add(&stacks.sink, &resolved);
 		if (flags & 2)
 			annotator.sink.add(&annotator.sink, &resolved);
@@ -86,8 +88,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	}
 	annotator_finish(&annotator);
 	if (flags == 0xf3)
-		check_text_formats(&profile);
-	profile_deinit(&profile);
+		check_text_formats(profile);
 	scene_destroy(scene);
 	return 0;
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "runtimes/hotspot/layout.h"
+#include "unit/vm_scene.h"
 
 #define IMAGE_START 0x100000
 #define IMAGE_SIZE (32 * KIB)
@@ -22,13 +23,17 @@ struct image {
 	uint8_t bytes[IMAGE_SIZE];
 	uint64_t top;
 	uint64_t objects_end;
-	struct hotspot_build build;
+	struct hotspot_build *build;
 	struct hotspot_layout layout;
 	uint64_t interpreter, stubs, compiled; /* blobs */
 	uint64_t class, main, main_bytecode;
-	uint64_t collections, unloadings;
-	uint64_t safepoints; /* their count: the compiled code has two positions */
+	uint64_t collections;		    /* of any kind: the heap's own count */
+	uint64_t unloadings, collectors[3]; /* in hsperfdata */
+	uint64_t heap;			    /* of code */
+	uint64_t safepoints;		    /* their count: the compiled code has two positions */
 	uint64_t uses_graal;
+	uint64_t watched; /* an address, at which reads are counted */
+	unsigned watched_reads;
 };
 
 // clang-format off
@@ -54,14 +59,10 @@ static const struct hotspot_layout image_offsets = {
 
 static inline size_t image_read(void *source, uint64_t address, void *out, size_t size)
 {
-	const struct image *image = source;
-	uint64_t offset = address - IMAGE_START;
+	struct image *image = source;
 
-	if (offset >= IMAGE_SIZE)
-		return 0;
-	size = MIN(size, IMAGE_SIZE - offset);
-	memcpy(out, image->bytes + offset, size);
-	return size;
+	image->watched_reads += image->watched && address == image->watched;
+	return vm_scene_read(image->bytes, IMAGE_SIZE, IMAGE_START, address, out, size);
 }
 
 static inline void image_copy(struct image *image, uint64_t address, const void *bytes, size_t size)
@@ -210,19 +211,29 @@ static inline void image_add_routines(struct image *image, uint64_t map)
 
 	image->layout.interpreter = IMAGE_WORDS(image, queue);
 	image->layout.call_stub_return = IMAGE_WORDS(image, stub + 16);
-	image->build.stub_list = IMAGE_WORDS(image, first);
-	image->build.sought_stub_list = true;
+	image->build->stub_list = IMAGE_WORDS(image, first);
+	image->build->sought_stub_list = true;
+}
+
+static inline uint64_t image_add_counter(struct image *image, const char *name)
+{
+	uint64_t entry = image_take(image, 64);
+
+	image_put(image, entry + 16, 56, 4);
+	image_copy(image, entry + 20, name, strlen(name) + 1);
+	return entry + 56;
 }
 
 static inline void image_add_counters(struct image *image)
 {
-	uint64_t entry = image_take(image, 56);
+	uint64_t start = image->top;
 
-	image_put(image, entry + 16, 48, 4);
-	image_copy(image, entry + 20, "java.cls.unloadedClasses", 25);
-	image->unloadings = entry + 48;
-	image->layout.counters_start = IMAGE_WORDS(image, entry);
-	image->layout.counters_top = IMAGE_WORDS(image, entry + 56);
+	image->unloadings = image_add_counter(image, "java.cls.unloadedClasses");
+	image->collectors[0] = image_add_counter(image, "sun.gc.collector.0.invocations");
+	image->collectors[1] = image_add_counter(image, "sun.gc.collector.1.invocations");
+	image->collectors[2] = image_add_counter(image, "sun.gc.collector.2.invocations");
+	image->layout.counters_top = IMAGE_WORDS(image, image->collectors[2] + WORD_SIZE);
+	image->layout.counters_start = IMAGE_WORDS(image, start);
 	image->collections = IMAGE_WORDS(image, 0);
 	image->layout.java_heap = IMAGE_WORDS(image, image->collections);
 }
@@ -269,14 +280,15 @@ static inline void image_add_tables(struct image *image)
 	values[EXPORT_FIELDS] = image_add_table(image, false);
 	values[EXPORT_TYPES] = image_add_table(image, true);
 	for (size_t i = 0; i < EXPORT_COUNT; i++)
-		image->build.exports[i] = IMAGE_WORDS(image, values[i]);
+		image->build->exports[i] = IMAGE_WORDS(image, values[i]);
 }
 
 /* `image` must be zeroed. */
-static inline void image_init(struct image *image, unsigned release)
+static inline void image_init(struct image *image, struct hotspot_build *build, unsigned release)
 {
+	image->build = build;
 	image->layout = image_offsets;
-	image->layout.release = image->build.release = release;
+	image->layout.release = image->build->release = release;
 	image->top = IMAGE_START + IMAGE_CODE_SIZE;
 
 	uint64_t map = IMAGE_WORDS(image, UINT64_MAX, UINT64_MAX);
@@ -285,6 +297,7 @@ static inline void image_init(struct image *image, unsigned release)
 	uint64_t items = IMAGE_WORDS(image, heap), heaps = IMAGE_WORDS(image, 1, items);
 	uint64_t class_name = image_add_symbol(image, "a/Shop");
 
+	image->heap = heap;
 	image->layout.code_heaps = release == 8 ? items : IMAGE_WORDS(image, heaps);
 	image->class = IMAGE_WORDS(image, class_name, 3);
 	image_add_routines(image, map);

@@ -1,13 +1,11 @@
-/* A process that has the made-up JVM of hotspot_image.h, and one sample of it. */
+/* A process that has the made-up JVM of image.h, and one sample of it. */
 #pragma once
 
 #include "image.h"
 #include "runtimes/hotspot/frame_shapes.h"
 #include "runtimes/hotspot/process.h"
-#include "runtimes/hotspot/reader.h"
-#include "symbolize/resolver.h"
+#include "unit/vm_scene.h"
 
-#define SCENE_DEPTH 100
 #define SCENE_STACK 0x70000
 #define SCENE_STACK_WORDS 32
 /* The word of the stack that the interpreted frame's pointer points to. */
@@ -15,15 +13,11 @@
 
 static const unsigned scene_releases[] = { 8, 11, 17, 21, 25 };
 
+extern const struct runtime runtime_hotspot;
+
 struct scene {
+	struct vm_scene base;
 	struct image image;
-	struct clock clock;
-	struct module_cache modules;
-	struct module library;
-	struct process *process;
-	struct vm_context context;
-	struct vm *vm;
-	struct resolver resolver;
 	struct sample *sample;
 	uint64_t *stack;
 };
@@ -55,58 +49,37 @@ static inline void scene_add_sample(struct scene *scene)
 	record[1] = image->stubs + IMAGE_BLOB_CODE + 16;
 }
 
+/* The JVM has not been looked at yet. */
+static inline struct scene *scene_prepare(unsigned release, struct vm_options options)
+{
+	struct scene *scene = alloc_one(struct scene);
+
+	vm_scene_init(&scene->base, &runtime_hotspot, options, NAMES_TIDY);
+	vm_scene_map(&scene->base, IMAGE_START, IMAGE_CODE_SIZE, false);
+	image_init(&scene->image, CONTAINER_OF(scene->base.build, struct hotspot_build, shared),
+		   release);
+	scene_add_sample(scene);
+	return scene;
+}
+
 static inline struct scene *scene_create(unsigned release, struct vm_options options)
 {
-	const struct proc nobody = { .leader = -1, .directory = -1, .root = -1, .memory = -1 };
-	const struct proc_mapping code = { .start = IMAGE_START,
-					   .end = IMAGE_START + IMAGE_CODE_SIZE,
-					   .is_executable = true,
-					   .path = "" };
-	const struct resolver_options resolving = { .max_depth = SCENE_DEPTH,
-						    .with_lines = options.with_lines };
-	struct scene *scene = alloc_one(struct scene);
-	struct capture_settings capture = { 0 };
+	struct scene *scene = scene_prepare(release, options);
 
-	image_init(&scene->image, release);
-	scene_add_sample(scene);
-	scene->context = (struct vm_context){ .options = options, .attached = 1 };
-	scene->process = process_create(&nobody, &scene->clock, 1, 0);
-	scene->process->runtimes = runtime_as_set(&runtime_hotspot);
-	process_add_mapping(scene->process, &code, 0, &scene->modules);
-	scene->vm = hotspot_reader.attach(&(struct vm_target){ .process = scene->process,
-							       .build = &scene->image.build,
-							       .context = &scene->context },
-					  &capture);
-	*scene->vm = (struct vm){ .reader = &hotspot_reader, .module = &scene->library };
-
-	struct vm_memory *memory = &CONTAINER_OF(scene->vm, struct hotspot_process, vm)->jvm.memory;
-
-	memory->read = image_read;
-	memory->source = &scene->image;
-	resolver_init(&scene->resolver, &resolving, NULL);
+	vm_scene_attach(&scene->base, image_read, &scene->image);
 	return scene;
 }
 
 /* A time to come stands for a sample that is read as soon as it is taken. */
-static inline void scene_observe(struct scene *scene, uint64_t time)
-{
-	scene->sample->time = time;
-	hotspot_reader.observe(scene->vm, scene->sample);
-}
-
 static inline struct resolved_sample scene_resolve(struct scene *scene, uint64_t time)
 {
-	scene_observe(scene, time);
-	return resolver_resolve(&scene->resolver, scene->sample, scene->process, scene->vm);
+	scene->sample->time = time;
+	return vm_scene_resolve(&scene->base, scene->sample);
 }
 
 static inline void scene_destroy(struct scene *scene)
 {
-	scene->resolver.observer.on_release(&scene->resolver.observer, scene->process, true);
-	resolver_deinit(&scene->resolver);
-	hotspot_reader.detach(scene->vm);
-	process_release(scene->process);
-	module_cache_deinit(&scene->modules);
+	vm_scene_deinit(&scene->base);
 	free(scene->sample);
 	free(scene);
 }

@@ -8,7 +8,8 @@
 #define LARGEST_LINE_TABLE (256 * KIB)
 
 struct class_names {
-	uint64_t read; /* when */
+	/* When it ran. The time of the read would not do: an unloaded class leaves its remains. */
+	uint64_t sampled;
 	const char *name;
 	const char *file; /* NULL if unknown */
 };
@@ -102,10 +103,10 @@ static const struct class_names *find_class(struct hotspot_lifetimes *lifetimes,
 	const uint64_t key[] = { parts->pool_address, parts->class_address };
 	struct class_names *known = vm_cache_find(cache, HOTSPOT_CLASS_KEY, key, sizeof(key));
 
-	if (known && !hotspot_may_have_unloaded(lifetimes, known->read))
+	if (known && !hotspot_may_have_unloaded(lifetimes, known->sampled))
 		return known;
 
-	struct class_names class = { lifetimes->counted };
+	struct class_names class = { lifetimes->sampled };
 	AUTO_FREE char *name = hotspot_read_symbol(
 		jvm, vm_read_word(jvm->memory, parts->class_address + jvm->layout.class_name));
 

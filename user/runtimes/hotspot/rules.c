@@ -10,9 +10,7 @@ static struct hotspot_process *process_of(struct rule_source *source)
 
 static void start(struct rule_source *source, const struct sample *sample)
 {
-	struct hotspot_process *hotspot = process_of(source);
-
-	hotspot->lifetimes.sampled = sample->time;
+	process_of(source)->lifetimes.sampled = sample->time;
 }
 
 static struct cursor read_code(struct hotspot_process *hotspot, uint64_t address, uint8_t *out,
@@ -191,12 +189,14 @@ static bool has_own_caller(struct hotspot_process *hotspot, const struct hotspot
 }
 
 static enum answer is_caller(struct rule_source *source, uint64_t callee,
-			     const struct cached_pc *where, const struct registers *guessed, struct cfi_memory *stack)
+			     const struct cached_pc *where, const struct registers *guessed,
+			     struct cfi_memory *stack)
 {
 	struct hotspot_process *hotspot = process_of(source);
 	uint64_t pc = where->address + 1;
 
-	if (!hotspot_code_cache_holds(&hotspot->code, pc)) {
+	/* The entry of a file is shared with other processes, so it must never get a blob. */
+	if (where->is_in_module || !hotspot_code_cache_holds(&hotspot->code, pc)) {
 		const struct hotspot_blob *called = hotspot_blob_find(&hotspot->code, callee);
 
 		/* Native code enters Java only by way of a stub. */
@@ -204,8 +204,8 @@ static enum answer is_caller(struct rule_source *source, uint64_t callee,
 	}
 
 	/* A return address has its blob in the frame cache only if it has passed. */
-	struct hotspot_blob *blob = hotspot_blob_recall(&hotspot->code, where)
-					    ?: find_returned_to(hotspot, pc);
+	struct hotspot_blob *blob =
+		hotspot_blob_recall(&hotspot->code, where) ?: find_returned_to(hotspot, pc);
 
 	cached_pc_set_code(where, blob ? &blob->code : NULL);
 	return blob && (!guessed || has_own_caller(hotspot, blob, guessed, stack)) ? ANSWER_YES
