@@ -39,12 +39,12 @@ static void change_layout(struct scene *scene, uint16_t place, uint16_t number)
 {
 	const size_t first = offsetof(struct cpython_layout, thread_next);
 	const size_t end = offsetof(struct cpython_layout, code_copies) + 1;
-	struct cpython_layout layout = scene->build.layout;
+	struct cpython_layout layout = scene->build->layout;
 
 	((uint8_t *)&layout)[first + place % (end - first)] = (uint8_t)number;
 	layout.cframe_frame = layout.cframe_previous = layout.code_bytecode = 0;
 	if (layout.minor >= 13 && cpython_layout_is_aligned(&layout))
-		scene->capture.layout = scene->build.layout = layout;
+		scene->capture.layout = scene->build->layout = layout;
 }
 
 /* Makes changes up to one that is marked as the last. */
@@ -74,12 +74,13 @@ static void check_line(const struct vm_line *line, void *context)
 
 static void check_frame(struct scene *scene, const struct vm_frame *frame)
 {
-	CHECK(!frame->prefix || !frame->name || strchr(frame->name, ':'));
-	CHECK(!frame->line || (frame->name && strstr(frame->name, frame->file)));
+	CHECK(!frame->function || frame->function->name);
+	CHECK(!frame->line ||
+	      (frame->function && !strcmp(frame->function->start.path, frame->file)));
 	if (!frame->code)
 		return;
-	CHECK(frame->code->offset < frame->code->size);
-	cpython_reader.list_lines(scene->vm, frame->code, check_line, &(int64_t){ -1 });
+	CHECK(frame->offset < frame->code->size);
+	vm_list_lines(scene->base.vm, frame->code, check_line, &(int64_t){ -1 });
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -91,15 +92,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		minor, (struct vm_options){ .with_lines = flags & 1, .with_code = flags & 2 });
 
 	/* A full allowance takes a second under the sanitizers. */
-	cpython_process_of(scene->vm)->heap.memory.allowance = 0;
+	scene->base.vm->memory.allowance = 0;
 	scene_call(scene, "-Ab--Cde-");
 	for (int i = 0; i < MOST_SAMPLES && cursor_left(&input); i++) {
 		change(scene, &input);
 		scene_capture(scene, flags & 4 << i);
 		change(scene, &input);
-		scene_expand(scene);
-		for (size_t j = 0; j < scene->depth; j++)
-			check_frame(scene, &scene->frames[j]);
+		vm_scene_expand(&scene->base, scene->sample, &scene->stack);
+		for (size_t j = 0; j < scene->base.depth; j++)
+			check_frame(scene, &scene->base.frames[j]);
 	}
 	scene_destroy(scene);
 	return 0;

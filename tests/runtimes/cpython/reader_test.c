@@ -1,4 +1,5 @@
 /* The CPython reader, on made-up heaps: older versions, and the moments that are hard to catch. */
+#include "runtimes/cpython/line_table.h"
 #include "scene.h"
 #include "unit/unit.h"
 
@@ -13,12 +14,13 @@ static struct scene *create(unsigned minor, const char *calls)
 /* From the root, as for scene_call(). `?` is an unknown function, and `!` is [truncated]. */
 static void assert_expansion(struct scene *scene, const char *expected)
 {
-	char found[SCENE_DEPTH + 2] = "!", *end = found;
+	struct vm_scene *base = &scene->base;
+	char found[VM_SCENE_DEPTH + 2] = "!", *end = found;
 
-	scene_expand(scene);
-	end += !scene->is_whole;
-	for (size_t i = scene->depth; i--;)
-		*end++ = *(scene->frames[i].name ? scene->frames[i].name : "?");
+	vm_scene_expand(base, scene->sample, &scene->stack);
+	end += !base->is_whole;
+	for (size_t i = base->depth; i--;)
+		*end++ = *(base->frames[i].function ? base->frames[i].function->name : "?");
 	assert_string_equal(found, expected);
 	scene_destroy(scene);
 }
@@ -78,7 +80,7 @@ TEST(a_broken_chain_is_truncated)
 {
 	for (unsigned minor = SCENE_OLDEST; minor <= SCENE_NEWEST; minor++) {
 		struct scene *scene = create(minor, "-Ab");
-		uint64_t link = scene->frame + scene->build.layout.frame_previous;
+		uint64_t link = scene->frame + scene->build->layout.frame_previous;
 
 		scene_call(scene, "-Cd");
 		scene_put_word(scene, link, 8);
@@ -91,7 +93,7 @@ TEST(a_code_object_that_was_replaced_gives_no_wrong_name)
 	for (unsigned minor = SCENE_OLDEST; minor <= SCENE_NEWEST; minor++) {
 		for (int has_texts = 0; has_texts <= 1; has_texts++) {
 			struct scene *scene = create(minor, "-A");
-			const struct cpython_layout *layout = &scene->build.layout;
+			const struct cpython_layout *layout = &scene->build->layout;
 			uint64_t name = cpython_read_word(&scene->walk, scene_call(scene, "b") +
 										layout->code_name);
 
@@ -102,6 +104,27 @@ TEST(a_code_object_that_was_replaced_gives_no_wrong_name)
 	}
 }
 
+TEST(calls_that_bpf_did_not_find_are_unknown)
+{
+	assert_expansion(create(SCENE_NEWEST, "-Ab--C-"), "-?--?-");
+}
+
+/* Beyond the last frame that was walked, there may be any number more. */
+TEST(unknown_calls_do_not_make_a_deep_stack_whole)
+{
+	struct scene *scene = create(SCENE_NEWEST, "-A-B---");
+
+	while (scene->stack.frames.count < VM_SCENE_DEPTH)
+		scene_push_physical(scene, false);
+	scene_call(scene, "C");
+	scene->stack.frames.count = VM_SCENE_DEPTH;
+	scene->stack.is_whole = false;
+	vm_scene_expand(&scene->base, scene->sample, &scene->stack);
+	assert_false(scene->base.is_whole);
+	assert_int_equal(scene->base.depth, VM_SCENE_DEPTH);
+	scene_destroy(scene);
+}
+
 /* A loop around `try` and `finally`, with 200 empty lines in it, and what each version says. */
 TEST(each_form_of_line_table_is_read)
 {
@@ -110,7 +133,7 @@ TEST(each_form_of_line_table_is_read)
 		unsigned minor;
 		const char *bytes;
 		size_t size;
-		struct cpython_line starts[6];
+		struct vm_line_start starts[6];
 	} tables[] = {
 		{ 9,
 		  BYTES("\x00\x01\x08\x7f\x00\x4a\x02\x01\x0a\x02"),
@@ -125,16 +148,15 @@ TEST(each_form_of_line_table_is_read)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
-		const struct cpython_line *starts = tables[i].starts;
-		struct cpython_line_table table = { 0 };
+		const struct vm_line_start *starts = tables[i].starts;
+		struct vm_lines table = { 0 };
 
 		cpython_line_table_decode(&table, cursor_over(tables[i].bytes, tables[i].size),
 					  tables[i].minor, 10);
 		for (size_t j = 1; j < ARRAY_SIZE(tables[i].starts) && starts[j].number; j++) {
-			assert_int_equal(cpython_line_table_find(&table, starts[j].offset - 2),
+			assert_int_equal(vm_lines_find(&table, starts[j].offset - 2),
 					 starts[j - 1].number);
-			assert_int_equal(cpython_line_table_find(&table, starts[j].offset),
-					 starts[j].number);
+			assert_int_equal(vm_lines_find(&table, starts[j].offset), starts[j].number);
 		}
 		array_free(&table.sorted);
 	}
@@ -143,4 +165,5 @@ TEST(each_form_of_line_table_is_read)
 RUN(T(calls_take_the_place_of_the_interpreter), T(an_interpreter_that_is_starting_has_no_call),
     T(a_cframe_may_still_point_to_a_frame_that_has_returned), T(calls_outlast_the_native_stack),
     T(a_broken_chain_is_truncated), T(a_code_object_that_was_replaced_gives_no_wrong_name),
+    T(calls_that_bpf_did_not_find_are_unknown), T(unknown_calls_do_not_make_a_deep_stack_whole),
     T(each_form_of_line_table_is_read))

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtimes/cpython/process.h"
-#include "runtimes/cpython/reader.h"
+#include "unit/vm_scene.h"
 
 /* BPF's walk needs the types that those supply. */
 #include "runtimes/cpython_walk.h"
@@ -12,23 +12,19 @@
 #define SCENE_OBJECT_SIZE 256
 #define SCENE_THREAD_ID 0x7f00
 #define SCENE_INTERPRETER 0x4000
-#define SCENE_DEPTH 100
 /* Minor versions. */
 #define SCENE_OLDEST 9
 #define SCENE_NEWEST 14
 
+extern const struct runtime runtime_cpython;
+
 struct scene {
+	struct vm_scene base;
 	struct cpython_walk walk;
-	struct cpython_build build;
+	struct cpython_build *build;
 	struct cpython_capture capture;
-	struct process process;
-	struct vm_context context;
-	struct vm *vm;
 	struct sample *sample;
 	struct physical_stack stack;
-	struct vm_frame frames[SCENE_DEPTH];
-	size_t depth; /* of `frames`, where a native frame has only a name */
-	bool is_whole;
 
 	/* Addresses in the heap. The last two are the innermost. */
 	uint64_t thread, text_type, bytes_type, frame, cframe;
@@ -39,13 +35,8 @@ struct scene {
 static inline size_t read_scene_heap(void *source, uint64_t address, void *out, size_t size)
 {
 	const struct scene *scene = source;
-	uint64_t offset = address - SCENE_HEAP;
 
-	if (offset >= SCENE_HEAP_SIZE)
-		return 0;
-	size = MIN(size, SCENE_HEAP_SIZE - offset);
-	memcpy(out, scene->heap + offset, size);
-	return size;
+	return vm_scene_read(scene->heap, SCENE_HEAP_SIZE, SCENE_HEAP, address, out, size);
 }
 
 static __always_inline bool cpython_read(struct cpython_walk *walk, void *out, __u32 size,
@@ -69,13 +60,13 @@ static inline uint64_t scene_allocate(struct scene *scene, uint64_t type)
 	uint64_t address = SCENE_HEAP + scene->used;
 
 	scene->used += SCENE_OBJECT_SIZE;
-	scene_put_word(scene, address + scene->build.layout.object_type, type);
+	scene_put_word(scene, address + scene->build->layout.object_type, type);
 	return address;
 }
 
 static inline uint64_t scene_add_text(struct scene *scene, const char *text)
 {
-	const struct cpython_layout *layout = &scene->build.layout;
+	const struct cpython_layout *layout = &scene->build->layout;
 	const uint64_t narrow_compact_ascii = 1 | 1 << 3 | 1 << 4;
 	uint64_t string = scene_allocate(scene, scene->text_type);
 
@@ -88,7 +79,7 @@ static inline uint64_t scene_add_text(struct scene *scene, const char *text)
 
 static inline uint64_t scene_add_code(struct scene *scene, const char *name)
 {
-	const struct cpython_layout *layout = &scene->build.layout;
+	const struct cpython_layout *layout = &scene->build->layout;
 	const uint8_t lines[] = { 0xd8, 1, 2, 0xe9, 0x45, 1 };
 	uint64_t code = scene_allocate(scene, scene->capture.code_type);
 	uint64_t bytes = scene_allocate(scene, scene->bytes_type);
@@ -106,7 +97,7 @@ static inline uint64_t scene_add_code(struct scene *scene, const char *name)
 
 static inline void scene_push_frame(struct scene *scene, uint64_t code, uint8_t entry)
 {
-	const struct cpython_layout *layout = &scene->build.layout;
+	const struct cpython_layout *layout = &scene->build->layout;
 	uint64_t frame = scene_allocate(scene, 0);
 
 	scene_put(scene, frame + layout->frame_entry, &entry, 1);
@@ -124,7 +115,7 @@ static inline void scene_push_frame(struct scene *scene, uint64_t code, uint8_t 
 
 static inline void scene_push_cframe(struct scene *scene)
 {
-	const struct cpython_layout *layout = &scene->build.layout;
+	const struct cpython_layout *layout = &scene->build->layout;
 	uint64_t cframe = scene_allocate(scene, 0);
 
 	scene_put_word(scene, cframe + layout->cframe_previous, scene->cframe);
@@ -155,7 +146,7 @@ static inline void scene_push_physical(struct scene *scene, bool is_interpreter)
  */
 static inline uint64_t scene_call(struct scene *scene, const char *calls)
 {
-	const struct cpython_layout *layout = &scene->build.layout;
+	const struct cpython_layout *layout = &scene->build->layout;
 	uint64_t code = 0;
 
 	for (; *calls; calls++) {
@@ -193,8 +184,8 @@ static inline struct cpython_layout scene_layout(unsigned minor)
 
 static inline void scene_add_runtime(struct scene *scene)
 {
-	const struct cpython_layout *layout = &scene->build.layout;
-	struct cpython_symbols *symbols = &scene->build.symbols;
+	const struct cpython_layout *layout = &scene->build->layout;
+	struct cpython_symbols *symbols = &scene->build->symbols;
 	uint64_t interpreter = scene_allocate(scene, 0), other_thread = scene_allocate(scene, 0);
 
 	symbols->runtime = scene_allocate(scene, 0);
@@ -215,32 +206,25 @@ static inline void scene_add_runtime(struct scene *scene)
 static inline struct scene *scene_create(unsigned minor, struct vm_options options)
 {
 	const size_t room =
-		(SCENE_DEPTH + 2) * (sizeof(struct cpython_step) + sizeof(struct cpython_texts));
+		(VM_SCENE_DEPTH + 2) * (sizeof(struct cpython_step) + sizeof(struct cpython_texts));
 	struct scene *scene = alloc_one(struct scene);
-	struct capture_settings capture;
 
 	scene->sample = alloc_zeroed(1, sizeof(struct sample) + room);
 	scene->stack.is_whole = true;
-	scene->context = (struct vm_context){ .options = options, .attached = 1 };
-	scene->process.proc = (struct proc){ .directory = -1, .memory = -1 };
-	scene->build = (struct cpython_build){
-		.layout = scene_layout(minor),
-		.symbols = { .interpreter = SCENE_INTERPRETER, .interpreter_size = 1 },
-		.sought_cold_part = true,
-	};
+	vm_scene_init(&scene->base, &runtime_cpython, options, NAMES_TIDY);
+	scene->build = CONTAINER_OF(scene->base.build, struct cpython_build, shared);
+	scene->build->layout = scene_layout(minor);
+	scene->build->symbols.interpreter = SCENE_INTERPRETER;
+	scene->build->symbols.interpreter_size = 1;
+	scene->build->sought_cold_part = true;
 	scene_add_runtime(scene);
-	scene->vm = cpython_reader.attach(&(struct vm_target){ .process = &scene->process,
-							       .build = &scene->build,
-							       .context = &scene->context },
-					  &capture);
-	scene->capture = capture.cpython;
-	cpython_process_of(scene->vm)->heap.memory.read = read_scene_heap;
-	cpython_process_of(scene->vm)->heap.memory.source = scene;
+	vm_scene_attach(&scene->base, read_scene_heap, scene);
+	memcpy(&scene->capture, scene->base.vm->capture.layout, sizeof(scene->capture));
 	return scene;
 }
 
-/* Takes a sample as bpf/runtimes/cpython.h does. Without `sends_texts`, it is one after a first
- * sighting. */
+/* Takes a sample as BPF does, which sends a function's texts only the first time that it sees it.
+ */
 static inline void scene_capture(struct scene *scene, bool sends_texts)
 {
 	struct sample_section *walked = (void *)scene->sample->data, *sent;
@@ -248,7 +232,7 @@ static inline void scene_capture(struct scene *scene, bool sends_texts)
 	struct cpython_walk *walk = &scene->walk;
 
 	cpython_walk_begin(walk, &scene->capture, SCENE_THREAD_ID, walk->own_thread);
-	for (int turn = 0; turn < 4 * SCENE_DEPTH && walk->count < SCENE_DEPTH; turn++)
+	for (int turn = 0; turn < 4 * VM_SCENE_DEPTH && walk->count < VM_SCENE_DEPTH; turn++)
 		if (cpython_walk_on(walk, &steps[walk->count]) != CPYTHON_GOES_ON)
 			break;
 	*walked = (struct sample_section){ .tag = CPYTHON_STEPS,
@@ -268,43 +252,9 @@ static inline void scene_capture(struct scene *scene, bool sends_texts)
 	scene->sample->data_size = 2 * (uint32_t)sizeof(*sent) + walked->size + sent->size;
 }
 
-static inline struct vm_expansion scene_expansion(struct scene *scene)
-{
-	return (struct vm_expansion){ .frames = scene->frames + scene->depth,
-				      .room = SCENE_DEPTH - scene->depth };
-}
-
-/* Fills `frames` from the leaf, as the resolver does. Omitted native frames are named `_`. */
-static inline void scene_expand(struct scene *scene)
-{
-	const struct physical_stack *stack = &scene->stack;
-	struct vm_expansion out = { 0 };
-	size_t done;
-
-	cpython_reader.observe(scene->vm, scene->sample);
-	cpython_reader.begin(scene->vm, scene->sample, stack);
-	scene->depth = 0;
-	for (done = 0; done < stack->frames.count && scene->depth < SCENE_DEPTH && !out.is_cut;
-	     done++) {
-		out = scene_expansion(scene);
-		if (cpython_reader.expand(scene->vm, &stack->frames.items[done], &out))
-			scene->depth += out.count;
-		else
-			scene->frames[scene->depth++] = (struct vm_frame){ .name = "-" };
-	}
-	scene->is_whole = stack->is_whole && !out.is_cut && done == stack->frames.count;
-	if (scene->is_whole || scene->depth == SCENE_DEPTH)
-		return;
-	scene->frames[scene->depth++] = (struct vm_frame){ .name = "_" };
-	out = scene_expansion(scene);
-	cpython_reader.expand_rest(scene->vm, &out);
-	scene->depth = out.count ? scene->depth + out.count : scene->depth - 1;
-	scene->is_whole = out.count && !out.is_cut;
-}
-
 static inline void scene_destroy(struct scene *scene)
 {
-	cpython_reader.detach(scene->vm);
+	vm_scene_deinit(&scene->base);
 	array_free(&scene->stack.frames);
 	free(scene->sample);
 	free(scene);

@@ -66,26 +66,24 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		version, (struct vm_options){ .with_lines = flags & 1, .with_code = flags & 2 });
 	CLEANUP(profile_sink_deinit) struct profile_sink stacks;
 	CLEANUP(annotator_deinit) struct annotator annotator;
-	struct profile profile;
+	struct profile *profile = &scene->base.profile;
 
 	memcpy(scene->heap, data, MIN(size, SCENE_HEAP_SIZE));
 	add_stack(scene, &input);
 	while (cursor_left(&input))
 		add_call(scene, &input);
-	profile_init(&profile);
-	profile_sink_init(&stacks, &profile);
-	annotator_init(&annotator, &profile, &scene->resolver.naming, NULL);
+	profile_sink_init(&stacks, profile);
+	annotator_init(&annotator, profile, &scene->base.resolver.naming, NULL);
 
 	struct resolved_sample resolved = scene_resolve(scene);
 
-	CHECK(resolved.depth <= SCENE_DEPTH + VM_FRAMES_MAX + 2);
+	CHECK(resolved.depth <= VM_SCENE_DEPTH + VM_FRAMES_MAX + 2);
 	stacks.sink.add(&stacks.sink, &resolved);
 	if (flags & 2)
 		annotator.sink.add(&annotator.sink, &resolved);
 	annotator_finish(&annotator);
 	if (flags == 0xf3)
-		check_text_formats(&profile);
-	profile_deinit(&profile);
+		check_text_formats(profile);
 	scene_destroy(scene);
 	return 0;
 }

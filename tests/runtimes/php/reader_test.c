@@ -39,7 +39,7 @@ static void add_calls(struct scene *scene, const char *calls)
 static void assert_stack(struct scene *scene, const char *expected)
 {
 	struct resolved_sample sample = scene_resolve(scene);
-	const struct profile *names = &sample.names->entries;
+	const struct profile *names = &scene->base.profile;
 	char found[KIB] = "", *end = found;
 
 	for (size_t i = sample.depth - 1; i > 0; i--) {
@@ -112,6 +112,20 @@ TEST(a_loss_is_shown)
 	assert_merged("nin", "", "-?");
 }
 
+TEST(a_call_that_bpf_did_not_look_for_is_unknown)
+{
+	struct scene *scene = create("nin");
+
+	scene->calls->tag = 0xff;
+
+	struct resolved_sample sample = scene_resolve(scene);
+
+	assert_int_equal(sample.function_count, 3);
+	for (size_t i = 0; i < sample.function_count; i++)
+		assert_int_equal(sample.functions[i].vm != NULL, i == 1);
+	assert_stack(scene, "---");
+}
+
 TEST(another_thread_has_no_part_in_the_chain)
 {
 	struct scene *scene = create("nn?");
@@ -149,7 +163,7 @@ TEST(what_bpf_could_not_read_is_read_later_or_is_unknown)
 					     { .name = function },
 					     { .name = head.name, .scope = SCENE_STACK } };
 
-	put(scene, 256 + scene->build.layout->source, &source, sizeof(source));
+	put(scene, 256 + scene->build->layout->source, &source, sizeof(source));
 	for (size_t i = 0; i < ARRAY_SIZE(absent); i++)
 		scene_add_call(scene, (struct php_frame){ 0 }, &nothing, &absent[i]);
 	add_calls(scene, "A.");
@@ -160,15 +174,16 @@ TEST(a_corrupt_range_of_lines_is_bounded)
 {
 	const struct php_description backwards = { "f", "", "a.php", 9, 7 };
 	const struct php_description endless = { "f", "", "a.php", 0, UINT32_MAX };
-	struct php_functions functions = { 0 };
+	struct scene *scene = create("n");
 
-	assert_int_equal(php_function_find(&functions, &backwards)->line_count, 0);
-	assert_int_equal(php_function_find(&functions, &endless)->line_count, 1 << 16);
-	php_functions_clear(&functions);
+	assert_int_equal(php_function_find(scene->base.vm, &backwards)->code.size, 0);
+	assert_int_equal(php_function_find(scene->base.vm, &endless)->code.size, 1 << 16);
+	scene_destroy(scene);
 }
 
 RUN(T(each_run_takes_the_place_of_its_frame), T(a_run_may_be_about_to_start_or_have_ended),
     T(the_cold_part_of_the_interpreter_is_known_by_its_caller),
     T(generators_that_delegate_are_callers), T(what_resumed_a_fiber_is_beyond_its_stack),
-    T(a_loss_is_shown), T(another_thread_has_no_part_in_the_chain),
+    T(a_loss_is_shown), T(a_call_that_bpf_did_not_look_for_is_unknown),
+    T(another_thread_has_no_part_in_the_chain),
     T(what_bpf_could_not_read_is_read_later_or_is_unknown), T(a_corrupt_range_of_lines_is_bounded))

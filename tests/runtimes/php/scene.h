@@ -2,10 +2,8 @@
 #pragma once
 
 #include "runtimes/php/process.h"
-#include "runtimes/php/reader.h"
-#include "symbolize/resolver.h"
+#include "unit/vm_scene.h"
 
-#define SCENE_DEPTH 100
 #define SCENE_MOST_FRAMES 16
 #define SCENE_STACK 0x70000
 #define SCENE_HEAP 0x80000
@@ -16,14 +14,11 @@
 #define SCENE_MAPPING_SIZE 0x1000
 #define SCENE_KINDS "nic"
 
+extern const struct runtime runtime_php;
+
 struct scene {
-	struct clock clock;
-	struct module_cache modules;
-	struct process *process;
-	struct php_build build;
-	struct vm_context context;
-	struct vm *vm;
-	struct resolver resolver;
+	struct vm_scene base;
+	struct php_build *build;
 	struct sample *sample;
 	struct sample_section *stack;
 	struct sample_section *calls;
@@ -33,13 +28,8 @@ struct scene {
 static inline size_t read_scene_heap(void *source, uint64_t address, void *out, size_t size)
 {
 	const struct scene *scene = source;
-	uint64_t offset = address - SCENE_HEAP;
 
-	if (offset >= SCENE_HEAP_SIZE)
-		return 0;
-	size = MIN(size, SCENE_HEAP_SIZE - offset);
-	memcpy(out, scene->heap + offset, size);
-	return size;
+	return vm_scene_read(scene->heap, SCENE_HEAP_SIZE, SCENE_HEAP, address, out, size);
 }
 
 static inline uint64_t scene_pc(char kind, size_t depth)
@@ -125,51 +115,29 @@ static inline void scene_add_sample(struct scene *scene)
 
 static inline struct scene *scene_create(const struct php_layout *layout, struct vm_options options)
 {
-	const struct proc nobody = { .leader = -1, .directory = -1, .root = -1, .memory = -1 };
-	const struct resolver_options resolving = { .max_depth = SCENE_DEPTH,
-						    .with_lines = options.with_lines };
 	struct scene *scene = alloc_one(struct scene);
-	struct capture_settings capture;
 
 	scene_add_sample(scene);
-	scene->context = (struct vm_context){ .options = options, .attached = 1 };
-	scene->process = process_create(&nobody, &scene->clock, 1, 0);
+	vm_scene_init(&scene->base, &runtime_php, options, NAMES_TIDY);
 	for (uint64_t i = 0; i < strlen(SCENE_KINDS); i++)
-		process_add_mapping(
-			scene->process,
-			&(struct proc_mapping){ .start = SCENE_CODE + i * SCENE_MAPPING_SIZE,
-						.end = SCENE_CODE + (i + 1) * SCENE_MAPPING_SIZE,
-						.is_executable = true,
-						.is_shared = SCENE_KINDS[i] == 'c',
-						.path = "" },
-			0, &scene->modules);
-	scene->build = (struct php_build){ .layout = layout,
-					   .interpreter = SCENE_CODE + SCENE_MAPPING_SIZE,
-					   .interpreter_size = SCENE_MAPPING_SIZE };
-	scene->vm = php_reader.attach(&(struct vm_target){ .process = scene->process,
-							   .build = &scene->build,
-							   .context = &scene->context },
-				      &capture);
-	scene->vm->reader = &php_reader;
-	php_process_of(scene->vm)->engine.memory.read = read_scene_heap;
-	php_process_of(scene->vm)->engine.memory.source = scene;
-	resolver_init(&scene->resolver, &resolving, NULL);
+		vm_scene_map(&scene->base, SCENE_CODE + i * SCENE_MAPPING_SIZE, SCENE_MAPPING_SIZE,
+			     SCENE_KINDS[i] == 'c');
+	scene->build = CONTAINER_OF(scene->base.build, struct php_build, shared);
+	scene->build->layout = layout;
+	scene->build->interpreter = SCENE_CODE + SCENE_MAPPING_SIZE;
+	scene->build->interpreter_size = SCENE_MAPPING_SIZE;
+	vm_scene_attach(&scene->base, read_scene_heap, scene);
 	return scene;
 }
 
 static inline struct resolved_sample scene_resolve(struct scene *scene)
 {
-	php_reader.observe(scene->vm, scene->sample);
-	return resolver_resolve(&scene->resolver, scene->sample, scene->process, scene->vm);
+	return vm_scene_resolve(&scene->base, scene->sample);
 }
 
 static inline void scene_destroy(struct scene *scene)
 {
-	scene->resolver.observer.on_release(&scene->resolver.observer, scene->process, true);
-	resolver_deinit(&scene->resolver);
-	php_reader.detach(scene->vm);
-	process_release(scene->process);
-	module_cache_deinit(&scene->modules);
+	vm_scene_deinit(&scene->base);
 	free(scene->sample);
 	free(scene);
 }

@@ -49,5 +49,6 @@ const struct vm_reader php_reader = {
 	.attach = attach,
 	.clear = clear,
 	.begin = php_begin,
+	.expand = php_expand,
 	.logged_name = logged_name,
 };
