@@ -65,7 +65,10 @@ struct v8_builtin_code *v8_find_builtin(struct v8_process *v8, const struct cach
 
 	if (!builtin || from_first - builtin->offset >= builtin->code.size) {
 		builtin = add_builtin(v8, v8_build_builtin(v8->build, from_first));
-		cached_pc_set_code(where, &builtin->code);
+		/* The process says where its copy is, and another file's entry outlives this build.
+		 */
+		if (!where->is_in_module || cached_pc_location(where).module == v8->vm.module)
+			cached_pc_set_code(where, &builtin->code);
 	}
 	*offset = (uint32_t)from_first - builtin->offset;
 	return builtin;
@@ -112,7 +115,10 @@ static void learn_builtins(struct v8_process *v8, const struct physical_stack *s
 static void learn_isolate(struct v8_process *v8, const struct physical_stack *stack, uint64_t root)
 {
 	struct v8_scripts *scripts = &v8->scripts;
-	struct v8_thread fresh = { .tid = v8->sample->tid, .met = v8->sample->time, .root = root };
+	struct v8_thread fresh = { .tid = v8->sample->tid,
+				   .met = v8->sample->time,
+				   .cgroup = v8->sample->cgroup,
+				   .root = root };
 
 	if (!scripts->thread)
 		scripts->thread = vm_cache_add(&v8->vm.cache, V8_THREAD_KEY, &fresh.tid,

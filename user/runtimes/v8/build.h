@@ -14,11 +14,10 @@ struct v8_build {
 	struct v8_layout layout;
 	struct elf_extent file_code;
 	struct v8_builtins builtins; /* by offset, once they have offsets */
-	uint32_t entries; /* from the root register to its table of them; 0 until they have offsets
-			   */
-	uint32_t second_offset; /* of the second in that table */
-	uint64_t code_address;	/* of the first builtin, in the file; 0 if unknown */
-	uint32_t script_list;	/* from the root register, in the isolate that last showed it */
+	uint32_t entries;	     /* from the root register to its table of them; 0 if unknown */
+	uint32_t second_offset;	     /* of the second in that table */
+	uint64_t code_address;	     /* of the first builtin, in the file; 0 if unknown */
+	uint32_t script_list; /* from the root register, in the isolate that last showed it */
 	struct v8_bytecode_sizes sizes;
 	bool sought_names;
 	bool sought_code;

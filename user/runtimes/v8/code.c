@@ -12,13 +12,36 @@
 #define FOREIGN_LIFE (5 * SECOND)
 /* This long after a sample, its function may have been optimised anew at the same address. */
 #define LATE (400 * MILLISECOND)
+/* Code that has been idle for that long does not run, die and get replaced as fast as this. */
+#define PROMPT (25 * MILLISECOND)
 
-static bool is_candidate(const struct v8_code_query *query, const struct v8_code *code)
+struct inlined {
+	struct v8_function *function;
+	uint64_t time; /* when it was seen at its pointer */
+};
+
+/* The numbers alone are not enough: behind a DebugInfo, every script seems to have the same id. */
+static bool is_candidate(struct v8_scripts *scripts, const struct v8_code_query *query,
+			 struct v8_code *code)
 {
-	for (size_t i = 0; i < query->count; i++)
-		if (v8_code_is_of(code, query->candidates[i]))
+	for (size_t i = 0; i < query->count; i++) {
+		const struct v8_identity *candidate = query->candidates[i];
+
+		if (v8_code_is_of(code, candidate) &&
+		    (candidate->script_place == code->script_place ||
+		     v8_function_find(scripts, candidate) == code->function)) {
+			code->script_place = candidate->script_place;
 			return true;
+		}
+	}
 	return false;
+}
+
+static void set_owner(struct v8_code *code, const struct v8_identity *owner)
+{
+	code->script_id = owner->script_id;
+	code->script_place = owner->script_place;
+	code->literal = owner->literal;
 }
 
 /* Baseline code does not say whose it is, but its function points to it. */
@@ -37,8 +60,7 @@ static bool read_baseline(struct v8_codes *codes, const struct v8_code_query *qu
 	}
 	if (!code->function)
 		return false;
-	code->script_id = owner->script_id;
-	code->literal = owner->literal;
+	set_owner(code, owner);
 	if (!codes->sizes || !v8_shared_bytecode(heap, &shared, &bytecode))
 		return true;
 	code->positions = v8_positions_read_baseline(
@@ -48,26 +70,31 @@ static bool read_baseline(struct v8_codes *codes, const struct v8_code_query *qu
 	return true;
 }
 
-/*
- * What is remembered here could be of a function that has moved. But it is of a live script, so
- * another function's positions would not lie within it.
+/* What a pointer led to is believed for a moment: too short for another function to be hot there.
  */
-static struct v8_function *find_inlined(struct v8_scripts *scripts, uint64_t pointer, const struct v8_identity *owner)
+static struct v8_function *find_inlined(struct v8_scripts *scripts, uint64_t pointer,
+					const struct v8_identity *owner)
 {
 	struct v8_heap *heap = scripts->heap;
+	struct vm *vm = scripts->vm;
 	const uint64_t key[] = { pointer, (uintptr_t)v8_loaded_find(scripts, owner) };
-	struct v8_function **known = vm_cache_find(&scripts->vm->cache, V8_INLINED_KEY, key, sizeof(key));
+	struct inlined *known = vm_cache_find(&vm->cache, V8_INLINED_KEY, key, sizeof(key));
+	struct inlined read = { .time = clock_now(vm->context->clock) };
 	struct v8_object shared;
 
-	if (known || !v8_read_typed(heap, pointer, heap->layout->types.shared, &shared))
-		return known ? *known : NULL;
+	if (known && read.time < known->time + LATE)
+		return known->function;
+	if (!v8_read_typed(heap, pointer, heap->layout->types.shared, &shared))
+		return NULL;
 
 	struct v8_identity identity = v8_shared_identity(heap, &shared, owner);
-	struct v8_function *function = v8_function_find(scripts, &identity);
 
-	if (function && identity.script_id == owner->script_id)
-		vm_cache_add(&scripts->vm->cache, V8_INLINED_KEY, key, sizeof(key), &function, sizeof(struct v8_function *));
-	return function;
+	read.function = v8_function_find(scripts, &identity);
+	if (read.function && known)
+		*known = read;
+	else if (read.function)
+		vm_cache_add(&vm->cache, V8_INLINED_KEY, key, sizeof(key), &read, sizeof(read));
+	return read.function;
 }
 
 static bool read_inlinings(struct v8_scripts *scripts, const struct v8_object *deopt_data,
@@ -93,8 +120,7 @@ static bool read_inlinings(struct v8_scripts *scripts, const struct v8_object *d
 	AUTO_FREE uint64_t *literals = vm_read_copy(heap->memory, array.pointer - 1 + V8_ARRAY_DATA,
 						    count * sizeof(*literals));
 
-	/* The code of a live function can be dead too, and its arrays be some other code's by now.
-	 */
+	/* A live function's code can be dead, and its arrays be some other code's by now. */
 	while (literals && found < count && v8_strengthen(literals[found]) != owner->shared)
 		found++;
 	if (!literals || found == count)
@@ -134,9 +160,9 @@ static bool read_optimised(struct v8_scripts *scripts, const struct v8_code_quer
 
 	struct v8_identity owner = v8_shared_identity(heap, &shared, query->candidates[0]);
 
-	code->script_id = owner.script_id;
-	code->literal = owner.literal;
-	if (!is_candidate(query, code) || !(code->function = v8_function_find(scripts, &owner)))
+	set_owner(code, &owner);
+	code->function = v8_function_find(scripts, &owner);
+	if (!code->function || !is_candidate(scripts, query, code))
 		return false;
 	code->compilation = v8_element(heap, &deopt_data, layout->deopt_id);
 	code->positions = v8_positions_read(heap, v8_field(&found->object, layout->code_positions));
@@ -164,7 +190,10 @@ static struct v8_code *read_code(struct v8_codes *codes, const struct v8_code_qu
 	}
 	read.code.kind = found->kind;
 	read.first_read = clock_now(vm->context->clock);
-	read.sure_from = found->kind > V8_CODE_BASELINE ? clock_before(read.first_read, LATE) : 0;
+	if (found->kind > V8_CODE_BASELINE)
+		read.sure_from = clock_before(read.first_read, LATE);
+	else if (!read.function && found->kind != V8_CODE_TRAMPOLINE)
+		read.sure_from = read.first_read;
 	read.confirmed = codes->began;
 	read.header = found->header;
 	vm_cache_keep(&vm->cache, &read.positions.sorted);
@@ -176,25 +205,40 @@ static struct v8_code *read_code(struct v8_codes *codes, const struct v8_code_qu
 	return code;
 }
 
+static bool has_same_shape(const struct v8_code *code, const struct v8_code_object *now)
+{
+	return now->start == code->code.start && now->size == code->code.size &&
+	       now->kind == code->code.kind;
+}
+
+static bool is_same_code(struct v8_heap *heap, const struct v8_code *code,
+			 const struct v8_code_object *now)
+{
+	struct v8_object deopt_data;
+
+	if (!has_same_shape(code, now))
+		return false;
+	return now->kind <= V8_CODE_BASELINE ||
+	       (v8_read_array(heap, v8_field(&now->object, heap->layout->code_deopt_data),
+			      &deopt_data) &&
+		v8_element(heap, &deopt_data, heap->layout->deopt_id) == code->compilation);
+}
+
 /* Code that was read before the sample, and is still there, was there for the sample too. */
 static bool has_stayed(struct v8_heap *heap, const struct v8_code *code, uint64_t time)
 {
-	struct v8_object deopt_data;
 	struct v8_code_object now;
 
 	return code->code.kind > V8_CODE_BASELINE && code->first_read <= time &&
-	       v8_code_object_read(heap, code->code.start, &now) &&
-	       v8_read_array(heap, v8_field(&now.object, heap->layout->code_deopt_data),
-			     &deopt_data) &&
-	       v8_element(heap, &deopt_data, heap->layout->deopt_id) == code->compilation;
+	       v8_code_object_read(heap, code->code.start, &now) && is_same_code(heap, code, &now);
 }
 
-static bool fits_sample(const struct v8_codes *codes, const struct v8_code *code,
+static bool fits_sample(const struct v8_codes *codes, struct v8_code *code,
 			const struct v8_code_query *query)
 {
 	if (code->tid != query->tid)
 		return false;
-	return !code->function || is_candidate(query, code) ||
+	return !code->function || is_candidate(codes->scripts, query, code) ||
 	       (!query->has_frame && has_stayed(codes->scripts->heap, code, query->time));
 }
 
@@ -208,7 +252,8 @@ static bool is_still_there(struct v8_codes *codes, struct v8_code *code, uint64_
 		return true;
 	/* The header changes too when the collector moves what it points to. */
 	if (v8_code_header_read(heap, code->code.start) != code->header) {
-		if (!v8_code_object_read(heap, code->code.start, &now) || now.size != code->code.size || now.kind != code->code.kind)
+		if (!v8_code_object_read(heap, code->code.start, &now) ||
+		    !is_same_code(heap, code, &now))
 			return false;
 		code->header = now.header;
 	}
@@ -235,6 +280,33 @@ static bool search_heap(struct v8_codes *codes, const struct v8_code_query *quer
 	return result == V8_FOUND;
 }
 
+/* `old` is the code that was there and fits the sample; or NULL. */
+static struct v8_code *find_afresh(struct v8_codes *codes, const struct v8_code_query *query,
+				   struct v8_code *old)
+{
+	struct v8_code_object now;
+
+	cached_pc_set_code(query->where, NULL);
+	/* The code, or else its whole process, has gone since the sample. */
+	if (!search_heap(codes, query, &now))
+		return old && (old->function ||
+			       !vm_read(codes->scripts->heap->memory, old->code.start, &now, 1))
+			       ? old
+			       : NULL;
+
+	struct v8_code *code = read_code(codes, query, &now);
+
+	/* Its tables are being moved, or another function has taken its place since the sample. */
+	if (!code)
+		return old && has_same_shape(old, &now) ? old : NULL;
+	/* The sample may be of either, and they have other positions. */
+	if (old && old->function && old->function == code->function)
+		code->sure_from =
+			code->first_read - (query->time < old->confirmed + LATE ? 0 : PROMPT);
+	cached_pc_set_code(query->where, &code->code);
+	return code;
+}
+
 static struct v8_code *find(struct v8_codes *codes, const struct v8_code_query *query)
 {
 	const struct cached_pc *where = query->where;
@@ -244,30 +316,15 @@ static struct v8_code *find(struct v8_codes *codes, const struct v8_code_query *
 	struct v8_code *code = known && known->kind >= V8_CODE_OTHER
 				       ? CONTAINER_OF(known, struct v8_code, code)
 				       : NULL;
-	struct v8_code_object now;
 
-	if (code && !fits_sample(codes, code, query))
-		code = NULL;
+	if (!code || !fits_sample(codes, code, query))
+		return find_afresh(codes, query, NULL);
 	/* No two compilations of one function will both have a call that returns to one address. */
-	if (code && cached && where->is_return)
+	if (cached && where->is_return)
 		return code;
-	if (!code || !is_still_there(codes, code, query->time)) {
-		cached_pc_set_code(where, NULL);
-		/* The code, or else its whole process, has gone since the sample. */
-		if (!search_heap(codes, query, &now))
-			return code && (code->function ||
-					!vm_read(&vm->memory, code->code.start, &now, 1))
-				       ? code
-				       : NULL;
-
-		struct v8_code *gone = code;
-
-		code = read_code(codes, query, &now);
-		/* The sample may be of either, and they have other positions. */
-		if (code && gone && gone->function == code->function && query->time < gone->confirmed + LATE)
-			code->sure_from = code->first_read;
-	}
-	cached_pc_set_code(where, code ? &code->code : NULL);
+	if (!is_still_there(codes, code, query->time))
+		return find_afresh(codes, query, code);
+	cached_pc_set_code(where, &code->code);
 	return code;
 }
 
@@ -275,7 +332,10 @@ struct v8_code *v8_codes_find(struct v8_codes *codes, const struct v8_code_query
 {
 	struct v8_code *code = find(codes, query);
 
-	return code && code->function && query->time < code->sure_from ? NULL : code;
+	/* A stub that is newer than a sample has taken the place of whatever had a function's
+	 * frame. */
+	return code && query->time < code->sure_from && (code->function || query->has_frame) ? NULL
+											     : code;
 }
 
 static bool is_within(const struct v8_function *function, int32_t in_script)

@@ -19,13 +19,13 @@ struct v8_inlining {
 struct v8_code {
 	struct vm_code code; /* its kind is an enum v8_code_kind */
 	uint32_t tid;
-	uint32_t script_id, literal; /* of its function */
-	uint64_t sure_from; /* an earlier sample may be of other code of the same function */
+	uint32_t script_id, script_place, literal; /* of its function */
+	uint64_t sure_from;	      /* an earlier sample may be of other code that was there */
 	struct v8_function *function; /* NULL unless it is compiled JavaScript */
 	uint64_t confirmed; /* it was seen in the process after every sample up to this time */
-	uint32_t header; /* as it was then */
+	uint32_t header;    /* as it was then */
 	uint64_t first_read;
-	uint64_t compilation;	      /* if it is optimised, its isolate's number for it */
+	uint64_t compilation; /* if it is optimised, its isolate's number for it */
 	struct v8_positions positions;
 	ARRAY(struct v8_inlining) inlinings;
 	struct vm_function *pattern; /* of a regular expression, once that is known */
@@ -36,7 +36,7 @@ struct v8_code {
 struct v8_codes {
 	struct v8_scripts *scripts;
 	const struct v8_bytecode_sizes *sizes; /* NULL unless baseline code needs lines */
-	uint64_t began; /* on the sample that is being expanded */
+	uint64_t began;			       /* on the sample that is being expanded */
 	struct v8_foreign_region {
 		uint64_t number;
 		uint64_t until;

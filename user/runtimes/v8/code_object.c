@@ -56,7 +56,8 @@ static bool read_from_header(struct v8_heap *heap, uint64_t start, struct v8_cod
 	struct v8_object *object = &code->object;
 
 	code->header = intern_hash(object->head, layout->code_header);
-	if (layout->code_start && !v8_read_typed(heap, v8_field(object, CODE_FIELD), layout->types.code, object))
+	if (layout->code_start &&
+	    !v8_read_typed(heap, v8_field(object, CODE_FIELD), layout->types.code, object))
 		return false;
 	code->start = start;
 	code->size = (uint32_t)v8_int_field(object, layout->code_size);
@@ -66,7 +67,9 @@ static bool read_from_header(struct v8_heap *heap, uint64_t start, struct v8_cod
 
 bool v8_code_object_read(struct v8_heap *heap, uint64_t start, struct v8_code_object *code)
 {
-	return v8_read_typed(heap, start - heap->layout->code_header + 1, header_type(heap->layout), &code->object) && read_from_header(heap, start, code);
+	return v8_read_typed(heap, start - heap->layout->code_header + 1, header_type(heap->layout),
+			     &code->object) &&
+	       read_from_header(heap, start, code);
 }
 
 /* Steps back to the nearest header. Nothing but its own instructions lies between that and `pc`. */
@@ -81,7 +84,8 @@ enum v8_search v8_code_object_find(struct v8_heap *heap, uint64_t pc, struct v8_
 
 		if (header < low) {
 			low = header & -PAGE;
-			if (vm_read_some(heap->memory, low, words, header - low + V8_OBJECT_HEAD) <= header - low)
+			if (vm_read_some(heap->memory, low, words, header - low + V8_OBJECT_HEAD) <=
+			    header - low)
 				break;
 		}
 
@@ -91,7 +95,8 @@ enum v8_search v8_code_object_find(struct v8_heap *heap, uint64_t pc, struct v8_
 			continue;
 		code->object.pointer = header + 1;
 		memcpy(code->object.head, map, sizeof(code->object.head));
-		return read_from_header(heap, start, code) && pc - start < code->size ? V8_FOUND : V8_GONE;
+		return read_from_header(heap, start, code) && pc - start < code->size ? V8_FOUND
+										      : V8_GONE;
 	}
 	return V8_FOREIGN;
 }

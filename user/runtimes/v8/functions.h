@@ -22,8 +22,7 @@ struct v8_bytecode {
 	struct v8_positions positions;
 };
 
-/* Reads the function if it is new. Returns NULL for a builtin, or if it has by then moved or died.
- */
+/* Reads the function if it is new. Returns NULL for a builtin, or if it has moved or died. */
 struct v8_function *v8_function_find(struct v8_scripts *scripts,
 				     const struct v8_identity *identity);
 

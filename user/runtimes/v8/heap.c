@@ -93,7 +93,9 @@ struct v8_bytes v8_read_bytes(struct v8_heap *heap, uint64_t pointer)
 	const struct v8_types *types = &heap->layout->types;
 	struct v8_object array = { .pointer = pointer };
 	uint8_t usual[USUAL_BYTE_ARRAY];
-	size_t got = v8_is_pointer(pointer) ? vm_read_some(heap->memory, pointer - 1, usual, sizeof(usual)) : 0;
+	size_t got = v8_is_pointer(pointer)
+			     ? vm_read_some(heap->memory, pointer - 1, usual, sizeof(usual))
+			     : 0;
 
 	memcpy(array.head, usual, MIN(got, V8_ARRAY_DATA));
 

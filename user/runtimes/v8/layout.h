@@ -1,5 +1,5 @@
 /*
- * Where one build of V8 keeps things. docs/v8.md explains the objects.
+ * Where one build of V8 keeps things. docs/internals/v8.md explains the objects.
  *
  * Offsets are in bytes, and come from a table by version. Type numbers depend on how V8 was
  * configured too, so they come from the constants that it exports for debuggers. Where those also

@@ -15,9 +15,16 @@
 #define YOUTH SECOND
 #define FIRST_LOOK (50 * MILLISECOND)
 
+/* What each kind of key adds to the marks of a text. */
+struct text_owner {
+	uint64_t scope;	 /* an isolate's root; or a cgroup */
+	uint32_t holder; /* a thread; or a user */
+	uint32_t number; /* a script's id; or its text's digest */
+};
+
 /* The same text has other numbers for its functions if it was compiled as the body of one. */
 struct text_key {
-	uint64_t owner; /* a thread's id and the script's; or a user, and the text's digest */
+	struct text_owner owner;
 	uint32_t name_hash;
 	uint32_t length;
 	uint32_t function_count;
@@ -35,7 +42,7 @@ static bool is_file_unchanged(const struct proc *proc, const char *name)
 }
 
 static struct v8_script *recall(const struct vm_cache *cache, unsigned kind, struct text_key key,
-				uint64_t owner, const char *name)
+				struct text_owner owner, const char *name)
 {
 	key.owner = owner;
 
@@ -44,8 +51,8 @@ static struct v8_script *recall(const struct vm_cache *cache, unsigned kind, str
 	return known && !strcmp((*known)->name, name) ? *known : NULL;
 }
 
-static void remember(struct vm_cache *cache, unsigned kind, struct text_key key, uint64_t owner,
-		     struct v8_script *script)
+static void remember(struct vm_cache *cache, unsigned kind, struct text_key key,
+		     struct text_owner owner, struct v8_script *script)
 {
 	key.owner = owner;
 	vm_cache_add(cache, kind, &key, sizeof(key), &script, sizeof(struct v8_script *));
@@ -69,14 +76,19 @@ static struct v8_script *read_text(struct v8_scripts *scripts, const struct v8_o
 	/* Evaluated code would pile up there, long after its process. */
 	read.cache = url_length || !*name ? &vm->cache : &vm->build->cache;
 
-	uint64_t owner = (uint64_t)vm->process->proc.rights.user.uid << 32 | (uint32_t)read.digest;
+	struct text_owner owner = { scripts->thread->cgroup, vm->process->proc.rights.user.uid,
+				    (uint32_t)read.digest };
 	struct v8_script *script =
 		is_whole ? recall(read.cache, V8_SCRIPT_TEXT_KEY, key, owner, name) : NULL;
+	/* These tables can be far larger than what was read, and the budget is checked between
+	 * samples. */
+	size_t cost = size + read.line_starts.count * sizeof(*read.line_starts.items);
 
-	if (script || !is_whole) {
+	if (script || !is_whole || cost > vm->memory.allowance) {
 		array_free(&read.line_starts);
 		return script;
 	}
+	vm->memory.allowance -= cost;
 	read.name = arena_string(&read.cache->arena, name);
 	read.functions = memset(arena_take(&read.cache->arena, size), 0, size);
 	vm_cache_keep(read.cache, &read.line_starts);
@@ -84,6 +96,31 @@ static struct v8_script *read_text(struct v8_scripts *scripts, const struct v8_o
 	if (url_length)
 		v8_source_maps_load(scripts->maps, scripts->heap, object, script);
 	remember(read.cache, V8_SCRIPT_TEXT_KEY, key, owner, script);
+	return script;
+}
+
+/*
+ * Workers each load a file, which is taken to give them one text. A thread that loads it a second
+ * time may have patched it.
+ */
+static struct v8_script *find_large_text(struct v8_scripts *scripts, const struct v8_object *object,
+					 struct text_key key, const char *name)
+{
+	struct vm_cache *cache = &scripts->vm->cache;
+	const struct text_owner anyone = { 0 }, thread = { .holder = scripts->thread->tid };
+	struct v8_script *first = recall(cache, V8_SCRIPT_FILE_KEY, key, anyone, name);
+
+	if (recall(cache, V8_SCRIPT_FILE_KEY, key, thread, name))
+		return read_text(scripts, object, key, name);
+
+	struct v8_script *script = first && is_file_unchanged(&scripts->vm->process->proc, name)
+					   ? first
+					   : read_text(scripts, object, key, name);
+
+	if (script)
+		remember(cache, V8_SCRIPT_FILE_KEY, key, thread, script);
+	if (script && !first)
+		remember(cache, V8_SCRIPT_FILE_KEY, key, anyone, script);
 	return script;
 }
 
@@ -109,21 +146,15 @@ static struct v8_script *find_text(struct v8_scripts *scripts, const struct v8_o
 		/* A function that the log names now and then must be the same function there. */
 		.omits_columns = heap->layout->logs_no_columns && process_has_log(vm->process),
 	};
-	uint64_t id =
-		(uint64_t)scripts->thread->tid << 32 | (uint32_t)v8_smi_field(object, V8_SCRIPT_ID);
+	struct text_owner id = { scripts->thread->root, scripts->thread->tid,
+				 (uint32_t)v8_smi_field(object, V8_SCRIPT_ID) };
 	/* It may only have moved. */
 	struct v8_script *script = recall(&vm->cache, V8_SCRIPT_ID_KEY, key, id, name);
 
 	if (script)
 		return script;
-
-	bool is_large_file =
-		length >= LARGE_SOURCE && *name && is_file_unchanged(&vm->process->proc, name);
-
-	script = (is_large_file ? recall(&vm->cache, V8_SCRIPT_FILE_KEY, key, 0, name) : NULL)
-			 ?: read_text(scripts, object, key, name);
-	if (script && is_large_file)
-		remember(&vm->cache, V8_SCRIPT_FILE_KEY, key, 0, script);
+	script = (length >= LARGE_SOURCE && *name ? find_large_text : read_text)(scripts, object,
+										 key, name);
 	if (script)
 		remember(&vm->cache, V8_SCRIPT_ID_KEY, key, id, script);
 	return script;
@@ -179,8 +210,9 @@ static struct v8_loaded *read_loaded(struct v8_scripts *scripts, const struct v8
 				    .id = (uint32_t)v8_smi_field(&script, V8_SCRIPT_ID),
 				    .older = scripts->newest };
 
+	/* A dead script's text may be some other string by now, and so must not be remembered. */
 	if (script.type == heap->layout->types.script &&
-	    (!(loaded.script = find_text(scripts, &script)) ||
+	    (!is_script_alive(scripts, &loaded) || !(loaded.script = find_text(scripts, &script)) ||
 	     !lists_function(scripts, &loaded, identity)))
 		return NULL;
 	if (loaded.script && loaded.id > scripts->thread->newest_script) {
@@ -208,7 +240,9 @@ struct v8_loaded *v8_loaded_find(struct v8_scripts *scripts, const struct v8_ide
 		return loaded;
 	loaded = vm_cache_find(cache, V8_SCRIPT_PLACE_KEY, &key, sizeof(key));
 	key.shared = identity->shared;
-	return scripts->last_found = loaded ?: vm_cache_find(cache, V8_SCRIPT_PLACE_KEY, &key, sizeof(key)) ?: read_loaded(scripts, identity, key);
+	if (!loaded)
+		loaded = vm_cache_find(cache, V8_SCRIPT_PLACE_KEY, &key, sizeof(key));
+	return scripts->last_found = loaded ?: read_loaded(scripts, identity, key);
 }
 
 bool v8_is_alive(struct v8_scripts *scripts, const struct v8_identity *identity)

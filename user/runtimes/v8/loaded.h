@@ -5,8 +5,9 @@
  * number tells it from a later script there; the place and the thread tell it from a script of
  * another isolate, which has numbers of its own.
  *
- * Isolates that load the same text share one struct v8_script, and so its functions. The processes
- * of one user share it too, unless it has a source map, which may differ for the same text.
+ * Isolates that load the same text share one struct v8_script, and so its functions. Processes
+ * share it too if they have one user and one cgroup, since each believes what another has said.
+ * They do not share a script that has a source map, which may differ for the same text.
  */
 #pragma once
 
@@ -17,15 +18,15 @@
 struct v8_thread {
 	uint32_t tid;
 	uint32_t newest_script;
-	uint64_t met; /* when it was first sampled */
+	uint64_t met;	 /* when it was first sampled */
+	uint64_t cgroup; /* that it was in then */
 	uint64_t root;
 	uint64_t builtins; /* 0 if unknown */
 	bool sought_builtins;
 };
 
 struct v8_script_place {
-	uint64_t shared; /* 0 unless a debugger has put a record between that function and its
-			    script */
+	uint64_t shared; /* 0 unless that function points to its script through a DebugInfo */
 	uint64_t tid;
 	uint32_t id;
 	uint32_t place;

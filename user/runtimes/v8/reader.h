@@ -1,4 +1,4 @@
-/* The reader of V8, as Node builds it. docs/v8.md has the whole story. */
+/* The reader of V8, as Node builds it. docs/internals/v8.md has the whole story. */
 #pragma once
 
 #include "vm/reader.h"

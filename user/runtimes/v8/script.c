@@ -32,17 +32,20 @@ static void note_unit(struct line_counter *counter, uint16_t unit, uint32_t offs
 		counter->after_return = offset + 1;
 }
 
-static void count_narrow(struct line_counter *counter, const char *start, size_t count)
+static void count_narrow(struct line_counter *counter, const uint8_t *start, size_t count)
 {
-	const char *end = start + count, *next_return = memchr(start, '\r', count), *next_feed = memchr(start, '\n', count);
+	const uint8_t *next_return = memchr(start, '\r', count),
+		      *next_feed = memchr(start, '\n', count);
 
 	while (next_return || next_feed) {
-		const char **next = next_feed && (!next_return || next_feed < next_return) ? &next_feed : &next_return;
+		bool is_feed = next_feed && (!next_return || next_feed < next_return);
+		const uint8_t **next = is_feed ? &next_feed : &next_return;
+		size_t index = (size_t)(*next - start);
 
-		note_unit(counter, (uint16_t)**next, counter->offset + (uint32_t)(*next - start));
-		*next = memchr(*next + 1, **next, (size_t)(end - *next - 1));
+		note_unit(counter, start[index], counter->offset + (uint32_t)index);
+		*next = memchr(*next + 1, start[index], count - index - 1);
 	}
-	counter->script->digest = source_digest_add(counter->script->digest, (const uint8_t *)start, count);
+	counter->script->digest = source_digest_add(counter->script->digest, start, count);
 }
 
 static void count_wide(struct line_counter *counter, const uint16_t *units, size_t count)
@@ -55,7 +58,8 @@ static void count_wide(struct line_counter *counter, const uint16_t *units, size
 		if (units[i] <= '\r' || units[i] >= 0x2028)
 			note_unit(counter, units[i], counter->offset + (uint32_t)i);
 	}
-	counter->script->digest = source_digest_add(counter->script->digest, low + first, count - first);
+	counter->script->digest =
+		source_digest_add(counter->script->digest, low + first, count - first);
 }
 
 static void count_lines(const struct v8_text *text, void *context)

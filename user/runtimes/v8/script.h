@@ -16,9 +16,8 @@ struct v8_script {
 	bool is_transpiled;    /* as it was loaded, so the file of its name has other lines */
 	bool omits_columns;
 	uint32_t function_count;
-	struct v8_function *
-		*functions;	/* by their literal; NULL for those that have not been read */
-	struct vm_cache *cache; /* that it is in */
+	struct v8_function **functions; /* by literal; NULL until read */
+	struct vm_cache *cache;		/* that it is in */
 };
 
 /* Lines and columns count from 1. */
@@ -34,8 +33,7 @@ struct v8_place {
 /* Evaluated code has only its sourceURL, if that. Returns NULL on failure. The caller frees it. */
 char *v8_script_name(struct v8_heap *heap, const struct v8_object *object);
 
-/* Fills in the lines, which the caller frees, and the digest. Fails unless it can read all the
- * text. */
+/* Sets the lines, which the caller frees, and the digest. Fails unless all the text is read. */
 bool v8_script_read_text(struct v8_heap *heap, const struct v8_object *object,
 			 struct v8_script *script);
 

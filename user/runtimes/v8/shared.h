@@ -14,8 +14,7 @@ struct v8_extent {
 struct v8_identity v8_shared_identity(struct v8_heap *heap, const struct v8_object *shared,
 				      const struct v8_identity *like);
 
-/* Reads the function where it was captured, and takes its script's id on trust. Fails if it has
- * gone. */
+/* Reads the function where it was captured, unless it has gone. Its script's id is trusted. */
 bool v8_shared_read(struct v8_heap *heap, const struct v8_identity *identity,
 		    struct v8_object *shared);
 
