@@ -2,15 +2,18 @@
 #pragma once
 
 #include "runtimes/v8/heap.h"
+#include "unit/vm_scene.h"
 
 #define HEAP_BASE 0x1000000
 #define HEAP_SIZE (16 * KIB)
+#define OUTSIDE_BASE 0x4000000
 
 enum {
 	ONE_BYTE_STRING = 8,
 	TWO_BYTE_STRING = 0,
 	JOINED_STRING = 9,
 	EXTERNAL_STRING = 2,
+	EXTERNAL_ONE_BYTE_STRING = 10,
 	SLICED_STRING = 11,
 	THIN_STRING = 13,
 };
@@ -20,18 +23,18 @@ struct fake_heap {
 	size_t used;
 	uint64_t meta_map;
 	uint8_t bytes[HEAP_SIZE];
+	const void *outside; /* for a text that is too long for the heap */
+	size_t outside_size;
 };
 
 static inline size_t read_fake_heap(void *source, uint64_t address, void *out, size_t size)
 {
 	struct fake_heap *heap = source;
-	uint64_t offset = address - HEAP_BASE;
 
-	if (offset >= HEAP_SIZE)
-		return 0;
-	size = MIN(size, HEAP_SIZE - offset);
-	memcpy(out, heap->bytes + offset, size);
-	return size;
+	if (address >= OUTSIDE_BASE)
+		return vm_scene_read(heap->outside, heap->outside_size, OUTSIDE_BASE, address, out,
+				     size);
+	return vm_scene_read(heap->bytes, HEAP_SIZE, HEAP_BASE, address, out, size);
 }
 
 static inline uint64_t smi(int32_t value)
@@ -116,6 +119,16 @@ static inline uint64_t add_text(struct fake_heap *heap, const char *text)
 	put_int(heap, string, 12, (int32_t)strlen(text));
 	put_bytes(heap, string, 16, text, strlen(text));
 	return string;
+}
+
+/* The heap has one such string at a time. Its units are of one byte or two, and are not copied. */
+static inline uint64_t add_long_text(struct fake_heap *heap, const void *units, size_t count,
+				     size_t width)
+{
+	heap->outside = units;
+	heap->outside_size = count * width;
+	return add_indirect_string(heap, width == 1 ? EXTERNAL_ONE_BYTE_STRING : EXTERNAL_STRING,
+				   (int32_t)count, 0, OUTSIDE_BASE);
 }
 
 static inline uint64_t add_array(struct fake_heap *heap, int type, size_t length, const void *data,

@@ -47,34 +47,38 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 							    .with_code = flags & 2,
 							    .without_source_maps = flags & 4,
 						    });
-	CLEANUP(profile_sink_deinit) struct profile_sink stacks;
-	CLEANUP(annotator_deinit) struct annotator annotator;
-	struct profile profile;
+	struct profile_sink stacks;
+	struct annotator annotator;
+	struct profile *profile = &scene->base.profile;
 
 	/* A full allowance takes a second under the sanitizers. */
-	CONTAINER_OF(scene->vm, struct v8_process, vm)->heap.memory.allowance = 0;
+	scene->base.vm->memory.allowance = 0;
 	if (flags & 16 && version->has_maglev_deopts)
 		scene_use_maglev(scene, 16);
 	if (flags & 8)
 		scene_drop_capture(scene);
-	profile_init(&profile);
-	profile_sink_init(&stacks, &profile);
-	annotator_init(&annotator, &profile, &scene->resolver.naming, NULL);
+	profile_sink_init(&stacks, profile);
+	annotator_init(&annotator, profile, &scene->base.resolver.naming, NULL);
 	do {
 		while (cursor_left(&input) && !change(scene, &input))
 			continue;
+		/* The sample has waited, or the reader has just emptied its cache. */
+		if (flags & 32)
+			vm_observe(scene->base.vm, scene->sample, true);
+		scene->base.vm->wants_clearing = flags & 64 && profile->samples == 2;
 
 		struct resolved_sample resolved = scene_resolve(scene);
 
-		CHECK(resolved.depth <= 100 + VM_FRAMES_MAX + 2);
+		CHECK(resolved.depth <= VM_SCENE_DEPTH + VM_FRAMES_MAX + 2);
 		stacks.sink.add(&stacks.sink, &resolved);
 		if (flags & 2)
 			annotator.sink.add(&annotator.sink, &resolved);
-	} while (cursor_left(&input) && profile.samples < MOST_SAMPLES);
+	} while (cursor_left(&input) && profile->samples < MOST_SAMPLES);
 	annotator_finish(&annotator);
 	if (flags == 0xf3)
-		check_text_formats(&profile);
-	profile_deinit(&profile);
+		check_text_formats(profile);
+	annotator_deinit(&annotator);
+	profile_sink_deinit(&stacks);
 	scene_destroy(scene);
 	return 0;
 }

@@ -1,12 +1,8 @@
 /* A made-up Node, and a sample of it that has one frame of each kind. */
 #pragma once
 
-#include <stdio.h>
-
 #include "fake_heap.h"
 #include "runtimes/v8/process.h"
-#include "runtimes/v8/reader.h"
-#include "symbolize/resolver.h"
 
 #define SCENE_STACK 0x7000000
 #define SCENE_FRAMES 6
@@ -21,6 +17,8 @@
 	"data:application/json,{\"version\":3,\"sources\":[\"a.ts\"],\"names\":" \
 	"[\"whole\"],\"mappings\":\"AAUA,SAAAA,IAAA;AACA;AACA;AACA;AACA\"}"
 
+extern const struct runtime runtime_node;
+
 enum {
 	MAIN,
 	BASE,
@@ -30,26 +28,29 @@ enum {
 };
 
 struct scene {
+	struct vm_scene base;
 	struct fake_heap heap;
 	uint64_t script;
+	uint64_t functions; /* its array of them */
 	uint64_t script_list;
 	uint64_t literals; /* of the optimised code */
 	uint64_t optimised;
+	uint64_t optimised_start;
+	uint64_t deopt_data;
 	uint64_t shared[FUNCTIONS];
+	uint64_t scopes[FUNCTIONS];
 	uint64_t bytecodes[FUNCTIONS];
+	uint64_t fast_name; /* the string that holds the characters */
 	struct sample *sample;
 	uint64_t (*stack)[SCENE_FRAME_WORDS]; /* these two are the sample's sections */
 	struct v8_frame *frames;
-
-	struct clock clock;
-	struct module_cache modules;
-	struct module module; /* no address is in it */
-	struct vm_context context;
-	struct process *process;
-	struct v8_build *build;
-	struct vm *vm;
-	struct resolver resolver;
 };
+
+/* In a ScopeInfo. */
+static inline int scene_name_slot(const struct scene *scene)
+{
+	return scene->heap.layout.has_scope_positions ? 64 : 48;
+}
 
 static inline void add_function(struct scene *scene, int number, uint64_t name)
 {
@@ -59,13 +60,13 @@ static inline void add_function(struct scene *scene, int number, uint64_t name)
 	uint64_t shared = add_object(heap, layout->types.shared, 72);
 	uint64_t scope = add_object(heap, layout->types.scope, 96);
 	uint64_t bytecode = add_object(heap, layout->types.bytecode, 72);
-	int start = 20 * number + 13, slots = layout->has_scope_positions ? 48 : 32;
+	int start = 20 * number + 13, slot = scene_name_slot(scene);
 
 	put_int(heap, scope, layout->has_scope_positions ? 8 : 12, 1 << 12 | 2);
 	put_word(heap, scope, 24, smi(1));
-	put_word(heap, scope, slots + 16, name);
-	put_word(heap, scope, layout->has_scope_positions ? 32 : slots + 32, smi(start));
-	put_word(heap, scope, layout->has_scope_positions ? 40 : slots + 40, smi(start + 9));
+	put_word(heap, scope, slot, name);
+	put_word(heap, scope, layout->has_scope_positions ? 32 : slot + 16, smi(start));
+	put_word(heap, scope, layout->has_scope_positions ? 40 : slot + 24, smi(start + 9));
 	put_word(heap, bytecode, V8_ARRAY_LENGTH, smi(sizeof(bytecodes)));
 	put_bytes(heap, bytecode, layout->bytecode_data, bytecodes, sizeof(bytecodes));
 	put_word(heap, bytecode, layout->bytecode_positions,
@@ -74,36 +75,37 @@ static inline void add_function(struct scene *scene, int number, uint64_t name)
 	put_word(heap, shared, layout->shared_name, scope);
 	put_word(heap, shared, layout->shared_script, scene->script);
 	put_int(heap, shared, layout->shared_script + V8_LITERAL_AFTER_SCRIPT, number);
-	put_int(heap, shared, layout->shared_script + V8_UNIQUE_AFTER_SCRIPT, 7);
 	scene->shared[number] = shared;
+	scene->scopes[number] = scope;
 	scene->bytecodes[number] = bytecode;
 }
 
 /* Its functions' names are strings of each kind. */
-static inline void add_script(struct scene *scene)
+static inline void add_script(struct scene *scene, int id, const char *name)
 {
 	struct fake_heap *heap = &scene->heap;
-	uint64_t source = add_text(heap, SCENE_SOURCE), script, weak[FUNCTIONS];
+	uint64_t source = add_text(heap, SCENE_SOURCE), script, weak[FUNCTIONS + 1] = { 0 };
 
 	script = scene->script = add_object(heap, heap->layout.types.script, 136);
 	add_function(scene, MAIN, add_indirect_string(heap, SLICED_STRING, 4, source, smi(9)));
 	add_function(scene, BASE,
 		     add_indirect_string(heap, JOINED_STRING, 4, add_text(heap, "ba"),
 					 add_text(heap, "se")));
-	add_function(scene, FAST,
-		     add_indirect_string(heap, THIN_STRING, 4, add_text(heap, "fast"), 0));
+	scene->fast_name = add_text(heap, "fast");
+	add_function(scene, FAST, add_indirect_string(heap, THIN_STRING, 4, scene->fast_name, 0));
 	add_function(scene, TINY,
 		     add_indirect_string(heap, EXTERNAL_STRING, 4, 0,
 					 add_memory(heap, u"t\U0001d4b3é", 8)));
 	for (int i = 0; i < FUNCTIONS; i++)
 		weak[i] = scene->shared[i] | 2;
 	put_word(heap, script, V8_SCRIPT_SOURCE, source);
-	put_word(heap, script, V8_SCRIPT_NAME, add_text(heap, "/app/a.js"));
-	put_word(heap, script, V8_SCRIPT_ID, smi(7));
-	put_word(heap, script, V8_SCRIPT_FUNCTIONS, add_pointers(heap, weak, FUNCTIONS));
+	put_word(heap, script, V8_SCRIPT_NAME, add_text(heap, name));
+	put_word(heap, script, V8_SCRIPT_ID, smi(id));
+	scene->functions =
+		add_array(heap, heap->layout.types.weak_array, FUNCTIONS, weak, sizeof(weak));
+	put_word(heap, script, V8_SCRIPT_FUNCTIONS, scene->functions);
 	put_word(heap, script, heap->layout.script_map_url, add_text(heap, SCENE_MAP));
-	scene->script_list = add_array(heap, heap->layout.types.weak_list, 1,
-				       (uint64_t[]){ smi(1), script | 2 }, 16);
+	put_word(heap, scene->script_list, 24, script | 2);
 }
 
 /* These four return where the instructions start. */
@@ -127,6 +129,7 @@ static inline uint64_t add_optimised(struct scene *scene)
 	const uint64_t inlining[] = { pack_position(55, -1), 0 };
 
 	scene->optimised = code;
+	scene->optimised_start = start;
 	data[layout->deopt_id] = smi(5);
 	data[layout->deopt_inlined_count] = smi(1);
 	data[layout->deopt_literals] = scene->literals = add_pointers(
@@ -137,7 +140,8 @@ static inline uint64_t add_optimised(struct scene *scene)
 		data[layout->deopt_shared] = add_object(heap, layout->types.shared_wrapper, 16);
 		put_word(heap, data[layout->deopt_shared], 8, scene->shared[FAST]);
 	}
-	put_word(heap, code, layout->code_deopt_data, add_pointers(heap, data, ARRAY_SIZE(data)));
+	scene->deopt_data = add_pointers(heap, data, ARRAY_SIZE(data));
+	put_word(heap, code, layout->code_deopt_data, scene->deopt_data);
 	put_word(heap, code, layout->code_positions,
 		 add_positions(heap, pack_position(53, -1), 8, pack_position(81, 0)));
 	return start;
@@ -189,13 +193,35 @@ static inline uint64_t scene_fp(int frame)
 	return SCENE_STACK + 8 * (SCENE_FRAME_WORDS * (uint64_t)frame + SCENE_FRAME_WORDS - 2);
 }
 
-static inline void *add_section(struct sample *sample, enum section_tag tag, uint32_t size)
+static inline void *add_section(struct sample *sample, uint32_t tag, uint32_t size)
 {
 	struct sample_section *section = (void *)(sample->data + sample->data_size);
 
 	*section = (struct sample_section){ .tag = tag, .size = size, .address = SCENE_STACK };
 	sample->data_size += sizeof(*section) + size;
 	return section->bytes;
+}
+
+/* Gives the sample a new root, above which are the builtins' entries and the list of scripts. */
+static inline void add_isolate(struct scene *scene)
+{
+	const uint64_t roots[] = { 0, SCENE_BUILTINS, SCENE_BUILTINS + 64, SCENE_BUILTINS + 128,
+				   scene->script_list };
+
+	scene->sample->registers[REG_VM_STATE] = add_memory(&scene->heap, roots, sizeof(roots));
+}
+
+static inline void capture_frames(struct scene *scene, int script_id)
+{
+	for (int i = 0; i < 3; i++)
+		scene->frames[i] = (struct v8_frame){
+			.fp = scene_fp(3 + i),
+			.identity = { .shared = scene->shared[FAST - i],
+				      .script_id = script_id,
+				      .script_place = (uint32_t)scene->script,
+				      .literal = FAST - i,
+				      .bytecode_offset = scene->heap.layout.bytecode_data - 1 + 3 },
+		};
 }
 
 /* From the leaf: a regular expression, a builtin, wasm, and JavaScript in three tiers. */
@@ -205,10 +231,11 @@ static inline void add_sample(struct scene *scene)
 	struct sample *head = scene->sample = alloc_zeroed(1, 4 * KIB);
 	uint64_t(*stack)[SCENE_FRAME_WORDS] = scene->stack =
 		add_section(head, SECTION_STACK, SCENE_STACK_SIZE);
-	const uint64_t entries[] = { SCENE_BUILTINS, SCENE_BUILTINS + 64, SCENE_BUILTINS + 128 };
-	uint64_t starts[SCENE_FRAMES] = { [1] = entries[0], [5] = entries[1] };
+	uint64_t starts[SCENE_FRAMES] = { [1] = SCENE_BUILTINS, [5] = SCENE_BUILTINS + 64 };
 
-	add_script(scene);
+	scene->script_list =
+		add_array(heap, heap->layout.types.weak_list, 1, (uint64_t[]){ smi(1), 0 }, 16);
+	add_script(scene, 7, "/app/a.js");
 	starts[0] = add_regexp(heap, &stack[1][2]);
 	starts[2] = add_wasm(heap, &stack[2][SCENE_FRAME_WORDS - 4]);
 	starts[3] = add_optimised(scene);
@@ -219,38 +246,30 @@ static inline void add_sample(struct scene *scene)
 		stack[i][SCENE_FRAME_WORDS - 1] = starts[i + 1] + 16;
 	}
 	scene->frames = add_section(head, V8_FRAMES, SCENE_CAPTURE_SIZE);
-	for (int i = 0; i < 3; i++)
-		scene->frames[i] = (struct v8_frame){
-			.fp = scene_fp(3 + i),
-			.identity = { .shared = scene->shared[FAST - i],
-				      .serial = 7,
-				      .literal = FAST - i },
-			.bytecode_offset = (uint64_t)heap->layout.bytecode_data - 1 + 3,
-		};
+	capture_frames(scene, 7);
 	for (int i = 0; i < 3; i++) {
 		uint64_t function = add_object(heap, 1100, 40), *slots = stack[3 + i];
 
 		put_word(heap, function, heap->layout.function_shared, scene->shared[FAST - i]);
 		slots[SCENE_FRAME_WORDS - 4] = function;
 		slots[SCENE_FRAME_WORDS - 6] = scene->bytecodes[FAST - i];
-		slots[SCENE_FRAME_WORDS - 7] = smi((int32_t)scene->frames[i].bytecode_offset);
+		slots[SCENE_FRAME_WORDS - 7] =
+			smi((int32_t)scene->frames[i].identity.bytecode_offset);
 	}
 	/* A test that is held up must not make the reader late. */
-	head->time = clock_now(&scene->clock) + 1000 * SECOND;
+	head->time = clock_now(&scene->base.clock) + 1000 * SECOND;
 	head->weight = head->tid = 1;
 	head->flags = SAMPLE_HAS_USER;
 	head->stack_base = SCENE_STACK + SCENE_STACK_SIZE;
 	head->registers[REG_PC] = starts[0] + 16;
 	head->registers[REG_SP] = SCENE_STACK;
 	head->registers[REG_FP] = scene_fp(0);
-	head->registers[REG_VM_STATE] = add_memory(heap, entries, sizeof(entries));
-	add_memory(heap, &scene->script_list, sizeof(scene->script_list));
+	add_isolate(scene);
 }
 
-static inline struct v8_build *make_build(const struct v8_layout *layout)
+static inline void fill_build(struct v8_build *build, const struct v8_layout *layout)
 {
 	static const char *const names[] = { "Builtin:Exec", "Builtin:Interpret", "Builtin:Last" };
-	struct v8_build *build = alloc_one(struct v8_build);
 
 	build->layout = *layout;
 	build->sought_names = build->sought_sizes = build->sought_code = true;
@@ -261,40 +280,31 @@ static inline struct v8_build *make_build(const struct v8_layout *layout)
 	build->sizes.count = 10;
 	build->sizes.by_width[0][9] = 1;
 	build->sizes.by_width[1][9] = 1;
-	return build;
+}
+
+static inline void scene_attach(struct scene *scene)
+{
+	vm_scene_map(&scene->base, HEAP_BASE, HEAP_SIZE + 4 * KIB, false);
+	vm_scene_attach(&scene->base, read_fake_heap, &scene->heap);
 }
 
 static inline struct scene *scene_create(const struct v8_layout *version, struct vm_options options)
 {
-	const struct proc nobody = { .leader = -1, .directory = -1, .root = -1, .memory = -1 };
-	const struct proc_mapping code = { .start = HEAP_BASE,
-					   .end = SCENE_BUILTINS + 4 * KIB,
-					   .is_executable = true,
-					   .path = "" };
-	const struct resolver_options resolving = { .max_depth = 100,
-						    .name_style = NAMES_WITH_TIERS,
-						    .with_lines = options.with_lines };
 	struct scene *scene = alloc_one(struct scene);
-	struct capture_settings capture;
 
+	vm_scene_init(&scene->base, &runtime_node, options, NAMES_WITH_TIERS);
 	fake_heap_init(&scene->heap, version);
 	add_sample(scene);
-	scene->context = (struct vm_context){ .options = options, .attached = 1 };
-	scene->process = process_create(&nobody, &scene->clock, 1, 0);
-	process_add_mapping(scene->process, &code, 0, &scene->modules);
-	scene->build = make_build(&scene->heap.layout);
-	scene->vm = v8_reader.attach(&(struct vm_target){ .process = scene->process,
-							  .build = scene->build,
-							  .context = &scene->context },
-				     &capture);
-	*scene->vm = (struct vm){ .reader = &v8_reader, .module = &scene->module };
-
-	struct vm_memory *memory = &CONTAINER_OF(scene->vm, struct v8_process, vm)->heap.memory;
-
-	memory->read = read_fake_heap;
-	memory->source = &scene->heap;
-	resolver_init(&scene->resolver, &resolving, NULL);
+	fill_build(CONTAINER_OF(scene->base.build, struct v8_build, shared), &scene->heap.layout);
+	scene_attach(scene);
 	return scene;
+}
+
+/* Drops the script, and has the sample capture the functions of a new one. They have no code. */
+static inline void scene_load_script(struct scene *scene, int id, const char *name)
+{
+	add_script(scene, id, name);
+	capture_frames(scene, id);
 }
 
 /* Makes the optimised code Maglev's, with a position only for the call that returns to `pc`. */
@@ -306,7 +316,7 @@ static inline void scene_use_maglev(struct scene *scene, uint8_t pc)
 	const uint32_t safepoints[] = { 0, 1, 1 | 1 << 4 | 1 << 7, 0, pc | 1 << 8 };
 	struct fake_heap *heap = &scene->heap;
 	const struct v8_layout *layout = &heap->layout;
-	uint64_t start = scene->stack[2][SCENE_FRAME_WORDS - 1] - 16;
+	uint64_t start = scene->optimised_start;
 
 	put_int(heap, scene->optimised, layout->code_flags, layout->baseline_kind + 1);
 	put_int(heap, scene->optimised, layout->code_size, 32);
@@ -322,20 +332,16 @@ static inline void scene_drop_capture(struct scene *scene)
 	scene->sample->data_size = sizeof(struct sample_section) + SCENE_STACK_SIZE;
 }
 
+/* Lets enough time pass first that the reader takes no script to be alive unseen. */
 static inline struct resolved_sample scene_resolve(struct scene *scene)
 {
-	v8_reader.observe(scene->vm, scene->sample);
-	return resolver_resolve(&scene->resolver, scene->sample, scene->process, scene->vm);
+	scene->base.clock.offset -= (int64_t)(2 * MILLISECOND);
+	return vm_scene_resolve(&scene->base, scene->sample);
 }
 
 static inline void scene_destroy(struct scene *scene)
 {
-	scene->resolver.observer.on_release(&scene->resolver.observer, scene->process, true);
-	resolver_deinit(&scene->resolver);
-	v8_reader.detach(scene->vm);
-	v8_reader.forget_build(scene->build);
-	process_release(scene->process);
-	module_cache_deinit(&scene->modules);
+	vm_scene_deinit(&scene->base);
 	free(scene->sample);
 	free(scene);
 }

@@ -1,5 +1,5 @@
 /* Exports what tells a build of V8, and prints its NODE_OPTIONS before it starts to work. */
-#include "control.h"
+#include "../../../workloads/control.h"
 
 #ifndef MAJOR
 #define MAJOR 99
