@@ -56,6 +56,19 @@ def test_an_index_map_gives_a_minified_function_its_name_and_its_text(lab):
     assert re.search(r"%  .*sum.ts:2  the original loop\n", listing), listing
 
 
+def test_forty_workers_that_take_turns_are_all_named_and_mapped(lab):
+    """A copy of the map for each would be more than a process may hold."""
+    (lab.folder / "app.js").write_text(MINIFIED.replace("require('./control')(u)",
+                                                        "module.exports=u"))
+    (lab.folder / "app.js.map").write_text(json.dumps(PART) + " " * (16 << 20))
+    workload = lab.start(program("node"), SOURCES / "workers.js", lab.folder / "app.js", 40)
+    profile = lab.profile(workload, 400, "--threads")
+    mapped = [frames for frames, _ in profile.stacks if "sumUp sum.ts:1_[j]" in frames]
+    assert len({frames[1] for frames in mapped}) == 40
+    assert profile.count(r" app\.js:") == 0 and "shown as it runs" not in profile.messages
+    assert profile.count(r";\[unknown\];|;(Builtin:InterpreterEntryTrampoline_\[j\];){2}") == 0
+
+
 @pytest.mark.parametrize("fault, cause", [
     ("cut", "cut short"), ("huge", "over 64 MiB"), ("secret", "cannot read"),
     ("absent", "cannot read"),
