@@ -3,11 +3,10 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-from harness import PATIENCE
+from harness import PATIENCE, ROOT
 
 # Each is what a test does at its first try only.
 FIRST_TRIES = {
@@ -38,6 +37,6 @@ def test_only_amounts_get_a_second_try(lab):
     command = [sys.executable, "-B", "-m", "pytest", "-p", "conftest", "-rp", "--tb=short"]
     lines = subprocess.run(command, cwd=lab.folder, text=True, stdout=subprocess.PIPE,
                            timeout=PATIENCE,
-                           env={**os.environ, "PYTHONPATH": str(Path(__file__).parent)}).stdout
+                           env={**os.environ, "PYTHONPATH": f"{ROOT}/tests:{ROOT}/tests/e2e"}).stdout
     passed = {name for name in FIRST_TRIES if f"PASSED test_inner.py::test_{name}\n" in lines}
     assert passed == {"few_samples", "share_off"} and " 6 failed, 2 passed" in lines, lines
