@@ -51,19 +51,29 @@ static bool is_requested(const struct leftover *leftover, const char *text)
 	return false;
 }
 
-static leftover_set choose(const struct launch_plan *plan, const struct runtime *runtime,
-			   char *arguments, char *environment)
+static bool erase_additions(const struct launch_plan *plan, const struct runtime *runtime,
+			    bool are_its, char *arguments, char *environment)
 {
-	leftover_set ours = 0;
-	bool has_ours = false;
+	bool was_there = false;
 
 	for (size_t i = 0; i < plan->notes.count; i++) {
 		const struct launch_note *note = &plan->notes.items[i];
 
-		if (note->addition &&
-		    (erase(environment, note->addition) || erase(arguments, note->addition)))
-			has_ours |= note->runtime == runtime;
+		if (note->addition && (note->runtime == runtime) == are_its)
+			was_there |= erase(environment, note->addition) ||
+				     erase(arguments, note->addition);
 	}
+	return was_there;
+}
+
+static leftover_set choose(const struct launch_plan *plan, const struct runtime *runtime,
+			   char *arguments, char *environment)
+{
+	/* Its own come first, since another runtime's may be a part of one of them. */
+	bool has_ours = erase_additions(plan, runtime, true, arguments, environment);
+	leftover_set ours = 0;
+
+	erase_additions(plan, runtime, false, arguments, environment);
 	for (size_t i = 0; has_ours && i < ARRAY_SIZE(runtime->leftovers); i++)
 		if (runtime->leftovers[i].prefix &&
 		    !is_requested(&runtime->leftovers[i], arguments) &&
