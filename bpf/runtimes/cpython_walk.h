@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
- * Finding a thread's Python frames and walking them, a step at a time. docs/cpython.md explains the
- * objects.
+ * Finding a thread's Python frames and walking them, a step at a time. docs/internals/cpython.md
+ * explains the objects.
  *
  * The thread stands still, but it may be halfway through linking a frame. This uses nothing of
  * BPF's, so that tests can run it too: the includer supplies cpython_read().

@@ -259,7 +259,7 @@ static inline uint64_t image_add_table(struct image *image, bool is_types)
 	for (size_t i = 0; (field = hotspot_field_at(i)); i++) {
 		uint64_t columns[3] = { 0 };
 
-		if (is_types != !field->name)
+		if (is_types != !field->name || !field->last)
 			continue;
 		columns[0] = image_add_text(image, field->type);
 		columns[1] = image_add_text(image, field->name ?: "");

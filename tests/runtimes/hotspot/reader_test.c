@@ -184,7 +184,7 @@ static size_t read_and_replace_code(void *source, uint64_t address, void *out, s
 TEST(code_that_is_replaced_as_it_is_read_is_unnamed)
 {
 	struct scene *scene = create(17);
-	struct hotspot_process *hotspot = CONTAINER_OF(scene->base.vm, struct hotspot_process, vm);
+	struct hotspot_process *hotspot = hotspot_process_of(scene->base.vm);
 
 	hotspot->vm.memory.read = read_and_replace_code;
 	hotspot->lifetimes.newest_code = 7;
@@ -549,7 +549,27 @@ TEST(a_character_of_two_surrogates_is_one_in_a_name)
 	scene_destroy(scene);
 }
 
-RUN(T(each_release_has_inlined_and_interpreted_lines),
+/* The agent is loaded into releases whose memory is not read, and needs their flags. */
+TEST(flags_are_read_whatever_the_release_and_whatever_else_is_missing)
+{
+	struct scene *scene = create(21);
+	struct image *image = &scene->image;
+	struct hotspot_jvm jvm = { .memory = &scene->base.vm->memory };
+	bool value;
+
+	image_put(image, image->layout.call_stub_return, 0, WORD_SIZE);
+	hotspot_layout_survey(&jvm.layout, jvm.memory, image->build->exports);
+	for (int is_on = 0; is_on < 2; is_on++) {
+		image_put(image, image->uses_graal, (uint64_t)is_on, 1);
+		assert_true(hotspot_read_flag(&jvm, "UseJVMCICompiler", &value));
+		assert_int_equal(value, is_on);
+	}
+	assert_false(hotspot_read_flag(&jvm, "UseJVMCI", &value));
+	scene_destroy(scene);
+}
+
+RUN(T(flags_are_read_whatever_the_release_and_whatever_else_is_missing),
+    T(each_release_has_inlined_and_interpreted_lines),
     T(what_may_be_newer_than_the_sample_is_unnamed), T(the_sweeper_of_a_small_cache_counts_as_busy),
     T(a_class_in_the_place_of_another_has_its_own_name),
     T(a_late_sample_may_be_of_a_class_that_came_and_went),

@@ -44,7 +44,7 @@ static inline void scene_add_sample(struct scene *scene)
 	stack[2] = SCENE_STACK + SCENE_RECORD * WORD_SIZE;
 	stack[3] = image->interpreter + IMAGE_BLOB_CODE + 64;
 	record[hotspot_bytecode_slot(image->layout.release) / WORD_SIZE] = image->main_bytecode + 5;
-	record[hotspot_method_slot() / WORD_SIZE] = image->main;
+	record[HOTSPOT_METHOD_SLOT / WORD_SIZE] = image->main;
 	record[-1] = stack[2] + FRAME_RECORD_SIZE;
 	record[1] = image->stubs + IMAGE_BLOB_CODE + 16;
 }

@@ -201,32 +201,25 @@ static bool is_borne_out(const struct cpython_layout *layout, const struct elf_f
 		       (layout->code_instructions ? layout->code_instructions : OLD_CODE_SIZE);
 }
 
-/* Addresses; 0 for what the file does not export. */
-struct exports {
-	uint64_t runtime;
-	uint64_t version;
-	uint64_t code_type;
-};
-
 static void note_export(const char *name, const GElf_Sym *symbol, void *context)
 {
-	struct exports *exports = context;
+	struct cpython_symbols *symbols = context;
 
 	if (!strcmp(name, CPYTHON_RUNTIME_SYMBOL))
-		exports->runtime = symbol->st_value;
+		symbols->runtime = symbol->st_value;
 	else if (!strcmp(name, "Py_Version"))
-		exports->version = symbol->st_value;
+		symbols->version = symbol->st_value;
 	else if (!strcmp(name, CPYTHON_CODE_TYPE_SYMBOL))
-		exports->code_type = symbol->st_value;
+		symbols->code_type = symbol->st_value;
 }
 
 /* As PY_VERSION_HEX. Before 3.11 it shows only in which functions there are; 0 before 3.9. */
-static uint32_t find_version(const struct elf_file *file, const struct exports *exports)
+static uint32_t find_version(const struct elf_file *file, const struct cpython_symbols *symbols)
 {
 	uint32_t version;
 	GElf_Sym symbol;
 
-	if (exports->version && read_variable(file, exports->version, &version, sizeof(version)))
+	if (symbols->version && read_variable(file, symbols->version, &version, sizeof(version)))
 		return version;
 	if (elf_find_symbol(file, "PyIter_Send", &symbol))
 		return 0x030a00f0;
@@ -234,9 +227,9 @@ static uint32_t find_version(const struct elf_file *file, const struct exports *
 }
 
 static bool choose_layout(struct cpython_layout *layout, const struct elf_file *file,
-			  const struct exports *exports, struct error *error)
+			  const struct cpython_symbols *symbols, struct error *error)
 {
-	uint32_t version = find_version(file, exports);
+	uint32_t version = find_version(file, symbols);
 	unsigned major = version >> 24, minor = version >> 16 & 0xff;
 
 	if (!version)
@@ -247,8 +240,8 @@ static bool choose_layout(struct cpython_layout *layout, const struct elf_file *
 	if ((version & 0xffff) < RELEASE_CANDIDATE)
 		return error_fail(error, "its Python is an alpha or a beta of 3.%u", minor);
 	if (!(cpython_layout_of_version(layout, minor) ||
-	      read_description(layout, file, exports->runtime, minor)) ||
-	    !is_borne_out(layout, file, exports->code_type))
+	      read_description(layout, file, symbols->runtime, minor)) ||
+	    !is_borne_out(layout, file, symbols->code_type))
 		return error_fail(error, "its build of Python 3.%u has an unusual layout", minor);
 	return true;
 }
@@ -256,17 +249,15 @@ static bool choose_layout(struct cpython_layout *layout, const struct elf_file *
 enum vm_presence cpython_layout_load(struct cpython_layout *layout, struct cpython_symbols *symbols,
 				     const struct elf_file *file, struct error *error)
 {
-	struct exports exports = { 0 };
 	GElf_Sym interpreter;
 
+	*symbols = (struct cpython_symbols){ 0 };
 	if (file->is_64_bit && (size_t)file->status.st_size >= SMALLEST_BUILD)
-		elf_visit_exports(file, note_export, &exports);
+		elf_visit_exports(file, note_export, symbols);
 	/* A program that only uses libpython can hold that library's variables too. */
-	if (!exports.runtime || !elf_find_symbol(file, "_PyEval_EvalFrameDefault", &interpreter))
+	if (!symbols->runtime || !elf_find_symbol(file, "_PyEval_EvalFrameDefault", &interpreter))
 		return VM_ABSENT;
-	*symbols = (struct cpython_symbols){ .runtime = exports.runtime,
-					     .code_type = exports.code_type,
-					     .interpreter = interpreter.st_value,
-					     .interpreter_size = interpreter.st_size };
-	return choose_layout(layout, file, &exports, error) ? VM_READABLE : VM_UNREADABLE;
+	symbols->interpreter = interpreter.st_value;
+	symbols->interpreter_size = interpreter.st_size;
+	return choose_layout(layout, file, symbols, error) ? VM_READABLE : VM_UNREADABLE;
 }

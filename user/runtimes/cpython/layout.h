@@ -12,8 +12,10 @@
 #define CPYTHON_RUNTIME_SYMBOL "_PyRuntime"
 #define CPYTHON_CODE_TYPE_SYMBOL "PyCode_Type"
 
+/* Addresses; 0 for what the file does not export. */
 struct cpython_symbols {
 	uint64_t runtime;
+	uint64_t version;
 	uint64_t code_type;
 	uint64_t interpreter; /* _PyEval_EvalFrameDefault */
 	uint64_t interpreter_size;

@@ -1,4 +1,4 @@
-/* The reader of CPython's memory. docs/cpython.md has the whole story. */
+/* The reader of CPython's memory. docs/internals/cpython.md explains it. */
 #pragma once
 
 #include "vm/reader.h"

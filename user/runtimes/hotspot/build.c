@@ -11,25 +11,25 @@
 #define LONGEST_SEARCH (64 * MIB)
 #define LONGEST_BANNER 512
 
+const char *const hotspot_export_names[EXPORT_COUNT] = {
+	[EXPORT_FIELDS] = "gHotSpotVMStructs",
+	[EXPORT_FIELD_STRIDE] = "gHotSpotVMStructEntryArrayStride",
+	[EXPORT_FIELD_TYPE] = "gHotSpotVMStructEntryTypeNameOffset",
+	[EXPORT_FIELD_NAME] = "gHotSpotVMStructEntryFieldNameOffset",
+	[EXPORT_FIELD_OFFSET] = "gHotSpotVMStructEntryOffsetOffset",
+	[EXPORT_FIELD_ADDRESS] = "gHotSpotVMStructEntryAddressOffset",
+	[EXPORT_TYPES] = "gHotSpotVMTypes",
+	[EXPORT_TYPE_STRIDE] = "gHotSpotVMTypeEntryArrayStride",
+	[EXPORT_TYPE_NAME] = "gHotSpotVMTypeEntryTypeNameOffset",
+	[EXPORT_TYPE_SIZE] = "gHotSpotVMTypeEntrySizeOffset",
+};
+
 static void note_export(const char *name, const GElf_Sym *symbol, void *context)
 {
-	static const char *const endings[] = {
-		[EXPORT_FIELDS] = "Structs",
-		[EXPORT_FIELD_STRIDE] = "StructEntryArrayStride",
-		[EXPORT_FIELD_TYPE] = "StructEntryTypeNameOffset",
-		[EXPORT_FIELD_NAME] = "StructEntryFieldNameOffset",
-		[EXPORT_FIELD_OFFSET] = "StructEntryOffsetOffset",
-		[EXPORT_FIELD_ADDRESS] = "StructEntryAddressOffset",
-		[EXPORT_TYPES] = "Types",
-		[EXPORT_TYPE_STRIDE] = "TypeEntryArrayStride",
-		[EXPORT_TYPE_NAME] = "TypeEntryTypeNameOffset",
-		[EXPORT_TYPE_SIZE] = "TypeEntrySizeOffset",
-	};
-	const char *ending = text_after(name, "gHotSpotVM");
 	struct hotspot_build *build = context;
 
-	for (size_t i = 0; ending && i < ARRAY_SIZE(endings); i++)
-		if (!strcmp(ending, endings[i]))
+	for (size_t i = 0; name[0] == 'g' && i < EXPORT_COUNT; i++)
+		if (!strcmp(name, hotspot_export_names[i]))
 			build->exports[i] = symbol->st_value;
 }
 

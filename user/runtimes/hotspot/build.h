@@ -18,6 +18,8 @@ enum hotspot_export {
 	EXPORT_COUNT,
 };
 
+extern const char *const hotspot_export_names[EXPORT_COUNT];
+
 /* Addresses are the file's own. */
 struct hotspot_build {
 	struct vm_build shared;

@@ -31,7 +31,6 @@ static void add_heaps(struct hotspot_code_cache *cache)
 	struct hotspot_jvm *jvm = cache->lifetimes->jvm;
 	uint64_t heaps = vm_read_word(jvm->memory, jvm->layout.code_heaps);
 
-	cache->heap_count = 0;
 	if (jvm->layout.release == 8) {
 		add_heap(cache, heaps);
 		return;
@@ -167,7 +166,8 @@ static bool read_blob(struct hotspot_code_cache *cache, struct hotspot_blob *blo
 		return false;
 	/* Every method has the same constant for its name. */
 	if (blob->name_address != cache->name_address || kind_of(cache->name) != BLOB_METHOD)
-		hotspot_read_text(jvm, blob->name_address, cache->name, sizeof(cache->name));
+		hotspot_read_text(jvm->memory, blob->name_address, cache->name,
+				  sizeof(cache->name));
 	cache->name_address = blob->name_address;
 	blob->name = vm_routine(&jvm->vm->cache, cache->name)->name;
 	blob->code.kind = kind_of(blob->name);

@@ -36,7 +36,7 @@ static bool expand_interpreted(struct hotspot_process *hotspot, const struct phy
 			       struct vm_expansion *out)
 {
 	const uint64_t *registers = (const uint64_t *)hotspot->sample->registers;
-	uint64_t slot = frame->fp + (uint64_t)hotspot_method_slot();
+	uint64_t slot = frame->fp + (uint64_t)HOTSPOT_METHOD_SLOT;
 	struct cfi_rule unused;
 	enum hotspot_phase phase = frame->where.is_return
 					   ? PHASE_RUNNING
@@ -89,11 +89,16 @@ static struct hotspot_place find_place(struct hotspot_process *hotspot, struct h
 
 static const char *tier_of(struct hotspot_process *hotspot, const struct hotspot_blob *blob)
 {
+	bool uses_graal;
+
 	if (blob->level < 4)
 		return blob->level ? "C1" : "native";
 	if (!hotspot->top_tier)
 		hotspot->top_tier =
-			hotspot_is_flag_on(&hotspot->jvm, "UseJVMCICompiler") ? "Graal" : "C2";
+			hotspot_read_flag(&hotspot->jvm, "UseJVMCICompiler", &uses_graal) &&
+					uses_graal
+				? "Graal"
+				: "C2";
 	return hotspot->top_tier;
 }
 
@@ -189,7 +194,7 @@ static void expand_stub(struct hotspot_process *hotspot, struct hotspot_blob *bl
 enum vm_answer hotspot_expand(struct vm *vm, const struct physical_frame *frame,
 			      struct vm_expansion *out)
 {
-	struct hotspot_process *hotspot = CONTAINER_OF(vm, struct hotspot_process, vm);
+	struct hotspot_process *hotspot = hotspot_process_of(vm);
 
 	if (frame->where.is_in_module || !hotspot_code_cache_holds(&hotspot->code, frame->pc))
 		return VM_NOT_MINE;

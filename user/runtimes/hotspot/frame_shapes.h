@@ -13,7 +13,7 @@
 #define HOTSPOT_CODE_WINDOW 128
 
 /* Where an interpreted frame has these, from its frame pointer. */
-int32_t hotspot_method_slot(void);
+#define HOTSPOT_METHOD_SLOT (-3 * WORD_SIZE)
 int32_t hotspot_bytecode_slot(unsigned release);
 
 /* Where the interpreter has the method that it is entering, and the running bytecode's address. */

@@ -1,8 +1,9 @@
 #include "runtimes/hotspot/jvm.h"
 
 #include "base/cleanup.h"
+#include "base/text.h"
 
-#define MOST_FLAGS 2048
+#define MOST_FLAGS 4096
 #define LONGEST_SYMBOL 4096
 /* Most symbols come whole with their length, in one read. */
 #define USUAL_SYMBOL 256
@@ -23,29 +24,22 @@ uint64_t hotspot_read_number(struct hotspot_jvm *jvm, uint64_t address, size_t s
 	return cursor_unsigned(&number, size);
 }
 
-void hotspot_read_text(struct hotspot_jvm *jvm, uint64_t address, char *out, size_t size)
-{
-	out[vm_read_some(jvm->memory, address, out, size - 1)] = '\0';
-}
-
 /* Java writes a character beyond U+FFFF as two surrogates, of three bytes each. */
 static void join_surrogates(char *text)
 {
-	uint8_t *out = (uint8_t *)text;
+	char *out = text;
 
-	for (const uint8_t *in = out; *in;) {
+	for (const uint8_t *in = (uint8_t *)text; *in;) {
 		if (in[0] != 0xed || (in[1] & 0xf0) != 0xa0 || !in[2] || in[3] != 0xed ||
 		    (in[4] & 0xf0) != 0xb0 || !in[5]) {
-			*out++ = *in++;
+			*out++ = (char)*in++;
 			continue;
 		}
 
 		uint32_t character = 0x10000 + ((in[1] & 0xfu) << 16 | (in[2] & 0x3fu) << 10 |
 						(in[4] & 0xfu) << 6 | (in[5] & 0x3fu));
 
-		*out++ = (uint8_t)(0xf0 | character >> 18);
-		for (int shift = 12; shift >= 0; shift -= 6)
-			*out++ = 0x80 | (character >> shift & 0x3f);
+		out += text_encode(character, out);
 		in += 6;
 	}
 	*out = '\0';
@@ -74,23 +68,27 @@ char *hotspot_read_symbol(struct hotspot_jvm *jvm, uint64_t address)
 	return text;
 }
 
-bool hotspot_is_flag_on(struct hotspot_jvm *jvm, const char *name)
+bool hotspot_read_flag(struct hotspot_jvm *jvm, const char *name, bool *value)
 {
 	const struct hotspot_layout *layout = &jvm->layout;
 	uint64_t count = vm_read_word(jvm->memory, layout->flag_count);
 	size_t size = MIN(count, MOST_FLAGS) * layout->sizeof_flag;
 	AUTO_FREE uint8_t *flags =
 		vm_read_copy(jvm->memory, vm_read_word(jvm->memory, layout->flags), size);
-	struct hotspot_object flag = { 0 };
 	char found[64];
+	uint8_t byte;
 
 	for (size_t at = 0; flags && at < size; at += layout->sizeof_flag) {
-		memcpy(flag.bytes, flags + at, layout->sizeof_flag);
-		hotspot_read_text(jvm, hotspot_field(&flag, layout->flag_name, WORD_SIZE), found,
-				  sizeof(found));
-		if (!strcmp(found, name))
-			return hotspot_read_number(
-				jvm, hotspot_field(&flag, layout->flag_value, WORD_SIZE), 1);
+		struct cursor flag = cursor_over(flags + at, layout->sizeof_flag);
+
+		hotspot_read_text(jvm->memory, hotspot_field_in(flag, layout->flag_name, WORD_SIZE),
+				  found, sizeof(found));
+		if (!strcmp(found, name) &&
+		    vm_read(jvm->memory, hotspot_field_in(flag, layout->flag_value, WORD_SIZE),
+			    &byte, 1)) {
+			*value = byte;
+			return true;
+		}
 	}
 	return false;
 }

@@ -1,7 +1,6 @@
 /* A JVM's memory with its layout, and the forms that values take there. */
 #pragma once
 
-#include "base/cursor.h"
 #include "runtimes/hotspot/layout.h"
 
 /* The kinds of key in the VM's cache. */
@@ -24,26 +23,20 @@ struct hotspot_object {
 bool hotspot_read_object(struct hotspot_jvm *jvm, uint64_t address, size_t size,
 			 struct hotspot_object *object);
 
-/* `offset` is from a layout, and so in bounds. */
 static inline uint64_t hotspot_field(const struct hotspot_object *object, uint64_t offset,
 				     size_t size)
 {
-	struct cursor field = cursor_over(object->bytes + offset, size);
-
-	return cursor_unsigned(&field, size);
+	return hotspot_field_in(cursor_over(object->bytes, sizeof(object->bytes)), offset, size);
 }
 
 /* Gives 0 for a number that cannot be read. */
 uint64_t hotspot_read_number(struct hotspot_jvm *jvm, uint64_t address, size_t size);
 
-/* A C string, cut to fit. Gives an empty one if it cannot be read. */
-void hotspot_read_text(struct hotspot_jvm *jvm, uint64_t address, char *out, size_t size);
-
 /* A Symbol's text in UTF-8, or NULL. The caller frees it. */
 char *hotspot_read_symbol(struct hotspot_jvm *jvm, uint64_t address);
 
-/* Whether the JVM has a boolean -XX flag of that name, and it is on. This takes many reads. */
-bool hotspot_is_flag_on(struct hotspot_jvm *jvm, const char *name);
+/* Reads a boolean -XX flag, wherever it was set. This takes many reads. */
+bool hotspot_read_flag(struct hotspot_jvm *jvm, const char *name, bool *value);
 
 /* A number in HotSpot's own variable-length code. */
 uint32_t hotspot_next_number(const struct hotspot_jvm *jvm, struct cursor *stream);

@@ -1,13 +1,13 @@
 #include "runtimes/hotspot/layout.h"
 
 #include "base/cleanup.h"
-#include "base/cursor.h"
 
 #define LONGEST_TABLE (256 * KIB)
 #define LONGEST_NAME 48
 #define ANY 0, UINT8_MAX
 #define SINCE(release) release, UINT8_MAX
 #define UNTIL(release) 0, release
+#define ONLY_SURVEYED 0, 0
 #define IN(member) offsetof(struct hotspot_layout, member)
 
 static const struct hotspot_field fields[] = {
@@ -23,6 +23,13 @@ static const struct hotspot_field fields[] = {
 	{ "JVMFlag", "_name", IN(flag_name), SINCE(11) },
 	{ "JVMFlag", "_addr", IN(flag_value), SINCE(11) },
 	{ "JVMFlag", NULL, IN(sizeof_flag), SINCE(11) },
+	{ "Flag", "flags", IN(flags), ONLY_SURVEYED },
+	{ "Flag", "numFlags", IN(flag_count), ONLY_SURVEYED },
+	{ "Flag", "_name", IN(flag_name), ONLY_SURVEYED },
+	{ "Flag", "_addr", IN(flag_value), ONLY_SURVEYED },
+	{ "Flag", NULL, IN(sizeof_flag), ONLY_SURVEYED },
+	{ "Flag", NULL, IN(has_old_flags), ONLY_SURVEYED },
+	{ "NotificationThread", NULL, IN(has_notifier), ONLY_SURVEYED },
 
 	{ "CodeCache", "_heap", IN(code_heaps), UNTIL(8) },
 	{ "CodeCache", "_heaps", IN(code_heaps), SINCE(11) },
@@ -116,7 +123,9 @@ struct loader {
 
 static bool is_wanted(const struct loader *loader, const struct hotspot_field *field)
 {
-	return loader->layout->release >= field->first && loader->layout->release <= field->last;
+	unsigned release = loader->layout->release;
+
+	return !release || (release >= field->first && release <= field->last);
 }
 
 static bool is_variable(const struct hotspot_field *field)
@@ -128,13 +137,7 @@ static bool is_variable(const struct hotspot_field *field)
 static uint64_t read_column(const struct loader *loader, struct cursor entry,
 			    enum hotspot_export column)
 {
-	cursor_take(&entry, loader->exports[column]);
-	return cursor_u64(&entry);
-}
-
-static void read_name(struct loader *loader, uint64_t address, char name[LONGEST_NAME])
-{
-	name[vm_read_some(loader->memory, address, name, LONGEST_NAME - 1)] = '\0';
+	return hotspot_field_in(entry, loader->exports[column], WORD_SIZE);
 }
 
 static void take_entry(struct loader *loader, struct cursor entry, const char *type, bool is_type)
@@ -148,7 +151,9 @@ static void take_entry(struct loader *loader, struct cursor entry, const char *t
 		    strcmp(field->type, type) != 0)
 			continue;
 		if (!is_type && !name[0])
-			read_name(loader, read_column(loader, entry, EXPORT_FIELD_NAME), name);
+			hotspot_read_text(loader->memory,
+					  read_column(loader, entry, EXPORT_FIELD_NAME), name,
+					  sizeof(name));
 		if (!is_type && strcmp(field->name, name) != 0)
 			continue;
 
@@ -183,16 +188,27 @@ static void read_table(struct loader *loader, bool is_types)
 		if (!address)
 			break;
 		if (address != previous)
-			read_name(loader, address, type);
+			hotspot_read_text(loader->memory, address, type, sizeof(type));
 		previous = address;
 		take_entry(loader, entry, type, is_types);
 	}
 }
 
-static void read_exports(struct loader *loader, const struct hotspot_build *build, uint64_t bias)
+static void read_fields(struct loader *loader, const uint64_t exports[EXPORT_COUNT], uint64_t bias)
 {
 	for (size_t i = 0; i < EXPORT_COUNT; i++)
-		loader->exports[i] = vm_read_word(loader->memory, build->exports[i] + bias);
+		loader->exports[i] = vm_read_word(loader->memory, exports[i] + bias);
+	read_table(loader, false);
+}
+
+void hotspot_layout_survey(struct hotspot_layout *layout, struct vm_memory *memory,
+			   const uint64_t exports[EXPORT_COUNT])
+{
+	struct loader loader = { .layout = layout, .memory = memory };
+
+	*layout = (struct hotspot_layout){ 0 };
+	read_fields(&loader, exports, 0);
+	read_table(&loader, true);
 }
 
 enum hotspot_layout_state hotspot_layout_load(struct hotspot_layout *layout,
@@ -203,13 +219,11 @@ enum hotspot_layout_state hotspot_layout_load(struct hotspot_layout *layout,
 	struct loader loader = { .layout = layout, .memory = memory };
 
 	*layout = (struct hotspot_layout){ .release = build->release };
-	read_exports(&loader, build, bias);
-	read_table(&loader, false);
+	read_fields(&loader, build->exports, bias);
 	if (!layout->call_stub_return || !vm_read_word(memory, layout->call_stub_return))
 		return LAYOUT_AWAITED;
 	/* The library's constructors fill in part of the tables, and only now have surely run. */
-	read_exports(&loader, build, bias);
-	read_table(&loader, false);
+	read_fields(&loader, build->exports, bias);
 	read_table(&loader, true);
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
 		if (loader.is_found[i] || !is_wanted(&loader, &fields[i]))

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/cursor.h"
 #include "runtimes/hotspot/build.h"
 #include "vm/memory.h"
 
@@ -13,7 +14,7 @@
 
 /* A field that the release lacks is 0. */
 struct hotspot_layout {
-	unsigned release;
+	unsigned release; /* 0 in a survey */
 
 	/* The addresses of variables. */
 	uint64_t code_heaps; /* in JDK 8, of the one heap */
@@ -22,6 +23,8 @@ struct hotspot_layout {
 	uint64_t java_heap;
 	uint64_t counters_start, counters_top;
 	uint64_t flags, flag_count;
+	/* The sizes of types that only some releases have, and that are never read. */
+	uint64_t has_notifier, has_old_flags;
 
 	/* Offsets and sizes. */
 	uint64_t array_length, array_data;
@@ -59,6 +62,10 @@ enum hotspot_layout_state hotspot_layout_load(struct hotspot_layout *layout,
 					      const struct hotspot_build *build, uint64_t bias,
 					      struct error *error);
 
+/* Takes whatever a JVM of any release describes, which is enough to read its flags. */
+void hotspot_layout_survey(struct hotspot_layout *layout, struct vm_memory *memory,
+			   const uint64_t exports[EXPORT_COUNT]);
+
 /* One thing that a layout takes from the tables, in the releases from `first` to `last`. */
 struct hotspot_field {
 	const char *type;
@@ -69,3 +76,17 @@ struct hotspot_field {
 
 /* Returns NULL after the last. */
 const struct hotspot_field *hotspot_field_at(size_t index);
+
+/* Gives 0 for a field that is outside the bytes. */
+static inline uint64_t hotspot_field_in(struct cursor bytes, uint64_t offset, size_t size)
+{
+	cursor_take(&bytes, offset);
+	return cursor_unsigned(&bytes, size);
+}
+
+/* A C string, cut to fit. Gives an empty one if it cannot be read. */
+static inline void hotspot_read_text(struct vm_memory *memory, uint64_t address, char *out,
+				     size_t size)
+{
+	out[vm_read_some(memory, address, out, size - 1)] = '\0';
+}

@@ -26,7 +26,7 @@ bool hotspot_list_lines(struct vm *vm, struct vm_code *code, vm_line_visitor *vi
 	if (code->form != VM_MACHINE_CODE)
 		return false;
 
-	struct hotspot_process *hotspot = CONTAINER_OF(vm, struct hotspot_process, vm);
+	struct hotspot_process *hotspot = hotspot_process_of(vm);
 	struct hotspot_blob *blob = CONTAINER_OF(code, struct hotspot_blob, code);
 
 	for (uint32_t offset = 0, end; offset < code->size; offset = end) {

@@ -1,7 +1,7 @@
 #include "runtimes/hotspot/methods.h"
 
 #include "base/cleanup.h"
-#include "runtimes/hotspot/runtime.h"
+#include "base/text.h"
 
 #define HAS_LINES 1
 #define LONG_PAIR 0xff
@@ -164,6 +164,35 @@ static void read_lines(const struct method_parts *parts, struct hotspot_method *
 	if (lines->sorted.count)
 		lines->sorted.items->offset = 0;
 	vm_cache_keep(&jvm->vm->cache, &lines->sorted);
+}
+
+static void remove_span(char *start, const char *end)
+{
+	memmove(start, end, strlen(end) + 1);
+}
+
+void hotspot_remove_run_numbers(char *function)
+{
+	for (char *at = function; (at = strpbrk(at, "./"));) {
+		const char *hex = text_after(at + 1, "0x"), *digits = hex ?: at + 1;
+		const char *end = digits + strspn(digits, hex ? "0123456789abcdef" : "0123456789");
+
+		if (end > digits && *end == '.')
+			remove_span(at, end);
+		else
+			at++;
+	}
+
+	char *lambda = strstr(function, "$$Lambda$");
+
+	if (!lambda)
+		return;
+
+	char *serial = lambda + strlen("$$Lambda");
+	const char *end = serial + 1 + strspn(serial + 1, "0123456789");
+
+	if (*end == '.')
+		remove_span(serial, end);
 }
 
 static void describe(struct hotspot_method *method, const struct method_parts *parts,

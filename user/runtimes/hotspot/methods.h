@@ -19,3 +19,9 @@ struct hotspot_method *hotspot_method_find(struct hotspot_lifetimes *lifetimes, 
 
 /* Returns NULL if they cannot be read. */
 const uint8_t *hotspot_method_bytecodes(struct hotspot_jvm *jvm, struct hotspot_method *method);
+
+/*
+ * A hidden class's name ends with an address, or in JDK 8 a hash, and before JDK 21 a lambda's has
+ * a serial number too. These differ from run to run.
+ */
+void hotspot_remove_run_numbers(char *function);

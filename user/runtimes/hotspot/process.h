@@ -27,6 +27,11 @@ struct hotspot_process {
 	struct stack_copy stack;
 };
 
+static inline struct hotspot_process *hotspot_process_of(struct vm *vm)
+{
+	return CONTAINER_OF(vm, struct hotspot_process, vm);
+}
+
 /* How far an interrupted interpreter has got with its frame. */
 enum hotspot_phase {
 	PHASE_ENTERING, /* the frame pointer is still the caller's */

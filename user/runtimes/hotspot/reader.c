@@ -6,11 +6,6 @@
 #define RENEWAL_PERIOD (10 * MILLISECOND)
 #define LONGEST_PAID_PAUSE (250 * MILLISECOND)
 
-static struct hotspot_process *process_of(struct vm *vm)
-{
-	return CONTAINER_OF(vm, struct hotspot_process, vm);
-}
-
 static enum vm_presence examine(const struct elf_file *file, struct vm_build *build,
 				struct error *error)
 {
@@ -36,7 +31,7 @@ static void load_layout(struct hotspot_process *hotspot)
 
 static bool attach(struct vm *vm)
 {
-	struct hotspot_process *hotspot = process_of(vm);
+	struct hotspot_process *hotspot = hotspot_process_of(vm);
 
 	hotspot->rules = hotspot_rule_source;
 	hotspot->build = CONTAINER_OF(vm->build, struct hotspot_build, shared);
@@ -58,8 +53,8 @@ static void clear(struct vm *vm, bool is_ending)
 	if (!is_ending)
 		return;
 	vm->process->rule_source = NULL;
-	array_free(&process_of(vm)->entries.all);
-	array_free(&process_of(vm)->stubs.all);
+	array_free(&hotspot_process_of(vm)->entries.all);
+	array_free(&hotspot_process_of(vm)->stubs.all);
 }
 
 /* After a pause, each frame of a deep stack must be checked again. */
@@ -86,7 +81,7 @@ static void read_code_early(struct hotspot_process *hotspot, const struct sample
 
 static void observe(struct vm *vm, const struct sample *sample, bool will_wait)
 {
-	struct hotspot_process *hotspot = process_of(vm);
+	struct hotspot_process *hotspot = hotspot_process_of(vm);
 
 	renew_allowance(hotspot, sample->time);
 	if (hotspot->state == LAYOUT_AWAITED)
@@ -100,7 +95,7 @@ static void observe(struct vm *vm, const struct sample *sample, bool will_wait)
 
 static void begin(struct vm *vm, const struct sample *sample, const struct physical_stack *stack)
 {
-	struct hotspot_process *hotspot = process_of(vm);
+	struct hotspot_process *hotspot = hotspot_process_of(vm);
 
 	(void)stack;
 	hotspot->sample = sample;

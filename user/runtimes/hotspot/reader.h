@@ -1,4 +1,4 @@
-/* The reader of HotSpot, the JVM of OpenJDK. docs/hotspot.md has the whole story. */
+/* The reader of HotSpot, the JVM of OpenJDK. docs/internals/hotspot.md explains it. */
 #pragma once
 
 #include "vm/reader.h"

@@ -7,12 +7,6 @@
 #define MOST_ROUTINES 1024
 #define LARGEST_INTERPRETER (4 * MIB)
 
-static uint64_t field_of(struct cursor codelet, uint64_t offset, size_t size)
-{
-	cursor_take(&codelet, offset);
-	return cursor_unsigned(&codelet, size);
-}
-
 void hotspot_read_entries(struct hotspot_routines *entries, struct hotspot_jvm *jvm)
 {
 	const struct hotspot_layout *layout = &jvm->layout;
@@ -25,13 +19,14 @@ void hotspot_read_entries(struct hotspot_routines *entries, struct hotspot_jvm *
 	entries->source = queue;
 	for (size_t offset = 0, count = 0; bytes && count < MOST_ROUTINES; count++) {
 		struct cursor rest = cursor_over(bytes + offset, size - offset);
-		size_t length = field_of(rest, layout->codelet_size, 4);
+		size_t length = hotspot_field_in(rest, layout->codelet_size, 4);
 		struct hotspot_routine entry = { .start = start + offset,
 						 .end = start + offset + length };
 
 		if (!length || length > size - offset)
 			break;
-		hotspot_read_text(jvm, field_of(rest, layout->codelet_description, WORD_SIZE),
+		hotspot_read_text(jvm->memory,
+				  hotspot_field_in(rest, layout->codelet_description, WORD_SIZE),
 				  entry.name, sizeof(entry.name));
 		if (text_after(entry.name, "method entry point")) {
 			uint32_t framed = hotspot_find_frame_record(cursor_over(rest.at, length));
@@ -59,7 +54,7 @@ void hotspot_read_stubs(struct hotspot_routines *stubs, struct hotspot_jvm *jvm,
 			newest = words[0];
 			continue;
 		}
-		hotspot_read_text(jvm, words[2], stub.name, sizeof(stub.name));
+		hotspot_read_text(jvm->memory, words[2], stub.name, sizeof(stub.name));
 		*array_add(&stubs->all) = stub;
 	}
 	stubs->source = newest;

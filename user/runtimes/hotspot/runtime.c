@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "runtime/runtime.h"
+#include "runtimes/hotspot/methods.h"
 #include "runtimes/hotspot/reader.h"
 
 EMBED(agent_library, AGENT_LIBRARY);
@@ -13,35 +14,6 @@ EMBED(agent_library, AGENT_LIBRARY);
 struct cursor hotspot_agent(void)
 {
 	return cursor_over(agent_library, (size_t)(agent_library_end - agent_library));
-}
-
-static void remove_span(char *start, const char *end)
-{
-	memmove(start, end, strlen(end) + 1);
-}
-
-void hotspot_remove_run_numbers(char *function)
-{
-	for (char *at = function; (at = strpbrk(at, "./"));) {
-		const char *hex = text_after(at + 1, "0x"), *digits = hex ?: at + 1;
-		const char *end = digits + strspn(digits, hex ? "0123456789abcdef" : "0123456789");
-
-		if (end > digits && *end == '.')
-			remove_span(at, end);
-		else
-			at++;
-	}
-
-	char *lambda = strstr(function, "$$Lambda$");
-
-	if (!lambda)
-		return;
-
-	char *serial = lambda + strlen("$$Lambda");
-	const char *end = serial + 1 + strspn(serial + 1, "0123456789");
-
-	if (*end == '.')
-		remove_span(serial, end);
 }
 
 /* Our own "CLASS.METHOD(DESCRIPTOR)RESULT [TIER]", or a map's "RESULT CLASS.METHOD(TYPES)". */
@@ -93,6 +65,15 @@ static void prepare_launch(struct launch_plan *plan)
 	launch_append(plan, "JAVA_TOOL_OPTIONS", " ", option);
 }
 
+/* OpenJ9 has a libjvm.so too. */
+static bool is_in_file(const char *path, const struct elf_file *file)
+{
+	GElf_Sym symbol;
+
+	(void)path;
+	return elf_find_symbol(file, hotspot_export_names[EXPORT_FIELDS], &symbol);
+}
+
 static bool is_interpreter(const char *name)
 {
 	return !strcmp(name, "Interpreter");
@@ -102,7 +83,7 @@ const struct runtime runtime_hotspot = {
 	.name = "HotSpot",
 	.id = "jvm",
 	.files = { "libjvm.so" },
-	.is_in_file = hotspot_is_in_file,
+	.is_in_file = is_in_file,
 	.parse_logged_name = parse_name,
 	.prepare_launch = prepare_launch,
 	.late_switch = &hotspot_switch,

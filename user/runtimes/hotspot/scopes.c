@@ -47,12 +47,6 @@ static void *read_part(struct hotspot_jvm *jvm, struct extent part)
 		       : NULL;
 }
 
-static uint32_t field_of(struct cursor entry, uint64_t offset)
-{
-	cursor_take(&entry, offset);
-	return cursor_u32(&entry);
-}
-
 bool hotspot_scopes_read(struct hotspot_scopes *scopes, struct hotspot_jvm *jvm, uint64_t address,
 			 const struct hotspot_object *header)
 {
@@ -74,8 +68,10 @@ bool hotspot_scopes_read(struct hotspot_scopes *scopes, struct hotspot_jvm *jvm,
 
 	for (const uint8_t *at; (at = cursor_take(&table, layout->sizeof_pc));) {
 		struct cursor entry = cursor_over(at, layout->sizeof_pc);
-		struct hotspot_position position = { field_of(entry, layout->pc_offset),
-						     field_of(entry, layout->pc_scope) };
+		struct hotspot_position position = {
+			(uint32_t)hotspot_field_in(entry, layout->pc_offset, 4),
+			(uint32_t)hotspot_field_in(entry, layout->pc_scope, 4),
+		};
 
 		/* The table starts and ends with entries that have no scope. */
 		if (!position.scope || position.offset < last)

@@ -18,6 +18,7 @@
 #include "base/text.h"
 #include "proc/files.h"
 #include "runtime/channel.h"
+#include "runtimes/hotspot/jvm.h"
 #include "runtimes/hotspot/runtime.h"
 
 #define OR_LAUNCH "restart it under jitprof: sudo jitprof --only-dumps -- COMMAND"
@@ -73,6 +74,26 @@ static bool guest_file_write(const struct guest_file *file, const void *data, si
 #define GUEST_FILE(name) \
 	CLEANUP(guest_file_remove) struct guest_file name = { .directory = -1, .fd = -1 }
 
+static struct hotspot_layout survey(const struct switch_target *target)
+{
+	struct vm_memory memory = vm_memory_of_process(target->proc);
+	uint64_t exports[EXPORT_COUNT] = { 0 };
+	struct hotspot_layout layout;
+
+	for (size_t i = 0; i < EXPORT_COUNT; i++)
+		target->find_variable(target, "libjvm.so", hotspot_export_names[i], &exports[i]);
+	hotspot_layout_survey(&layout, &memory, exports);
+	return layout;
+}
+
+static bool read_flag(const struct switch_target *target, const char *name, bool *value)
+{
+	struct vm_memory memory = vm_memory_of_process(target->proc);
+	struct hotspot_jvm jvm = { .memory = &memory, .layout = survey(target) };
+
+	return hotspot_read_flag(&jvm, name, value);
+}
+
 static int find_socket(const struct proc *proc)
 {
 	char path[32];
@@ -114,15 +135,15 @@ static bool has_started(const struct switch_target *target)
 		return false;
 	if (proc_has_thread(target->proc, "Notification Th"))
 		return true;
-	if (!hotspot_read_flag(target, "UseNotificationThread", &is_separate))
-		is_separate = hotspot_has_type(target, "NotificationThread");
+	if (!read_flag(target, "UseNotificationThread", &is_separate))
+		is_separate = survey(target).has_notifier;
 	return !is_separate && proc_has_thread(target->proc, "VM Periodic Tas");
 }
 
 /* Early builds of JDK 8 never name their threads, and so never seem to have started. */
 static const char *explain_unstarted(const struct switch_target *target)
 {
-	if (hotspot_has_type(target, "Flag") && !proc_has_thread(target->proc, "VM Thread"))
+	if (survey(target).has_old_flags && !proc_has_thread(target->proc, "VM Thread"))
 		return "its JVM has not named its threads, so a signal might harm it; " OR_LAUNCH;
 	return SWITCH_UNSTARTED;
 }
@@ -141,8 +162,8 @@ static enum switch_state check(const struct switch_target *target, struct error 
 		return switch_refuse(SWITCH_STARTING, error, SWITCH_STOPPED);
 	if (!has_started(target))
 		return switch_refuse(SWITCH_STARTING, error, explain_unstarted(target));
-	if (!hotspot_read_flag(target, "DisableAttachMechanism", &is_disabled) ||
-	    !hotspot_read_flag(target, "ReduceSignalUsage", &ignores_signals))
+	if (!read_flag(target, "DisableAttachMechanism", &is_disabled) ||
+	    !read_flag(target, "ReduceSignalUsage", &ignores_signals))
 		return switch_refuse(
 			SWITCH_IMPOSSIBLE, error,
 			"its JVM's flags cannot be read, so a signal might harm it; " OR_LAUNCH);
@@ -172,7 +193,7 @@ static int wake_listener(const struct switch_target *target, struct error *error
 	char name[32];
 
 	snprintf(name, sizeof(name), ".attach_pid%d", proc->inner_pid);
-	if (!hotspot_read_flag(target, "ReduceSignalUsage", &ignores_signals) || ignores_signals ||
+	if (!read_flag(target, "ReduceSignalUsage", &ignores_signals) || ignores_signals ||
 	    !is_ready_for_signal(proc)) {
 		error_set(error, "its attach socket does not answer; " OR_LAUNCH);
 		return -1;

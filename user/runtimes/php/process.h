@@ -1,4 +1,4 @@
-/* What the reader keeps for one PHP process. */
+/* All that the PHP reader knows about one process. */
 #pragma once
 
 #include "runtimes/php/build.h"

@@ -1,4 +1,4 @@
-/* The reader of PHP. docs/php.md has the whole story. */
+/* The reader of PHP. docs/internals/php.md explains it. */
 #pragma once
 
 #include "vm/reader.h"

@@ -13,11 +13,6 @@
 #define MOST_PUSHES 16
 #define STACK_ALIGNMENT 16
 
-int32_t hotspot_method_slot(void)
-{
-	return -3 * WORD_SIZE;
-}
-
 int32_t hotspot_bytecode_slot(unsigned release)
 {
 	return (release == 8 ? -7 : -9) * WORD_SIZE;

@@ -11,11 +11,6 @@
 #define MOST_PUSHES 16
 #define LARGEST_SPILL 4096
 
-int32_t hotspot_method_slot(void)
-{
-	return -3 * WORD_SIZE;
-}
-
 int32_t hotspot_bytecode_slot(unsigned release)
 {
 	return (release == 8 ? -7 : -8) * WORD_SIZE;
@@ -38,18 +33,13 @@ void hotspot_rule_fixed(struct cfi_rule *rule, uint32_t size)
 		cfi_rule_set(rule, REG_FP, CFI_AT_OFFSET, -FRAME_RECORD_SIZE);
 }
 
-static void use_frame_record(struct cfi_rule *rule)
-{
-	cfi_rule_set_relative(rule, REG_FP, CFI_AT_REGISTER, REG_FP, 0);
-	cfi_rule_set_relative(rule, REG_PC, CFI_AT_REGISTER, REG_FP, WORD_SIZE);
-}
-
 void hotspot_rule_interpreted(struct cfi_rule *rule)
 {
 	/* A call can extend the caller's frame, so the caller's own rsp is kept below rbp. */
 	cfi_rule_init(rule, REG_FP, -WORD_SIZE);
 	rule->cfa.kind = CFI_AT_REGISTER;
-	use_frame_record(rule);
+	cfi_rule_set_relative(rule, REG_FP, CFI_AT_REGISTER, REG_FP, 0);
+	cfi_rule_set_relative(rule, REG_PC, CFI_AT_REGISTER, REG_FP, WORD_SIZE);
 }
 
 enum effect {
