@@ -136,7 +136,7 @@ static void load_variant(struct scene *scene, int id, const char *name, char *te
 	scene_load_script(scene, id, name);
 	drop_map(scene);
 	rename_fast(scene);
-	memcpy(strstr(text, "fast"), "anew", 4);
+	*strstr(text, "fast") = 'l';
 	set_source(scene, add_long_text(&scene->heap, text, length, 1));
 }
 
@@ -156,7 +156,7 @@ TEST(a_large_file_is_read_for_one_thread_only_unless_a_thread_loads_it_again)
 	struct scene *scene = scene_create(v8_layout_of_version(3), GENERATED);
 	struct proc *proc = &scene->base.process->proc;
 	AUTO_FREE char *name = realpath("/proc/self/exe", NULL);
-	AUTO_FREE char *text = strcpy(alloc_zeroed(1, LARGE), SCENE_SOURCE);
+	AUTO_FREE char *text = memcpy(alloc_zeroed(1, LARGE), SCENE_SOURCE, sizeof(SCENE_SOURCE));
 
 	proc->root = open("/", O_PATH | O_CLOEXEC);
 	proc->rights = rights_of_user((struct user){ getuid(), getgid() });

@@ -11,7 +11,7 @@ if (isMainThread) {
 	function add() {
 		const worker = new Worker(__filename, { workerData: process.argv[2] });
 
-		workers.push(worker.on('message', () => (resume ?? start)()));
+		workers.push(worker.on('message', () => (resume || start)()));
 	}
 
 	function start() {
