@@ -142,8 +142,8 @@ def test_gos_memory_profiles(folder):
         result = run("report", folder / "heap", "-f", form, "--focus", "keep")
         assert shown in result.stdout and "bytes of inuse_space" in result.stderr
         assert not re.search(r"\d samples|SAMPLES", result.stdout + result.stderr)
-    assert_refused(run("report", "heap", "--value", "inuse_space", "-o", "a.pb.gz", cwd=folder), 1,
-                   "has bytes")
+    run("report", "heap", "--value", "inuse_space", "-o", "a.pb.gz", cwd=folder, check=True)
+    assert mebibytes("a.pb.gz") == {"keep": 3}
 
 
 @pytest.mark.optimised
