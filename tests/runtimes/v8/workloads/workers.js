@@ -1,28 +1,29 @@
-// Workers that load one module, whose path and their number are the arguments, and run it in turn.
+// Usage: workers.js MODULE COUNT. So many workers load the module, and run its function in turn.
 'use strict';
 
 const { Worker, isMainThread, parentPort, workerData } = require('worker_threads');
 
-if (isMainThread) {
-	const workers = [];
-	let turn = 0;
-	let resume = null;
+const workers = [];
+let turns = 0;
+let onAnswer = start;
 
-	function add() {
+function passTurn(next) {
+	onAnswer = next;
+	workers[turns++ % workers.length].postMessage(0);
+}
+
+function start() {
+	if (workers.length < Number(process.argv[3])) {
 		const worker = new Worker(__filename, { workerData: process.argv[2] });
 
-		workers.push(worker.on('message', () => (resume || start)()));
+		workers.push(worker.on('message', () => onAnswer()));
+	} else {
+		require('./control')(() => {}, passTurn);
 	}
+}
 
-	function start() {
-		if (workers.length < Number(process.argv[3])) return add();
-		require('./control')(() => {}, (next) => {
-			resume = next;
-			workers[turn++ % workers.length].postMessage(0);
-		});
-	}
-
-	add();
+if (isMainThread) {
+	start();
 } else {
 	const job = require(workerData);
 
