@@ -1,11 +1,13 @@
-#include "input/folded.h"
-
+/*
+ * Reads folded stacks: "root;...;leaf COUNT", where the count may have a fraction or an exponent.
+ * A difference, with two counts a line, is refused.
+ */
 #include <ctype.h>
 
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "input/lines.h"
+#include "input/read.h"
 
 /* We never compress folded stacks. Those that are not compressed have no limit. */
 #define MAX_DECOMPRESSED (256 * MIB)
@@ -15,7 +17,7 @@
 
 struct reader {
 	const struct input *input;
-	struct lines lines;
+	struct lines *lines;
 	/* By stack. They are counted at the end, when their total says how many decimals fit. */
 	ARRAY(long double) fractions;
 	long double fractions_total;
@@ -145,9 +147,9 @@ static bool check_single_counts(const struct reader *reader, struct error *error
 {
 	const char *path = reader->input->path;
 
-	if (reader->has_single_count || !reader->lines.good || reader->input->value)
+	if (reader->has_single_count || !reader->lines->good || reader->input->value)
 		return true;
-	if (!reader->repeats_stack && reader->lines.good > 1)
+	if (!reader->repeats_stack && reader->lines->good > 1)
 		return error_fail(
 			error,
 			"%s has two counts on each line, as differential folded stacks do; "
@@ -174,12 +176,11 @@ static bool decompress_all(struct stream *stream, struct error *error)
 	return true;
 }
 
-bool folded_read(const struct input *input, struct stream *stream, struct error *error)
+bool folded_read(const struct input *input, struct lines *lines, struct error *error)
 {
-	CLEANUP(reader_deinit) struct reader reader = { .input = input };
-	struct lines *lines = &reader.lines;
+	CLEANUP(reader_deinit) struct reader reader = { .input = input, .lines = lines };
+	struct stream *stream = lines->stream;
 
-	lines_init(lines, stream, error);
 	if (stream->is_gzip && !decompress_all(stream, error))
 		return false;
 	for (char *line; (line = lines_next(lines));) {

@@ -6,17 +6,8 @@
 #include "base/log.h"
 #include "base/macros.h"
 #include "base/text.h"
-#include "input/other_formats.h"
 
 #define LONGEST_LINE (16 * MIB)
-
-void lines_init(struct lines *lines, struct stream *stream, struct error *error)
-{
-	*lines = (struct lines){ .stream = stream,
-				 .error = error,
-				 .likely_format = other_format_guess(stream) };
-	stream_forgo_rewinding(stream);
-}
 
 /* Lines end with LF, CRLF or CR. Returns NULL if the stream holds no whole one yet. */
 static char *take_line(struct stream *stream)
@@ -94,18 +85,4 @@ bool lines_finish(struct lines *lines)
 	if (lines->skipped > LINES_REPORTED)
 		log_line("%s: %" PRIu64 " lines skipped in all", path, lines->skipped);
 	return true;
-}
-
-void first_lines_init(struct first_lines *first, const struct stream *stream)
-{
-	size_t size = stream->bytes.count;
-
-	*first = (struct first_lines){ .stream.ended = true, .lines.stream = &first->stream };
-	memcpy(array_reserve(&first->stream.bytes, size + 1), stream->bytes.items, size);
-	first->stream.bytes.count = size;
-}
-
-void first_lines_deinit(struct first_lines *first)
-{
-	array_free(&first->stream.bytes);
 }

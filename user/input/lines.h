@@ -7,22 +7,20 @@
 #define DIGITS "0123456789"
 #define LINES_REPORTED 5
 
+/* Zero it, then set the first three members. */
 struct lines {
 	struct stream *stream;
-	struct error *error;
-	bool has_failed;
+	struct error *error;	   /* describes any fault */
 	const char *likely_format; /* or NULL */
-	uint64_t number;	   /* of the latest line */
-	uint64_t good;		   /* the reader counts these */
+	bool has_failed;
+	uint64_t number; /* of the latest line */
+	uint64_t good;	 /* the reader counts these */
 	uint64_t skipped;
 	struct {
 		uint64_t number;
 		const char *fault;
 	} first_skipped[LINES_REPORTED];
 };
-
-/* A fault, now or later, is described in `error`. */
-void lines_init(struct lines *lines, struct stream *stream, struct error *error);
 
 /*
  * The next line, without a BOM, its ending or the blanks before that. It may be changed, and lasts
@@ -37,12 +35,3 @@ void lines_skip(struct lines *lines, uint64_t number, const char *fault);
 
 /* Reports the lines that were skipped, or fails if most were. */
 bool lines_finish(struct lines *lines);
-
-/* Lines that are in the stream's first piece, which is left as it is. */
-struct first_lines {
-	struct stream stream;
-	struct lines lines;
-};
-
-void first_lines_init(struct first_lines *first, const struct stream *stream);
-void first_lines_deinit(struct first_lines *first);

@@ -1,17 +1,26 @@
-#include "input/perf_samples.h"
-
+/*
+ * Reads the text of `perf script` as stacks, each under the name of its thread.
+ *
+ * Only one event's samples are taken. If their periods differ, as those of cycles do, each weighs
+ * as much as its period, as in `perf report`.
+ */
 #include <ctype.h>
 #include <inttypes.h>
 
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "input/lines.h"
-#include "input/perf_events.h"
-#include "input/perf_frame.h"
+#include "input/perf_script.h"
+#include "input/read.h"
 
 #define MOST_EVENTS 64
+#define MODIFIERS "ukhIGHpPSDWebR"
 #define STRAY_LINE "it is neither a sample nor a frame of perf script"
+
+/* Without modifiers, or the kind of core that counted it: "cpu_atom/cycles/P" is "cycles". */
+struct event_name {
+	char text[128];
+};
 
 /* What the first lines show. */
 struct layout {
@@ -19,7 +28,7 @@ struct layout {
 	size_t folded_lines;
 	bool has_times;
 	bool lacks_ids;
-	struct perf_event_name event; /* the first that is of CPU time, or else the first */
+	struct event_name event; /* the first that is of CPU time, or else the first */
 };
 
 struct sample {
@@ -37,7 +46,7 @@ struct sample {
 
 struct reader {
 	const struct input *input;
-	struct lines lines;
+	struct lines *lines;
 	struct layout layout;
 	bool was_event_given;
 	struct intern events;
@@ -61,6 +70,40 @@ static void reader_deinit(struct reader *reader)
 	array_free(&reader->weights);
 }
 
+static struct event_name event_name(struct perf_text event)
+{
+	struct event_name name;
+	char *text = name.text;
+
+	snprintf(text, sizeof(name.text), "%.*s", (int)MIN(event.length, sizeof(name.text)),
+		 event.length ? event.start : "");
+	if (text_after(text, "cpu_core/") || text_after(text, "cpu_atom/")) {
+		const char *inner = strchr(text, '/') + 1;
+		size_t length = strcspn(inner, "/");
+
+		memmove(text, inner, length);
+		text[length] = '\0';
+	}
+
+	char *colon = strrchr(text, ':');
+
+	if (colon && !colon[1 + strspn(colon + 1, MODIFIERS)])
+		*colon = '\0';
+	return name;
+}
+
+/* Its periods are nanoseconds. */
+static bool event_is_clock(const struct event_name *name)
+{
+	return text_after(name->text, "cpu-clock") || text_after(name->text, "task-clock");
+}
+
+static bool event_is_cpu_time(const struct event_name *name)
+{
+	return event_is_clock(name) || text_after(name->text, "cycles") ||
+	       text_after(name->text, "cpu-cycles");
+}
+
 /* As for --show-mmap-events and the like. */
 static const char *side_record(const struct perf_header *header)
 {
@@ -71,11 +114,11 @@ static const char *side_record(const struct perf_header *header)
 
 static void survey_event(struct layout *layout, const struct perf_header *header)
 {
-	struct perf_event_name name = perf_event_name(header->event);
+	struct event_name name = event_name(header->event);
 
-	if (!name.text[0] || side_record(header) || perf_event_is_cpu_time(&layout->event))
+	if (!name.text[0] || side_record(header) || event_is_cpu_time(&layout->event))
 		return;
-	if (!layout->event.text[0] || perf_event_is_cpu_time(&name))
+	if (!layout->event.text[0] || event_is_cpu_time(&name))
 		layout->event = name;
 }
 
@@ -113,13 +156,16 @@ static void survey_line(struct layout *layout, const char *line)
 	}
 }
 
+/* Reading lines changes them, so this reads a copy of the stream's first piece. */
 static struct layout survey(const struct stream *stream)
 {
-	CLEANUP(first_lines_deinit) struct first_lines first;
+	size_t size = stream->bytes.count;
+	AUTO_FREE char *bytes = memcpy(alloc_bytes(size + 1), stream->bytes.items, size);
+	struct stream copy = { .bytes = { .items = bytes, .count = size }, .ended = true };
+	struct lines lines = { .stream = &copy };
 	struct layout layout = { 0 };
 
-	first_lines_init(&first, stream);
-	for (const char *line; (line = lines_next(&first.lines));)
+	for (const char *line; (line = lines_next(&lines));)
 		if (!line_is_comment(line))
 			survey_line(&layout, line);
 	return layout;
@@ -182,19 +228,19 @@ static void close_sample(struct reader *reader)
 	else
 		reader->other_samples++;
 	if (fault)
-		lines_skip(&reader->lines, sample->line, fault);
-	reader->lines.good += !fault;
+		lines_skip(reader->lines, sample->line, fault);
+	reader->lines->good += !fault;
 	reader->sample = (struct sample){ 0 };
 	reader->frames.count = 0;
 }
 
 static bool is_wanted(struct reader *reader, const struct perf_header *header)
 {
-	struct perf_event_name name = perf_event_name(header->event);
+	struct event_name name = event_name(header->event);
 
 	if (name.text[0] && intern_count(&reader->events) < MOST_EVENTS)
 		intern_add_string(&reader->events, name.text);
-	if (!reader->layout.event.text[0] && !reader->lines.good)
+	if (!reader->layout.event.text[0] && !reader->lines->good)
 		reader->layout.event = name;
 	return !strcmp(name.text, reader->layout.event.text);
 }
@@ -225,7 +271,7 @@ static void open_sample(struct reader *reader, const struct perf_header *header)
 			      header->event.length || header->time,
 		.is_certain = reader->layout.has_times || header->has_ids || header->period,
 		.is_wanted = is_wanted(reader, header),
-		.line = reader->lines.number,
+		.line = reader->lines->number,
 		.pid = header->pid,
 		.period = header->period,
 	};
@@ -272,7 +318,7 @@ static void read_timed_line(struct reader *reader, const char *line)
 	} else if (*line && !is_source_line(reader, line)) {
 		/* Frames that follow may be those of another sample. */
 		close_sample(reader);
-		lines_skip(&reader->lines, reader->lines.number, STRAY_LINE);
+		lines_skip(reader->lines, reader->lines->number, STRAY_LINE);
 	}
 }
 
@@ -302,8 +348,8 @@ static bool weigh(struct stack *stack, void *weights)
 static void set_quantity(const struct reader *reader, bool counts_samples)
 {
 	struct profile *profile = reader->input->profile;
-	const struct perf_event_name *event = &reader->layout.event;
-	bool is_clock = perf_event_is_clock(event);
+	const struct event_name *event = &reader->layout.event;
+	bool is_clock = event_is_clock(event);
 
 	if (!reader->periods_differ) {
 		profile->period = is_clock ? reader->period : 0;
@@ -333,25 +379,25 @@ static bool check_events(const struct reader *reader, struct error *error)
 	return true;
 }
 
-bool perf_samples_read(const struct input *input, struct stream *stream, struct error *error)
+bool perf_samples_read(const struct input *input, struct lines *lines, struct error *error)
 {
-	CLEANUP(reader_deinit) struct reader reader = { .input = input, .layout = survey(stream) };
+	CLEANUP(reader_deinit)
+	struct reader reader = { .input = input, .lines = lines, .layout = survey(lines->stream) };
 	bool counts_samples = input->value && !strcmp(input->value, QUANTITY_SAMPLES);
 
 	reader.was_event_given = input->value && !counts_samples;
 	if (reader.was_event_given)
 		reader.layout.event =
-			perf_event_name((struct perf_text){ input->value, strlen(input->value) });
-	lines_init(&reader.lines, stream, error);
-	for (const char *line; (line = lines_next(&reader.lines));) {
+			event_name((struct perf_text){ input->value, strlen(input->value) });
+	for (const char *line; (line = lines_next(lines));) {
 		if (line_is_comment(line))
 			continue;
 		(reader.layout.has_times ? read_timed_line : read_untimed_line)(&reader, line);
-		if (!stream_may_take(stream, input_footprint(input), error))
+		if (!stream_may_take(lines->stream, input_footprint(input), error))
 			return false;
 	}
 	close_sample(&reader);
-	if (!lines_finish(&reader.lines))
+	if (!lines_finish(lines))
 		return false;
 	if (!reader.has_frames)
 		return error_fail(

@@ -10,9 +10,7 @@
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "profile/profile.h"
 
 /* A part of a line. */
 struct perf_text {
@@ -53,3 +51,9 @@ bool perf_script_is_chained(const char *line);
 
 /* The last number that is padded as an address is; or NULL. */
 const char *perf_script_last_address(const char *text);
+
+/* `file` has no brackets around it. */
+bool perf_file_is_anonymous(const char *file);
+
+/* Returns its number in the profile. */
+uint32_t perf_frame_add(struct profile *profile, const struct perf_frame *frame);

@@ -1,12 +1,12 @@
-#include "input/pprof.h"
-
+/* Reads pprof's profile.proto: its tables, then its samples, which are never all in memory. */
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "input/pprof_file.h"
-#include "input/pprof_value.h"
+#include "input/read.h"
 
 #define TEXT_BYTES_PER_STEP 16
+#define MAX_TYPES 1024
 #define NO_STRING UINT64_MAX
 
 struct reader {
@@ -20,6 +20,21 @@ struct reader {
 	struct idmap label_names;
 	struct idmap label_frames[FRAME_THREAD + 1];
 	bool warned_labels;
+};
+
+struct stored_type {
+	const char *name; /* NULL if there is no such type */
+	size_t index;
+	struct quantity quantity;
+};
+
+struct stored_types {
+	struct stored_type asked_for;
+	struct stored_type by_default;
+	struct stored_type samples;
+	struct stored_type last;
+	struct stored_type period;
+	struct input_choices names;
 };
 
 /* For a string that is going to be read to its end. */
@@ -44,13 +59,99 @@ static void read_comment(struct reader *reader, const char *comment)
 		profile->dropped = strtoull(dropped, NULL, 10);
 }
 
-static void read_header(struct reader *reader, struct cursor bytes)
+static struct stored_type read_type(struct pprof_file *file, struct cursor bytes, size_t index)
 {
+	PPROF_NUMBERS(file, bytes, type, TYPE_UNIT);
+
+	const char *name = pprof_file_string(file, type[TYPE_NAME]);
+
+	return (struct stored_type){
+		.index = index,
+		.name = name,
+		.quantity = quantity_make(name, pprof_file_string(file, type[TYPE_UNIT])),
+	};
+}
+
+static void read_types(const struct input *input, struct pprof_file *file,
+		       struct stored_types *types)
+{
+	const char *by_default = pprof_file_string(file, file->scalars[PROFILE_DEFAULT_TYPE]);
+	struct cursor bytes = proto_buffer_bytes(&file->tables);
+	size_t count = 0;
+
+	for (struct proto_field field; pprof_file_next_field(file, &bytes, &field);) {
+		if (field.number == PROFILE_PERIOD_TYPE)
+			types->period = read_type(file, field.bytes, 0);
+		if (field.number != PROFILE_SAMPLE_TYPE)
+			continue;
+		if (count == MAX_TYPES)
+			pprof_file_fail(file, "it has more than the limit of 1024 types of value");
+		types->last = read_type(file, field.bytes, count++);
+		input_add_choice(&types->names, types->last.name);
+		if (input->value && !strcmp(types->last.name, input->value))
+			types->asked_for = types->last;
+		if (*by_default && !strcmp(types->last.name, by_default))
+			types->by_default = types->last;
+		if (quantity_is_whole_samples(&types->last.quantity))
+			types->samples = types->last;
+	}
+}
+
+/* With no default, the format says the last. Samples say the same as time, and how surely. */
+static const struct stored_type *choose_type(const struct input *input,
+					     const struct stored_types *types, bool is_ours)
+{
+	if (input->value)
+		return &types->asked_for;
+	if (types->by_default.name && !is_ours)
+		return &types->by_default;
+	if (types->samples.name && quantity_nanoseconds(&types->last.quantity))
+		return &types->samples;
+	return &types->last;
+}
+
+/* Returns its index, and gives the profile its quantity and its period. The file may fail. */
+static size_t choose_value(const struct input *input, struct pprof_file *file, bool is_ours)
+{
+	struct profile *profile = input->profile;
+	struct stored_types types = { 0 };
+
+	read_types(input, file, &types);
+	if (!types.last.name)
+		pprof_file_fail(file, "it does not say what its samples measure");
+	if (file->has_failed)
+		return 0;
+
+	const struct stored_type *chosen = choose_type(input, &types, is_ours);
+
+	if (!chosen->name) {
+		file->has_failed = !input_lacks_value(input, types.names.text, file->error);
+		return 0;
+	}
+	profile->quantity = chosen->quantity;
+	if (quantity_is_whole_samples(&chosen->quantity)) {
+		profile->period = file->scalars[PROFILE_PERIOD] *
+				  quantity_nanoseconds(&types.period.quantity);
+		profile->is_wall = !strcmp(types.period.quantity.type, PPROF_WALL_TYPE);
+		return chosen->index;
+	}
+	profile->period = quantity_nanoseconds(&chosen->quantity);
+	profile->is_wall = !strcmp(chosen->name, PPROF_WALL_TYPE);
+	if (!input->value && types.last.index)
+		log_line("%s: showing %s; --value chooses from: %s", input->path,
+			 chosen->quantity.type, types.names.text);
+	return chosen->index;
+}
+
+static void read_header(struct reader *reader)
+{
+	struct cursor bytes = proto_buffer_bytes(&reader->file->tables);
+
 	for (struct proto_field field; pprof_file_next_field(reader->file, &bytes, &field);)
 		while (field.number == PROFILE_COMMENT && cursor_left(&field.bytes) &&
 		       !reader->file->has_failed)
 			read_comment(reader, string_at(reader, cursor_uleb(&field.bytes)));
-	reader->value_index = pprof_value_choose(reader->input, reader->file, reader->is_ours);
+	reader->value_index = choose_value(reader->input, reader->file, reader->is_ours);
 	reader->input->profile->started = reader->file->scalars[PROFILE_TIME];
 	reader->input->profile->duration = reader->file->scalars[PROFILE_DURATION];
 }
@@ -161,8 +262,8 @@ static void add_location(struct reader *reader, struct pprof_part *location)
 	if (reader->stack.count == start)
 		add_frame(reader, frame);
 	location->depth = reader->stack.count - start;
-	location->frames =
-		alloc_copy(reader->stack.items + start, location->depth * sizeof(uint32_t));
+	location->frames = arena_copy(&reader->file->arena, reader->stack.items + start,
+				      location->depth * sizeof(uint32_t));
 }
 
 static uint32_t label_name(struct reader *reader, uint64_t index)
@@ -235,12 +336,10 @@ static void read_labels(struct reader *reader, struct cursor sample, struct stac
 static void read_sample(struct reader *reader, struct cursor sample)
 {
 	struct stack stack = { 0 };
+	struct cursor bytes = sample;
 	size_t values = 0;
 
 	reader->stack.count = 0;
-
-	struct cursor bytes = sample;
-
 	for (struct proto_field field; pprof_file_next_field(reader->file, &bytes, &field);) {
 		while (field.number <= SAMPLE_VALUE && cursor_left(&field.bytes) &&
 		       !reader->file->has_failed) {
@@ -285,7 +384,7 @@ bool pprof_read(const struct input *input, struct stream *stream, struct error *
 	CLEANUP(reader_deinit) struct reader reader = { .input = input, .file = &file };
 
 	pprof_file_init(&file, stream, error);
-	read_header(&reader, proto_buffer_bytes(&file.tables));
+	read_header(&reader);
 	for (struct cursor sample; pprof_file_next_sample(&file, &sample);)
 		read_sample(&reader, sample);
 	return !file.has_failed;

@@ -134,10 +134,8 @@ static void index_tables(struct pprof_file *file)
 
 	for (struct proto_field field; pprof_file_next_field(file, &tables, &field);) {
 		if (field.number == PROFILE_STRING) {
-			size_t size = cursor_left(&field.bytes);
-			char *string = *array_add(&file->strings) = alloc_zeroed(size + 1, 1);
-
-			memcpy(string, field.bytes.at, size);
+			*array_add(&file->strings) =
+				arena_copy(&file->arena, field.bytes.at, cursor_left(&field.bytes));
 		} else if (is_part(&field)) {
 			struct pprof_part *part = array_add(&file->parts);
 
@@ -165,14 +163,11 @@ void pprof_file_init(struct pprof_file *file, struct stream *stream, struct erro
 
 void pprof_file_deinit(struct pprof_file *file)
 {
-	for (size_t i = 0; i < file->strings.count; i++)
-		free(file->strings.items[i]);
-	for (size_t i = 0; i < file->parts.count; i++)
-		free(file->parts.items[i].frames);
 	for (size_t i = 0; i < ARRAY_SIZE(file->by_id); i++)
 		idmap_deinit(&file->by_id[i]);
 	array_free(&file->strings);
 	array_free(&file->parts);
+	arena_deinit(&file->arena);
 	proto_buffer_deinit(&file->tables);
 }
 

@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "base/arena.h"
 #include "base/idmap.h"
 #include "input/stream.h"
 #include "profile/protobuf.h"
@@ -30,6 +31,7 @@ struct pprof_file {
 
 	struct proto_buffer tables; /* every field but the samples */
 	uint64_t scalars[PROFILE_DEFAULT_TYPE + 1];
+	struct arena arena; /* holds the strings, and the frames of locations */
 	ARRAY(char *) strings;
 	ARRAY(struct pprof_part) parts;
 	struct idmap by_id[PROFILE_FUNCTION + 1];

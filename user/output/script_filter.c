@@ -119,8 +119,7 @@ static bool may_be_jit(const struct perf_frame *frame, bool is_in_chain)
 	if (frame->address >> 56)
 		return false;
 	if (pid_in_map_name(file) || text_after(file, "([unknown]") ||
-	    text_after(file, "(//anon") || text_after(file, "([anon") ||
-	    text_after(file, "(/memfd:") || text_after(file, "(/dev/zero"))
+	    (*file && perf_file_is_anonymous(file + 1)))
 		return true;
 	return (!*file || !is_in_chain) &&
 	       (!*frame->symbol || text_after(frame->symbol, "[unknown]"));

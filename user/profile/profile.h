@@ -240,6 +240,12 @@ static inline bool frame_kind_is_call(enum frame_kind kind)
 	return frame_kind_is_code(kind) || kind == FRAME_INLINED;
 }
 
+/* Folded stacks do not say how long a sample is. */
+static inline bool profile_has_rate(const struct profile *profile)
+{
+	return profile->period && quantity_is_whole_samples(&profile->quantity);
+}
+
 static inline uint32_t profile_stack_count(const struct profile *profile)
 {
 	return intern_count(&profile->stacks);

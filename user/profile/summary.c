@@ -10,7 +10,6 @@ void profile_describe(const struct profile *profile, char *out, size_t size)
 	char duration[48] = "", rate[64] = "", base[128] = "", waiting[48] = "";
 	char number[QUANTITY_TEXT_SIZE], what[QUANTITY_TEXT_SIZE];
 	const struct quantity *quantity = &profile->quantity;
-	bool has_rate = profile->period && quantity_is_whole_samples(quantity);
 
 	if (profile->duration)
 		snprintf(duration, sizeof(duration), " in %.1f s",
@@ -18,7 +17,7 @@ void profile_describe(const struct profile *profile, char *out, size_t size)
 	/* What does not give its rate, as folded stacks do not, does not give its losses either. */
 	if (profile->dropped)
 		snprintf(rate, sizeof(rate), ", %" PRIu64 " dropped", profile->dropped);
-	if (has_rate)
+	if (profile_has_rate(profile))
 		snprintf(rate, sizeof(rate), " at %.0f Hz, %" PRIu64 " dropped",
 			 (double)SECOND / (double)profile->period, profile->dropped);
 	if (profile->is_wall)
