@@ -1,7 +1,6 @@
 #include "view/difference.h"
 
 #include <math.h>
-#include <stdio.h>
 
 #include "base/nanoseconds.h"
 
@@ -37,11 +36,6 @@ const char *scale_unit(const struct scale *scale)
 	};
 
 	return units[scale->measure];
-}
-
-void scale_format(const struct scale *scale, double value, char out[DIFFERENCE_TEXT_SIZE])
-{
-	snprintf(out, DIFFERENCE_TEXT_SIZE, "%.2f%s", value, scale_unit(scale));
 }
 
 struct difference difference_of(const struct scale *scale, uint64_t samples, uint64_t base_samples)

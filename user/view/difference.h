@@ -16,16 +16,11 @@ struct difference {
 	bool is_significant;
 };
 
-#define DIFFERENCE_TEXT_SIZE 32
-
 /* By the measure of the profile's view, or by share if a profile does not know enough for that. */
 struct scale scale_of(const struct profile *profile);
 
 /* With a space before it if it needs one. */
 const char *scale_unit(const struct scale *scale);
-
-/* Such as "1.25 s" or "40.00%". */
-void scale_format(const struct scale *scale, double value, char out[DIFFERENCE_TEXT_SIZE]);
 
 struct difference difference_of(const struct scale *scale, uint64_t samples, uint64_t base_samples);
 
