@@ -10,7 +10,6 @@
 #include "cli/command.h"
 #include "cli/request.h"
 #include "cli/view_options.h"
-#include "profile/summary.h"
 #include "sampler/requirements.h"
 
 static void prepare_self(void)

@@ -11,7 +11,6 @@
 #include "cli/view_options.h"
 #include "export/query.h"
 #include "input/stream.h"
-#include "profile/summary.h"
 #include "profile/tree.h"
 #include "view/difference.h"
 #include "view/unnamed_leaves.h"

@@ -99,12 +99,11 @@ static void encode(struct pyroscope_request *request, const struct profile *wind
 		   const struct stack *stacks, size_t count)
 {
 	CLEANUP(profile_deinit) struct profile part;
-	CLEANUP(profile_copier_deinit) struct profile_copier copier;
+	CLEANUP(profile_copier_deinit) struct profile_copier copier = { &part, window };
 
 	profile_init(&part);
 	profile_merge_header(&part, window);
 	part.started = request->from;
-	profile_copier_init(&copier, &part, window);
 	for (size_t i = 0; i < count; i++)
 		profile_copy_stack(&copier, stacks[i]);
 	proto_buffer_deinit(&request->body);

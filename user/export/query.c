@@ -60,10 +60,9 @@ static void add_span(struct activity *activity, const struct profile *part,
 
 static void merge(struct query *query, const struct profile *part, const char *path)
 {
-	CLEANUP(profile_copier_deinit) struct profile_copier copier;
 	struct profile *profile = query->profile;
+	CLEANUP(profile_copier_deinit) struct profile_copier copier = { profile, part };
 
-	profile_copier_init(&copier, profile, part);
 	if (!query->is_base && profile->period && part->period && profile->period != part->period)
 		log_once(&query->warned_rate,
 			 "%s was sampled at another rate than the files before it, yet each sample "

@@ -7,7 +7,6 @@
 #include "output/escape.h"
 #include "output/format.h"
 #include "output/listing.h"
-#include "profile/summary.h"
 #include "profile/tree.h"
 #include "view/difference.h"
 #include "view/parts.h"

@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "output/escape.h"
 #include "output/format.h"
-#include "profile/summary.h"
 #include "profile/tree.h"
 #include "view/difference.h"
 

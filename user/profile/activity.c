@@ -81,12 +81,6 @@ void activity_extend(struct activity *activity, struct activity_span span)
 	lane->events += span.is_waiting ? 0 : span.samples;
 }
 
-void activity_remove_spans(struct activity *activity)
-{
-	activity->spans.count = activity->stacks = activity->grain = 0;
-	memset(activity->lanes.items, 0, activity->lanes.count * sizeof(*activity->lanes.items));
-}
-
 void activity_add_all(struct activity *to, const struct activity *from, const uint32_t *stacks)
 {
 	AUTO_FREE uint16_t *lanes = alloc_zeroed(from->lanes.count, sizeof(*lanes));

@@ -59,9 +59,6 @@ void activity_add(struct activity *activity, struct activity_span span);
 /* For a sample: it joins its lane's last span if it continues that. */
 void activity_extend(struct activity *activity, struct activity_span span);
 
-/* The lanes keep their numbers. */
-void activity_remove_spans(struct activity *activity);
-
 #define ACTIVITY_NO_STACK UINT32_MAX
 
 /* `stacks` gives each stack of `from` its number in `to`, or ACTIVITY_NO_STACK to leave it out. */

@@ -6,25 +6,21 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 
-struct function_key function_key_make(const struct function_identity *function)
+char *function_to_key(const struct function_identity *function, size_t *size)
 {
-	char *name = text_clean(function->name);
+	char *key = text_clean(function->name);
+	size_t length = *size = strlen(key);
 
 	if (!function_is_located(function))
-		return (struct function_key){ .bytes = name, .size = strlen(name) };
+		return key;
 
 	AUTO_FREE char *path = text_clean(function->start.path ? function->start.path : "");
 	const uint32_t numbers[] = { function->start.line, function->start.column };
-	size_t name_size = strlen(name) + 1, size = name_size + strlen(path) + 1 + sizeof(numbers);
-	char *bytes = alloc_resize(name, size, 1);
 
-	memcpy(stpcpy(bytes + name_size, path) + 1, numbers, sizeof(numbers));
-	return (struct function_key){ .bytes = bytes, .size = size };
-}
-
-void function_key_deinit(struct function_key *key)
-{
-	free(key->bytes);
+	*size = length + 1 + strlen(path) + 1 + sizeof(numbers);
+	key = alloc_resize(key, *size, 1);
+	memcpy(stpcpy(key + length + 1, path) + 1, numbers, sizeof(numbers));
+	return key;
 }
 
 struct function_identity function_from_key(const char *key, size_t size)

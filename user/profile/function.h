@@ -32,19 +32,13 @@ struct function_identity {
 	struct source_position start;
 };
 
-struct function_key {
-	char *bytes;
-	size_t size;
-};
-
 static inline bool function_is_located(const struct function_identity *function)
 {
 	return (function->start.path && *function->start.path) || function->start.line;
 }
 
-/* The function's texts may be any bytes: they are cleaned. */
-struct function_key function_key_make(const struct function_identity *function);
-void function_key_deinit(struct function_key *key);
+/* The function's texts may be any bytes: they are cleaned. The caller frees the key. */
+char *function_to_key(const struct function_identity *function, size_t *size);
 
 /* `key` has a NUL after it. The function's texts point into it, and neither is NULL. */
 struct function_identity function_from_key(const char *key, size_t size);

@@ -22,7 +22,7 @@ struct function_history {
 
 struct jit_history {
 	struct idmap by_name;
-	ARRAY(struct function_history *) functions;
+	struct arena functions;
 	struct intern compiled;
 	ARRAY(uint64_t) compilations; /* for each of `compiled` */
 	bool warned_full;
@@ -37,9 +37,7 @@ void history_destroy(struct jit_history *history)
 {
 	if (!history)
 		return;
-	for (size_t i = 0; i < history->functions.count; i++)
-		free(history->functions.items[i]);
-	array_free(&history->functions);
+	arena_deinit(&history->functions);
 	idmap_deinit(&history->by_name);
 	intern_deinit(&history->compiled);
 	array_free(&history->compilations);
@@ -51,7 +49,8 @@ static struct function_history *obtain(struct jit_history *history, uint32_t nam
 	struct function_history *function = idmap_get(&history->by_name, name);
 
 	if (!function) {
-		function = *array_add(&history->functions) = alloc_one(struct function_history);
+		function = arena_copy(&history->functions, &(struct function_history){ 0 },
+				      sizeof(*function));
 		idmap_set(&history->by_name, name, function);
 	}
 	return function;
@@ -79,12 +78,13 @@ void history_add_sample(struct jit_history *history, uint32_t name, uint32_t tie
 void history_add_compilation(struct jit_history *history, const struct intern *names,
 			     const struct function_identity *function)
 {
-	CLEANUP(function_key_deinit) struct function_key key = function_key_make(function);
+	size_t size;
+	AUTO_FREE char *key = function_to_key(function, &size);
 
 	/* A function that is already in the profile is worth its room. */
 	if (history->compiled.arena.bytes > MAX_NAME_BYTES &&
-	    intern_find(&history->compiled, key.bytes, key.size) == INTERN_NONE &&
-	    intern_find(names, key.bytes, key.size) == INTERN_NONE) {
+	    intern_find(&history->compiled, key, size) == INTERN_NONE &&
+	    intern_find(names, key, size) == INTERN_NONE) {
 		log_once(
 			&history->warned_full,
 			"very many functions were compiled; from here on, compilations are counted "
@@ -92,11 +92,9 @@ void history_add_compilation(struct jit_history *history, const struct intern *n
 		return;
 	}
 
-	uint32_t id = intern_add(&history->compiled, key.bytes, key.size);
+	uint32_t id = intern_add(&history->compiled, key, size);
 
-	if (id == history->compilations.count)
-		*array_add(&history->compilations) = 0;
-	history->compilations.items[id]++;
+	*array_at(&history->compilations, id) += 1;
 }
 
 uint64_t history_compilations(const struct jit_history *history, const struct intern *names,

@@ -1,14 +1,7 @@
 #include "profile/merge.h"
 
-void profile_copier_init(struct profile_copier *copier, struct profile *to,
-			 const struct profile *from)
-{
-	*copier = (struct profile_copier){ .to = to, .from = from };
-}
-
 void profile_copier_deinit(struct profile_copier *copier)
 {
-	array_free(&copier->names);
 	array_free(&copier->frames);
 	array_free(&copier->label_sets);
 	array_free(&copier->stack);
@@ -21,28 +14,7 @@ static uint32_t copy_name(struct profile *to, const struct profile *from, uint32
 	return profile_add_function(to, &function);
 }
 
-uint32_t profile_copy_name(struct profile_copier *copier, uint32_t name)
-{
-	uint32_t *copy = array_at(&copier->names, name);
-
-	if (!*copy)
-		*copy = copy_name(copier->to, copier->from, name) + 1;
-	return *copy - 1;
-}
-
-static uint32_t copy_labels(struct profile *to, const struct profile *from, uint32_t set)
-{
-	struct label copies[LABELS_MAX];
-	size_t count;
-	const struct label *labels = profile_labels(from, set, &count);
-
-	for (size_t i = 0; i < count; i++)
-		copies[i] = (struct label){ .key = copy_name(to, from, labels[i].key),
-					    .value = copy_name(to, from, labels[i].value) };
-	return profile_add_labels(to, copies, count);
-}
-
-uint32_t profile_copy_frame(struct profile_copier *copier, uint32_t frame)
+static uint32_t copy_frame(struct profile_copier *copier, uint32_t frame)
 {
 	uint32_t *copy = array_at(&copier->frames, frame);
 
@@ -54,12 +26,21 @@ uint32_t profile_copy_frame(struct profile_copier *copier, uint32_t frame)
 	return *copy - 1;
 }
 
-uint32_t profile_copy_labels(struct profile_copier *copier, uint32_t set)
+static uint32_t copy_labels(struct profile_copier *copier, uint32_t set)
 {
 	uint32_t *copy = array_at(&copier->label_sets, set);
 
-	if (!*copy)
-		*copy = copy_labels(copier->to, copier->from, set) + 1;
+	if (!*copy) {
+		struct label copies[LABELS_MAX];
+		size_t count;
+		const struct label *labels = profile_labels(copier->from, set, &count);
+
+		for (size_t i = 0; i < count; i++) {
+			copies[i].key = copy_name(copier->to, copier->from, labels[i].key);
+			copies[i].value = copy_name(copier->to, copier->from, labels[i].value);
+		}
+		*copy = profile_add_labels(copier->to, copies, count) + 1;
+	}
 	return *copy - 1;
 }
 
@@ -68,9 +49,9 @@ uint32_t profile_copy_stack(struct profile_copier *copier, struct stack stack)
 	uint32_t *frames = array_reserve(&copier->stack, stack.depth);
 
 	for (size_t i = 0; i < stack.depth; i++)
-		frames[i] = profile_copy_frame(copier, stack.frames[i]);
+		frames[i] = copy_frame(copier, stack.frames[i]);
 	stack.frames = frames;
-	stack.labels = profile_copy_labels(copier, stack.labels);
+	stack.labels = copy_labels(copier, stack.labels);
 	return profile_add_stack(copier->to, stack);
 }
 

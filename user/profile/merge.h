@@ -4,24 +4,17 @@
 #include "base/error.h"
 #include "profile/profile.h"
 
-/* `from` may grow while it is being copied. */
+/* Zero it, then set the first two members. `from` may grow while it is being copied. */
 struct profile_copier {
 	struct profile *to;
 	const struct profile *from;
 	/* For each of `from`, its number in `to` plus one, once it is there. */
-	ARRAY(uint32_t) names;
 	ARRAY(uint32_t) frames;
 	ARRAY(uint32_t) label_sets;
 	ARRAY(uint32_t) stack;
 };
 
-void profile_copier_init(struct profile_copier *copier, struct profile *to,
-			 const struct profile *from);
 void profile_copier_deinit(struct profile_copier *copier);
-
-uint32_t profile_copy_name(struct profile_copier *copier, uint32_t name);
-uint32_t profile_copy_frame(struct profile_copier *copier, uint32_t frame);
-uint32_t profile_copy_labels(struct profile_copier *copier, uint32_t set);
 
 /* `stack` has frames and labels of `from`. Returns its number in `to`. */
 uint32_t profile_copy_stack(struct profile_copier *copier, struct stack stack);

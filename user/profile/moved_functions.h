@@ -5,7 +5,10 @@
  * could be compared with the other's. So one that only the base has is taken to have moved to one
  * that only the profile has, if they differ in nothing but the start of their paths, and no other
  * comes as close. A file that both have shows that nothing in or under its directory has moved.
- * Those that are left are then looked for at other lines, by shifted_functions.h.
+ *
+ * An edit above a function shifts its line. So a function that is left is taken for one on the
+ * other side if they alone have their file, name and column. One that has kept its line shows that
+ * none above it has shifted.
  */
 #pragma once
 

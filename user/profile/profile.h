@@ -160,14 +160,11 @@ struct profile {
 void profile_init(struct profile *profile);
 void profile_deinit(struct profile *profile);
 
+/* One line on what it has collected and what was lost. */
+void profile_describe(const struct profile *profile, char *out, size_t size);
+
 /* The memory that the profile takes, less its activity, history and versions. */
 size_t profile_footprint(const struct profile *profile);
-
-/* Adds to one of the profile's sets. Returns INTERN_NONE for what is new once it is full. */
-uint32_t profile_intern(struct profile *profile, struct intern *set, const void *data, size_t size);
-
-/* The one frame that a full profile still takes. */
-uint32_t profile_add_truncation(struct profile *profile);
 
 uint32_t profile_add_name(struct profile *profile, const char *text);
 

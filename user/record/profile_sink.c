@@ -95,9 +95,8 @@ void profile_sink_drop_stacks(struct profile_sink *sink, bool with_names)
 {
 	CLEANUP(profile_deinit)
 	struct profile old = with_names ? *sink->profile : profile_take_stacks(sink->profile);
-	CLEANUP(profile_copier_deinit) struct profile_copier copier;
+	CLEANUP(profile_copier_deinit) struct profile_copier copier = { sink->profile, &old };
 
-	profile_copier_init(&copier, sink->profile, &old);
 	if (with_names) {
 		profile_init(sink->profile);
 		profile_merge_header(sink->profile, &old);

@@ -34,12 +34,11 @@ void windows_start(struct windows *windows, struct pipeline *pipeline, uint64_t 
 static struct profile copy_gains(struct windows *windows)
 {
 	const struct profile *total = windows->sink->profile;
-	CLEANUP(profile_copier_deinit) struct profile_copier copier;
 	struct profile window;
+	CLEANUP(profile_copier_deinit) struct profile_copier copier = { &window, total };
 
 	profile_init(&window);
 	profile_merge_header(&window, total);
-	profile_copier_init(&copier, &window, total);
 	for (uint32_t id = 0; id < profile_stack_count(total); id++) {
 		struct stack stack = profile_stack(total, id);
 		uint64_t *closed = array_at(&windows->closed, id);
