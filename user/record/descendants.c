@@ -54,22 +54,17 @@ size_t descendants_attach(struct pipeline *pipeline)
 	return search.found;
 }
 
-struct count {
-	const struct sampler *sampler;
-	size_t children;
-};
-
 static void count_child(pid_t pid, pid_t parent, void *context)
 {
-	struct count *count = context;
+	struct search *search = context;
 
-	count->children += is_left_out(count->sampler, pid, parent);
+	search->found += is_left_out(search->sampler, pid, parent);
 }
 
 size_t descendants_count_unsampled(const struct pipeline *pipeline)
 {
-	struct count count = { .sampler = pipeline->sampler };
+	struct search search = { .sampler = pipeline->sampler };
 
-	proc_visit_parents(count_child, &count);
-	return count.children;
+	proc_visit_parents(count_child, &search);
+	return search.found;
 }

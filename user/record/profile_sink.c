@@ -44,29 +44,21 @@ static struct tally add_new(struct profile_sink *sink, const struct resolved_sam
 	return tally;
 }
 
-static bool add_repeat(struct profile_sink *sink, const struct resolved_sample *sample,
-		       struct tally *out)
-{
-	const struct wait_note *note = wait_table_find(&sink->waits, sample);
-	struct tally *tally = note ? note->bytes : NULL;
-
-	if (!tally)
-		return false;
-	profile_count_stack(sink->profile, tally->stack, sample->weight, 0);
-	*out = *tally;
-	return true;
-}
-
 static void add(struct sample_sink *base, const struct resolved_sample *sample)
 {
 	struct profile_sink *sink = CONTAINER_OF(base, struct profile_sink, sink);
 	uint64_t period = sink->profile->period,
 		 end = sample->time + sink->wall_offset + period / 2;
+	const struct wait_note *note =
+		sample->is_repeat ? wait_table_find(&sink->waits, sample) : NULL;
 	struct tally tally;
 
 	if (!sample->is_repeat) {
 		tally = add_new(sink, sample);
-	} else if (!add_repeat(sink, sample, &tally)) {
+	} else if (note && note->bytes) {
+		tally = *(const struct tally *)note->bytes;
+		profile_count_stack(sink->profile, tally.stack, sample->weight, 0);
+	} else {
 		sink->orphans += sample->weight;
 		return;
 	}

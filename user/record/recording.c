@@ -13,10 +13,8 @@
 #include "base/text.h"
 #include "control/launch_cleanup.h"
 #include "control/runtime_enabler.h"
-#include "record/backlog.h"
 #include "record/descendants.h"
-#include "record/downloads.h"
-#include "record/outcome.h"
+#include "record/ending.h"
 
 #define STATUS_INTERVAL (250 * MILLISECOND)
 /* How long sampling waits for runtimes to be switched on: with one target, and with several. */
@@ -77,11 +75,6 @@ static bool attach(struct recording *recording, pid_t pid, struct error *error)
 	/* A command has yet to make its dump. */
 	return !options->jitdump || jit_files_name_dump(&process->jit, options->jitdump, error) ||
 	       (options->launch && error->code == ENOENT);
-}
-
-static bool is_wide(const struct recording *recording)
-{
-	return recording->options->pipeline.sampling.scope != SCOPE_TARGETS;
 }
 
 /* The caller frees it. */
@@ -329,7 +322,8 @@ struct recording *recording_create(const struct recording_options *options, stru
 
 	bool has_cleanup = launch_cleanup_init(&recording->cleanup, options->launch, error);
 	bool has_enabler =
-		runtime_enabler_init(&recording->enabler, options->may_enable, is_wide(recording),
+		runtime_enabler_init(&recording->enabler, options->may_enable,
+				     options->pipeline.sampling.scope != SCOPE_TARGETS,
 				     options->launch ? &options->launch->plan : NULL, error);
 	bool has_downloader = downloader_init(&recording->downloader,
 					      options->pipeline.resolving.with_lines, error);
@@ -348,8 +342,8 @@ void recording_run(struct recording *recording)
 	if (!recording->options->launch)
 		announce(recording);
 	sample_until_stopped(recording);
-	backlog_finish(&recording->pipeline, &recording->stop, recording->options->console);
-	downloads_finish(&recording->downloader, &recording->pipeline, &recording->stop);
+	ending_read_backlog(&recording->pipeline, &recording->stop, recording->options->console);
+	ending_await_downloads(&recording->downloader, &recording->pipeline, &recording->stop);
 	pipeline_end(&recording->pipeline);
 	if (recording->options->windows.interval)
 		windows_finish(&recording->windows, &recording->pipeline,
@@ -358,10 +352,10 @@ void recording_run(struct recording *recording)
 	recording->tiers.since = UINT64_MAX;
 	if (recording->options->with_versions)
 		annotator_finish(&recording->annotator);
-	outcome_count_losses(recording->profile, &recording->pipeline, recording->stacks.orphans);
-	downloads_report(&recording->downloader, recording->lines.outran_downloads);
-	outcome_advise(recording->profile, &recording->pipeline,
-		       &recording->options->pipeline.sampling, recording->unsampled_children > 0);
+	ending_count_losses(recording->profile, &recording->pipeline, recording->stacks.orphans);
+	ending_report_downloads(&recording->downloader, recording->lines.outran_downloads);
+	ending_advise(recording->profile, &recording->pipeline,
+		      &recording->options->pipeline.sampling, recording->unsampled_children > 0);
 }
 
 char *recording_describe_unnamed(const struct recording *recording)

@@ -56,9 +56,7 @@ static void read_signals(struct stop *stop)
 		if (asks_to_end(stop, info.ssi_signo) && (!has_it || stop->is_streaming))
 			stall_limit_waits();
 		stop->requests += asks_to_end(stop, info.ssi_signo);
-		if (!stop->command)
-			stop->signalled = true;
-		else if (!has_it && (pid_t)info.ssi_pid != stop->command)
+		if (stop->command && !has_it && (pid_t)info.ssi_pid != stop->command)
 			kill(stop->command, (int)info.ssi_signo);
 	}
 }
@@ -95,7 +93,7 @@ bool stop_is_due(struct stop *stop)
 		else
 			stop->running--;
 	}
-	return stop->signalled || stop_has_lost_targets(stop);
+	return (stop->requests && !stop->command) || stop_has_lost_targets(stop);
 }
 
 bool stop_has_lost_targets(const struct stop *stop)

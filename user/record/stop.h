@@ -13,7 +13,6 @@ struct stop {
 	ARRAY(int) pidfds;
 	size_t running;
 	bool is_streaming; /* no output is written at the end, so none is worth waiting for */
-	bool signalled;
 	unsigned requests; /* to end, by signal, whether meant for us or for the command */
 };
 

@@ -113,14 +113,16 @@ static char *blame(const struct profile *profile, const struct stack *stack,
 				    : blame_runtime(runtime_of(profile, stack));
 }
 
-/* Takes over `cause`. Returns INTERN_NONE if it is a new one, and there are too many. */
-static uint32_t add_cause(struct unnamed_leaves *leaves, char *cause)
+/* Takes over `cause`. A new one is not counted if there are too many. */
+static void count_cause(cause_counts *counts, struct intern *causes, char *cause, uint64_t count)
 {
-	AUTO_FREE char *owned = cause;
+	uint32_t id = intern_count(causes) < MOST_CAUSES
+			      ? intern_add_string(causes, cause)
+			      : intern_find(causes, cause, strlen(cause));
 
-	return intern_count(&leaves->causes) < MOST_CAUSES
-		       ? intern_add_string(&leaves->causes, owned)
-		       : intern_find(&leaves->causes, owned, strlen(owned));
+	if (id != INTERN_NONE)
+		*array_at(counts, id) += count;
+	free(cause);
 }
 
 static void add_frames(struct unnamed_leaves *leaves, const struct profile *profile)
@@ -140,13 +142,9 @@ static void add_frames(struct unnamed_leaves *leaves, const struct profile *prof
 		if (!uses[id] || !frame_kind_is_code(frame->kind))
 			continue;
 		leaves->frames += uses[id];
-		if (!frame->is_unnamed || !is_in_library(profile_name(profile, frame->function)))
-			continue;
-
-		uint32_t cause = add_cause(leaves, blame_library(profile, frame));
-
-		if (cause != INTERN_NONE)
-			*array_at(&leaves->frames_by_cause, cause) += uses[id];
+		if (frame->is_unnamed && is_in_library(profile_name(profile, frame->function)))
+			count_cause(&leaves->frames_by_cause, &leaves->causes,
+				    blame_library(profile, frame), uses[id]);
 	}
 }
 
@@ -160,21 +158,18 @@ void unnamed_leaves_add(struct unnamed_leaves *leaves, const struct profile *pro
 		if (!frame || !frame->is_unnamed || !stack.samples)
 			continue;
 		leaves->unnamed += stack.samples;
-
-		uint32_t cause = add_cause(leaves, blame(profile, &stack, frame));
-
-		if (cause != INTERN_NONE)
-			*array_at(&leaves->by_cause, cause) += stack.samples;
+		count_cause(&leaves->by_cause, &leaves->causes, blame(profile, &stack, frame),
+			    stack.samples);
 	}
 	add_frames(leaves, profile);
 }
 
-static uint32_t find_largest(const uint64_t *counts, size_t size)
+static uint32_t find_largest(const cause_counts *counts)
 {
 	uint32_t largest = 0;
 
-	for (uint32_t i = 1; i < size; i++)
-		if (counts[i] > counts[largest])
+	for (uint32_t i = 1; i < counts->count; i++)
+		if (counts->items[i] > counts->items[largest])
 			largest = i;
 	return largest;
 }
@@ -184,7 +179,7 @@ static char *describe_frames(const struct unnamed_leaves *leaves)
 	if (!leaves->frames_by_cause.count || leaves->samples < LEAST_SAMPLES)
 		return NULL;
 
-	uint32_t worst = find_largest(leaves->frames_by_cause.items, leaves->frames_by_cause.count);
+	uint32_t worst = find_largest(&leaves->frames_by_cause);
 	uint64_t frames = leaves->frames_by_cause.items[worst];
 	double share = percent(frames, leaves->frames);
 
@@ -201,7 +196,7 @@ char *unnamed_leaves_describe(const struct unnamed_leaves *leaves)
 	if (leaves->unnamed < LEAST_SAMPLES || share < LEAST_PERCENT || !leaves->by_cause.count)
 		return describe_frames(leaves);
 
-	uint32_t worst = find_largest(leaves->by_cause.items, leaves->by_cause.count);
+	uint32_t worst = find_largest(&leaves->by_cause);
 	char *text = alloc_printf(
 		"the running function is unnamed in %.1f%% of samples: %.1f%% are in %s", share,
 		percent(leaves->by_cause.items[worst], leaves->samples),

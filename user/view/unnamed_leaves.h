@@ -9,14 +9,16 @@
 
 #include "profile/profile.h"
 
+typedef ARRAY(uint64_t) cause_counts;
+
 /* A zeroed one is empty. */
 struct unnamed_leaves {
 	uint64_t samples;
 	uint64_t unnamed;
 	struct intern causes; /* each says where the code was, and the cure */
-	ARRAY(uint64_t) by_cause;
+	cause_counts by_cause;
 	uint64_t frames;
-	ARRAY(uint64_t) frames_by_cause; /* unnamed ones, in files */
+	cause_counts frames_by_cause; /* unnamed ones, in files */
 };
 
 void unnamed_leaves_deinit(struct unnamed_leaves *leaves);
