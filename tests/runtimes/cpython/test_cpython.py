@@ -14,8 +14,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import (JITPROF, PATIENCE, ROOT, SOURCES, annotate, check_right, files_in_tmp,
-                     in_container, line_of, only_child, program, read_until, run, runtime)
+from harness import (JITPROF, PATIENCE, ROOT, SHARED_SOURCES, SOURCES, annotate, check_right,
+                     files_in_tmp, in_container, line_of, only_child, program, read_until, run,
+                     runtime)
 from machine import Machine
 from pprof import Pprof
 
@@ -217,7 +218,7 @@ def test_a_long_lived_function_lends_no_name_to_its_twin(lab):
 
 def test_calls_that_are_not_found_are_counted_as_unnamed(lab):
     """The oldest thread's state is the last in the list, and here beyond the search's reach."""
-    script = (f"import sys, threading; sys.path[:0] = ['{SOURCES}']; import hot\n"
+    script = (f"import sys, threading; sys.path[:0] = ['{CALLS.parent}']; import hot\n"
               "threading.stack_size(1 << 16); lock = threading.Lock(); lock.acquire()\n"
               "for _ in range(5000): threading._start_new_thread(lock.acquire, ())\n"
               "hot.serve()")
@@ -256,7 +257,7 @@ def test_a_fork_has_its_calls_until_its_memory_is_gone(lab, newest):
 def test_a_script_of_a_virtual_environment(lab, newest):
     subprocess.run([newest, "-m", "venv", "--without-pip", lab.folder / "venv"], check=True)
     script = lab.folder / "venv/bin/server"
-    script.write_text(f"#!{script.parent}/python -B\nimport sys\nsys.path += ['{SOURCES}']\n"
+    script.write_text(f"#!{script.parent}/python -B\nimport sys\nsys.path += ['{CALLS.parent}']\n"
                       "import hot\nhot.serve()\n")
     script.chmod(0o755)
     profile = lab.launch(script, feed="200\n")
@@ -297,7 +298,7 @@ def test_a_thread_in_two_interpreters(lab, newest):
 
 
 def test_an_extension_calls_back(lab):
-    script = (f"import sys; sys.path[:0] = ['{SOURCES}']; import hot, numpy\n"
+    script = (f"import sys; sys.path[:0] = ['{CALLS.parent}']; import hot, numpy\n"
               "def each(n): return numpy.sort(numpy.random.rand(n))[0]\n"
               "hot.middle = lambda: numpy.frompyfunc(each, 1, 1)([50000]); hot.serve()")
     profile = lab.profile(lab.start(DEBIAN, "-Bc", script), 100, *OFTEN)
@@ -358,7 +359,7 @@ def test_all_processes(lab):
 def test_a_python_that_is_not_known_is_not_guessed_at(lab, version, reason, cure):
     fake = lab.folder / "python3"
     subprocess.run([program("cc"), "-rdynamic", f"-DVERSION={version}", "-o", fake,
-                    SOURCES / "fake-python.c"], check=True)
+                    f"-I{SHARED_SOURCES}", SOURCES / "fake-python.c"], check=True)
     os.truncate(fake, 2 << 20)
     launched = lab.spawn(JITPROF, "-F", 997, "-o", "out.folded", "--", "env", "-u", "RESTS", fake,
                          stderr=subprocess.PIPE)

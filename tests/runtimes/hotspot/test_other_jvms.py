@@ -30,7 +30,8 @@ def test_openj9_is_not_taken_for_hotspot(lab):
 
 def test_a_native_image_is_called_one(lab):
     (lab.folder / "heap").write_text("objects")
-    subprocess.run([program("objcopy"), "--add-section", ".svm_heap=heap", program("sh"), "app"],
+    subprocess.run([program("objcopy"), "--add-section", ".svm_heap=heap", "--set-section-flags",
+                    ".svm_heap=alloc,contents", program("sh"), "app"],
                    cwd=lab.folder, check=True)
     said = tell(lab, "./app")
     assert [text.count("GraalVM native image") for text in said] == [1, 1, 1]

@@ -14,7 +14,8 @@ from pathlib import Path
 import pytest
 
 from fpm import Fpm
-from harness import ROOT, SHARED_SOURCES, SOURCES, annotate, lack, line_of, only_child, program, run, runtime
+from harness import (ROOT, SHARED_SOURCES, SOURCES, annotate, lack, line_of, only_child, program,
+                     run, runtime)
 
 pytestmark = pytest.mark.usefixtures("resting")
 PHPS = os.environ.get("JITPROF_PHPS", "").split()
@@ -198,7 +199,8 @@ def test_a_php_that_is_not_known_is_refused(lab, kind, words):
         __attribute__((section(".late"))) char late = 1;
         void execute_ex(void) {{}}
         int main(void) {{ say("ready"); return getchar(); }}""")
-    subprocess.run(["cc", "-rdynamic", "-Wl,--section-start=.late=0x1000000", f"-I{SHARED_SOURCES}", "-o",
+    subprocess.run(["cc", "-rdynamic", "-Wl,--section-start=.late=0x1000000",
+                    f"-I{SHARED_SOURCES}", "-o",
                     "php", "php.c"], cwd=lab.folder, check=True)
     assert words in lab.attach(lab.start(lab.folder / "php").pid).stop().messages
 
