@@ -1,11 +1,11 @@
-# `make` builds build/jitprof. docs/development.md lists the other targets.
+# `make` builds build/jitprof. docs/internals/development.md lists the other targets.
 
 # Each is the name of a folder in user/arch, bpf and vmlinux.
 MACHINES := $(patsubst user/arch/%/machine.mk,%,$(wildcard user/arch/*/machine.mk))
 NATIVE_ARCH := $(subst aarch64,arm64,$(shell uname -m))
 ARCH := $(NATIVE_ARCH)
 ifeq ($(filter $(ARCH),$(MACHINES)),)
-$(error jitprof has not been ported to $(ARCH); docs/architecture.md lists the files to add)
+$(error jitprof has not been ported to $(ARCH); docs/internals/architecture.md lists the files to add)
 endif
 include user/arch/$(ARCH)/machine.mk
 

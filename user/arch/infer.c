@@ -76,7 +76,7 @@ static bool step(struct search *search, struct path *path)
 		branch(search, path, step.target);
 		return true;
 	case PATH_JUMPS:
-		/* That is surely a tail call, whose target may be out of sight. */
+		/* That is surely a tail call, whose target may be in code that cannot be read. */
 		if (step.follows_epilogue)
 			conclude(search, path, CFI_INFERRED_EXACTLY);
 		branch(search, path, step.target);

@@ -17,7 +17,7 @@
 /* A route costs one for each instruction, and more for each assumption. */
 #define CALL_COST 24
 #define GENERATED_CALL_COST 1024 /* a JIT's own routines may pop their arguments */
-#define DOUBT_COST (1U << 20)
+#define UNLIKELY_COST (1U << 20)
 /* How far a route may get ahead of the cheapest, which saves switching at every step. */
 #define LEAD 64
 
@@ -37,7 +37,7 @@ struct route {
 	uint32_t cost;
 	int32_t assumed_sp; /* the highest at which it assumed that the same function goes on */
 	int32_t lowest_sp;  /* since the last of those */
-	bool has_doubt;	    /* one of them was unlikely */
+	bool is_unlikely;   /* one of them was unlikely */
 	bool is_cold;	    /* it took a branch to far away, where most calls do not return */
 	bool may_be_astray; /* it went on after a call that is unlikely to return */
 };
@@ -113,8 +113,8 @@ static void assume_same_function(struct route *route, bool is_likely)
 	route->assumed_sp = MAX(route->assumed_sp, sp_of(route));
 	route->lowest_sp = sp_of(route);
 	route->path.may_have_left = true;
-	route->cost += is_likely ? CALL_COST : DOUBT_COST;
-	route->has_doubt |= !is_likely;
+	route->cost += is_likely ? CALL_COST : UNLIKELY_COST;
+	route->is_unlikely |= !is_likely;
 }
 
 /* Compilers pad the space after a call that does not return, though also that before a loop. */
@@ -147,7 +147,7 @@ static bool conclude(struct search *search, const struct route *route, enum evid
 		return false;
 	if (route->path.passed_call)
 		evidence = MIN(evidence, WAY_PAST_CALL);
-	if (route->has_doubt)
+	if (route->is_unlikely)
 		evidence = MIN(evidence, NEIGHBOURING_CODE);
 	if (sp != NO_SP && route->assumed_sp != NO_SP && route->may_be_astray &&
 	    !is_aligned(route->assumed_sp, sp))
@@ -172,7 +172,7 @@ static bool joins_host(struct search *search, const struct route *route)
 {
 	struct cfi_rule rule;
 
-	if (search->goal || route->has_doubt ||
+	if (search->goal || route->is_unlikely ||
 	    !search->surroundings->find_rule(search->window.code, route->path.at, &rule) ||
 	    rule.cfa.kind != CFI_IS_REGISTER || rule.cfa.base != REG_SP ||
 	    rule.cfa.offset <= ARCH_CALL_PUSHES || rule.is_signal_frame)
@@ -337,13 +337,13 @@ static void search_from(struct search *search, uint64_t entry)
 		if (!advance(search, &route))
 			return;
 
-	enum evidence evidence = route.has_doubt ? NEIGHBOURING_CODE : WAY_FROM_ENTRY;
+	enum evidence evidence = route.is_unlikely ? NEIGHBOURING_CODE : WAY_FROM_ENTRY;
 	bool is_proven = has_aligned_frame(&route) || route.lowest_sp < sp_of(&route) ||
 			 route.path.passed_call;
 
 	/* The cases of an earlier function's switch may seem to run on into this one. */
 	if (entry != search->surroundings->entry &&
-	    (!is_proven || (route.has_doubt && search->saw_empty_return)))
+	    (!is_proven || (route.is_unlikely && search->saw_empty_return)))
 		return;
 	if (!is_proven && !sp_of(&route))
 		evidence = EMPTY_FRAME;

@@ -56,7 +56,7 @@ static void notify(struct launch_cleanup *cleanup, const struct process *process
 static void notify_of_directory(struct launch_cleanup *cleanup, struct watched_process *watched,
 				const char *path, size_t length)
 {
-	struct leftover_notice notice = { .news = LEFTOVER_DIRECTORY };
+	struct leftover_notice notice = { .kind = LEFTOVER_DIRECTORY };
 
 	snprintf(notice.directory, sizeof(notice.directory), "%.*s", (int)length, path);
 	free(watched->directory);
@@ -127,7 +127,7 @@ static void on_runtime(struct tracker_observer *observer, struct process *proces
 {
 	struct launch_cleanup *cleanup = CONTAINER_OF(observer, struct launch_cleanup, observer);
 	struct leftover_notice notice = {
-		.news = LEFTOVER_STARTED,
+		.kind = LEFTOVER_STARTED,
 		.forked_from = process->family.parent ? process->family.parent->serial : 0,
 		.runtime = runtime,
 		.is_command = process->previous && process->previous->is_launcher,
@@ -166,7 +166,7 @@ static void notify_of_start(struct launch_cleanup *cleanup, struct watched_proce
 static void on_release(struct tracker_observer *observer, struct process *process, bool is_pid_free)
 {
 	struct launch_cleanup *cleanup = CONTAINER_OF(observer, struct launch_cleanup, observer);
-	struct leftover_notice notice = { .news = is_pid_free ? LEFTOVER_ENDED
+	struct leftover_notice notice = { .kind = is_pid_free ? LEFTOVER_ENDED
 							      : LEFTOVER_SUPERSEDED };
 	bool is_running = !process->is_launcher && process->ended == PROCESS_RUNNING &&
 			  proc_refresh(&process->proc);

@@ -173,7 +173,7 @@ static void add_writer(struct remover *remover, const struct leftover_notice *no
 
 static void take_notice(struct remover *remover, const struct leftover_notice *notice, int root)
 {
-	if (notice->news == LEFTOVER_STARTED) {
+	if (notice->kind == LEFTOVER_STARTED) {
 		add_writer(remover, notice, root);
 		return;
 	}
@@ -182,12 +182,12 @@ static void take_notice(struct remover *remover, const struct leftover_notice *n
 
 		if (writer->serial != notice->serial)
 			continue;
-		if (notice->news == LEFTOVER_DIRECTORY) {
+		if (notice->kind == LEFTOVER_DIRECTORY) {
 			add_directory(writer, notice->directory);
 			continue;
 		}
 		assume(writer, notice, root);
-		if (notice->news == LEFTOVER_ENDED)
+		if (notice->kind == LEFTOVER_ENDED)
 			remove_files(remover, writer);
 		forget(remover, i);
 	}

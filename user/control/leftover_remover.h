@@ -11,7 +11,7 @@
 
 #include "control/leftover_choice.h"
 
-enum leftover_news {
+enum leftover_notice_kind {
 	LEFTOVER_STARTED,    /* `runtime` has turned up in the process */
 	LEFTOVER_DIRECTORY,  /* the process may have written in `directory` */
 	LEFTOVER_ENDED,	     /* its files may go */
@@ -20,7 +20,7 @@ enum leftover_news {
 
 /* It comes with a descriptor for the process's root, and ends where `directory` does. */
 struct leftover_notice {
-	enum leftover_news news;
+	enum leftover_notice_kind kind;
 	uint64_t serial;      /* the process's */
 	uint64_t forked_from; /* a serial, or 0 */
 	struct proc proc;     /* its descriptors are jitprof's */

@@ -139,7 +139,7 @@ enum post_verdict endpoint_verdict(long status, const char *reply)
 	if (status / 100 == 2)
 		return POST_ACCEPTED;
 	if (status == 422)
-		return strstr(reply, "resource_exhausted") ? POST_TRY_AGAIN : POST_DOUBTFUL;
+		return strstr(reply, "resource_exhausted") ? POST_TRY_AGAIN : POST_TRY_A_FEW_TIMES;
 	return status == 408 || status == 429 || status >= 500 ? POST_TRY_AGAIN : POST_REFUSED;
 }
 

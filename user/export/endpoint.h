@@ -10,7 +10,7 @@ enum post_verdict {
 	POST_ACCEPTED,
 	POST_REFUSED,
 	POST_TRY_AGAIN,
-	POST_DOUBTFUL, /* the fault may be the request's, or may pass */
+	POST_TRY_A_FEW_TIMES, /* the fault may be the request's, or may pass */
 };
 
 enum post_verdict endpoint_verdict(long status, const char *reply);

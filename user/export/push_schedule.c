@@ -70,7 +70,7 @@ static void note_failure(struct push_schedule *schedule, struct unsent_request *
 						 PUSH_FAILURES_IN_OUTAGE);
 	if (is_first)
 		schedule->next_first_try = schedule->next_retry;
-	request->own_failures += verdict == POST_DOUBTFUL || has_been_passed;
+	request->own_failures += verdict == POST_TRY_A_FEW_TIMES || has_been_passed;
 	request->last_try = now;
 	request->next_try = now + pause_after(request->failures++);
 }

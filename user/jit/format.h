@@ -1,4 +1,5 @@
-/* The jitdump file format, as it lies on disk. docs/formats.md says how writers bend it. */
+/* The jitdump file format, as it lies on disk. docs/internals/formats.md says how writers bend it.
+ */
 #pragma once
 
 #include <stdint.h>

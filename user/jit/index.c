@@ -131,14 +131,14 @@ struct jit_match jit_index_find(const struct jit_index *index, uint64_t address,
 	if (mapped.code && dumped.code && jit_code_equal(dumped.code, mapped.code))
 		return dumped;
 	if (mapped.code && map_overrules(&dumped, &mapped, time)) {
-		mapped.doubtful = index->map->has_backlog ||
-				  (index->map->tail.is_unreadable && mapped.reused);
+		mapped.may_be_wrong = index->map->has_backlog ||
+				      (index->map->tail.is_unreadable && mapped.reused);
 		return mapped;
 	}
 
 	/* Code at an address that has never been reused is very likely still there. */
 	if (dumped.code && dumped.since <= time && may_be_stale(&dumped, time))
-		dumped.doubtful = dumped.reused || dumped.code->dump->has_backlog;
+		dumped.may_be_wrong = dumped.reused || dumped.code->dump->has_backlog;
 	return dumped;
 }
 

@@ -23,7 +23,7 @@ struct jit_match {
 	uint64_t since;
 	bool may_have_come; /* though `since` is later: it appeared between two looks, around now */
 	bool reused;	    /* other code has been at its addresses */
-	bool doubtful;	    /* JIT code is there, but not necessarily this */
+	bool may_be_wrong;  /* JIT code is there, but not necessarily this */
 };
 
 /* The index must not move afterwards. */
@@ -41,7 +41,7 @@ bool jit_index_load(struct jit_index *index, const char *path, struct error *err
 
 struct jit_match jit_index_find(const struct jit_index *index, uint64_t address, uint64_t time);
 
-/* Whether no answer for `time` can be in doubt. */
+/* Whether no answer for `time` can have `may_be_wrong` set. */
 bool jit_index_is_sure(const struct jit_index *index, uint64_t time);
 
 /* Sets `has_code` in each dump that any code may still refer to, and clears it in the others. */

@@ -6,7 +6,7 @@
  * every other CPU waits too. A tick that interrupted user code has interrupted no holder. Commit
  * d319f344561d ended this, in 6.4, 6.3.10 and 6.1.36.
  *
- * The fault cannot be tried for, so this goes by the version, and assumes it wherever in doubt.
+ * The fault cannot be tried for, so this goes by the version, and assumes it if that is unclear.
  */
 #pragma once
 

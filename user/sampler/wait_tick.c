@@ -122,7 +122,7 @@ static void on_status(struct wait_tick *tick, const struct thread_status *latest
 {
 	bool is_described = latest->tid == tick->described.tid;
 	const struct thread_status *status = is_described ? &tick->described : latest;
-	struct sighted_thread *thread = wait_weights_find(&tick->weights, status);
+	struct tracked_thread *thread = wait_weights_find(&tick->weights, status);
 	struct wait_weight weight = wait_weights_weigh(&tick->weights, thread, status);
 	uint32_t *mark = &tick->board->marks[status->tid % WAITING_MARKS];
 

@@ -31,7 +31,7 @@ struct wait_tick {
 	uint64_t now;	 /* the latest time that a sample of this tick has had */
 	uint64_t missed; /* samples, for the caller to take */
 
-	/* The latest description that was worth a sample, until its thread is sighted. */
+	/* The latest description that was worth a sample, until its thread's status is read. */
 	struct thread_status described;
 	struct sample *sample;
 	uint32_t kernel_size; /* of that sample's data */

@@ -24,7 +24,7 @@ static void forget_unseen(struct wait_weights *weights)
 	size_t kept = 0;
 
 	for (size_t i = 0; i < weights->threads.count; i++) {
-		struct sighted_thread *thread = weights->threads.items[i];
+		struct tracked_thread *thread = weights->threads.items[i];
 
 		if (thread->tick > weights->swept) {
 			weights->threads.items[kept++] = thread;
@@ -72,13 +72,13 @@ uint64_t wait_weights_next_due(const struct wait_weights *weights)
 	       MIN(travelled, 2 * period - 1 - travelled);
 }
 
-struct sighted_thread *wait_weights_find(struct wait_weights *weights,
+struct tracked_thread *wait_weights_find(struct wait_weights *weights,
 					 const struct thread_status *status)
 {
-	struct sighted_thread *thread = idmap_get(&weights->by_tid, status->tid);
+	struct tracked_thread *thread = idmap_get(&weights->by_tid, status->tid);
 
 	if (!thread) {
-		thread = *array_add(&weights->threads) = alloc_one(struct sighted_thread);
+		thread = *array_add(&weights->threads) = alloc_one(struct tracked_thread);
 		idmap_set(&weights->by_tid, status->tid, thread);
 	} else if (thread->start_time == status->start_time) {
 		return thread;
@@ -87,7 +87,7 @@ struct sighted_thread *wait_weights_find(struct wait_weights *weights,
 	bool is_new = status->start_time > weights->started;
 	uint64_t unborn = clock_before(status->start_time, weights->started) / weights->period;
 
-	*thread = (struct sighted_thread){
+	*thread = (struct tracked_thread){
 		.start_time = status->start_time,
 		.tid = status->tid,
 		.tick = MIN(MAX(weights->previous, unborn), weights->tick - 1),
@@ -101,14 +101,14 @@ static bool has_run_delay(const struct thread_status *status)
 	return status->kind == SAMPLE_RUNNABLE && status->run_delay != NO_RUN_DELAY;
 }
 
-static bool is_due(const struct wait_weights *weights, const struct sighted_thread *thread,
+static bool is_due(const struct wait_weights *weights, const struct tracked_thread *thread,
 		   uint64_t tick)
 {
 	return wait_weights_time(weights, tick) >= thread->send_by;
 }
 
 struct wait_weight wait_weights_weigh(const struct wait_weights *weights,
-				      const struct sighted_thread *thread,
+				      const struct tracked_thread *thread,
 				      const struct thread_status *status)
 {
 	bool has_stayed = thread->mark == waiting_mark(status);
@@ -131,7 +131,7 @@ struct wait_weight wait_weights_weigh(const struct wait_weights *weights,
 	};
 }
 
-void wait_weights_count(const struct wait_weights *weights, struct sighted_thread *thread,
+void wait_weights_count(const struct wait_weights *weights, struct tracked_thread *thread,
 			const struct thread_status *status, struct wait_weight weight)
 {
 	uint64_t now = wait_weights_time(weights, weights->tick);
@@ -149,7 +149,7 @@ void wait_weights_count(const struct wait_weights *weights, struct sighted_threa
 }
 
 uint32_t wait_weights_next_mark(const struct wait_weights *weights,
-				const struct sighted_thread *thread)
+				const struct tracked_thread *thread)
 {
 	return is_due(weights, thread, weights->tick + 1) ? 0 : thread->mark;
 }

@@ -13,7 +13,7 @@
 #include "sampler/sample.h"
 #include "waiting_abi.h"
 
-struct sighted_thread {
+struct tracked_thread {
 	uint64_t start_time;
 	uint32_t tid;
 	uint32_t mark;	     /* of the wait whose stack was last sent; or 0 */
@@ -31,7 +31,7 @@ struct wait_weights {
 	uint64_t previous; /* the tick that ran before it */
 	uint64_t overdue;  /* how long after the end of the recording it runs */
 	uint64_t swept;
-	ARRAY(struct sighted_thread *) threads;
+	ARRAY(struct tracked_thread *) threads;
 	struct idmap by_tid;
 };
 
@@ -61,23 +61,23 @@ static inline uint64_t wait_weights_time(const struct wait_weights *weights, uin
 	return weights->started + tick * weights->period - weights->period / 2;
 }
 
-struct sighted_thread *wait_weights_find(struct wait_weights *weights,
+struct tracked_thread *wait_weights_find(struct wait_weights *weights,
 					 const struct thread_status *status);
 
 struct wait_weight wait_weights_weigh(const struct wait_weights *weights,
-				      const struct sighted_thread *thread,
+				      const struct tracked_thread *thread,
 				      const struct thread_status *status);
 
 /* Notes that the status has been weighed, and that any sample of it has been sent. */
-void wait_weights_count(const struct wait_weights *weights, struct sighted_thread *thread,
+void wait_weights_count(const struct wait_weights *weights, struct tracked_thread *thread,
 			const struct thread_status *status, struct wait_weight weight);
 
 /* The thread's stack is to be sent again, even if it has not moved. */
-static inline void wait_weights_forget_stack(struct sighted_thread *thread)
+static inline void wait_weights_forget_stack(struct tracked_thread *thread)
 {
 	thread->mark = 0;
 }
 
 /* The mark that spares the thread a description at the next tick; 0 if it needs one. */
 uint32_t wait_weights_next_mark(const struct wait_weights *weights,
-				const struct sighted_thread *thread);
+				const struct tracked_thread *thread);

@@ -128,7 +128,7 @@ const char *sourcemap_function_name(const struct sourcemap *map,
 
 	size_t distance = count_utf16_units(text.at);
 
-	/* The token is on an earlier line, whose start may be out of sight. */
+	/* The token is on an earlier line, whose start may lie before `text_before`. */
 	if (distance > token.column)
 		return NULL;
 	token.column -= (uint32_t)distance;

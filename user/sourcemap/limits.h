@@ -1,4 +1,5 @@
-/* The limit on a source map that its callers need to know. docs/formats.md lists them all. */
+/* The limit on a source map that its callers need to know. docs/internals/formats.md lists them
+ * all. */
 #pragma once
 
 #include "base/macros.h"

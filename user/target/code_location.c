@@ -51,14 +51,14 @@ struct code_location code_location_find(struct process *process, uint64_t addres
 		/* Either could be there, until the child's own is seen. */
 		if (match.code && match.may_have_come &&
 		    !jit_code_equal(match.code, inherited.code))
-			inherited.doubtful = true;
+			inherited.may_be_wrong = true;
 		match = inherited;
 		location.describer = child->family.parent;
 	}
 	if (!match.code || is_displaced(process, &match, &mapped, address, time))
 		return location;
 	location.is_jit = true;
-	if (!match.doubtful && match.code->name[0])
+	if (!match.may_be_wrong && match.code->name[0])
 		location.code = match.code;
 	return location;
 }

@@ -15,14 +15,14 @@
 #include "elf/libdebuginfod.h"
 #include "proc/user.h"
 
-#define NEWS_INTERVAL (100 * MILLISECOND)
+#define PROGRESS_INTERVAL (100 * MILLISECOND)
 
 struct session {
 	int socket;
 	struct libdebuginfod library;
 	debuginfod_client *client;
-	long received; /* of the current file, as of the last news */
-	uint64_t next_news;
+	long received; /* of the current file, as of the last DOWNLOAD_GREW */
+	uint64_t next_progress;
 };
 
 /* Returns whether to give up, as it does once jitprof has gone. */
@@ -30,14 +30,14 @@ static int on_progress(debuginfod_client *client, long received, long total)
 {
 	struct session *session = libdebuginfod_user_data(client);
 	struct pollfd hangup = { .fd = session->socket, .events = POLLRDHUP };
-	struct download_reply reply = { .news = DOWNLOAD_GREW };
+	struct download_reply reply = { .outcome = DOWNLOAD_GREW };
 
 	(void)total;
 	/* Until a server has answered, there is no URL, and `received` only counts the calls. */
 	if (session->library.get_url(client) && received != session->received &&
-	    worker_now() >= session->next_news) {
+	    worker_now() >= session->next_progress) {
 		session->received = received;
-		session->next_news = worker_now() + NEWS_INTERVAL;
+		session->next_progress = worker_now() + PROGRESS_INTERVAL;
 		message_send(session->socket, &reply, sizeof(reply), -1);
 	}
 	if (poll(&hangup, 1, 0) <= 0)
@@ -90,7 +90,7 @@ static bool has_place_for_cache(void)
 /* Returns the file's descriptor, or -1. */
 static int download(struct session *session, const char *build_id, struct download_reply *reply)
 {
-	reply->news = DOWNLOAD_FAILED;
+	reply->outcome = DOWNLOAD_FAILED;
 	if (!session->client && !open_client(session, &reply->error))
 		return -1;
 
@@ -98,7 +98,7 @@ static int download(struct session *session, const char *build_id, struct downlo
 						 NULL);
 
 	if (fd >= 0 || (fd == -ENOENT && has_place_for_cache()))
-		reply->news = fd >= 0 ? DOWNLOAD_FOUND : DOWNLOAD_ABSENT;
+		reply->outcome = fd >= 0 ? DOWNLOAD_FOUND : DOWNLOAD_ABSENT;
 	else
 		error_set(&reply->error,
 			  "cannot download symbols: %s; check the servers in DEBUGINFOD_URLS, and "

@@ -18,7 +18,7 @@ enum download_outcome {
 };
 
 struct download_reply {
-	enum download_outcome news;
+	enum download_outcome outcome;
 	struct error error; /* why it failed */
 };
 

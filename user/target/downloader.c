@@ -88,10 +88,10 @@ static void end_request(struct downloader *downloader, const struct download_rep
 
 	array_remove(&downloader->waiting, 0, 1);
 	*(is_supplement ? &download->supplement : &download->file) = file;
-	if (reply->news == DOWNLOAD_FAILED)
+	if (reply->outcome == DOWNLOAD_FAILED)
 		log_once(&downloader->warned, "%.*s", (int)sizeof(reply->error.message),
 			 reply->error.message);
-	else if (reply->news == DOWNLOAD_FOUND && !file)
+	else if (reply->outcome == DOWNLOAD_FOUND && !file)
 		log_line("what was downloaded for %s is not its debug file; remove %s from the "
 			 "debuginfod cache",
 			 module->path, build_id);
@@ -115,7 +115,7 @@ void downloader_poll(struct downloader *downloader, uint64_t patience)
 		    sizeof(reply)) {
 			log_line("no more symbols will be downloaded: jitprof-fetch has died");
 			hang_up(downloader);
-		} else if (reply.news != DOWNLOAD_GREW) {
+		} else if (reply.outcome != DOWNLOAD_GREW) {
 			end_request(downloader, &reply, take_fd(&fd));
 		}
 	}

@@ -30,5 +30,5 @@ static inline bool downloader_is_on(const struct downloader *downloader)
 /* Asks for the module's debug file, once. Returns whether that is still to come. */
 bool downloader_ask(struct downloader *downloader, struct module *module);
 
-/* Gives modules the files that have come, after waiting up to `patience` for news of any. */
+/* Gives modules the files that have come, after waiting up to `patience` for any reply. */
 void downloader_poll(struct downloader *downloader, uint64_t patience);

@@ -102,7 +102,7 @@ static void check_process(struct tracker *tracker, struct process *process, uint
 }
 
 /* Returns NULL if no process is worth a check. */
-static struct process *find_longest_in_doubt(const struct tracker *tracker, uint64_t now)
+static struct process *find_longest_pending(const struct tracker *tracker, uint64_t now)
 {
 	struct process *found = NULL;
 
@@ -121,7 +121,7 @@ void recovery_run(struct tracker *tracker, uint64_t now)
 {
 	while (tracker->has_needed_check && tracker->recovery_paid_until <= now) {
 		uint64_t start = clock_now(tracker->clock);
-		struct process *process = find_longest_in_doubt(tracker, now);
+		struct process *process = find_longest_pending(tracker, now);
 
 		if (!process)
 			return;

@@ -10,11 +10,11 @@
 
 #include "target/tracker.h"
 
-/* Checks as many processes as there is time for, the longest in doubt first. */
+/* Checks as many processes as there is time for, starting with the one that has waited longest. */
 void recovery_run(struct tracker *tracker, uint64_t now);
 
 /* Whether a sample from `time` would be named better after a check. */
 bool recovery_is_pending(const struct process *process, uint64_t time);
 
-/* For a sample that can wait no longer: forgets whatever mappings are in doubt at `time`. */
+/* For a sample that can wait no longer: forgets the mappings that are unchecked at `time`. */
 void recovery_give_up(struct process *process, uint64_t time);

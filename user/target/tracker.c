@@ -300,7 +300,7 @@ bool tracker_apply(struct tracker *tracker, const struct event *event)
 		tracker_add_mapping(tracker, process, &event->mapping, event->time);
 		break;
 	case EVENT_FORK:
-		/* We may have attached to the child between its fork and this news of it. */
+		/* We may have attached to the child between its fork and this event. */
 		if (!find_running(tracker, event->pid) || find_running(tracker, event->pid)->born)
 			tracker_add_fork(tracker, event, process);
 		break;
