@@ -35,11 +35,10 @@ static void expand(struct native_lines *lines, uint32_t entry)
 		return;
 	}
 
-	const uint32_t *frames = intern_data(&lines->lookups.frame_lists, lookup->frames);
+	const struct intern *lists = &lines->lookups.frame_lists;
 
-	for (size_t i = 0;
-	     i < intern_size(&lines->lookups.frame_lists, lookup->frames) / sizeof(*frames); i++)
-		*array_add(&lines->frames) = frames[i];
+	array_append(&lines->frames, intern_data(lists, lookup->frames),
+		     intern_size(lists, lookup->frames) / sizeof(uint32_t));
 }
 
 /* For a sample that must leave early. The answers that are missing may all be for others. */

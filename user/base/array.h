@@ -1,6 +1,7 @@
 /* Growable arrays. A zeroed one is empty. Growth moves the items. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,6 +29,12 @@ static inline void *array_grow(void *items, size_t *capacity, size_t wanted, siz
 /* Appends an uninitialised item and returns its address. */
 #define array_add(array) \
 	(array_reserve(array, (array)->count + 1), &(array)->items[(array)->count++])
+
+/* Appends copies of `number` items. */
+#define array_append(array, first, number)                                               \
+	(memcpy(array_reserve(array, (array)->count + (number)) + (array)->count, first, \
+		(number) * sizeof(*(array)->items)),                                     \
+	 (array)->count += (number))
 
 static inline void *array_extend(void *items, size_t *count, size_t *capacity, size_t wanted,
 				 size_t item_size)
@@ -57,6 +64,18 @@ static inline void *array_extend(void *items, size_t *count, size_t *capacity, s
 #define array_sort(array, compare)                                                                \
 	((array)->count ? qsort((array)->items, (array)->count, sizeof(*(array)->items), compare) \
 			: (void)0)
+
+/* In `for (EACH(item, &array))`, `item` points to each in turn. The array must not grow. */
+#define EACH(item, array)                                   \
+	__typeof__(*(array)->items) *item = (array)->items; \
+	item &&item < (array)->items + (array)->count;      \
+	item++
+
+/* The same, but `value` is a copy of each: for an array of pointers or numbers. */
+#define EACH_VALUE(value, array)                                                            \
+	__typeof__(*(array)->items) *value##_ = (array)->items, value;                      \
+	value##_ &&value##_ < (array)->items + (array)->count && (value = *value##_, true); \
+	value##_++
 
 /* A binary search: how many indexes below `count` pass `test`. Those that do must come first. */
 #define COUNT_LEADING(count, index, test)                         \

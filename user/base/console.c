@@ -28,15 +28,6 @@ struct relay {
 	bool owes_reply;
 };
 
-static void append(struct relay *relay, const char *text)
-{
-	size_t size = strlen(text);
-
-	memcpy(array_reserve(&relay->unsent, relay->unsent.count + size) + relay->unsent.count,
-	       text, size);
-	relay->unsent.count += size;
-}
-
 static void take_message(struct relay *relay, const char *text)
 {
 	const char *status = text_after(text, ERASE_LINE);
@@ -47,8 +38,8 @@ static void take_message(struct relay *relay, const char *text)
 		relay->lost += !status;
 	} else if (!status || !*status || !relay->unsent.count) {
 		if (relay->shows_status && !status)
-			append(relay, ERASE_LINE);
-		append(relay, text);
+			array_append(&relay->unsent, ERASE_LINE, strlen(ERASE_LINE));
+		array_append(&relay->unsent, text, strlen(text));
 		relay->shows_status = status && *status;
 	}
 }

@@ -22,11 +22,13 @@ void error_set(struct error *error, const char *format, ...)
 {
 	va_list args;
 
+	if (!error)
+		return;
 	error->code = errno;
 	va_start(args, format);
 	vsnprintf(error->message, sizeof(error->message), format, args);
 	va_end(args);
-	if (error_is_out_of_files(error->code))
+	if (error->code == EMFILE || error->code == ENFILE)
 		replace_cure(error);
 	errno = error->code;
 }

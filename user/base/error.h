@@ -3,6 +3,7 @@
  *
  * A function that can fail takes a `struct error *` last and returns false, NULL or -1 after
  * filling it. The message is one line for a person: the cause, then "; ", then the cure.
+ * One that only calls error_set() also takes NULL, from a caller that needs no message.
  */
 #pragma once
 
@@ -14,12 +15,7 @@ struct error {
 	char message[1024];
 };
 
-static inline bool error_is_out_of_files(int code)
-{
-	return code == EMFILE || code == ENFILE;
-}
-
-/* A message that quotes such a code gets the cure for it, in place of its own. */
+/* A message that quotes a lack of descriptors gets the cure for it, in place of its own. */
 __attribute__((format(printf, 2, 3))) void error_set(struct error *error, const char *format, ...);
 
 /* For `return error_fail(...)`. A macro, so that static analysis sees the result. */

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <linux/openat2.h>
+#include <stdarg.h>
 #include <string.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
@@ -15,6 +16,16 @@
 
 #define SEARCH_CHUNK (256 * KIB)
 #define LONGEST_SEARCH (128 * MIB)
+
+char *file_format_path(char *out, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(out, SHORT_PATH_SIZE, format, args);
+	va_end(args);
+	return out;
+}
 
 static const char *kind_of(mode_t mode)
 {
@@ -58,7 +69,6 @@ int file_resolve_within(int root, const char *path, int flags, uint64_t resolve)
 int file_reopen_regular(int handle, const char *path, struct error *error)
 {
 	struct stat status;
-	char link[32];
 
 	if (handle < 0 || fstat(handle, &status))
 		return open_failed(path, error);
@@ -69,10 +79,9 @@ int file_reopen_regular(int handle, const char *path, struct error *error)
 						  : "use the file that the runtime writes");
 		return -1;
 	}
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
 
 	/* O_NONBLOCK: the owner could hold a lease on the file. */
-	int fd = open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	int fd = open(FD_PATH(handle), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
 	return fd < 0 ? open_failed(path, error) : fd;
 }

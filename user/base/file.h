@@ -14,6 +14,15 @@
 
 #include "base/error.h"
 
+#define SHORT_PATH_SIZE 64
+
+/* Formats a path that holds only numbers, as those in /proc do. It lasts to the end of the block.
+ */
+#define SHORT_PATH(...) file_format_path((char[SHORT_PATH_SIZE]){ 0 }, __VA_ARGS__)
+#define FD_PATH(fd) SHORT_PATH("/proc/self/fd/%d", fd)
+
+__attribute__((format(printf, 2, 3))) char *file_format_path(char *out, const char *format, ...);
+
 /* An O_PATH descriptor for `path`, inside `root`. `resolve` adds to openat2()'s flags. */
 int file_resolve_within(int root, const char *path, int flags, uint64_t resolve);
 

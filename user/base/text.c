@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -103,6 +104,20 @@ bool text_starts_with_any(const char *text, const char *const *prefixes)
 	while (prefixes && *prefixes && !text_after(text, *prefixes))
 		prefixes++;
 	return prefixes && *prefixes;
+}
+
+bool text_is_any(const char *text, const char *const *texts)
+{
+	while (texts && *texts && strcmp(text, *texts) != 0)
+		texts++;
+	return texts && *texts;
+}
+
+bool text_matches_any(const char *text, const char *const *patterns)
+{
+	while (patterns && *patterns && fnmatch(*patterns, text, 0))
+		patterns++;
+	return patterns && *patterns;
 }
 
 bool text_ends_with(const char *text, const char *suffix)

@@ -34,8 +34,10 @@ __attribute__((format(printf, 1, 0))) char *text_format_clean(const char *format
 
 /* What follows `prefix`, or NULL if `text` does not start with it. */
 const char *text_after(const char *text, const char *prefix);
-/* `prefixes` ends with NULL, or is NULL. */
+/* Each list ends with NULL, or is NULL. Patterns are for fnmatch(). */
+bool text_is_any(const char *text, const char *const *texts);
 bool text_starts_with_any(const char *text, const char *const *prefixes);
+bool text_matches_any(const char *text, const char *const *patterns);
 
 bool text_ends_with(const char *text, const char *suffix);
 

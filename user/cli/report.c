@@ -117,8 +117,8 @@ static void parse(int argc, char **argv, struct report *report)
 		usage_error("--compare has nothing to compare with; add --diff BASE");
 	/* Two values of a label are usually compared within the same files. */
 	report->is_own_base = report->base_labels.count && !report->bases.count;
-	for (int i = optind; report->is_own_base && i < argc; i++)
-		*array_add(&report->bases) = argv[i];
+	if (report->is_own_base)
+		array_append(&report->bases, argv + optind, (size_t)(argc - optind));
 	report->outputs.wants_table = report->view.callers || report->view.order;
 	report->outputs.is_from_files = report->outputs.has_no_code = true;
 	report->outputs.compares = report->bases.count;

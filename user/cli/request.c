@@ -107,8 +107,8 @@ static void add_pids(struct recording_options *options, char *list)
 
 static void add_label(struct request *request, struct label_text label)
 {
-	if (!strcmp(label.key, LABEL_COMM) || !strcmp(label.key, LABEL_PID) ||
-	    !strcmp(label.key, LABEL_THREAD) || text_after(label.key, "__"))
+	if (text_is_any(label.key, LIST(LABEL_COMM, LABEL_PID, LABEL_THREAD)) ||
+	    text_after(label.key, "__"))
 		usage_error("the label %s is reserved; choose another key", label.key);
 	/* The last value wins, so that the service's settings can override its unit. */
 	for (size_t i = 0; i < request->labels.count; i++) {
@@ -253,12 +253,9 @@ static void apply_window_option(int option, struct request *request)
 
 static void check_service_key(const struct request *request, const char *key)
 {
-	static const char *const ours[] = { LABEL_APP,	  LABEL_COMM,	   LABEL_RUNTIME,
-					    LABEL_CGROUP, LABEL_CONTAINER, LABEL_SERVICE };
-
-	for (size_t i = 0; i < ARRAY_SIZE(ours); i++)
-		if (!strcmp(key, ours[i]))
-			return;
+	if (text_is_any(key, LIST(LABEL_APP, LABEL_COMM, LABEL_RUNTIME, LABEL_CGROUP,
+				  LABEL_CONTAINER, LABEL_SERVICE)))
+		return;
 	for (size_t i = 0; i < request->labels.count; i++)
 		if (!strcmp(key, request->labels.items[i].key))
 			return;

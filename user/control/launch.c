@@ -186,8 +186,7 @@ static void remove_as_owner(int socket, void *context)
 
 static void remove_scratch(struct launch_plan *plan)
 {
-	struct error error;
-	AUTO_CLOSE int remover = child_start("jitprof-clean", remove_as_owner, plan, &error);
+	AUTO_CLOSE int remover = child_start("jitprof-clean", remove_as_owner, plan, NULL);
 
 	if (remover < 0 || !message_await(remover, LAUNCH_REMOVAL_PATIENCE))
 		log_line("%s could not be removed in time; remove it if it is still there",

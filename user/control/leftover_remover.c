@@ -38,8 +38,7 @@ struct remover {
 
 static bool holds_nothing(const struct leftover *leftover, int handle)
 {
-	struct error error;
-	int fd = file_reopen_regular(handle, "a log", &error);
+	int fd = file_reopen_regular(handle, "a log", NULL);
 	AUTO_FCLOSE FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
 
 	return file && leftover->holds_nothing(file);
@@ -151,9 +150,8 @@ static void add_writer(struct remover *remover, const struct leftover_notice *no
 		.ours = leftover_choose_unseen(remover->plan, notice->runtime, notice->is_command),
 		.undecided_until = worker_now() + EXEC_PATIENCE,
 	};
-	struct error error;
 
-	if (!proc_open(&writer.proc, notice->proc.pid, &error) ||
+	if (!proc_open(&writer.proc, notice->proc.pid, NULL) ||
 	    writer.proc.start_ticks != notice->proc.start_ticks) {
 		assume(&writer, notice, root);
 		writer.undecided_until = 0;

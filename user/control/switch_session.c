@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <malloc.h>
 
+#include "base/file.h"
 #include "base/message.h"
 #include "target/tracker.h"
 
@@ -51,15 +52,6 @@ static enum switch_state attempt(struct session *session, const struct switch_re
 	return session->undo ? SWITCH_ON : SWITCH_IMPOSSIBLE;
 }
 
-/* Even closing a file can wait for its file system, so jitprof is sent no open one. */
-static int open_handle(int fd)
-{
-	char link[32];
-
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	return open(link, O_PATH | O_CLOEXEC);
-}
-
 static void answer(struct session *session, const struct switch_request *request)
 {
 	struct switch_report report = { 0 };
@@ -67,7 +59,8 @@ static void answer(struct session *session, const struct switch_request *request
 
 	report.state = attempt(session, request, &dump, &report.error);
 
-	AUTO_CLOSE int handle = dump >= 0 ? open_handle(dump) : -1;
+	/* Even closing a file can wait for its file system, so jitprof is sent no open one. */
+	AUTO_CLOSE int handle = dump >= 0 ? open(FD_PATH(dump), O_PATH | O_CLOEXEC) : -1;
 
 	message_send(session->socket, &report, sizeof(report), handle);
 }
@@ -78,11 +71,10 @@ static void answer_requests(struct session *session, const struct proc *proc)
 	struct switch_request request;
 	struct tracker tracker;
 	struct clock clock;
-	struct error error;
 
 	clock_init(&clock);
 	tracker_init(&tracker, &clock, &poll_policy_for_targets);
-	session->process = proc ? tracker_attach(&tracker, proc->pid, &error) : NULL;
+	session->process = proc ? tracker_attach(&tracker, proc->pid, NULL) : NULL;
 	if (session->process && session->process->proc.start_ticks != proc->start_ticks)
 		session->process = NULL;
 	while (!session->undo &&

@@ -139,22 +139,20 @@ void archive_give(int directory, int fd, struct user owner)
 	(void)!fchown(fd, owner.uid, is_shared ? place.st_gid : owner.gid);
 }
 
-/* `*link` gets a path that leads to the file. */
-static int create_hidden(const struct archive *archive, char *link, size_t size)
+static int create_hidden(const struct archive *archive)
 {
 	int fd = openat(archive->directory, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
 
 	if (fd < 0 && errno == EOPNOTSUPP)
 		fd = openat(archive->directory, TEMPORARY, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
 			    0600);
-	snprintf(link, size, "/proc/self/fd/%d", fd);
 	return fd;
 }
 
 static bool write_window(struct archive *archive, uint64_t *start, struct cursor bytes)
 {
-	char link[32], name[WINDOW_NAME_SIZE];
-	AUTO_CLOSE int fd = create_hidden(archive, link, sizeof(link));
+	char name[WINDOW_NAME_SIZE];
+	AUTO_CLOSE int fd = create_hidden(archive);
 
 	if (fd < 0)
 		return false;
@@ -164,7 +162,7 @@ static bool write_window(struct archive *archive, uint64_t *start, struct cursor
 	/* If the clock has been set back, a name can come round again. */
 	for (int i = 0; i < MAX_COLLISIONS; i++, *start += MILLISECOND) {
 		window_name(*start, name);
-		if (!linkat(AT_FDCWD, link, archive->directory, name, AT_SYMLINK_FOLLOW)) {
+		if (!linkat(AT_FDCWD, FD_PATH(fd), archive->directory, name, AT_SYMLINK_FOLLOW)) {
 			fsync(archive->directory);
 			return true;
 		}
@@ -198,7 +196,6 @@ bool archive_init(struct archive *archive, const struct archive_options *options
 		  struct error *error)
 {
 	CLEANUP(trusted_path_deinit) struct trusted_path path;
-	char link[32];
 
 	*archive = (struct archive){ .options = *options, .directory = -1 };
 	if (!trusted_path_resolve(&path, AT_FDCWD, options->path, PATH_TO_FILL) ||
@@ -212,7 +209,7 @@ bool archive_init(struct archive *archive, const struct archive_options *options
 			options->path);
 	unlinkat(archive->directory, TEMPORARY, 0);
 
-	AUTO_CLOSE int probe = create_hidden(archive, link, sizeof(link));
+	AUTO_CLOSE int probe = create_hidden(archive);
 
 	/* A full disk may well recover. */
 	if (probe < 0 && errno != ENOSPC && errno != EDQUOT)

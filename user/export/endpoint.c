@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/macros.h"
 #include "base/text.h"
 #include "base/version.h"
@@ -166,7 +167,6 @@ static struct post_result judge_reply(struct endpoint *endpoint)
 static bool renew_ca_file(struct endpoint *endpoint, struct error *error)
 {
 	AUTO_CLOSE int fd = credentials_open_ca_file(endpoint->credentials, error);
-	char link[32];
 
 	if (fd < 0)
 		return false;
@@ -174,8 +174,7 @@ static bool renew_ca_file(struct endpoint *endpoint, struct error *error)
 		endpoint->ca_file = take_fd(&fd);
 	else
 		dup3(fd, endpoint->ca_file, O_CLOEXEC);
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", endpoint->ca_file);
-	endpoint->lib.easy_setopt(endpoint->curl, CURLOPT_CAINFO, link);
+	endpoint->lib.easy_setopt(endpoint->curl, CURLOPT_CAINFO, FD_PATH(endpoint->ca_file));
 	return true;
 }
 

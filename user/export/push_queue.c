@@ -55,13 +55,12 @@ static bool write_mark(const struct push_queue *queue, const struct unsent_windo
 static int open_trusted(const struct push_queue *queue, const char *name)
 {
 	CLEANUP(trusted_path_deinit) struct trusted_path path;
-	struct error ignored;
 
 	if (!trusted_path_resolve(&path, queue->directory, name, PATH_TO_READ) && *path.refusal)
 		log_line(
 			"a file of the backlog is not read: %s; let no one else write in --out-dir",
 			path.refusal);
-	return file_reopen_regular(path.handle, name, &ignored);
+	return file_reopen_regular(path.handle, name, NULL);
 }
 
 /* A mark that cannot be read says that nothing is done. */

@@ -1,6 +1,8 @@
 #include "export/series_limit.h"
 
 #include "base/log.h"
+#include "base/macros.h"
+#include "base/text.h"
 
 /* Two that hash alike share a place, which costs one series more. */
 struct series_place {
@@ -71,13 +73,8 @@ static bool admit_label_set(struct series_limit *limit, const struct profile *wi
 
 static bool tells_processes_apart(const char *key)
 {
-	static const char *const keys[] = { LABEL_COMM, LABEL_THREAD, LABEL_APP, LABEL_CGROUP,
-					    LABEL_CONTAINER };
-
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-		if (!strcmp(key, keys[i]))
-			return true;
-	return false;
+	return text_is_any(
+		key, LIST(LABEL_COMM, LABEL_THREAD, LABEL_APP, LABEL_CGROUP, LABEL_CONTAINER));
 }
 
 uint32_t series_limit_apply(struct series_limit *limit, struct profile *window, uint32_t labels,

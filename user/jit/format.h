@@ -1,5 +1,4 @@
-/* The jitdump file format, as it lies on disk. docs/internals/formats.md says how writers bend it.
- */
+/* The jitdump file format, as on disk. docs/internals/formats.md says how writers bend it. */
 #pragma once
 
 #include <stdint.h>

@@ -209,8 +209,8 @@ bool tail_add_unflushed(struct tail *tail, uint64_t offset, const uint8_t *data,
 {
 	if (offset > tail->end || offset + size <= tail->end)
 		return false;
-	memcpy(array_reserve(&tail->unflushed, size), data, size);
-	tail->unflushed.count = size;
+	tail->unflushed.count = 0;
+	array_append(&tail->unflushed, data, size);
 	tail->unflushed_offset = offset;
 
 	size_t known = tail->end - offset;

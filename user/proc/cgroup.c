@@ -122,7 +122,7 @@ char *cgroup_of_process(const struct proc *proc)
 char *cgroup_by_id(uint64_t id)
 {
 	AUTO_FREE struct file_handle *handle = alloc_bytes(sizeof(*handle) + sizeof(id));
-	char link[32], path[PATH_MAX] = "";
+	char path[PATH_MAX] = "";
 	const char *mount;
 	AUTO_CLOSE int root = open_hierarchy(&mount);
 
@@ -131,10 +131,8 @@ char *cgroup_by_id(uint64_t id)
 
 	AUTO_CLOSE int fd = open_by_handle_at(root, handle, O_PATH | O_CLOEXEC);
 
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-
 	const char *inside =
-		readlink(link, path, sizeof(path) - 1) > 0 ? text_after(path, mount) : NULL;
+		readlink(FD_PATH(fd), path, sizeof(path) - 1) > 0 ? text_after(path, mount) : NULL;
 
 	return inside ? alloc_string(*inside ? inside : "/") : NULL;
 }

@@ -183,10 +183,8 @@ static int open_link(const struct proc *proc, const char *link, const char *path
 int proc_open_mapped(struct proc *proc, const struct proc_mapping *mapping)
 {
 	struct error error = { 0 };
-	char link[64];
-
-	snprintf(link, sizeof(link), "map_files/%" PRIx64 "-%" PRIx64, mapping->start,
-		 mapping->end);
+	const char *link =
+		SHORT_PATH("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
 
 	int fd = keep_if_mapped(open_link(proc, link, mapping->path, &error), mapping);
 
@@ -220,11 +218,8 @@ void proc_visit_fds(const struct proc *proc, proc_fd_visitor *visitor, void *con
 
 bool proc_stat_fd(const struct proc *proc, int number, struct stat *status)
 {
-	char link[32];
-
-	snprintf(link, sizeof(link), "fd/%d", number);
-
-	AUTO_CLOSE int handle = openat(proc->directory, link, O_PATH | O_CLOEXEC);
+	AUTO_CLOSE int handle =
+		openat(proc->directory, SHORT_PATH("fd/%d", number), O_PATH | O_CLOEXEC);
 
 	return stat_handle(proc, handle, "a file that a process has open", status);
 }
@@ -239,20 +234,14 @@ static uint64_t info_field(const char *text, const char *key, int base)
 
 static bool read_info(const struct proc *proc, int number, char text[FD_INFO_SIZE])
 {
-	char name[32];
-
-	snprintf(name, sizeof(name), "fdinfo/%d", number);
-	return file_read_text(proc->directory, name, text, FD_INFO_SIZE);
+	return file_read_text(proc->directory, SHORT_PATH("fdinfo/%d", number), text, FD_INFO_SIZE);
 }
 
 int proc_open_fd(const struct proc *proc, int number, const char *path, struct error *error)
 {
-	char link[32], info[FD_INFO_SIZE];
+	AUTO_CLOSE int fd = open_link(proc, SHORT_PATH("fd/%d", number), path, error);
+	char info[FD_INFO_SIZE];
 	struct stat status;
-
-	snprintf(link, sizeof(link), "fd/%d", number);
-
-	AUTO_CLOSE int fd = open_link(proc, link, path, error);
 
 	/* Anyone can have an O_PATH descriptor for any file, and can swap it meanwhile. */
 	if (fd < 0 || (file_stat(fd, &status) && read_info(proc, number, info) &&

@@ -12,22 +12,15 @@
 
 /* What differs between two terminals of one user, and between two commands in one. */
 static const char *const session_variables[] = {
-	"_=*",	 "SHLVL=*", "PWD=*",	 "OLDPWD=*", "TERM*",  "COLORTERM=*",	"TMUX*",
-	"STY=*", "WINDOW*", "GPG_TTY=*", "SSH_*",    "SUDO_*", "XDG_SESSION_*", "GNOME_TERMINAL_*",
+	"_=*",	       "SHLVL=*", "PWD=*",	   "OLDPWD=*",	       "TERM*",
+	"COLORTERM=*", "TMUX*",	  "STY=*",	   "WINDOW*",	       "GPG_TTY=*",
+	"SSH_*",       "SUDO_*",  "XDG_SESSION_*", "GNOME_TERMINAL_*", NULL,
 };
 
 static bool has_string(const struct proc_strings *strings, const char *wanted)
 {
 	for (const char *entry = NULL; (entry = proc_strings_next(strings, entry));)
 		if (!strcmp(entry, wanted))
-			return true;
-	return false;
-}
-
-static bool is_of_session(const char *entry)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(session_variables); i++)
-		if (!fnmatch(session_variables[i], entry, 0))
 			return true;
 	return false;
 }
@@ -43,10 +36,9 @@ static bool is_running(const struct proc *proc, const char *program)
 static bool has_only_users_variables(const struct proc_strings *environment)
 {
 	CLEANUP(proc_close) struct proc parent, self;
-	struct error ignored;
-	bool is_under_sudo = proc_open(&parent, getppid(), &ignored) && is_running(&parent, "sudo");
+	bool is_under_sudo = proc_open(&parent, getppid(), NULL) && is_running(&parent, "sudo");
 
-	proc_open(&self, getpid(), &ignored);
+	proc_open(&self, getpid(), NULL);
 
 	CLEANUP(proc_strings_deinit)
 	struct proc_strings users = proc_read_strings(is_under_sudo ? &parent : &self, "environ");
@@ -54,7 +46,7 @@ static bool has_only_users_variables(const struct proc_strings *environment)
 
 	for (const char *entry = NULL; (entry = proc_strings_next(environment, entry));)
 		if (++checked > MOST_VARIABLES ||
-		    (!is_of_session(entry) && !has_string(&users, entry)))
+		    (!text_matches_any(entry, session_variables) && !has_string(&users, entry)))
 			return false;
 	return environment->is_exact;
 }
@@ -83,8 +75,7 @@ static bool is_command_line(const struct proc *proc, const struct proc_strings *
 	const char *command = text_basename(arguments->data);
 	CLEANUP(proc_close) struct proc parent;
 	char program[NAME_MAX + 1];
-	struct error ignored;
-	bool has_parent = proc_open(&parent, proc->parent, &ignored);
+	bool has_parent = proc_open(&parent, proc->parent, NULL);
 
 	return arguments->is_exact && *command &&
 	       proc_program_name(proc, program, sizeof(program)) && text_after(program, command) &&

@@ -10,11 +10,10 @@
 
 pid_t proc_find_parent(pid_t pid)
 {
-	char path[32], status[PROC_STATUS_SIZE];
+	char status[PROC_STATUS_SIZE];
 
 	/* Unlike `stat`, this file does not wait for an exec() to end. */
-	snprintf(path, sizeof(path), "/proc/%d/status", pid);
-	if (!file_read_text(AT_FDCWD, path, status, sizeof(status)))
+	if (!file_read_text(AT_FDCWD, SHORT_PATH("/proc/%d/status", pid), status, sizeof(status)))
 		return 0;
 	/* The main thread may have exited alone. */
 	if ((strstr(status, "\nState:\tZ") || strstr(status, "\nState:\tX")) &&

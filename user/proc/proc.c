@@ -103,10 +103,7 @@ static bool read_stat(struct proc *proc)
 
 static int open_directory(long id)
 {
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/%ld", id);
-	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return open(SHORT_PATH("/proc/%ld", id), O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
 /* When the main thread has exited, its directory shows no memory and no files. */

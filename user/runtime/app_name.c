@@ -19,10 +19,7 @@ static bool is_among(const char *const *patterns, const char *word)
 	char start[MATCHED_LENGTH] = "";
 
 	memcpy(start, word, strnlen(word, sizeof(start) - 1));
-	for (; patterns && *patterns; patterns++)
-		if (!fnmatch(*patterns, start, 0))
-			return true;
-	return false;
+	return text_matches_any(start, patterns);
 }
 
 /* A process that has set its title has that, with blanks in it, in place of its program. */

@@ -10,6 +10,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/message.h"
 #include "base/text.h"
 #include "base/worker.h"
 
@@ -31,9 +32,8 @@ char *probe_find(const struct launch_plan *plan, const char *name)
 		return launch_search_path(plan, command);
 
 	AUTO_FREE char *path = launch_search_path(plan, command);
-	struct error error;
 	AUTO_FREE char *real = path ? realpath(path, NULL) : NULL;
-	AUTO_CLOSE int fd = real ? file_open_regular(real, &error) : -1;
+	AUTO_CLOSE int fd = real ? file_open_regular(real, NULL) : -1;
 	char line[256] = "";
 
 	if (file_read_some(fd, 0, line, sizeof(line) - 1) && text_after(line, "#!")) {
@@ -58,10 +58,7 @@ static void become_probe(const struct launch_plan *plan, const char *const *argu
 
 static bool await_readable(int fd, uint64_t deadline)
 {
-	struct pollfd readable = { .fd = fd, .events = POLLIN };
-	struct timespec timeout = clock_to_timespec(clock_before(deadline, worker_now()));
-
-	return ppoll(&readable, 1, &timeout, NULL) > 0;
+	return message_await(fd, clock_before(deadline, worker_now()));
 }
 
 /* Returns whether the output came to its end, in time and within `size`. */

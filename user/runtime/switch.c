@@ -7,6 +7,7 @@
 #include <sys/vfs.h>
 
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "proc/files.h"
 
 #define LOCK_POLL_MILLISECONDS 20
@@ -17,12 +18,9 @@
  */
 static int open_lock(const struct proc *proc)
 {
+	AUTO_CLOSE int own =
+		proc_resolve(proc, SHORT_PATH("/proc/%d", proc->inner_pid), O_DIRECTORY);
 	struct statfs filesystem;
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/%d", proc->inner_pid);
-
-	AUTO_CLOSE int own = proc_resolve(proc, path, O_DIRECTORY);
 	bool has_own =
 		own >= 0 && !fstatfs(own, &filesystem) && filesystem.f_type == PROC_SUPER_MAGIC;
 

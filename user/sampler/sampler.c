@@ -21,6 +21,7 @@
 #include "sampler/tick_reads.h"
 #include "sampler/wait_sampler.h"
 
+#include "base/file.h"
 #include "sampler.skel.h"
 
 #define INITIAL_PID_NAMESPACE 0xeffffffc
@@ -262,7 +263,7 @@ static bool load_program(struct sampler *sampler, struct error *error)
 /* libbpf will read the kernel's types from the file `types` as it loads the program. */
 static bool open_program(struct sampler *sampler, int types, struct error *error)
 {
-	AUTO_FREE char *path = alloc_printf("/proc/self/fd/%d", types);
+	const char *path = FD_PATH(types);
 	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = path);
 
 	sampler->bpf = sampler_bpf__open_opts(&options);

@@ -10,11 +10,8 @@
 
 static void touch(struct swapped_page page)
 {
-	char path[32], byte;
-
-	snprintf(path, sizeof(path), "/proc/%u/mem", page.tid);
-
-	AUTO_CLOSE int memory = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int memory = open(SHORT_PATH("/proc/%u/mem", page.tid), O_RDONLY | O_CLOEXEC);
+	char byte;
 
 	if (memory >= 0)
 		file_read(memory, page.address, &byte, 1);
@@ -45,10 +42,9 @@ void swap_in_request(struct swap_in *swap_in, const struct sample *sample)
 {
 	const struct sample_section *section = sample_section(sample, SECTION_SWAPPED_PAGES);
 	const uint64_t *addresses = (const void *)section->bytes;
-	struct error error;
 
 	if (!section->size ||
-	    (!swap_in->worker.is_started && !worker_start(&swap_in->worker, run, swap_in, &error)))
+	    (!swap_in->worker.is_started && !worker_start(&swap_in->worker, run, swap_in, NULL)))
 		return;
 	worker_lock(&swap_in->worker);
 	for (size_t i = 0; i < section->size / sizeof(*addresses); i++)

@@ -41,10 +41,8 @@ static bool keep(const struct sample *sample, bool is_urgent, void *context)
 
 	size_t before = sampler->kept.bytes.count, after = before + sample_size(sample);
 
-	if (after <= MAX_BYTES) {
-		memcpy(array_reserve(&sampler->kept.bytes, after) + before, sample, after - before);
-		sampler->kept.bytes.count = after;
-	}
+	if (after <= MAX_BYTES)
+		array_append(&sampler->kept.bytes, sample, after - before);
 	worker_unlock(&sampler->worker);
 	if (is_urgent || (before < WAKE_BYTES && after >= WAKE_BYTES))
 		eventfd_write(sampler->wake, 1);

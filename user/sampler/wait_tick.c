@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/macros.h"
 #include "sampler/thread_copy.h"
@@ -59,14 +60,12 @@ void wait_tick_deinit(struct wait_tick *tick)
 
 static bool open_memory(struct wait_tick *tick, const struct thread_status *thread)
 {
-	char path[32];
 
 	if (tick->memory_pid == thread->pid && tick->memory >= 0)
 		return true;
 	cleanup_fd(&tick->memory);
 	/* The first thread may have exited. */
-	snprintf(path, sizeof(path), "/proc/%u/mem", thread->tid);
-	tick->memory = open(path, O_RDONLY | O_CLOEXEC);
+	tick->memory = open(SHORT_PATH("/proc/%u/mem", thread->tid), O_RDONLY | O_CLOEXEC);
 	tick->memory_pid = thread->pid;
 	if (tick->memory < 0 && (errno == EACCES || errno == EPERM))
 		log_once(

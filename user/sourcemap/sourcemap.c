@@ -113,12 +113,9 @@ static void add_names(struct sourcemap *map, struct json_object *names)
 {
 	for (size_t i = 0; i < length_of(names); i++) {
 		const char *name = string_at(names, i) ?: "";
-		size_t size = strlen(name) + 1;
 
 		*array_add(&map->names) = (uint32_t)map->name_text.count;
-		array_reserve(&map->name_text, map->name_text.count + size);
-		memcpy(map->name_text.items + map->name_text.count, name, size);
-		map->name_text.count += size;
+		array_append(&map->name_text, name, strlen(name) + 1);
 	}
 }
 

@@ -17,16 +17,14 @@ static struct process *add_unknown(struct tracker *tracker, pid_t pid)
 static bool open_relative(const struct tracker *tracker, const struct event *birth,
 			  struct proc *relative)
 {
-	struct error error;
-
 	for (int i = 0; birth && i < MAX_ANCESTORS; i++) {
 		pid_t pid = birth->kind == EVENT_FORK ? birth->parent : birth->pid;
 
-		if (proc_open(relative, pid, &error))
+		if (proc_open(relative, pid, NULL))
 			return true;
 		birth = event_log_birth(&tracker->event_log, pid, birth->time - 1);
 	}
-	return proc_open(relative, getpid(), &error);
+	return proc_open(relative, getpid(), NULL);
 }
 
 static struct process *find(struct tracker *tracker, pid_t pid, uint64_t time, unsigned depth);
@@ -65,10 +63,9 @@ static struct process *take_up(struct tracker *tracker, pid_t pid, uint64_t time
 	const struct event *birth = event_log_birth(event_log, pid, time),
 			   *end = next_birth(event_log, pid, time);
 	struct process *process = NULL;
-	struct error error;
 
 	if (!end && (!birth || birth->kind == EVENT_FORK))
-		process = tracker_attach(tracker, pid, &error);
+		process = tracker_attach(tracker, pid, NULL);
 	/* It may be in the middle of an exit that has already been reported. */
 	if (process)
 		process->poll.lost_thread = true;

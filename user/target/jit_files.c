@@ -180,10 +180,7 @@ static void search_for_map(struct jit_files *files)
 	int number = files->map_fd;
 	struct stat status;
 	struct error error;
-	char path[32];
-
-	snprintf(path, sizeof(path), "/tmp/perf-%d.map", files->proc->inner_pid);
-
+	const char *path = SHORT_PATH("/tmp/perf-%d.map", files->proc->inner_pid);
 	bool is_named = proc_stat_path(files->proc, path, &status);
 	int held = map ? -1 : files->map_fd, fd = -1;
 

@@ -35,17 +35,15 @@ static bool reclaim_as(const struct proc *proc, int read_fd, struct jit_dump *du
 		       struct jit_map *map)
 {
 	SAVED_RIGHTS(saved);
-	char link[32];
 
 	/* Writing to such a file system could hold us up. */
 	if (file_is_served(read_fd)) {
 		errno = EREMOTE;
 		return false;
 	}
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", read_fd);
 
 	AUTO_CLOSE int fd = rights_assume(&proc->rights, &saved)
-				    ? open(link, O_WRONLY | O_NONBLOCK | O_CLOEXEC)
+				    ? open(FD_PATH(read_fd), O_WRONLY | O_NONBLOCK | O_CLOEXEC)
 				    : -1;
 
 	return fd >= 0 && (dump ? reclaim_dump(dump, fd) : reclaim_map(map, fd));

@@ -71,10 +71,9 @@ static void check_mapping(const struct proc_mapping *mapping, void *context)
 static bool check_mappings(struct check *check)
 {
 	const struct proc *known = &check->process->proc;
-	struct error error;
 	struct proc proc;
 
-	if (!proc_open(&proc, known->pid, &error))
+	if (!proc_open(&proc, known->pid, NULL))
 		return false;
 	proc_close(&proc);
 	/* The stack that we know may have been read halfway through an exec(). */

@@ -159,10 +159,9 @@ static bool read_mappings(struct tracker *tracker, struct process *process, uint
 static void attach_parent(struct tracker *tracker, struct process *child)
 {
 	uint64_t precision;
-	struct error error;
 	struct proc proc;
 
-	if (!proc_open(&proc, child->proc.parent, &error))
+	if (!proc_open(&proc, child->proc.parent, NULL))
 		return;
 
 	bool is_same_program = proc.stack_start == child->proc.stack_start;
@@ -170,7 +169,7 @@ static void attach_parent(struct tracker *tracker, struct process *child)
 	proc_close(&proc);
 	proc_start_time(&child->proc, &precision);
 
-	struct process *parent = is_same_program ? tracker_attach(tracker, proc.pid, &error) : NULL;
+	struct process *parent = is_same_program ? tracker_attach(tracker, proc.pid, NULL) : NULL;
 
 	if (parent)
 		process_inherit(child, parent, child->jit.writer.started + precision);
@@ -214,9 +213,8 @@ struct process *tracker_add_successor(struct tracker *tracker, const struct even
 				      const struct proc *relative)
 {
 	struct process *old = find_running(tracker, event->pid);
-	struct error error;
 	struct proc proc;
-	bool is_alive = proc_open(&proc, event->pid, &error);
+	bool is_alive = proc_open(&proc, event->pid, NULL);
 
 	if (!is_alive)
 		proc_assume(&proc, event->pid, relative);

@@ -14,12 +14,8 @@
 
 static bool is_function(const char *kind)
 {
-	static const char *const tiers[] = { "Baseline:", "DFG:", "FTL:", "WasmBBQ:", "WasmOMG:" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(tiers); i++)
-		if (text_after(kind, tiers[i]))
-			return true;
-	return false;
+	return text_starts_with_any(kind,
+				    LIST("Baseline:", "DFG:", "FTL:", "WasmBBQ:", "WasmOMG:"));
 }
 
 static bool parse_pattern(const char *raw, struct name *name)

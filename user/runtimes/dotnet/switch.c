@@ -273,8 +273,7 @@ static int open_and_mark(const struct session *session, size_t output)
 {
 	const char *name = session->names[output];
 	AUTO_CLOSE int handle = openat(session->directory, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-	struct error ignored;
-	int fd = file_reopen_regular(handle, name, &ignored);
+	int fd = file_reopen_regular(handle, name, NULL);
 
 	fchmod(fd, S_IRUSR | S_IWUSR | OUR_MARK);
 	return fd;

@@ -38,11 +38,10 @@ static bool emulator_would_refuse(const struct launch_plan *plan)
 
 	AUTO_FREE char *pattern = alloc_printf("%.*s../erts-*/bin/beam.smp",
 					       (int)(text_basename(script) - script), script);
-	struct error ignored;
 	AUTO_CLOSE int emulator =
 		glob(pattern, 0, NULL, &found)
 			? -1
-			: file_open_regular(found.gl_pathv[found.gl_pathc - 1], &ignored);
+			: file_open_regular(found.gl_pathv[found.gl_pathc - 1], NULL);
 
 	return emulator >= 0 && !file_find(emulator, 0, SIGN, strlen(SIGN));
 }
