@@ -204,9 +204,7 @@ void annotator_finish(struct annotator *annotator)
 
 	shown_names_init(&names, annotator->profile);
 	versions_rank(versions, annotator->profile->samples);
-	for (size_t i = 0; i < versions->all.count; i++) {
-		struct version *version = versions->all.items[i];
-
+	for (EACH_VALUE(version, &versions->all)) {
 		version->is_chosen |=
 			is_asked_for(annotator, shown_name(&names, version->function));
 		/* Beyond the first, a function that only calls others has little to show. */

@@ -148,8 +148,8 @@ bool native_lines_init(struct native_lines *lines, struct sample_sink *next,
 void native_lines_deinit(struct native_lines *lines)
 {
 	line_lookups_deinit(&lines->lookups);
-	for (size_t i = 0; i < lines->waiting.count; i++)
-		free(lines->waiting.items[i]);
+	for (EACH_VALUE(waiting, &lines->waiting))
+		free(waiting);
 	array_free(&lines->waiting);
 	array_free(&lines->frames);
 }

@@ -29,8 +29,8 @@ static void close_reader(struct source_reader *reader)
 
 void sources_deinit(struct sources *sources)
 {
-	for (size_t i = 0; i < sources->readers.count; i++)
-		close_reader(&sources->readers.items[i]);
+	for (EACH(reader, &sources->readers))
+		close_reader(reader);
 	array_free(&sources->readers);
 	intern_deinit(&sources->proofs);
 	intern_deinit(&sources->warned);

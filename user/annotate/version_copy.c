@@ -102,14 +102,11 @@ static void copy_logged_lines(struct line_copier *copier, const struct jit_code 
 {
 	CLEANUP(jit_lines_deinit) struct jit_lines lines = naming_lines(code, traits);
 
-	for (size_t i = 0; i < lines.sorted.count; i++) {
-		const struct jit_line *line = &lines.sorted.items[i];
-
+	for (EACH(line, &lines.sorted))
 		add_line(&(struct vm_line){ .offset = line->offset,
 					    .number = line->number,
 					    .file = line->file },
 			 copier);
-	}
 }
 
 /* Returns 0 if it has no name. A VM's reader needs no symbols for the VM's own routines. */

@@ -9,8 +9,8 @@
 
 void outputs_deinit(struct outputs *outputs)
 {
-	for (size_t i = 0; i < outputs->destinations.count; i++)
-		destination_close(&outputs->destinations.items[i]);
+	for (EACH(destination, &outputs->destinations))
+		destination_close(destination);
 	array_free(&outputs->destinations);
 	array_free(&outputs->paths);
 }
@@ -75,28 +75,26 @@ static char *fresh_path(const char *directory, const struct format *format)
 
 static bool uses_stdout(const struct outputs *outputs)
 {
-	for (size_t i = 0; i < outputs->paths.count; i++)
-		if (!strcmp(outputs->paths.items[i], "-") ||
-		    !strcmp(outputs->paths.items[i], "/dev/stdout"))
+	for (EACH_VALUE(path, &outputs->paths))
+		if (!strcmp(path, "-") || !strcmp(path, "/dev/stdout"))
 			return true;
 	return false;
 }
 
 static bool has_table(const struct outputs *outputs)
 {
-	for (size_t i = 0; i < outputs->destinations.count; i++)
-		if (outputs->destinations.items[i].format == &format_top)
+	for (EACH(destination, &outputs->destinations))
+		if (destination->format == &format_top)
 			return true;
 	return false;
 }
 
 bool outputs_open(struct outputs *outputs, struct user owner, struct error *error)
 {
-	for (size_t i = 0; i < outputs->paths.count; i++)
-		format_for(outputs, outputs->paths.items[i]);
-	for (size_t i = 0; i < outputs->paths.count; i++)
-		if (!add(outputs, outputs->paths.items[i],
-			 format_for(outputs, outputs->paths.items[i]), owner, error))
+	for (EACH_VALUE(path, &outputs->paths))
+		format_for(outputs, path);
+	for (EACH_VALUE(path, &outputs->paths))
+		if (!add(outputs, path, format_for(outputs, path), owner, error))
 			return false;
 	/* The biggest changes are printed in any case. */
 	if (outputs->paths.count)
@@ -133,8 +131,8 @@ struct destination *outputs_open_stream(struct outputs *outputs, struct error *e
 
 bool outputs_have(const struct outputs *outputs, unsigned flags)
 {
-	for (size_t i = 0; i < outputs->destinations.count; i++)
-		if (outputs->destinations.items[i].format->flags & flags)
+	for (EACH(destination, &outputs->destinations))
+		if (destination->format->flags & flags)
 			return true;
 	return false;
 }
@@ -163,9 +161,7 @@ bool outputs_write(struct outputs *outputs, const struct profile *profile)
 	const struct destination *failed = NULL;
 	struct error error;
 
-	for (size_t i = 0; i < outputs->destinations.count; i++) {
-		struct destination *destination = &outputs->destinations.items[i];
-
+	for (EACH(destination, &outputs->destinations)) {
 		if (!destination_write(destination, profile, &error)) {
 			log_line("%s", error.message);
 			failed = destination;

@@ -150,12 +150,12 @@ static bool read_bases(struct report *report, struct error *error)
 		query->from = 0;
 		query->to = UINT64_MAX;
 	}
-	if (report->base_labels.count)
+	if (report->base_labels.count) {
 		query->labels.count = 0;
-	for (size_t i = 0; i < report->base_labels.count; i++)
-		*array_add(&query->labels) = report->base_labels.items[i];
-	for (size_t i = 0; i < report->bases.count; i++)
-		if (!query_read(query, report->bases.items[i], error))
+		array_append(&query->labels, report->base_labels.items, report->base_labels.count);
+	}
+	for (EACH_VALUE(base, &report->bases))
+		if (!query_read(query, base, error))
 			return false;
 	return true;
 }

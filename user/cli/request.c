@@ -111,9 +111,9 @@ static void add_label(struct request *request, struct label_text label)
 	    text_after(label.key, "__"))
 		usage_error("the label %s is reserved; choose another key", label.key);
 	/* The last value wins, so that the service's settings can override its unit. */
-	for (size_t i = 0; i < request->labels.count; i++) {
-		if (!strcmp(request->labels.items[i].key, label.key)) {
-			request->labels.items[i] = label;
+	for (EACH(old, &request->labels)) {
+		if (!strcmp(old->key, label.key)) {
+			*old = label;
 			return;
 		}
 	}
@@ -256,8 +256,8 @@ static void check_service_key(const struct request *request, const char *key)
 	if (text_is_any(key, LIST(LABEL_APP, LABEL_COMM, LABEL_RUNTIME, LABEL_CGROUP,
 				  LABEL_CONTAINER, LABEL_SERVICE)))
 		return;
-	for (size_t i = 0; i < request->labels.count; i++)
-		if (!strcmp(key, request->labels.items[i].key))
+	for (EACH(label, &request->labels))
+		if (!strcmp(key, label->key))
 			return;
 	usage_error("no service can be named from the label '%s'; give app, comm, runtime, cgroup, "
 		    "container_id or the key of a --label",
@@ -283,9 +283,9 @@ static void check(const struct request *request)
 		usage_error("--jitdump describes one process; give one pid with it");
 	if ((delivery->archive.keep || delivery->archive.max_size) && !delivery->archive.path)
 		usage_error("--keep and --max-size bound a directory; add --out-dir DIR");
-	for (size_t i = 0; i < request->labels.count; i++)
+	for (EACH(label, &request->labels))
 		if (options->pipeline.sampling.mode != SAMPLE_RUNNING_THREADS &&
-		    !strcmp(request->labels.items[i].key, LABEL_STATE))
+		    !strcmp(label->key, LABEL_STATE))
 			usage_error("the label state says how a thread waits; choose another key");
 	if (request->credentials_path && !delivery->push_url)
 		usage_error("--push-credentials has no server to go to; add --push URL");

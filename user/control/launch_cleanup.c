@@ -24,13 +24,10 @@ struct watched_process {
 /* Whether the launch has asked the runtime for files. NULL stands for any runtime. */
 static bool was_asked(const struct launch_plan *plan, const struct runtime *runtime)
 {
-	for (size_t i = 0; i < plan->notes.count; i++) {
-		const struct launch_note *note = &plan->notes.items[i];
-
+	for (EACH(note, &plan->notes))
 		if (note->addition && note->runtime->leftovers[0].prefix &&
 		    (!runtime || note->runtime == runtime))
 			return true;
-	}
 	return false;
 }
 
@@ -95,9 +92,9 @@ static bool take_claim(struct launch_cleanup *cleanup)
 
 	if (message_receive(cleanup->remover, &claim, sizeof(claim), NULL) != sizeof(claim))
 		return false;
-	for (size_t i = 0; i < cleanup->watched.count; i++)
-		if (cleanup->watched.items[i].process->serial == claim.serial)
-			add_own_logs(cleanup->watched.items[i].process, &claim);
+	for (EACH(watched, &cleanup->watched))
+		if (watched->process->serial == claim.serial)
+			add_own_logs(watched->process, &claim);
 	return true;
 }
 
@@ -105,15 +102,13 @@ void launch_cleanup_poll(struct launch_cleanup *cleanup)
 {
 	while (cleanup->remover >= 0 && take_claim(cleanup))
 		;
-	for (size_t i = 0; i < cleanup->watched.count; i++)
-		follow_directory(cleanup, &cleanup->watched.items[i]);
+	for (EACH(watched, &cleanup->watched))
+		follow_directory(cleanup, watched);
 }
 
 static void pass_on_remarks(struct launch_plan *plan, const struct runtime *runtime)
 {
-	for (size_t i = 0; i < plan->notes.count; i++) {
-		struct launch_note *note = &plan->notes.items[i];
-
+	for (EACH(note, &plan->notes)) {
 		if (note->runtime == runtime && note->remark) {
 			log_line("%s", note->remark);
 			free(note->remark);

@@ -56,9 +56,7 @@ static bool erase_additions(const struct launch_plan *plan, const struct runtime
 {
 	bool was_there = false;
 
-	for (size_t i = 0; i < plan->notes.count; i++) {
-		const struct launch_note *note = &plan->notes.items[i];
-
+	for (EACH(note, &plan->notes)) {
 		if (note->addition && (note->runtime == runtime) == are_its)
 			was_there |= erase(environment, note->addition) ||
 				     erase(arguments, note->addition);

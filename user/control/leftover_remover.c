@@ -99,8 +99,8 @@ static void remove_files(const struct remover *remover, const struct writer *wri
 
 static void add_directory(struct writer *writer, const char *path)
 {
-	for (size_t i = 0; i < writer->directories.count; i++)
-		if (!strcmp(writer->directories.items[i], path))
+	for (EACH_VALUE(directory, &writer->directories))
+		if (!strcmp(directory, path))
 			return;
 	if (writer->directories.count < MAX_DIRECTORIES)
 		*array_add(&writer->directories) = alloc_string(path);
@@ -110,8 +110,8 @@ static void forget(struct remover *remover, size_t index)
 {
 	struct writer *writer = &remover->writers.items[index];
 
-	for (size_t i = 0; i < writer->directories.count; i++)
-		free(writer->directories.items[i]);
+	for (EACH_VALUE(directory, &writer->directories))
+		free(directory);
 	array_free(&writer->directories);
 	proc_close(&writer->proc);
 	array_remove(&remover->writers, index, 1);
@@ -156,9 +156,7 @@ static void add_writer(struct remover *remover, const struct leftover_notice *no
 		assume(&writer, notice, root);
 		writer.undecided_until = 0;
 	}
-	for (size_t i = 0; i < remover->writers.count; i++) {
-		const struct writer *other = &remover->writers.items[i];
-
+	for (EACH(other, &remover->writers)) {
 		/* A fork has its parent's settings, and may soon exec() or overwrite them. */
 		if (other->serial == notice->forked_from && other->runtime == writer.runtime &&
 		    !other->undecided_until) {
@@ -196,9 +194,7 @@ static bool decide(struct remover *remover)
 {
 	bool is_pending = false;
 
-	for (size_t i = 0; i < remover->writers.count; i++) {
-		struct writer *writer = &remover->writers.items[i];
-
+	for (EACH(writer, &remover->writers)) {
 		if (!writer->undecided_until)
 			continue;
 		if (leftover_choose(remover->plan, writer->runtime, &writer->proc, &writer->ours))

@@ -156,9 +156,9 @@ static void on_release(struct tracker_observer *observer, struct process *proces
 	struct runtime_enabler *enabler = CONTAINER_OF(observer, struct runtime_enabler, observer);
 
 	(void)is_pid_free;
-	for (size_t i = 0; i < enabler->slots.count; i++)
-		if (enabler->slots.items[i].process == process)
-			let_go(enabler, &enabler->slots.items[i]);
+	for (EACH(slot, &enabler->slots))
+		if (slot->process == process)
+			let_go(enabler, slot);
 }
 
 bool runtime_enabler_init(struct runtime_enabler *enabler, bool may_enable, bool is_wide,
@@ -315,8 +315,7 @@ void runtime_enabler_poll(struct runtime_enabler *enabler, uint64_t now)
 {
 	size_t kept = 0;
 
-	for (size_t i = 0; i < enabler->slots.count; i++) {
-		struct runtime_slot *slot = &enabler->slots.items[i];
+	for (EACH(slot, &enabler->slots)) {
 		bool is_idle = slot->process && (slot->state == SLOT_ON || slot->state == SLOT_DUE);
 
 		if (slot->session >= 0 && !is_idle)
@@ -332,9 +331,8 @@ void runtime_enabler_poll(struct runtime_enabler *enabler, uint64_t now)
 
 bool runtime_enabler_is_starting(const struct runtime_enabler *enabler)
 {
-	for (size_t i = 0; i < enabler->slots.count; i++)
-		if (enabler->slots.items[i].state == SLOT_ASKED &&
-		    !enabler->slots.items[i].obstacle)
+	for (EACH(slot, &enabler->slots))
+		if (slot->state == SLOT_ASKED && !slot->obstacle)
 			return true;
 	return false;
 }
@@ -374,15 +372,13 @@ void runtime_enabler_close(struct runtime_enabler *enabler)
 {
 	uint64_t now = worker_now();
 
-	for (size_t i = 0; i < enabler->slots.count; i++) {
-		struct runtime_slot *slot = &enabler->slots.items[i];
-
+	for (EACH(slot, &enabler->slots)) {
 		slot->is_stopped = slot->session >= 0 && slot->process &&
 				   proc_refresh(&slot->process->proc) &&
 				   slot->process->proc.is_stopped;
 		let_go(enabler, slot);
 	}
-	for (size_t i = 0; i < enabler->slots.count; i++)
-		await_end(enabler, &enabler->slots.items[i], now);
+	for (EACH(slot, &enabler->slots))
+		await_end(enabler, slot, now);
 	enabler->slots.count = 0;
 }

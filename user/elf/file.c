@@ -212,8 +212,7 @@ bool elf_file_is_intact(const struct elf_file *file)
 
 static struct elf_extent find_segment(const struct elf_file *file, uint64_t value, bool is_offset)
 {
-	for (size_t i = 0; i < file->segments.count; i++) {
-		const struct elf_extent *segment = &file->segments.items[i];
+	for (EACH(segment, &file->segments)) {
 		uint64_t skip = value - (is_offset ? segment->offset : segment->address);
 
 		if (skip < segment->size)

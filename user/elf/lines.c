@@ -193,8 +193,8 @@ void elf_lines_destroy(struct elf_lines *lines)
 	close_dwarf(&lines->supplement);
 	elf_file_close(lines->supplement_file);
 	array_free(&lines->units.sorted);
-	for (size_t i = 0; i < lines->functions.count; i++)
-		array_free(&lines->functions.items[i].sorted);
+	for (EACH(functions, &lines->functions))
+		array_free(&functions->sorted);
 	array_free(&lines->functions);
 	idmap_deinit(&lines->function_slots);
 	free(lines);

@@ -115,15 +115,15 @@ static void free_contents(struct push_queue *queue, struct unsent_window *window
 {
 	queue->bytes -= window->pprof.bytes.count;
 	proto_buffer_deinit(&window->pprof);
-	for (size_t i = 0; i < window->requests.count; i++)
-		free_request(queue, &window->requests.items[i]);
+	for (EACH(request, &window->requests))
+		free_request(queue, request);
 }
 
 void push_queue_deinit(struct push_queue *queue)
 {
-	for (size_t i = 0; i < queue->windows.count; i++) {
-		free_contents(queue, &queue->windows.items[i]);
-		array_free(&queue->windows.items[i].requests);
+	for (EACH(window, &queue->windows)) {
+		free_contents(queue, window);
+		array_free(&window->requests);
 	}
 	array_free(&queue->windows);
 }
@@ -209,16 +209,16 @@ bool push_queue_read(const struct push_queue *queue, uint64_t start,
 
 struct unsent_window *push_queue_find(const struct push_queue *queue, uint64_t start)
 {
-	for (size_t i = 0; i < queue->windows.count; i++)
-		if (queue->windows.items[i].start == start)
-			return &queue->windows.items[i];
+	for (EACH(window, &queue->windows))
+		if (window->start == start)
+			return window;
 	return NULL;
 }
 
 static bool is_done(const struct unsent_window *window)
 {
-	for (size_t i = 0; i < window->requests.count; i++)
-		if (!window->requests.items[i].is_done)
+	for (EACH(request, &window->requests))
+		if (!request->is_done)
 			return false;
 	return true;
 }

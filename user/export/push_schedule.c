@@ -17,9 +17,7 @@ static uint64_t pause_after(unsigned doublings)
 
 static struct push_turn find_first_try(const struct push_queue *queue)
 {
-	for (size_t i = 0; i < queue->windows.count; i++) {
-		struct unsent_window *window = &queue->windows.items[i];
-
+	for (EACH(window, &queue->windows)) {
 		if (!window->is_split)
 			return (struct push_turn){ .window = window };
 		for (size_t n = 0; n < window->requests.count; n++)
@@ -34,9 +32,7 @@ static struct push_turn find_retry(const struct push_queue *queue)
 {
 	struct push_turn soonest = { .time = UINT64_MAX };
 
-	for (size_t i = 0; i < queue->windows.count; i++) {
-		struct unsent_window *window = &queue->windows.items[i];
-
+	for (EACH(window, &queue->windows)) {
 		for (size_t n = 0; n < window->requests.count; n++) {
 			const struct unsent_request *request = &window->requests.items[n];
 
@@ -93,9 +89,9 @@ bool push_schedule_note(struct push_schedule *schedule, struct unsent_request *r
 void push_schedule_hurry(struct push_schedule *schedule, struct push_queue *queue)
 {
 	schedule->next_first_try = schedule->next_retry = 0;
-	for (size_t i = 0; i < queue->windows.count; i++)
-		for (size_t n = 0; n < queue->windows.items[i].requests.count; n++)
-			queue->windows.items[i].requests.items[n].next_try = 0;
+	for (EACH(window, &queue->windows))
+		for (EACH(request, &window->requests))
+			request->next_try = 0;
 }
 
 bool push_schedule_has_retries(const struct push_queue *queue)

@@ -40,8 +40,8 @@ void pyroscope_request_deinit(struct pyroscope_request *request)
 
 void pyroscope_requests_deinit(struct pyroscope_requests *requests)
 {
-	for (size_t i = 0; i < requests->all.count; i++)
-		pyroscope_request_deinit(&requests->all.items[i]);
+	for (EACH(request, &requests->all))
+		pyroscope_request_deinit(request);
 	array_free(&requests->all);
 }
 

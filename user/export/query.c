@@ -26,14 +26,12 @@ static bool has_label(const struct profile *profile, const struct stack *stack,
 static bool is_wanted(const struct query *query, const struct profile *profile,
 		      const struct stack *stack)
 {
-	const struct label_text *labels = query->labels.items;
-
-	for (size_t i = 0; i < query->labels.count; i++) {
+	for (EACH(label, &query->labels)) {
 		bool found = false;
 
-		for (size_t j = 0; j < query->labels.count && !found; j++)
-			found = !strcmp(labels[i].key, labels[j].key) &&
-				has_label(profile, stack, &labels[j]);
+		for (EACH(choice, &query->labels))
+			found = found || (!strcmp(label->key, choice->key) &&
+					  has_label(profile, stack, choice));
 		if (!found)
 			return false;
 	}

@@ -19,8 +19,8 @@ void jit_index_deinit(struct jit_index *index)
 	timeline_deinit(&index->dumped);
 	packed_code_deinit(&index->packed);
 	timeline_deinit(&index->mapped);
-	for (size_t i = 0; i < index->dumps.count; i++)
-		jit_dump_destroy(index->dumps.items[i]);
+	for (EACH_VALUE(dump, &index->dumps))
+		jit_dump_destroy(dump);
 	array_free(&index->dumps);
 	jit_map_destroy(index->map);
 }
@@ -144,9 +144,8 @@ struct jit_match jit_index_find(const struct jit_index *index, uint64_t address,
 
 bool jit_index_is_sure(const struct jit_index *index, uint64_t time)
 {
-	for (size_t i = 0; i < index->dumps.count; i++)
-		if (index->dumps.items[i]->gap_count ||
-		    jit_dump_is_behind(index->dumps.items[i], time))
+	for (EACH_VALUE(dump, &index->dumps))
+		if (dump->gap_count || jit_dump_is_behind(dump, time))
 			return false;
 	return !index->map || !(index->map->has_backlog || index->map->tail.is_unreadable);
 }
@@ -162,8 +161,8 @@ static void mark_dump(const struct timeline_range *range, void *context)
 
 void jit_index_mark_dumps(struct jit_index *index)
 {
-	for (size_t i = 0; i < index->dumps.count; i++)
-		index->dumps.items[i]->has_code = index->dumps.items[i]->has_foreign_code;
+	for (EACH_VALUE(dump, &index->dumps))
+		dump->has_code = dump->has_foreign_code;
 	timeline_visit(&index->dumped, 0, UINT64_MAX, UINT64_MAX, mark_dump, NULL);
 }
 
@@ -187,8 +186,8 @@ void jit_index_unpin(struct jit_index *index, uint64_t time)
 
 void jit_index_finish(const struct jit_index *index)
 {
-	for (size_t i = 0; i < index->dumps.count; i++)
-		jit_dump_finish(index->dumps.items[i]);
+	for (EACH_VALUE(dump, &index->dumps))
+		jit_dump_finish(dump);
 	if (index->map)
 		jit_map_finish(index->map);
 }

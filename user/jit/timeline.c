@@ -198,8 +198,8 @@ void timeline_init(struct timeline *timeline, void (*destroy)(struct timeline_it
 void timeline_deinit(struct timeline *timeline)
 {
 	set_weight(timeline, 0);
-	for (size_t i = 0; i < timeline->nodes.count; i++)
-		release(timeline, timeline->nodes.items[i].item);
+	for (EACH(node, &timeline->nodes))
+		release(timeline, node->item);
 	array_free(&timeline->nodes);
 	array_free(&timeline->unsettled);
 	array_free(&timeline->pins);
@@ -366,9 +366,8 @@ static void collect_loser(const struct timeline_range *range, void *context)
 
 	if (compare_age(range, settlement->winner) >= 0)
 		return;
-	for (size_t i = 0; i < timeline->pins.count; i++)
-		if (range->since <= timeline->pins.items[i] &&
-		    timeline->pins.items[i] < settlement->winner->since)
+	for (EACH_VALUE(pin, &timeline->pins))
+		if (range->since <= pin && pin < settlement->winner->since)
 			return;
 	*array_add(&settlement->losers) = *range;
 }
@@ -380,8 +379,7 @@ static void settle(struct timeline *timeline, const struct timeline_range *winne
 
 	timeline_visit(timeline, winner->start, winner->end, winner->since, collect_loser,
 		       &settlement);
-	for (size_t i = 0; i < settlement.losers.count; i++) {
-		const struct timeline_range *loser = &settlement.losers.items[i];
+	for (EACH(loser, &settlement.losers)) {
 		struct timeline_range below = *loser, above = *loser;
 
 		timeline->root = unlink_node(timeline, timeline->root, loser);
@@ -479,9 +477,9 @@ void timeline_pin(struct timeline *timeline, uint64_t time)
 
 void timeline_unpin(struct timeline *timeline, uint64_t time)
 {
-	for (size_t i = 0; i < timeline->pins.count; i++) {
-		if (timeline->pins.items[i] == time) {
-			timeline->pins.items[i] = timeline->pins.items[--timeline->pins.count];
+	for (EACH(pin, &timeline->pins)) {
+		if (*pin == time) {
+			*pin = timeline->pins.items[--timeline->pins.count];
 			return;
 		}
 	}

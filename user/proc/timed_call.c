@@ -25,9 +25,7 @@ static bool is_blocked(struct timed_calls *calls, uint64_t blocker)
 	bool found = false;
 	size_t kept = 0;
 
-	for (size_t i = 0; i < calls->overdue.count; i++) {
-		struct timed_call *call = calls->overdue.items[i];
-
+	for (EACH_VALUE(call, &calls->overdue)) {
 		if (!pthread_tryjoin_np(call->thread, NULL)) {
 			call->discard(call);
 			continue;

@@ -68,13 +68,13 @@ void launch_plan_init(struct launch_plan *plan, char *const *arguments, struct u
 
 void launch_plan_deinit(struct launch_plan *plan)
 {
-	for (size_t i = 0; i < plan->arguments.count; i++)
-		free(plan->arguments.items[i]);
-	for (size_t i = 0; i < plan->environment.count; i++)
-		free(plan->environment.items[i]);
-	for (size_t i = 0; i < plan->notes.count; i++) {
-		free(plan->notes.items[i].addition);
-		free(plan->notes.items[i].remark);
+	for (EACH_VALUE(argument, &plan->arguments))
+		free(argument);
+	for (EACH_VALUE(variable, &plan->environment))
+		free(variable);
+	for (EACH(note, &plan->notes)) {
+		free(note->addition);
+		free(note->remark);
 	}
 	array_free(&plan->arguments);
 	array_free(&plan->environment);

@@ -48,12 +48,12 @@ void kernel_names_take_changes(struct kernel_names *names, struct perf_batch *ba
 	uint64_t modules = __atomic_load_n(&names->bpf->bss->modules_changed, __ATOMIC_RELAXED);
 
 	names->anywhere = MAX(names->anywhere, modules);
-	for (size_t i = 0; i < batch->kernel_changes.count; i++) {
+	for (EACH_VALUE(change, &batch->kernel_changes)) {
 		struct kernel_change *oldest =
 			&names->changes[names->change_count++ % KERNEL_CHANGES];
 
 		names->anywhere = MAX(names->anywhere, oldest->time);
-		*oldest = batch->kernel_changes.items[i];
+		*oldest = change;
 	}
 	batch->kernel_changes.count = 0;
 }

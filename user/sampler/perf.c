@@ -106,8 +106,8 @@ bool perf_init(struct perf *perf, const struct perf_options *options, struct err
 
 void perf_deinit(struct perf *perf)
 {
-	for (size_t i = 0; i < perf->cpus.count; i++)
-		close_cpu(&perf->cpus.items[i]);
+	for (EACH(cpu, &perf->cpus))
+		close_cpu(cpu);
 	array_free(&perf->cpus);
 	perf_batch_deinit(&perf->pending);
 	cleanup_fd(&perf->epoll);
@@ -177,9 +177,9 @@ void perf_follow_cpus(struct perf *perf, bool has_changed, uint64_t now)
 
 static void read_buffers(struct perf *perf, uint64_t now)
 {
-	for (size_t i = 0; i < perf->cpus.count; i++)
-		if (perf->cpus.items[i].fd >= 0)
-			perf_buffer_read(&perf->cpus.items[i].buffer, now, &perf->pending);
+	for (EACH(cpu, &perf->cpus))
+		if (cpu->fd >= 0)
+			perf_buffer_read(&cpu->buffer, now, &perf->pending);
 }
 
 bool perf_empty_buffers(struct perf *perf)

@@ -22,8 +22,8 @@ struct record_trailer {
 
 void perf_batch_deinit(struct perf_batch *batch)
 {
-	for (size_t i = 0; i < batch->events.count; i++)
-		free((char *)batch->events.items[i].mapping.path);
+	for (EACH(event, &batch->events))
+		free((char *)event->mapping.path);
 	array_free(&batch->events);
 	array_free(&batch->throttles);
 	array_free(&batch->kernel_changes);

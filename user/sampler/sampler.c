@@ -482,10 +482,10 @@ void sampler_read_events(struct sampler *sampler, uint64_t until, event_handler 
 
 	kernel_names_take_changes(&sampler->kernel_names, &batch);
 	/* The handler opens files, which is just when the thread may be needed. */
-	for (size_t i = 0; i < batch.throttles.count; i++)
-		count_throttle(&batch.throttles.items[i], sampler);
-	for (size_t i = 0; i < batch.events.count; i++)
-		handler(&batch.events.items[i], context);
+	for (EACH(throttle, &batch.throttles))
+		count_throttle(throttle, sampler);
+	for (EACH(event, &batch.events))
+		handler(event, context);
 	perf_batch_deinit(&batch);
 }
 

@@ -13,8 +13,8 @@
 
 void wait_weights_deinit(struct wait_weights *weights)
 {
-	for (size_t i = 0; i < weights->threads.count; i++)
-		free(weights->threads.items[i]);
+	for (EACH_VALUE(thread, &weights->threads))
+		free(thread);
 	array_free(&weights->threads);
 	idmap_deinit(&weights->by_tid);
 }
@@ -23,9 +23,7 @@ static void forget_unseen(struct wait_weights *weights)
 {
 	size_t kept = 0;
 
-	for (size_t i = 0; i < weights->threads.count; i++) {
-		struct tracked_thread *thread = weights->threads.items[i];
-
+	for (EACH_VALUE(thread, &weights->threads)) {
 		if (thread->tick > weights->swept) {
 			weights->threads.items[kept++] = thread;
 			continue;

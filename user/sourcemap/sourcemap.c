@@ -211,10 +211,10 @@ void sourcemap_destroy(struct sourcemap *map)
 {
 	if (!map)
 		return;
-	for (size_t i = 0; i < map->sources.count; i++) {
-		free((char *)map->sources.items[i].path);
-		free((char *)map->sources.items[i].content);
-		free((uint32_t *)map->sources.items[i].line_starts);
+	for (EACH(source, &map->sources)) {
+		free((char *)source->path);
+		free((char *)source->content);
+		free((uint32_t *)source->line_starts);
 	}
 	array_free(&map->sources);
 	array_free(&map->names);

@@ -31,8 +31,8 @@ static void settle(struct downloader *downloader, struct module *module)
 static void hang_up(struct downloader *downloader)
 {
 	cleanup_fd(&downloader->socket);
-	for (size_t i = 0; i < downloader->waiting.count; i++)
-		settle(downloader, downloader->waiting.items[i]);
+	for (EACH_VALUE(module, &downloader->waiting))
+		settle(downloader, module);
 	array_free(&downloader->waiting);
 }
 

@@ -9,19 +9,16 @@
 
 void dump_set_deinit(struct dump_set *set)
 {
-	for (size_t i = 0; i < set->unflushed.count; i++)
-		unflushed_deinit(&set->unflushed.items[i]);
+	for (EACH(unflushed, &set->unflushed))
+		unflushed_deinit(unflushed);
 	array_free(&set->unflushed);
 }
 
 struct jit_dump *dump_set_find(const struct dump_set *set, const struct stat *status)
 {
-	for (size_t i = 0; i < set->index->dumps.count; i++) {
-		struct jit_dump *dump = set->index->dumps.items[i];
-
+	for (EACH_VALUE(dump, &set->index->dumps))
 		if (jit_dump_is_open(dump) && file_is_same(&dump->reader.tail.status, status))
 			return dump;
-	}
 	return NULL;
 }
 
@@ -94,7 +91,7 @@ struct jit_dump *dump_set_add(struct dump_set *set, int fd, const char *path,
 		 "open, or over %d with live code; have it write fewer",
 		 path, DUMP_SET_MAX_OPEN, MAX_DUMPS);
 	/* Its records may supersede those of any other. */
-	for (size_t i = 0; i < set->index->dumps.count; i++)
-		jit_dump_add_gap(set->index->dumps.items[i]);
+	for (EACH_VALUE(dump, &set->index->dumps))
+		jit_dump_add_gap(dump);
 	return NULL;
 }

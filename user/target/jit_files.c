@@ -259,9 +259,7 @@ enum jit_readiness jit_files_readiness(const struct jit_files *files, uint64_t t
 
 	if (index->map && index->map->polled < time)
 		return JIT_LAGGING;
-	for (size_t i = 0; i < index->dumps.count; i++) {
-		const struct jit_dump *dump = index->dumps.items[i];
-
+	for (EACH_VALUE(dump, &index->dumps)) {
 		if (dump->failed || !jit_dump_is_open(dump) || dump->complete_until >= time)
 			continue;
 		if (dump->writes_late || jit_dump_is_behind(dump, time))
@@ -277,12 +275,9 @@ uint64_t jit_files_backlog(const struct jit_files *files, uint64_t time)
 	/* A poll can stop just at the end of a file, and not know it. */
 	uint64_t bytes = map && map->has_backlog ? MAX(tail_unread(&map->tail), 1) : 0;
 
-	for (size_t i = 0; i < files->index.dumps.count; i++) {
-		const struct jit_dump *dump = files->index.dumps.items[i];
-
+	for (EACH_VALUE(dump, &files->index.dumps))
 		if (dump->has_backlog && dump->complete_until < time)
 			bytes += MAX(tail_unread(&dump->reader.tail), 1);
-	}
 	return bytes;
 }
 

@@ -12,8 +12,8 @@
 
 void own_logs_deinit(struct own_logs *logs)
 {
-	for (size_t i = 0; i < logs->patterns.count; i++)
-		free(logs->patterns.items[i]);
+	for (EACH_VALUE(pattern, &logs->patterns))
+		free(pattern);
 	array_free(&logs->patterns);
 }
 
@@ -24,8 +24,8 @@ void own_logs_add(struct own_logs *logs, char *pattern)
 
 static bool is_own(const struct own_logs *logs, const struct tail *tail, const char *path)
 {
-	for (size_t i = 0; i < logs->patterns.count; i++)
-		if (!fnmatch(logs->patterns.items[i], path, 0))
+	for (EACH_VALUE(pattern, &logs->patterns))
+		if (!fnmatch(pattern, path, 0))
 			return true;
 	return tail->status.st_mode & SWITCH_OUR_MARK;
 }
@@ -84,12 +84,9 @@ static void tend(struct own_logs *logs, const struct proc *proc, struct jit_dump
 
 void own_logs_tend(struct own_logs *logs, struct jit_index *index, const struct proc *proc)
 {
-	for (size_t i = 0; i < index->dumps.count; i++) {
-		struct jit_dump *dump = index->dumps.items[i];
-
+	for (EACH_VALUE(dump, &index->dumps))
 		if (jit_dump_is_open(dump) && !dump->failed)
 			tend(logs, proc, dump, NULL);
-	}
 	if (index->map)
 		tend(logs, proc, NULL, index->map);
 }

@@ -223,8 +223,8 @@ static uint64_t spare_held_samples(const struct process *process, uint64_t horiz
 {
 	if (process->poll.held_since)
 		horizon = MIN(horizon, process->poll.held_since);
-	for (size_t i = 0; i < process->family.children.count; i++)
-		horizon = spare_held_samples(process->family.children.items[i], horizon);
+	for (EACH_VALUE(child, &process->family.children))
+		horizon = spare_held_samples(child, horizon);
 	return horizon;
 }
 

@@ -105,14 +105,11 @@ static struct process *find_longest_pending(const struct tracker *tracker, uint6
 {
 	struct process *found = NULL;
 
-	for (size_t i = 0; i < tracker->processes.count; i++) {
-		struct process *process = tracker->processes.items[i];
-
+	for (EACH_VALUE(process, &tracker->processes))
 		if (recovery_is_pending(process, now) &&
 		    (process->poll.waiting_samples || process->family.children.count) &&
 		    (!found || process->check.since < found->check.since))
 			found = process;
-	}
 	return found;
 }
 

@@ -40,19 +40,16 @@ static void retire(struct tracker *tracker, struct process *process)
 			break;
 		}
 	}
-	for (size_t i = 0; i < tracker->observers.count; i++) {
-		struct tracker_observer *observer = tracker->observers.items[i];
-
+	for (EACH_VALUE(observer, &tracker->observers))
 		if (observer->on_release)
 			observer->on_release(observer, process, is_pid_free);
-	}
 	process_release(process);
 }
 
 void tracker_deinit(struct tracker *tracker)
 {
-	for (size_t i = 0; i < tracker->processes.count; i++)
-		retire(tracker, tracker->processes.items[i]);
+	for (EACH_VALUE(process, &tracker->processes))
+		retire(tracker, process);
 	array_free(&tracker->processes);
 	array_free(&tracker->observers);
 	idmap_deinit(&tracker->newest);
@@ -96,12 +93,9 @@ static void add_runtimes(struct tracker *tracker, struct process *process, runti
 	process->runtimes |= found;
 	while ((runtime = runtime_next(&found))) {
 		process_add_runtime(process, runtime, module);
-		for (size_t i = 0; i < tracker->observers.count; i++) {
-			struct tracker_observer *observer = tracker->observers.items[i];
-
+		for (EACH_VALUE(observer, &tracker->observers))
 			if (observer->on_runtime)
 				observer->on_runtime(observer, process, runtime);
-		}
 	}
 }
 
@@ -127,12 +121,9 @@ void tracker_add_mapping(struct tracker *tracker, struct process *process,
 
 	if (!mapping_find_bias(mapping, raw->start, raw->end, &bias))
 		return;
-	for (size_t i = 0; i < tracker->observers.count; i++) {
-		struct tracker_observer *observer = tracker->observers.items[i];
-
+	for (EACH_VALUE(observer, &tracker->observers))
 		if (observer->on_module)
 			observer->on_module(observer, process, mapping->module, bias);
-	}
 }
 
 struct snapshot {
@@ -274,9 +265,7 @@ static void require_checks(struct tracker *tracker, uint64_t since)
 	log_once(&tracker->warned_lost_events,
 		 "the kernel dropped some mmap events, or a CPU came online; reading mappings "
 		 "again, but code that was loaded just now may be unnamed for a moment");
-	for (size_t i = 0; i < tracker->processes.count; i++) {
-		struct process *process = tracker->processes.items[i];
-
+	for (EACH_VALUE(process, &tracker->processes)) {
 		if (process->ended <= since)
 			continue;
 		process->check.since = MIN(process->check.since, MAX(since, process->born));
@@ -319,8 +308,7 @@ uint64_t tracker_poll(struct tracker *tracker, uint64_t now, bool force)
 {
 	uint64_t interval = tracker->policy->tick;
 
-	for (size_t i = 0; i < tracker->processes.count; i++) {
-		struct process *process = tracker->processes.items[i];
+	for (EACH_VALUE(process, &tracker->processes)) {
 		uint64_t wanted = poll_policy_serve(tracker->policy, process, now, force);
 
 		interval = MIN(interval, wanted);
@@ -331,9 +319,7 @@ uint64_t tracker_poll(struct tracker *tracker, uint64_t now, bool force)
 
 void tracker_search(struct tracker *tracker)
 {
-	for (size_t i = 0; i < tracker->processes.count; i++) {
-		struct process *process = tracker->processes.items[i];
-
+	for (EACH_VALUE(process, &tracker->processes)) {
 		process->poll.lost_thread |= process->poll.waiting_samples;
 		process->jit.next_search = 0;
 	}
@@ -343,9 +329,7 @@ uint64_t tracker_backlog(const struct tracker *tracker)
 {
 	uint64_t bytes = 0;
 
-	for (size_t i = 0; i < tracker->processes.count; i++) {
-		const struct process *process = tracker->processes.items[i];
-
+	for (EACH_VALUE(process, &tracker->processes)) {
 		/* A parent's log is counted once, however many children wait for it. */
 		if (process->poll.waiting_samples || process->family.children.count)
 			bytes += jit_files_backlog(&process->jit, UINT64_MAX);
@@ -355,17 +339,16 @@ uint64_t tracker_backlog(const struct tracker *tracker)
 
 void tracker_waive_shares(struct tracker *tracker)
 {
-	for (size_t i = 0; i < tracker->processes.count; i++)
-		if (tracker->processes.items[i]->poll.waiting_samples)
-			tracker->processes.items[i]->poll.paid_until = 0;
+	for (EACH_VALUE(process, &tracker->processes))
+		if (process->poll.waiting_samples)
+			process->poll.paid_until = 0;
 }
 
 void tracker_advance(struct tracker *tracker, uint64_t horizon)
 {
 	size_t kept = 0;
 
-	for (size_t i = 0; i < tracker->processes.count; i++) {
-		struct process *process = tracker->processes.items[i];
+	for (EACH_VALUE(process, &tracker->processes)) {
 		bool is_over = process->ended < horizon ||
 			       poll_policy_is_dormant(tracker->policy, process, horizon);
 
