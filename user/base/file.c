@@ -12,6 +12,7 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/macros.h"
+#include "base/message.h"
 #include "base/served_file.h"
 
 #define SEARCH_CHUNK (256 * KIB)
@@ -99,9 +100,26 @@ int file_open_regular(const char *path, struct error *error)
 	return file_reopen_regular(handle, path, error);
 }
 
+/* Returns the size of the answer, or -1. errno is ETIMEDOUT if the deadline passed. */
+static ssize_t ask_server(int socket, struct served_request request, void *out)
+{
+	struct served_reply reply;
+
+	if (message_exchange(socket, &request, sizeof(request), -1, &reply, sizeof(reply), NULL) <=
+	    0)
+		reply.result = -ETIMEDOUT;
+	if (reply.result < 0) {
+		errno = (int)-reply.result;
+		return -1;
+	}
+	memcpy(out, reply.bytes, (size_t)reply.result);
+	return reply.result;
+}
+
 bool file_stat(int fd, struct stat *status)
 {
-	return !fstat(fd, status) && (!S_ISSOCK(status->st_mode) || !served_file_stat(fd, status));
+	return !fstat(fd, status) && (!S_ISSOCK(status->st_mode) ||
+				      ask_server(fd, (struct served_request){ 0 }, status) >= 0);
 }
 
 bool file_is_served(int fd)
@@ -119,7 +137,10 @@ size_t file_read_some(int fd, uint64_t offset, void *out, size_t size)
 		ssize_t got = pread(fd, (char *)out + done, size - done, (off_t)(offset + done));
 
 		if (got < 0 && errno == ESPIPE && file_is_served(fd))
-			got = served_file_read(fd, (char *)out + done, size - done, offset + done);
+			got = ask_server(fd,
+					 (struct served_request){
+						 offset + done, MIN(size - done, SERVED_READ_MAX) },
+					 (char *)out + done);
 		if (got > 0)
 			done += (size_t)got;
 		else if (got == 0 || errno != EINTR)

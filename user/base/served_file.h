@@ -26,7 +26,3 @@ struct served_reply {
 		uint8_t bytes[SERVED_READ_MAX];
 	};
 };
-
-/* These return what pread() and fstat() would. errno is ETIMEDOUT if the deadline passed. */
-ssize_t served_file_read(int socket, void *out, size_t size, uint64_t offset);
-int served_file_stat(int socket, struct stat *status);

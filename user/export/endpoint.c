@@ -1,5 +1,7 @@
 #include "export/endpoint.h"
 
+#include <curl/curl.h>
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <inttypes.h>
 
@@ -10,11 +12,23 @@
 #include "base/macros.h"
 #include "base/text.h"
 #include "base/version.h"
-#include "export/libcurl.h"
 
 #define CONNECT_SECONDS 10L
 #define POST_SECONDS 30L
 #define LONGEST_RETRY_AFTER 1800
+
+/* clang-format off */
+#define LIBCURL_FUNCTIONS(X)                                                                   \
+	X(global_init) X(global_cleanup) X(free) X(slist_append) X(slist_free_all)             \
+	X(easy_init) X(easy_cleanup) X(easy_setopt) X(easy_getinfo) X(easy_perform)            \
+	X(easy_escape) X(easy_strerror) X(url) X(url_set) X(url_get) X(url_cleanup)
+/* clang-format on */
+
+#define LIBCURL_MEMBER(name) __typeof__(curl_##name) *name;
+
+struct libcurl {
+	LIBCURL_FUNCTIONS(LIBCURL_MEMBER)
+};
 
 struct endpoint {
 	struct libcurl lib;
@@ -27,6 +41,24 @@ struct endpoint {
 	char reply[16 * KIB]; /* more than is shown, so no secret is cut before it is hidden */
 	size_t reply_size;
 };
+
+#define FIND(name) is_whole &= (libcurl->name = dlsym(library, "curl_" #name)) != NULL;
+
+/*
+ * Only when there is something to push. It brings some thirty libraries, which would double the
+ * time that jitprof takes to start, and have no business in a root process that sends nothing.
+ */
+static bool libcurl_load(struct libcurl *libcurl, struct error *error)
+{
+	void *library = dlopen("libcurl.so.4", RTLD_NOW);
+	bool is_whole = true;
+
+	if (!library)
+		return error_fail(error, "--push needs libcurl: %s; install libcurl4", dlerror());
+	LIBCURL_FUNCTIONS(FIND)
+	return is_whole ||
+	       error_fail(error, "this libcurl is too old for --push; install 7.66 or later");
+}
 
 static size_t keep_reply(char *data, size_t size, size_t count, void *context)
 {

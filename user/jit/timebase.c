@@ -1,5 +1,8 @@
 #include "jit/timebase.h"
 
+#include <time.h>
+
+#include "arch/counter.h"
 #include "base/macros.h"
 
 /* A process's start is known only roughly, and a far extrapolation of the counter is inexact. */
@@ -13,6 +16,51 @@ void timebase_start(struct timebase *timebase, bool is_counter, uint64_t earlies
 	*timebase = (struct timebase){ .is_counter = is_counter,
 				       .calibration = timebase->calibration,
 				       .earliest = earliest };
+}
+
+/* Reads both clocks several times and keeps the closest pair, since any try may be interrupted. */
+static struct clock_reading take_reading(const struct clock *clock)
+{
+	struct clock_reading best = { 0 };
+	uint64_t narrowest = UINT64_MAX;
+
+	for (int i = 0; i < 8; i++) {
+		uint64_t before = arch_read_counter(), time = clock_now(clock);
+		uint64_t width = arch_read_counter() - before;
+
+		if (width < narrowest) {
+			narrowest = width;
+			best = (struct clock_reading){ .ticks = before + width / 2, .time = time };
+		}
+	}
+	return best;
+}
+
+/* Takes a new reading. The first call takes two, a few milliseconds apart. */
+static void calibration_update(struct calibration *calibration, const struct clock *clock)
+{
+	if (!calibration->first.ticks) {
+		calibration->first = take_reading(clock);
+		nanosleep(&(struct timespec){ .tv_nsec = 3 * MILLISECOND }, NULL);
+	}
+	calibration->latest = take_reading(clock);
+}
+
+/* Gives 0 for a time before boot, and UINT64_MAX for one too far ahead to express. */
+static uint64_t calibration_convert(const struct calibration *calibration, uint64_t ticks)
+{
+	__int128 run = calibration->latest.ticks - calibration->first.ticks;
+	__int128 rise = calibration->latest.time - calibration->first.time;
+
+	if (!run)
+		return 0;
+
+	__int128 time = calibration->latest.time +
+			((__int128)ticks - calibration->latest.ticks) * rise / run;
+
+	if (time < 0)
+		return 0;
+	return time > UINT64_MAX ? UINT64_MAX : (uint64_t)time;
 }
 
 static bool try_clock(struct timebase *timebase, const struct jit_writer *writer, bool is_counter,

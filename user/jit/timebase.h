@@ -6,8 +6,23 @@
  */
 #pragma once
 
-#include "jit/calibration.h"
+#include <stdint.h>
+
 #include "jit/writer.h"
+
+struct clock_reading {
+	uint64_t ticks;
+	uint64_t time;
+};
+
+/*
+ * From the ticks of the processor's counter to our clock. The kernel offers perf a conversion only
+ * on some machines, so we measure our own: a line through two simultaneous readings of both clocks.
+ */
+struct calibration {
+	struct clock_reading first;
+	struct clock_reading latest;
+};
 
 struct timebase {
 	bool is_counter;

@@ -5,7 +5,6 @@
 #include "base/alloc.h"
 #include "base/cursor.h"
 #include "base/text.h"
-#include "sourcemap/limits.h"
 
 /* json-c takes about 100 bytes for a value, however short its text, and 800 for an object. */
 #define MAX_VALUES 1000000

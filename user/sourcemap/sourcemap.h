@@ -15,7 +15,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
-#include "sourcemap/limits.h"
+#include "sourcemap/document.h"
 #include "sourcemap/position.h"
 
 struct sourcemap;

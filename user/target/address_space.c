@@ -1,9 +1,12 @@
 #include "target/address_space.h"
 
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "proc/files.h"
-#include "target/copied_text.h"
+
+#define PIECE (4 * KIB)
+#define MAX_PIECES 256
 
 static void destroy(struct timeline_item *item)
 {
@@ -52,6 +55,31 @@ static struct mapping *create(const struct proc_mapping *raw, struct proc *proc,
 }
 
 /*
+ * Whether the memory from `start` to `end` holds what it would if the module were mapped there,
+ * with its first byte at `origin`. Of a long stretch, it compares pages from end to end, but not
+ * all.
+ */
+static bool is_copy_of(struct module *module, uint64_t origin, struct proc *proc, uint64_t start,
+		       uint64_t end)
+{
+	const struct elf_file *file = module->file;
+	uint64_t pieces = (end - start) / PIECE, compared = MIN(pieces, MAX_PIECES);
+	uint8_t theirs[PIECE], ours[PIECE];
+
+	if (start < origin || end - origin > (uint64_t)file->status.st_size)
+		return false;
+	for (uint64_t i = 0; i < compared; i++) {
+		uint64_t address = start + (i ? i * (pieces - 1) / (compared - 1) : 0) * PIECE;
+
+		if (proc_read_memory(proc, address, theirs, PIECE) != PIECE ||
+		    !file_read(file->fd, address - origin, ours, PIECE) ||
+		    memcmp(theirs, ours, PIECE) != 0)
+			return false;
+	}
+	return compared > 0;
+}
+
+/*
  * Gives `mapping`, from `start` to `end`, the module of `source`, if it lies where part of that
  * module belongs and holds that part's bytes. `source` may be empty.
  */
@@ -66,8 +94,7 @@ static bool adopt_module(struct mapping *mapping, uint64_t start, uint64_t end,
 
 	struct elf_extent part = elf_file_from_address(original->module->file, middle - bias);
 
-	if (!part.size ||
-	    !copied_text_matches(original->module, middle - part.offset, proc, start, end))
+	if (!part.size || !is_copy_of(original->module, middle - part.offset, proc, start, end))
 		return false;
 	mapping->origin = middle - part.offset;
 	mapping->module = module_acquire(original->module);

@@ -5,6 +5,7 @@
  * an address again until a new mapping there has been reported.
  *
  * Memory that is shown to be a copy of a file's code, in that code's place, counts as the file.
+ * Some programs make such a copy to get large pages.
  */
 #pragma once
 

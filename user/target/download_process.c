@@ -1,5 +1,7 @@
 #include "target/download_process.h"
 
+#include <dlfcn.h>
+#include <elfutils/debuginfod.h>
 #include <poll.h>
 #include <pwd.h>
 #include <string.h>
@@ -12,10 +14,18 @@
 #include "base/nanoseconds.h"
 #include "base/worker.h"
 #include "elf/file.h"
-#include "elf/libdebuginfod.h"
 #include "proc/user.h"
 
 #define PROGRESS_INTERVAL (100 * MILLISECOND)
+
+#define LIBDEBUGINFOD_FUNCTIONS(X) \
+	X(begin) X(find_debuginfo) X(set_progressfn) X(get_url) X(set_user_data)
+
+#define LIBDEBUGINFOD_MEMBER(name) __typeof__(debuginfod_##name) *name;
+
+struct libdebuginfod {
+	LIBDEBUGINFOD_FUNCTIONS(LIBDEBUGINFOD_MEMBER)
+};
 
 struct session {
 	int socket;
@@ -25,10 +35,28 @@ struct session {
 	uint64_t next_progress;
 };
 
+#define FIND(name) is_whole &= (library->name = dlsym(handle, "debuginfod_" #name)) != NULL;
+
+/* Only when there is something to download, since it brings libcurl. */
+static bool libdebuginfod_load(struct libdebuginfod *library, struct error *error)
+{
+	void *handle = dlopen("libdebuginfod.so.1", RTLD_NOW | RTLD_GLOBAL);
+	bool is_whole = true;
+
+	if (!handle)
+		return error_fail(error, "DEBUGINFOD_URLS needs libdebuginfod: %s; install it",
+				  dlerror());
+	LIBDEBUGINFOD_FUNCTIONS(FIND)
+	return is_whole ||
+	       error_fail(error, "this libdebuginfod is too old; install 0.179 or later");
+}
+
 /* Returns whether to give up, as it does once jitprof has gone. */
 static int on_progress(debuginfod_client *client, long received, long total)
 {
-	struct session *session = libdebuginfod_user_data(client);
+	/* A callback has only the client, and so cannot use the table. */
+	__typeof__(debuginfod_get_user_data) *get = dlsym(RTLD_DEFAULT, "debuginfod_get_user_data");
+	struct session *session = get(client);
 	struct pollfd hangup = { .fd = session->socket, .events = POLLRDHUP };
 	struct download_reply reply = { .outcome = DOWNLOAD_GREW };
 
