@@ -60,6 +60,15 @@ static inline void cfi_rule_set_relative(struct cfi_rule *rule, unsigned number,
 	rule->registers[number].base = (uint8_t)base;
 }
 
+/* The rule for a frame that has saved only its return address. The CFA is `base` + `offset`. */
+static inline void cfi_rule_init(struct cfi_rule *rule, unsigned base, int32_t offset)
+{
+	*rule = (struct cfi_rule){
+		.cfa = { .kind = CFI_IS_REGISTER, .base = (uint8_t)base, .offset = offset },
+	};
+	cfi_rule_set(rule, REG_PC, CFI_AT_OFFSET, -WORD_SIZE);
+}
+
 /* For a function that may have saved and changed any register. */
 static inline void cfi_rule_forget_callee_saved(struct cfi_rule *rule)
 {
@@ -74,9 +83,6 @@ static inline bool cfi_rule_is_root(const struct cfi_rule *rule)
 }
 
 /* Each machine supplies the rules that follow from its calling convention. */
-
-/* The rule for a frame that has saved only its return address. The CFA is `base` + `offset`. */
-void cfi_rule_init(struct cfi_rule *rule, unsigned base, int32_t offset);
 
 /* The rule at a function's first instruction. */
 void cfi_rule_init_entry(struct cfi_rule *rule);

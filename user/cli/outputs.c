@@ -42,7 +42,7 @@ static const struct format *format_for(const struct outputs *outputs, const char
 }
 
 static bool add(struct outputs *outputs, const char *path, const struct format *format,
-		struct user owner, struct error *error)
+		struct error *error)
 {
 	struct destination destination;
 
@@ -55,7 +55,7 @@ static bool add(struct outputs *outputs, const char *path, const struct format *
 	if ((format->flags & FORMAT_IS_BINARY) && !strcmp(path, "-") && isatty(STDOUT_FILENO))
 		usage_error("%s is not for a terminal; write it with -o FILE%s", format->name,
 			    format->extensions[0]);
-	if (!destination_open(&destination, path, format, owner, error))
+	if (!destination_open(&destination, path, format, user_behind_sudo(), error))
 		return false;
 	*array_add(&outputs->destinations) = destination;
 	return true;
@@ -89,29 +89,29 @@ static bool has_table(const struct outputs *outputs)
 	return false;
 }
 
-bool outputs_open(struct outputs *outputs, struct user owner, struct error *error)
+bool outputs_open(struct outputs *outputs, struct error *error)
 {
 	for (EACH_VALUE(path, &outputs->paths))
 		format_for(outputs, path);
 	for (EACH_VALUE(path, &outputs->paths))
-		if (!add(outputs, path, format_for(outputs, path), owner, error))
+		if (!add(outputs, path, format_for(outputs, path), error))
 			return false;
 	/* The biggest changes are printed in any case. */
 	if (outputs->paths.count)
 		return !(outputs->compares || (outputs->wants_table && !has_table(outputs))) ||
-		       uses_stdout(outputs) || add(outputs, "-", &format_top, owner, error);
+		       uses_stdout(outputs) || add(outputs, "-", &format_top, error);
 	/* A table that was asked for comes after a command's own output. */
 	if (outputs->wants_table && !outputs->format)
-		return add(outputs, "-", &format_top, owner, error);
+		return add(outputs, "-", &format_top, error);
 	if (!outputs->is_stdout_taken &&
 	    (outputs->format || !(isatty(STDOUT_FILENO) || outputs->compares)))
-		return add(outputs, "-", format_for(outputs, "-"), owner, error);
+		return add(outputs, "-", format_for(outputs, "-"), error);
 
 	const struct format *format = outputs->format ? outputs->format : &format_html;
 	AUTO_FREE char *path = fresh_path("", format);
 
-	return (outputs->is_stdout_taken || add(outputs, "-", &format_top, owner, error)) &&
-	       add(outputs, path, format, owner, error);
+	return (outputs->is_stdout_taken || add(outputs, "-", &format_top, error)) &&
+	       add(outputs, path, format, error);
 }
 
 struct destination *outputs_open_stream(struct outputs *outputs, struct error *error)
@@ -125,8 +125,7 @@ struct destination *outputs_open_stream(struct outputs *outputs, struct error *e
 		usage_error("windows in %s cannot follow one another; use --out-dir, or -o for the "
 			    "whole run",
 			    format->name);
-	return add(outputs, "-", format, user_behind_sudo(), error) ? outputs->destinations.items
-								    : NULL;
+	return add(outputs, "-", format, error) ? outputs->destinations.items : NULL;
 }
 
 bool outputs_have(const struct outputs *outputs, unsigned flags)
@@ -137,7 +136,7 @@ bool outputs_have(const struct outputs *outputs, unsigned flags)
 	return false;
 }
 
-static void rescue(const struct profile *profile, struct user owner)
+static void rescue(const struct profile *profile)
 {
 	static const char *const directories[] = { "/var/tmp/", "/tmp/", "/dev/shm/" };
 	bool saved = false;
@@ -147,7 +146,8 @@ static void rescue(const struct profile *profile, struct user owner)
 		struct destination destination;
 		struct error error;
 
-		if (!destination_open(&destination, path, &format_folded, owner, &error))
+		if (!destination_open(&destination, path, &format_folded, user_behind_sudo(),
+				      &error))
 			continue;
 		saved = destination_write(&destination, profile, &error);
 		destination_close(&destination);
@@ -158,18 +158,18 @@ static void rescue(const struct profile *profile, struct user owner)
 
 bool outputs_write(struct outputs *outputs, const struct profile *profile)
 {
-	const struct destination *failed = NULL;
+	bool has_failed = false;
 	struct error error;
 
 	for (EACH(destination, &outputs->destinations)) {
 		if (!destination_write(destination, profile, &error)) {
 			log_line("%s", error.message);
-			failed = destination;
+			has_failed = true;
 		} else if (destination->directory >= 0) {
 			log_line("wrote %s", destination->path);
 		}
 	}
-	if (failed && !outputs->is_from_files)
-		rescue(profile, failed->owner);
-	return !failed;
+	if (has_failed && !outputs->is_from_files)
+		rescue(profile);
+	return !has_failed;
 }

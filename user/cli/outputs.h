@@ -19,7 +19,7 @@ void outputs_deinit(struct outputs *outputs);
 
 /* These exit on wrong usage. */
 void outputs_set_format(struct outputs *outputs, const char *name);
-bool outputs_open(struct outputs *outputs, struct user owner, struct error *error);
+bool outputs_open(struct outputs *outputs, struct error *error);
 /* Standard output, for one profile after another. */
 struct destination *outputs_open_stream(struct outputs *outputs, struct error *error);
 

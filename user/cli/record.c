@@ -130,7 +130,7 @@ static bool open_outputs(struct request *request, struct error *error)
 		(is_delivered ? outputs->format != NULL : request->command != NULL);
 	outputs->has_no_code = options->windows.interval;
 	if (options->windows.keeps_stacks)
-		return outputs_open(outputs, user_behind_sudo(), error);
+		return outputs_open(outputs, error);
 	return is_delivered || (request->delivery.stream = outputs_open_stream(outputs, error));
 }
 

@@ -222,7 +222,7 @@ int command_report(int argc, char **argv)
 	profile_init(profile);
 	parse(argc, argv, &report);
 	signal(SIGPIPE, SIG_IGN);
-	if (!outputs_open(&report.outputs, user_behind_sudo(), &error))
+	if (!outputs_open(&report.outputs, &error))
 		return report_failure(&error);
 	profile->ignores_labels =
 		!outputs_have(&report.outputs, FORMAT_SHOWS_LABELS) && !report.view.group_by.count;

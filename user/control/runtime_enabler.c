@@ -166,17 +166,17 @@ bool runtime_enabler_init(struct runtime_enabler *enabler, bool may_enable, bool
 {
 	*enabler = (struct runtime_enabler){
 		.observer = { .on_runtime = on_runtime, .on_release = on_release },
-		.switcher.socket = -1,
+		.switcher = may_enable ? switcher_start(error) : -1,
 		.is_wide = is_wide,
 		.launch = launch,
 	};
-	return !may_enable || switcher_init(&enabler->switcher, error);
+	return !may_enable || enabler->switcher >= 0;
 }
 
 void runtime_enabler_deinit(struct runtime_enabler *enabler)
 {
 	runtime_enabler_close(enabler);
-	switcher_deinit(&enabler->switcher);
+	cleanup_fd(&enabler->switcher);
 	array_free(&enabler->slots);
 	idmap_deinit(&enabler->advised);
 }
@@ -194,8 +194,8 @@ static void ask(struct runtime_enabler *enabler, struct runtime_slot *slot, uint
 			error_set(&error, "%d others are on already; profile fewer at once",
 				  MAX_SESSIONS);
 		else
-			slot->session = switcher_open(&enabler->switcher, target.proc,
-						      slot->runtime, &error);
+			slot->session = switcher_open(enabler->switcher, target.proc, slot->runtime,
+						      &error);
 		if (slot->session < 0) {
 			fail(enabler, slot, error.message);
 			return;
@@ -303,7 +303,7 @@ static void attempt(struct runtime_enabler *enabler, struct runtime_slot *slot, 
 	bool is_forbidden = can_switch && !enabler->is_wide;
 	bool is_read = slot->process->read_runtimes & runtime_as_set(slot->runtime);
 
-	if (can_switch && enabler->switcher.socket >= 0 && !is_read)
+	if (can_switch && enabler->switcher >= 0 && !is_read)
 		ask(enabler, slot, now);
 	else if (is_forbidden || advise(enabler, slot, age_of(slot, now)))
 		settle(slot);

@@ -11,7 +11,7 @@
 
 struct runtime_enabler {
 	struct tracker_observer observer;
-	struct switcher switcher; /* its socket is -1 if nothing may be switched on */
+	int switcher;	   /* its socket; -1 if nothing may be switched on */
 	bool is_wide;	   /* then a process that has not been sampled may be outside the scope */
 	bool accepts_risk; /* as in struct switch_target; set it after initialising */
 	const struct launch_plan *launch; /* NULL unless the processes are a command's */

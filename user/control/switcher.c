@@ -27,19 +27,15 @@ static void fork_sessions(int socket, void *context)
 	}
 }
 
-bool switcher_init(struct switcher *switcher, struct error *error)
+int switcher_start(struct error *error)
 {
-	switcher->socket = child_start("jitprof-switch", fork_sessions, NULL, error);
-	return switcher->socket >= 0 && !fcntl(switcher->socket, F_SETFL, O_NONBLOCK);
+	AUTO_CLOSE int socket = child_start("jitprof-switch", fork_sessions, NULL, error);
+
+	return socket >= 0 && !fcntl(socket, F_SETFL, O_NONBLOCK) ? take_fd(&socket) : -1;
 }
 
-void switcher_deinit(struct switcher *switcher)
-{
-	cleanup_fd(&switcher->socket);
-}
-
-int switcher_open(const struct switcher *switcher, const struct proc *proc,
-		  const struct runtime *runtime, struct error *error)
+int switcher_open(int switcher, const struct proc *proc, const struct runtime *runtime,
+		  struct error *error)
 {
 	const struct switch_subject subject = {
 		.pid = proc->pid,
@@ -52,7 +48,7 @@ int switcher_open(const struct switcher *switcher, const struct proc *proc,
 	AUTO_CLOSE int theirs = ends[1];
 
 	if (is_paired && !fcntl(ours, F_SETFL, O_NONBLOCK) &&
-	    message_send(switcher->socket, &subject, sizeof(subject), theirs))
+	    message_send(switcher, &subject, sizeof(subject), theirs))
 		return take_fd(&ours);
 	error_set(error, "cannot start a process for that: %m; raise the limits on open files and "
 			 "processes");
@@ -63,13 +59,10 @@ enum switch_state switcher_check(const struct switch_target *target, const struc
 				 struct error *error)
 {
 	const struct switch_request request = { .has_dump = target->has_dump };
-	CLEANUP(switcher_deinit) struct switcher switcher;
+	AUTO_CLOSE int switcher = switcher_start(error);
+	AUTO_CLOSE int session =
+		switcher < 0 ? -1 : switcher_open(switcher, target->proc, runtime, error);
 	struct switch_report report;
-
-	if (!switcher_init(&switcher, error))
-		return SWITCH_IMPOSSIBLE;
-
-	AUTO_CLOSE int session = switcher_open(&switcher, target->proc, runtime, error);
 
 	if (session < 0)
 		return SWITCH_IMPOSSIBLE;

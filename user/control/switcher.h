@@ -13,17 +13,12 @@
 #include "control/switch_session.h"
 #include "runtime/runtime.h"
 
-struct switcher {
-	int socket;
-};
-
-/* Start it while this process is small. */
-bool switcher_init(struct switcher *switcher, struct error *error);
-void switcher_deinit(struct switcher *switcher);
+/* Returns a socket to that process, or -1. Call it while this process is small. */
+int switcher_start(struct error *error);
 
 /* Returns the socket of a new session, or -1. Neither this nor the socket ever blocks. */
-int switcher_open(const struct switcher *switcher, const struct proc *proc,
-		  const struct runtime *runtime, struct error *error);
+int switcher_open(int switcher, const struct proc *proc, const struct runtime *runtime,
+		  struct error *error);
 
 /* Checks a runtime through a session of its own, and gives up after a few seconds. */
 enum switch_state switcher_check(const struct switch_target *target, const struct runtime *runtime,

@@ -36,8 +36,7 @@ struct elf_lines {
 	struct elf_file *supplement_file;
 	struct ranges units;
 	/* Of each unit that has been asked about: a large one is too slow to search each time. */
-	ARRAY(struct ranges) functions;
-	struct idmap function_slots; /* from a unit's offset to its index there, plus one */
+	struct idmap functions; /* by its offset, its `struct ranges` */
 };
 
 static bool load_dwarf(struct dwarf_file *file)
@@ -89,14 +88,6 @@ static int compare_ranges(const void *a, const void *b)
 	return COMPARE(((const struct range *)a)->start, ((const struct range *)b)->start);
 }
 
-static int match_range(const void *key, const void *item)
-{
-	const struct range *range = item;
-	uint64_t address = *(const uint64_t *)key;
-
-	return address < range->start ? -1 : address >= range->end;
-}
-
 static void ranges_add(struct ranges *ranges, Dwarf_Die *die)
 {
 	Dwarf_Addr base, start, end;
@@ -111,13 +102,11 @@ static void ranges_add(struct ranges *ranges, Dwarf_Die *die)
 
 static bool ranges_find(const struct ranges *ranges, Dwarf *dwarf, uint64_t address, Dwarf_Die *out)
 {
-	if (!ranges->sorted.count)
-		return false;
+	const struct range *sorted = ranges->sorted.items;
+	size_t before = COUNT_LEADING(ranges->sorted.count, i, sorted[i].start <= address);
 
-	const struct range *range = bsearch(&address, ranges->sorted.items, ranges->sorted.count,
-					    sizeof(*range), match_range);
-
-	return range && dwarf_offdie(dwarf, range->die, out);
+	return before && address < sorted[before - 1].end &&
+	       dwarf_offdie(dwarf, sorted[before - 1].die, out);
 }
 
 /* libdw's own index needs .debug_aranges, which clang leaves out. */
@@ -153,18 +142,15 @@ static void add_functions(struct ranges *functions, Dwarf_Die *parent, unsigned 
 
 static const struct ranges *functions_of(struct elf_lines *lines, Dwarf_Die *unit)
 {
-	uintptr_t slot = (uintptr_t)idmap_get(&lines->function_slots, dwarf_dieoffset(unit));
+	struct ranges *functions = idmap_get(&lines->functions, dwarf_dieoffset(unit));
 
-	if (!slot) {
-		struct ranges functions = { 0 };
-
-		add_functions(&functions, unit, 0);
-		array_sort(&functions.sorted, compare_ranges);
-		*array_add(&lines->functions) = functions;
-		slot = lines->functions.count;
-		idmap_set(&lines->function_slots, dwarf_dieoffset(unit), (void *)slot);
+	if (!functions) {
+		functions = alloc_one(struct ranges);
+		add_functions(functions, unit, 0);
+		array_sort(&functions->sorted, compare_ranges);
+		idmap_set(&lines->functions, dwarf_dieoffset(unit), functions);
 	}
-	return &lines->functions.items[slot - 1];
+	return functions;
 }
 
 struct elf_lines *elf_lines_create(const struct elf_file *file, const char *path,
@@ -193,10 +179,11 @@ void elf_lines_destroy(struct elf_lines *lines)
 	close_dwarf(&lines->supplement);
 	elf_file_close(lines->supplement_file);
 	array_free(&lines->units.sorted);
-	for (EACH(functions, &lines->functions))
-		array_free(&functions->sorted);
-	array_free(&lines->functions);
-	idmap_deinit(&lines->function_slots);
+	for (struct idmap_entry entry = { 0 }; idmap_next(&lines->functions, &entry);) {
+		array_free(&((struct ranges *)entry.value)->sorted);
+		free(entry.value);
+	}
+	idmap_deinit(&lines->functions);
 	free(lines);
 }
 

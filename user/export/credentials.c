@@ -120,11 +120,11 @@ static bool read_text(const char *path, char *out, size_t size, struct error *er
 
 static bool read_file(struct credentials *credentials, const char *path, struct error *error)
 {
-	char text[64 * KIB], *rest = text;
+	char text[64 * KIB], *rest;
 
 	if (!read_text(path, text, sizeof(text), error))
 		return false;
-	rest += text_after(text, TEXT_BOM) ? strlen(TEXT_BOM) : 0;
+	rest = (char *)text_skip_bom(text);
 	for (unsigned number = 1; rest; number++) {
 		bool is_crlf = text_after(rest + strcspn(rest, "\r\n"), "\r\n");
 

@@ -212,9 +212,8 @@ void jit_lines_deinit(struct jit_lines *lines)
 
 const struct jit_line *jit_lines_find(const struct jit_lines *lines, uint64_t offset)
 {
-	const struct jit_line *found = NULL;
+	const struct jit_line *sorted = lines->sorted.items;
+	size_t before = COUNT_LEADING(lines->sorted.count, i, sorted[i].offset <= offset);
 
-	for (size_t i = 0; i < lines->sorted.count && lines->sorted.items[i].offset <= offset; i++)
-		found = &lines->sorted.items[i];
-	return found && found->number ? found : NULL;
+	return before && sorted[before - 1].number ? &sorted[before - 1] : NULL;
 }

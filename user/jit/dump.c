@@ -286,11 +286,6 @@ static void start_stream(struct jit_dump *dump)
 			       header->pid == dump->writer->pid ? dump->writer->started : 0);
 }
 
-static uint64_t current_time(const struct jit_dump *dump)
-{
-	return dump->writer ? clock_now(dump->writer->clock) : 0;
-}
-
 static bool is_held_back(const struct jit_dump *dump)
 {
 	const struct tail *tail = &dump->reader.tail;
@@ -300,7 +295,7 @@ static bool is_held_back(const struct jit_dump *dump)
 
 bool jit_dump_poll(struct jit_dump *dump, struct error *error)
 {
-	uint64_t start = current_time(dump), now = start;
+	uint64_t start = jit_writer_now(dump->writer), now = start;
 	struct jit_record record;
 	unsigned chunks = 0;
 
@@ -328,7 +323,7 @@ bool jit_dump_poll(struct jit_dump *dump, struct error *error)
 			note_gap(dump);
 			/* fallthrough */
 		case JIT_READ_AGAIN:
-			now = current_time(dump);
+			now = jit_writer_now(dump->writer);
 			dump->has_backlog = ++chunks > POLL_CHUNKS;
 			if (dump->has_backlog)
 				return true;

@@ -81,10 +81,9 @@ static void apply_line(struct jit_map *map, const uint8_t *bytes, size_t length)
 		length--;
 
 	AUTO_FREE char *line = alloc_printf("%.*s", (int)length, bytes);
-	const char *text = text_after(line, TEXT_BOM);
+	const char *text = text_skip_bom(line);
 	uint64_t address, size;
 
-	text = text ? text : line;
 	text += strspn(text, BLANKS);
 	if (!*text)
 		return;
@@ -150,14 +149,9 @@ static void apply_ending(struct jit_map *map, uint64_t now)
 	apply_line(map, window.at, cursor_left(&window));
 }
 
-static uint64_t current_time(const struct jit_map *map)
-{
-	return map->writer ? clock_now(map->writer->clock) : 0;
-}
-
 static void apply_new_bytes(struct jit_map *map)
 {
-	map->grew = current_time(map);
+	map->grew = jit_writer_now(map->writer);
 	map->took_ending = false;
 	apply_whole_lines(map);
 }
@@ -168,7 +162,7 @@ static bool read_file(struct jit_map *map, uint64_t *now)
 	for (unsigned chunks = 0; chunks < POLL_CHUNKS; chunks++) {
 		uint64_t end = map->tail.end;
 
-		*now = current_time(map);
+		*now = jit_writer_now(map->writer);
 		switch (tail_fill(&map->tail)) {
 		case TAIL_RESTARTED:
 			map->base += end + 1;

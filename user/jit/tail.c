@@ -147,6 +147,13 @@ static bool was_rewritten(const struct tail *tail, const struct stat *status)
 	       file_differs(tail->fd, tail->end - tail->last.size, &tail->last);
 }
 
+/* Drops the window and carries on from `offset`. */
+static void tail_seek(struct tail *tail, uint64_t offset)
+{
+	tail->buffer.count = tail->consumed = tail->last.size = 0;
+	tail->end = offset;
+}
+
 enum tail_event tail_fill(struct tail *tail)
 {
 	struct stat status;
@@ -174,12 +181,6 @@ enum tail_event tail_fill(struct tail *tail)
 	extend(tail, size);
 	tail->is_unreadable = !size;
 	return size ? TAIL_GREW : TAIL_IDLE;
-}
-
-void tail_seek(struct tail *tail, uint64_t offset)
-{
-	tail->buffer.count = tail->consumed = tail->last.size = 0;
-	tail->end = offset;
 }
 
 void tail_skip(struct tail *tail, uint64_t size)

@@ -95,9 +95,6 @@ static inline void tail_consume(struct tail *tail, size_t size)
 	tail->consumed += size;
 }
 
-/* Drops the window and carries on from `offset`. */
-void tail_seek(struct tail *tail, uint64_t offset);
-
 /* Passes over `size` bytes, whether or not they are in the window. */
 void tail_skip(struct tail *tail, uint64_t size);
 

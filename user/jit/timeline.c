@@ -458,14 +458,13 @@ void timeline_copy(struct timeline *timeline, const struct timeline *source, uin
 void timeline_advance(struct timeline *timeline, uint64_t horizon)
 {
 	struct timeline_range *queue = timeline->unsettled.items;
-	size_t *count = &timeline->unsettled.count;
+	size_t count = timeline->unsettled.count;
 
 	timeline->horizon = MAX(timeline->horizon, horizon);
-	while (timeline->settled < *count && queue[timeline->settled].since <= timeline->horizon)
+	while (timeline->settled < count && queue[timeline->settled].since <= timeline->horizon)
 		settle(timeline, &queue[timeline->settled++]);
-	if (timeline->settled * 2 > *count) {
-		*count -= timeline->settled;
-		memmove(queue, queue + timeline->settled, *count * sizeof(*queue));
+	if (timeline->settled * 2 > count) {
+		array_remove(&timeline->unsettled, 0, timeline->settled);
 		timeline->settled = 0;
 	}
 }

@@ -21,7 +21,12 @@ struct jit_writer {
 	void (*on_code)(struct jit_writer *writer, const struct jit_code *code, uint64_t time);
 };
 
-/* `writer` may be NULL. */
+/* For these two, `writer` may be NULL. */
+static inline uint64_t jit_writer_now(const struct jit_writer *writer)
+{
+	return writer ? clock_now(writer->clock) : 0;
+}
+
 static inline size_t jit_writer_max_bytes(const struct jit_writer *writer)
 {
 	return writer && writer->max_bytes ? writer->max_bytes : JIT_BYTES_MAX;

@@ -14,7 +14,6 @@
 
 #define CONTAINER_ID_LENGTH 64
 #define FILEID_KERNFS 0xfe
-#define PF_EXITING 0x4
 
 static int open_directory(const char *path)
 {
@@ -94,18 +93,9 @@ char *cgroup_choose_path(const char *text)
 	return best ? alloc_string(best) : NULL;
 }
 
-static bool is_exiting(const struct proc *proc)
+static bool is_exiting(struct proc proc)
 {
-	char stat[256];
-	unsigned flags;
-
-	if (!file_read_text(proc->directory, "stat", stat, sizeof(stat)))
-		return true;
-
-	const char *fields = strrchr(stat, ')');
-
-	return fields && sscanf(fields, ") %*c %*d %*d %*d %*d %*d %u", &flags) == 1 &&
-	       flags & PF_EXITING;
+	return !proc_read_stat(&proc) || proc.is_exiting;
 }
 
 char *cgroup_of_process(const struct proc *proc)
@@ -116,7 +106,7 @@ char *cgroup_of_process(const struct proc *proc)
 		return NULL;
 	/* The v1 hierarchies, which come first, show a process that is exiting as in their roots.
 	 */
-	return text_after(text, "0::") || !is_exiting(proc) ? cgroup_choose_path(text) : NULL;
+	return text_after(text, "0::") || !is_exiting(*proc) ? cgroup_choose_path(text) : NULL;
 }
 
 char *cgroup_by_id(uint64_t id)

@@ -29,16 +29,23 @@ static bool parse_line(char *line, struct proc_mapping *mapping)
 	return true;
 }
 
-bool proc_visit_mappings(const struct proc *proc, proc_mapping_visitor *visitor, void *context)
+struct proc_maps proc_maps_open(const struct proc *proc)
 {
 	int fd = openat(proc->directory, "maps", O_RDONLY | O_CLOEXEC);
-	AUTO_FCLOSE FILE *maps = fd < 0 ? NULL : fdopen(fd, "r");
-	AUTO_FREE char *line = NULL;
-	struct proc_mapping mapping;
-	size_t capacity = 0;
 
-	while (maps && getline(&line, &capacity, maps) > 0)
-		if (parse_line(line, &mapping))
-			visitor(&mapping, context);
-	return maps != NULL;
+	return (struct proc_maps){ fd < 0 ? NULL : fdopen(fd, "r") };
+}
+
+void proc_maps_close(struct proc_maps *maps)
+{
+	cleanup_stream(&maps->file);
+	free(maps->line);
+}
+
+bool proc_maps_next(struct proc_maps *maps, struct proc_mapping *mapping)
+{
+	while (maps->file && getline(&maps->line, &maps->capacity, maps->file) > 0)
+		if (parse_line(maps->line, mapping))
+			return true;
+	return false;
 }

@@ -1,6 +1,8 @@
 /* A process's memory mappings. */
 #pragma once
 
+#include <stdio.h>
+
 #include "proc/proc.h"
 
 struct proc_mapping {
@@ -13,6 +15,14 @@ struct proc_mapping {
 	const char *path; /* as the kernel shows it: may be empty, "[vdso]" or "/a (deleted)" */
 };
 
-typedef void proc_mapping_visitor(const struct proc_mapping *mapping, void *context);
+struct proc_maps {
+	FILE *file; /* NULL if they cannot be read */
+	char *line;
+	size_t capacity;
+};
 
-bool proc_visit_mappings(const struct proc *proc, proc_mapping_visitor *visitor, void *context);
+struct proc_maps proc_maps_open(const struct proc *proc);
+void proc_maps_close(struct proc_maps *maps);
+
+/* Goes by address. The path lasts until the next call. Fails after the last. */
+bool proc_maps_next(struct proc_maps *maps, struct proc_mapping *mapping);

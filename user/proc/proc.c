@@ -15,6 +15,7 @@
 
 #define DELETED " (deleted)"
 
+#define PF_EXITING 0x4
 #define PF_FORKNOEXEC 0x40
 #define PF_KTHREAD 0x200000
 
@@ -78,7 +79,7 @@ static bool read_status(struct proc *proc)
 	return true;
 }
 
-static bool read_stat(struct proc *proc)
+bool proc_read_stat(struct proc *proc)
 {
 	uint64_t fields[29] = { 0 };
 	char text[2048];
@@ -94,6 +95,7 @@ static bool read_stat(struct proc *proc)
 	at += 3;
 	for (size_t i = 4; i < ARRAY_SIZE(fields); i++)
 		fields[i] = strtoull(at, &at, 10);
+	proc->is_exiting = fields[9] & PF_EXITING;
 	proc->is_bare_fork = fields[9] & PF_FORKNOEXEC;
 	proc->is_kernel_thread = fields[9] & PF_KTHREAD;
 	proc->start_ticks = fields[22];
@@ -147,7 +149,7 @@ bool proc_open(struct proc *proc, pid_t pid, struct error *error)
 	};
 	proc->directory = fcntl(proc->leader, F_DUPFD_CLOEXEC, 0);
 
-	bool exists = read_stat(proc);
+	bool exists = proc_read_stat(proc);
 
 	if (!exists || !proc_refresh(proc)) {
 		/* The cause is still there until we have closed what we got. */
@@ -166,13 +168,20 @@ bool proc_open(struct proc *proc, pid_t pid, struct error *error)
 	return true;
 }
 
+bool proc_peek(struct proc *proc, pid_t pid, struct error *error)
+{
+	bool is_open = proc_open(proc, pid, error);
+
+	proc_close(proc);
+	return is_open;
+}
+
 bool proc_find_group(pid_t id, pid_t *pid, struct error *error)
 {
 	struct proc proc;
 
-	if (!proc_open(&proc, id, error))
+	if (!proc_peek(&proc, id, error))
 		return false;
-	proc_close(&proc);
 	*pid = proc.group;
 	return true;
 }
@@ -202,10 +211,9 @@ void proc_close(struct proc *proc)
 	cleanup_fd(&proc->root);
 }
 
-uint64_t proc_start_time(const struct proc *proc, uint64_t *precision)
+uint64_t proc_tick(void)
 {
-	*precision = SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
-	return proc->start_ticks * *precision;
+	return SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
 }
 
 void proc_note_remote_mapping(struct proc *proc)

@@ -26,6 +26,7 @@ struct proc {
 	uint64_t stack_start;
 	bool maps_remote_files; /* so reading its memory can wait for a file system */
 	bool is_stopped;
+	bool is_exiting;
 	bool is_kernel_thread;
 	bool is_bare_fork; /* it has not called exec() */
 	int64_t clock_offset;
@@ -40,6 +41,9 @@ struct proc {
 
 bool proc_open(struct proc *proc, pid_t pid, struct error *error);
 
+/* As proc_open(), but keeps no descriptor, and so needs no closing. */
+bool proc_peek(struct proc *proc, pid_t pid, struct error *error);
+
 /* The process that `id` belongs to: people copy thread ids out of top(1). */
 bool proc_find_group(pid_t id, pid_t *pid, struct error *error);
 
@@ -53,8 +57,11 @@ void proc_close(struct proc *proc);
 /* Catches up with changes of user and root. Fails once every thread has exited. */
 bool proc_refresh(struct proc *proc);
 
-/* The CLOCK_BOOTTIME reading at which it started, rounded down to `*precision`. */
-uint64_t proc_start_time(const struct proc *proc, uint64_t *precision);
+/* Reads /proc/PID/stat again, for `is_exiting` above all. Fails if the process has gone. */
+bool proc_read_stat(struct proc *proc);
+
+/* The nanoseconds in one of `start_ticks`, which are on CLOCK_BOOTTIME and are rounded down. */
+uint64_t proc_tick(void);
 
 /* Makes later reads of its memory go through the file helper, and so have a deadline. */
 void proc_note_remote_mapping(struct proc *proc);

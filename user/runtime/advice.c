@@ -95,35 +95,30 @@ static char *advise(const struct runtime *runtime, const struct invocation *invo
 	return advice;
 }
 
-struct sign_search {
-	const struct runtime *runtime;
-	struct proc *proc;
-	size_t files; /* of the runtime's */
-	size_t without_sign;
-};
-
-static void search_for_sign(const struct proc_mapping *mapping, void *context)
+/* Whether the process's build of the runtime is seen to be unable to log its code. */
+static bool lacks_sign(const struct runtime *runtime, struct proc *proc, const char *sign)
 {
-	struct sign_search *search = context;
-	const char *sign = search->runtime->restart.sign;
+	CLEANUP(proc_maps_close) struct proc_maps maps = proc_maps_open(proc);
+	bool has_file = false;
 
-	if (!mapping->is_executable ||
-	    runtime_detect_file(mapping->path) != runtime_as_set(search->runtime))
-		return;
+	for (struct proc_mapping mapping; proc_maps_next(&maps, &mapping);) {
+		if (!mapping.is_executable ||
+		    runtime_detect_file(mapping.path) != runtime_as_set(runtime))
+			continue;
 
-	AUTO_CLOSE int fd = proc_open_mapped(search->proc, mapping);
+		AUTO_CLOSE int fd = proc_open_mapped(proc, &mapping);
 
-	search->files++;
-	search->without_sign += fd >= 0 && !file_find(fd, 0, sign, strlen(sign));
+		if (fd < 0 || file_find(fd, 0, sign, strlen(sign)))
+			return false;
+		has_file = true;
+	}
+	return has_file;
 }
 
-/* Returns NULL unless the process's build of the runtime is seen to be unable to log its code. */
+/* Returns NULL if no upgrade is needed. */
 static char *advise_upgrade(const struct runtime *runtime, struct proc *proc)
 {
-	struct sign_search search = { .runtime = runtime, .proc = proc };
-
-	if (!runtime->restart.sign || !proc_visit_mappings(proc, search_for_sign, &search) ||
-	    !search.files || search.without_sign < search.files)
+	if (!runtime->restart.sign || !lacks_sign(runtime, proc, runtime->restart.sign))
 		return NULL;
 	return alloc_printf("this build of %s cannot describe its code, so its functions can never "
 			    "be named; use %s",

@@ -42,7 +42,6 @@ struct process *process_create(const struct proc *proc, const struct clock *cloc
 			       uint64_t born)
 {
 	struct process *process = alloc_one(struct process);
-	uint64_t precision, started = proc_start_time(proc, &precision);
 
 	process->references = 1;
 	process->serial = serial;
@@ -56,7 +55,7 @@ struct process *process_create(const struct proc *proc, const struct clock *cloc
 		.clock = clock,
 		.clock_offset = proc->clock_offset,
 		.pid = (uint32_t)proc->inner_pid,
-		.started = clock_convert(clock, CLOCK_BOOTTIME, started),
+		.started = clock_convert(clock, CLOCK_BOOTTIME, proc->start_ticks * proc_tick()),
 		.executed = born,
 		.route = route,
 		.on_code = on_code,
@@ -65,7 +64,7 @@ struct process *process_create(const struct proc *proc, const struct clock *cloc
 	process->jit.wall_offset = MAX(process->jit.writer.started, born) < clock->started
 					   ? clock->first_wall_offset
 					   : clock_wall_offset(clock);
-	process->proc.program_start = (born ?: process->jit.writer.started + precision) +
+	process->proc.program_start = (born ?: process->jit.writer.started + proc_tick()) +
 				      (uint64_t)process->jit.wall_offset;
 	return process;
 }

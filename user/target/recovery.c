@@ -1,5 +1,6 @@
 #include "target/recovery.h"
 
+#include "base/cleanup.h"
 #include "target/pinned.h"
 
 /* Checks get one part in this of a CPU, after a first burst. */
@@ -48,10 +49,8 @@ static bool may_have_left(const struct check *check, const struct proc_mapping *
 	       !idmap_get(&check->pinned, module->serial);
 }
 
-static void check_mapping(const struct proc_mapping *mapping, void *context)
+static void check_mapping(struct check *check, const struct proc_mapping *mapping)
 {
-	struct check *check = context;
-
 	if (!mapping->is_executable) {
 		jit_files_offer_mapping(&check->process->jit, mapping);
 		return;
@@ -73,13 +72,15 @@ static bool check_mappings(struct check *check)
 	const struct proc *known = &check->process->proc;
 	struct proc proc;
 
-	if (!proc_open(&proc, known->pid, NULL))
+	if (!proc_peek(&proc, known->pid, NULL) || proc.start_ticks != known->start_ticks)
 		return false;
-	proc_close(&proc);
+
+	CLEANUP(proc_maps_close) struct proc_maps maps = proc_maps_open(known);
+
+	for (struct proc_mapping mapping; proc_maps_next(&maps, &mapping);)
+		check_mapping(check, &mapping);
 	/* The stack that we know may have been read halfway through an exec(). */
-	return proc.start_ticks == known->start_ticks &&
-	       proc_visit_mappings(known, check_mapping, check) &&
-	       (proc.stack_start == known->stack_start || check->has_known_file);
+	return maps.file && (proc.stack_start == known->stack_start || check->has_known_file);
 }
 
 static void check_process(struct tracker *tracker, struct process *process, uint64_t now)

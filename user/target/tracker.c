@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "base/cleanup.h"
 #include "base/log.h"
 
 /* A process's start time is as coarse as the kernel's tick. */
@@ -126,44 +127,28 @@ void tracker_add_mapping(struct tracker *tracker, struct process *process,
 			observer->on_module(observer, process, mapping->module, bias);
 }
 
-struct snapshot {
-	struct tracker *tracker;
-	struct process *process;
-	uint64_t time;
-};
-
-static void add_mapping(const struct proc_mapping *mapping, void *context)
+static bool read_mappings(struct tracker *tracker, struct process *process)
 {
-	const struct snapshot *snapshot = context;
+	CLEANUP(proc_maps_close) struct proc_maps maps = proc_maps_open(&process->proc);
 
-	tracker_add_mapping(snapshot->tracker, snapshot->process, mapping, snapshot->time);
-}
-
-static bool read_mappings(struct tracker *tracker, struct process *process, uint64_t time)
-{
-	return proc_visit_mappings(
-		&process->proc, add_mapping,
-		&(struct snapshot){ .tracker = tracker, .process = process, .time = time });
+	for (struct proc_mapping mapping; proc_maps_next(&maps, &mapping);)
+		tracker_add_mapping(tracker, process, &mapping, 0);
+	return maps.file;
 }
 
 /* A worker that was forked before we came runs code that only its parent has described. */
 static void attach_parent(struct tracker *tracker, struct process *child)
 {
-	uint64_t precision;
 	struct proc proc;
 
-	if (!proc_open(&proc, child->proc.parent, NULL))
+	if (!proc_peek(&proc, child->proc.parent, NULL) ||
+	    proc.stack_start != child->proc.stack_start)
 		return;
 
-	bool is_same_program = proc.stack_start == child->proc.stack_start;
-
-	proc_close(&proc);
-	proc_start_time(&child->proc, &precision);
-
-	struct process *parent = is_same_program ? tracker_attach(tracker, proc.pid, NULL) : NULL;
+	struct process *parent = tracker_attach(tracker, proc.pid, NULL);
 
 	if (parent)
-		process_inherit(child, parent, child->jit.writer.started + precision);
+		process_inherit(child, parent, child->jit.writer.started + proc_tick());
 }
 
 struct process *tracker_attach(struct tracker *tracker, pid_t pid, struct error *error)
@@ -177,7 +162,7 @@ struct process *tracker_attach(struct tracker *tracker, pid_t pid, struct error 
 	if (proc.is_bare_fork && !proc.is_kernel_thread)
 		attach_parent(tracker, process);
 	process->jit.takes_any_dump = proc.is_bare_fork;
-	if (!read_mappings(tracker, process, 0)) {
+	if (!read_mappings(tracker, process)) {
 		error_set(error,
 			  "cannot read the mappings of process %d: %m; run jitprof with sudo", pid);
 		return NULL;

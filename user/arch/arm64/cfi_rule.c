@@ -1,21 +1,8 @@
 #include "arch/cfi_rule.h"
 
-static void init_cfa(struct cfi_rule *rule, unsigned base, int32_t offset)
-{
-	*rule = (struct cfi_rule){
-		.cfa = { .kind = CFI_IS_REGISTER, .base = (uint8_t)base, .offset = offset },
-	};
-}
-
-void cfi_rule_init(struct cfi_rule *rule, unsigned base, int32_t offset)
-{
-	init_cfa(rule, base, offset);
-	cfi_rule_set(rule, REG_PC, CFI_AT_OFFSET, -WORD_SIZE);
-}
-
 void cfi_rule_init_entry(struct cfi_rule *rule)
 {
-	init_cfa(rule, REG_SP, 0);
+	cfi_rule_init(rule, REG_SP, 0);
 	cfi_rule_set_relative(rule, REG_PC, CFI_IS_REGISTER, REG_LR, 0);
 }
 

@@ -9,10 +9,8 @@
 
 static void init_signal_rule(struct cfi_rule *rule)
 {
-	*rule = (struct cfi_rule){
-		.cfa = { .kind = CFI_IS_REGISTER, .base = REG_SP, .offset = SIGNAL_REGISTERS },
-		.is_signal_frame = true,
-	};
+	cfi_rule_init(rule, REG_SP, SIGNAL_REGISTERS);
+	rule->is_signal_frame = true;
 	for (unsigned number = 0; number < REGISTER_COUNT; number++)
 		cfi_rule_set(rule, number, CFI_AT_OFFSET, (int32_t)number * WORD_SIZE);
 }

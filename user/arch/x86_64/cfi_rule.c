@@ -1,13 +1,5 @@
 #include "arch/cfi_rule.h"
 
-void cfi_rule_init(struct cfi_rule *rule, unsigned base, int32_t offset)
-{
-	*rule = (struct cfi_rule){
-		.cfa = { .kind = CFI_IS_REGISTER, .base = (uint8_t)base, .offset = offset },
-	};
-	cfi_rule_set(rule, REG_PC, CFI_AT_OFFSET, -WORD_SIZE);
-}
-
 void cfi_rule_init_entry(struct cfi_rule *rule)
 {
 	cfi_rule_init(rule, REG_SP, WORD_SIZE);

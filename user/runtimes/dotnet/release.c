@@ -23,27 +23,24 @@ struct release {
 	unsigned date; /* of the build, as YYMMDD */
 };
 
-struct runtime_search {
-	struct proc *proc;
-	struct elf_file *file;
-};
-
 /* An application that is published as a single file has the runtime in its own program. */
-static void match_runtime(const struct proc_mapping *mapping, void *context)
+static struct elf_file *open_runtime(struct proc *proc)
 {
-	struct runtime_search *search = context;
+	CLEANUP(proc_maps_close) struct proc_maps maps = proc_maps_open(proc);
 	GElf_Sym symbol;
 
-	if (search->file || !mapping->is_executable || mapping->is_shared || !mapping->inode)
-		return;
+	for (struct proc_mapping mapping; proc_maps_next(&maps, &mapping);) {
+		if (!mapping.is_executable || mapping.is_shared || !mapping.inode)
+			continue;
 
-	struct elf_file *file = elf_file_open(proc_open_mapped(search->proc, mapping));
+		struct elf_file *file = elf_file_open(proc_open_mapped(proc, &mapping));
 
-	if (file && (text_after(text_basename(mapping->path), "libcoreclr.so") ||
-		     elf_find_symbol(file, "DotNetRuntimeInfo", &symbol)))
-		search->file = file;
-	else
+		if (file && (text_after(text_basename(mapping.path), "libcoreclr.so") ||
+			     elf_find_symbol(file, "DotNetRuntimeInfo", &symbol)))
+			return file;
 		elf_file_close(file);
+	}
+	return NULL;
 }
 
 /*
@@ -52,19 +49,14 @@ static void match_runtime(const struct proc_mapping *mapping, void *context)
  */
 static bool read_release(struct proc *proc, struct release *release)
 {
-	struct runtime_search search = { .proc = proc };
+	struct elf_file *file = open_runtime(proc);
 	unsigned long fields[4];
 	char text[32] = "", *at = text;
-
-	proc_visit_mappings(proc, match_runtime, &search);
-
-	uint64_t offset =
-		search.file ? file_find(search.file->fd, 0, VERSION_MARK, strlen(VERSION_MARK)) : 0;
+	uint64_t offset = file ? file_find(file->fd, 0, VERSION_MARK, strlen(VERSION_MARK)) : 0;
 
 	if (offset)
-		file_read_some(search.file->fd, offset + strlen(VERSION_MARK), text,
-			       sizeof(text) - 1);
-	elf_file_close(search.file);
+		file_read_some(file->fd, offset + strlen(VERSION_MARK), text, sizeof(text) - 1);
+	elf_file_close(file);
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 		fields[i] = strtoul(at + (*at == '.'), &at, 10);
 
