@@ -78,7 +78,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		if (habits.flags & FORGETS)
 			jit_index_advance(&index, dump->newest);
 	}
-	timeline_visit(&index.dumped, 0, UINT64_MAX, UINT64_MAX, inspect, &index);
+	for (EACH_RANGE(walk, &index.dumped, 0, UINT64_MAX, UINT64_MAX))
+		inspect(&walk.range, &index);
 	jit_index_finish(&index);
 	return 0;
 }

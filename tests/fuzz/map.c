@@ -29,7 +29,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		if (habits.flags & FORGETS)
 			jit_index_advance(&index, index.map->polled);
 	}
-	timeline_visit(&index.mapped, 0, UINT64_MAX, UINT64_MAX, inspect, &index.mapped);
+	for (EACH_RANGE(walk, &index.mapped, 0, UINT64_MAX, UINT64_MAX))
+		inspect(&walk.range, &index.mapped);
 	jit_index_finish(&index);
 	return 0;
 }

@@ -48,15 +48,6 @@ static void add_unknown(struct timeline *timeline, uint64_t address, uint32_t si
 	jit_code_add(timeline, unknown, since);
 }
 
-static void widen(const struct timeline_range *range, void *context)
-{
-	struct timeline_range *hull = context;
-
-	hull->start = MIN(hull->start, range->start);
-	hull->end = MAX(hull->end, range->end);
-	hull->since = MAX(hull->since, range->since);
-}
-
 bool jit_code_add_between(struct timeline *timeline, struct jit_code *code, uint64_t absent_at,
 			  uint64_t present_at)
 {
@@ -68,7 +59,11 @@ bool jit_code_add_between(struct timeline *timeline, struct jit_code *code, uint
 		return false;
 	}
 	code->seen = present_at;
-	timeline_visit(timeline, code->address, end, present_at, widen, &hull);
+	for (EACH_RANGE(walk, timeline, code->address, end, present_at)) {
+		hull.start = MIN(hull.start, walk.range.start);
+		hull.end = MAX(hull.end, walk.range.end);
+		hull.since = MAX(hull.since, walk.range.since);
+	}
 	if (hull.start > code->address || hull.end < end)
 		jit_code_add(timeline, code, absent_at + 1);
 	if (!hull.end)

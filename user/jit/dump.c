@@ -171,31 +171,28 @@ static void apply_load(struct jit_dump *dump, struct timeline *timeline,
 		free(code);
 }
 
-struct move_search {
-	const struct jitdump_move *move;
-	const struct jit_code *found;
-};
-
-static void match_index(const struct timeline_range *range, void *context)
+/* Returns NULL if the code that has moved is unknown. */
+static const struct jit_code *find_moved(const struct timeline *timeline,
+					 const struct jitdump_move *move)
 {
-	struct move_search *search = context;
-	const struct jit_code *code = jit_code_of(*range);
+	const struct jit_code *found = NULL;
+	uint64_t from = move->old_code_addr;
 
-	if (code && code->address == search->move->old_code_addr &&
-	    code->index == (uint32_t)search->move->code_index &&
-	    (!search->found || code->offset > search->found->offset))
-		search->found = code;
+	for (EACH_RANGE(walk, timeline, from, from + move->code_size, UINT64_MAX)) {
+		const struct jit_code *code = jit_code_of(walk.range);
+
+		if (code && code->address == from && code->index == (uint32_t)move->code_index &&
+		    (!found || code->offset > found->offset))
+			found = code;
+	}
+	return found;
 }
 
 static void apply_move(struct timeline *timeline, const struct jitdump_move *move, uint64_t time)
 {
 	uint64_t from = move->old_code_addr;
-	struct move_search search = { .move = move };
-
-	timeline_visit(timeline, from, from + move->code_size, UINT64_MAX, match_index, &search);
-
 	/* Code that we cannot identify still displaces what was at its destination. */
-	const struct jit_code *old = search.found;
+	const struct jit_code *old = find_moved(timeline, move);
 	struct jit_code *code = jit_code_create(move->new_code_addr, (uint32_t)move->code_size,
 						old ? old->name : "");
 

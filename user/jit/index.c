@@ -1,6 +1,5 @@
 #include "jit/index.h"
 
-#include "base/cleanup.h"
 #include "base/file.h"
 
 /* A map that goes on for this long after the dump's last record has outlived it. */
@@ -150,20 +149,13 @@ bool jit_index_is_sure(const struct jit_index *index, uint64_t time)
 	return !index->map || !(index->map->has_backlog || index->map->tail.is_unreadable);
 }
 
-static void mark_dump(const struct timeline_range *range, void *context)
-{
-	const struct jit_code *code = jit_code_of(*range);
-
-	(void)context;
-	if (code && code->dump)
-		code->dump->has_code = true;
-}
-
 void jit_index_mark_dumps(struct jit_index *index)
 {
 	for (EACH_VALUE(dump, &index->dumps))
 		dump->has_code = dump->has_foreign_code;
-	timeline_visit(&index->dumped, 0, UINT64_MAX, UINT64_MAX, mark_dump, NULL);
+	for (EACH_RANGE(walk, &index->dumped, 0, UINT64_MAX, UINT64_MAX))
+		if (walk.range.item && jit_code_of(walk.range)->dump)
+			jit_code_of(walk.range)->dump->has_code = true;
 }
 
 void jit_index_advance(struct jit_index *index, uint64_t horizon)

@@ -37,11 +37,8 @@ static void keep(struct pass *pass, uint64_t stream_offset)
 		*array_add(&pass->used) = stream_offset - pass->base;
 }
 
-static void keep_code(const struct timeline_range *range, void *context)
+static void keep_code(struct pass *pass, const struct jit_code *code)
 {
-	const struct jit_code *code = jit_code_of(*range);
-	struct pass *pass = context;
-
 	if (!code || code->dump != pass->dump)
 		return;
 
@@ -122,7 +119,8 @@ static bool run(struct pass *pass, const struct timeline *timeline)
 	bool succeeded = true;
 	size_t cursor = 0;
 
-	timeline_visit(timeline, 0, UINT64_MAX, UINT64_MAX, keep_code, pass);
+	for (EACH_RANGE(walk, timeline, 0, UINT64_MAX, UINT64_MAX))
+		keep_code(pass, jit_code_of(walk.range));
 	array_sort(&pass->used, compare_offsets);
 	/* A tail also compares the last bytes that it has read. */
 	while (pass->used.count && pass->used.items[pass->used.count - 1] > limit)

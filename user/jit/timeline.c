@@ -211,56 +211,53 @@ static void draw_on_reserve(const struct timeline *timeline, uint64_t start, uin
 		timeline->reserve->release(timeline->reserve, start, end);
 }
 
-struct query {
-	uint64_t start;
-	uint64_t end;
-	uint64_t time;
-	timeline_visitor *visitor;
-	void *context;
-};
-
 /* Whether every range to the right of the node began after `time`. None starts above `high`. */
 static bool rest_is_later(const struct timeline_node *node, uint64_t high, uint64_t time)
 {
 	return node->since > time && node->start == high;
 }
 
-static void walk(const struct timeline *timeline, uint32_t index, uint64_t high,
-		 const struct query *query)
+static void descend(struct timeline_walk *walk, uint32_t index, uint64_t high)
 {
 	while (index) {
-		const struct timeline_node *node = node_at(timeline, index);
+		const struct timeline_node *node = node_at(walk->timeline, index);
 
-		if (node->highest_end <= query->start)
+		if (node->highest_end <= walk->start)
 			return;
-		if (node->start >= query->end || rest_is_later(node, high, query->time)) {
-			high = node->start;
-			index = node->child[0];
-			continue;
+		if (node->start < walk->end && !rest_is_later(node, high, walk->time)) {
+			walk->pending[walk->depth].index = index;
+			walk->pending[walk->depth++].high = high;
 		}
-		if (node_at(timeline, node->child[0])->highest_end > query->start)
-			walk(timeline, node->child[0], node->start, query);
-		if (node->end > query->start && node->since <= query->time) {
-			struct timeline_range range = range_of(node);
-
-			query->visitor(&range, query->context);
-		}
-		index = node->child[1];
+		high = node->start;
+		index = node->child[0];
 	}
 }
 
-void timeline_visit(const struct timeline *timeline, uint64_t start, uint64_t end, uint64_t time,
-		    timeline_visitor *visitor, void *context)
+struct timeline_walk timeline_walk(const struct timeline *timeline, uint64_t start, uint64_t end,
+				   uint64_t time)
 {
+	struct timeline_walk walk = {
+		.timeline = timeline, .start = start, .end = end, .time = time
+	};
+
 	draw_on_reserve(timeline, start, end);
-	walk(timeline, timeline->root, UINT64_MAX,
-	     &(struct query){
-		     .start = start,
-		     .end = end,
-		     .time = time,
-		     .visitor = visitor,
-		     .context = context,
-	     });
+	descend(&walk, timeline->root, UINT64_MAX);
+	return walk;
+}
+
+bool timeline_next(struct timeline_walk *walk)
+{
+	while (walk->depth) {
+		const struct timeline_node *node =
+			node_at(walk->timeline, walk->pending[--walk->depth].index);
+
+		descend(walk, node->child[1], walk->pending[walk->depth].high);
+		if (node->end > walk->start && node->since <= walk->time) {
+			walk->range = range_of(node);
+			return true;
+		}
+	}
+	return false;
 }
 
 struct past_search {
@@ -311,31 +308,20 @@ struct timeline_range timeline_find_past(const struct timeline *timeline, uint64
 	return search.best;
 }
 
-struct later_search {
-	uint64_t time;
-	struct timeline_range best;
-};
-
-static void keep_earliest_later(const struct timeline_range *range, void *context)
-{
-	struct later_search *search = context;
-
-	if (range->item && range->since > search->time &&
-	    (!search->best.item || compare_age(range, &search->best) < 0))
-		search->best = *range;
-}
-
 struct timeline_range timeline_find(const struct timeline *timeline, uint64_t address,
 				    uint64_t time)
 {
 	struct timeline_range past = timeline_find_past(timeline, address, time);
-	struct later_search later = { .time = time };
+	struct timeline_range later = { 0 };
 
 	/* Behind the horizon, the true answer may have been dropped. */
 	if (past.item || time < timeline->horizon)
 		return past;
-	timeline_visit(timeline, address, address + 1, UINT64_MAX, keep_earliest_later, &later);
-	return later.best;
+	for (EACH_RANGE(walk, timeline, address, address + 1, UINT64_MAX))
+		if (walk.range.item && walk.range.since > time &&
+		    (!later.item || compare_age(&walk.range, &later) < 0))
+			later = walk.range;
+	return later;
 }
 
 bool timeline_is_occupied(const struct timeline *timeline, uint64_t start, uint64_t end)
@@ -353,33 +339,24 @@ bool timeline_is_occupied(const struct timeline *timeline, uint64_t start, uint6
 	return false;
 }
 
-struct settlement {
-	const struct timeline *timeline;
-	const struct timeline_range *winner;
-	ARRAY(struct timeline_range) losers;
-};
-
-static void collect_loser(const struct timeline_range *range, void *context)
+static bool is_pinned(const struct timeline *timeline, uint64_t from, uint64_t to)
 {
-	struct settlement *settlement = context;
-	const struct timeline *timeline = settlement->timeline;
-
-	if (compare_age(range, settlement->winner) >= 0)
-		return;
 	for (EACH_VALUE(pin, &timeline->pins))
-		if (range->since <= pin && pin < settlement->winner->since)
-			return;
-	*array_add(&settlement->losers) = *range;
+		if (from <= pin && pin < to)
+			return true;
+	return false;
 }
 
 /* Cuts the addresses of `winner` out of every older range. */
 static void settle(struct timeline *timeline, const struct timeline_range *winner)
 {
-	struct settlement settlement = { .timeline = timeline, .winner = winner };
+	ARRAY(struct timeline_range) losers = { 0 };
 
-	timeline_visit(timeline, winner->start, winner->end, winner->since, collect_loser,
-		       &settlement);
-	for (EACH(loser, &settlement.losers)) {
+	for (EACH_RANGE(walk, timeline, winner->start, winner->end, winner->since))
+		if (compare_age(&walk.range, winner) < 0 &&
+		    !is_pinned(timeline, walk.range.since, winner->since))
+			*array_add(&losers) = walk.range;
+	for (EACH(loser, &losers)) {
 		struct timeline_range below = *loser, above = *loser;
 
 		timeline->root = unlink_node(timeline, timeline->root, loser);
@@ -394,7 +371,7 @@ static void settle(struct timeline *timeline, const struct timeline_range *winne
 			set_weight(timeline, timeline->weight - timeline->weigh(loser->item));
 		release(timeline, loser->item);
 	}
-	array_free(&settlement.losers);
+	array_free(&losers);
 }
 
 void timeline_add(struct timeline *timeline, uint64_t start, uint64_t end, uint64_t since,
@@ -444,14 +421,10 @@ void timeline_charge(struct timeline *timeline, int64_t weight)
 	set_weight(timeline, timeline->weight + (size_t)weight);
 }
 
-static void insert_copy(const struct timeline_range *range, void *timeline)
-{
-	insert(timeline, range);
-}
-
 void timeline_copy(struct timeline *timeline, const struct timeline *source, uint64_t time)
 {
-	timeline_visit(source, 0, UINT64_MAX, time, insert_copy, timeline);
+	for (EACH_RANGE(walk, source, 0, UINT64_MAX, time))
+		insert(timeline, &walk.range);
 	timeline->next_order = source->next_order;
 }
 

@@ -88,10 +88,33 @@ struct timeline_range timeline_find(const struct timeline *timeline, uint64_t ad
 struct timeline_range timeline_find_past(const struct timeline *timeline, uint64_t address,
 					 uint64_t time);
 
-/* Visits, in address order, the ranges that overlap [start, end) and began by `time`. */
-typedef void timeline_visitor(const struct timeline_range *range, void *context);
-void timeline_visit(const struct timeline *timeline, uint64_t start, uint64_t end, uint64_t time,
-		    timeline_visitor *visitor, void *context);
+/* No tree whose nodes can be numbered is higher. */
+#define TIMELINE_MAX_HEIGHT 46
+
+struct timeline_walk {
+	struct timeline_range range; /* as timeline_next() has found it */
+	const struct timeline *timeline;
+	uint64_t start, end, time;
+	unsigned depth;
+	/* The nodes that are still to be visited, each before its right side. */
+	struct {
+		uint32_t index;
+		uint64_t high; /* no range on that side starts above this */
+	} pending[TIMELINE_MAX_HEIGHT];
+};
+
+/*
+ * A walk, in address order, through the ranges that overlap [start, end) and began by `time`. The
+ * timeline must not change meanwhile.
+ */
+struct timeline_walk timeline_walk(const struct timeline *timeline, uint64_t start, uint64_t end,
+				   uint64_t time);
+bool timeline_next(struct timeline_walk *walk);
+
+/* In `for (EACH_RANGE(walk, timeline, start, end, time))`, `walk.range` is each in turn. */
+#define EACH_RANGE(walk, ...)                                   \
+	struct timeline_walk walk = timeline_walk(__VA_ARGS__); \
+	timeline_next(&walk);
 
 /* Tells whether any range overlaps [start, end) in one descent, however many do. */
 bool timeline_is_occupied(const struct timeline *timeline, uint64_t start, uint64_t end);

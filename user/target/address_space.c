@@ -144,22 +144,18 @@ static bool is_same(const struct mapping *a, const struct mapping *b)
 	       a->is_shared == b->is_shared;
 }
 
-static void keep_newest_time(const struct timeline_range *range, void *newest)
-{
-	*(uint64_t *)newest = MAX(*(uint64_t *)newest, range->since);
-}
-
 /* The kernel reports a mapping again whenever its protection changes. */
 static bool is_in_place(const struct timeline *space, const struct mapping *mapping,
 			const struct proc_mapping *raw, uint64_t time)
 {
 	struct timeline_range old = timeline_find_past(space, raw->start, time);
-	uint64_t newest = 0;
 
 	if (!old.item || old.end < raw->end || !is_same(mapping_of(old), mapping))
 		return false;
-	timeline_visit(space, raw->start, raw->end, time, keep_newest_time, &newest);
-	return newest == old.since;
+	for (EACH_RANGE(walk, space, raw->start, raw->end, time))
+		if (walk.range.since > old.since)
+			return false;
+	return true;
 }
 
 bool address_space_has(const struct timeline *space, const struct proc_mapping *raw, uint64_t time)
@@ -222,33 +218,24 @@ bool mapping_find_bias(const struct mapping *mapping, uint64_t start, uint64_t e
 	return true;
 }
 
-struct module_search {
-	const char *prefix;
-	struct timeline_range newest;
-};
-
-static void match_module(const struct timeline_range *range, void *context)
-{
-	struct module_search *search = context;
-	const struct module *module = module_of(*range);
-
-	if (module && text_after(text_basename(module->path), search->prefix) &&
-	    (!search->newest.item || range->since > search->newest.since))
-		search->newest = *range;
-}
-
 bool address_space_find_variable(const struct timeline *space, const char *prefix, const char *name,
 				 uint64_t *address)
 {
-	struct module_search search = { .prefix = prefix };
+	struct timeline_range newest = { 0 };
 	uint64_t bias;
 	GElf_Sym symbol;
 
-	timeline_visit(space, 0, UINT64_MAX, UINT64_MAX, match_module, &search);
+	for (EACH_RANGE(walk, space, 0, UINT64_MAX, UINT64_MAX)) {
+		const struct module *module = module_of(walk.range);
 
-	const struct mapping *mapping = mapping_of(search.newest);
+		if (module && text_after(text_basename(module->path), prefix) &&
+		    (!newest.item || walk.range.since > newest.since))
+			newest = walk.range;
+	}
 
-	if (!mapping_find_bias(mapping, search.newest.start, search.newest.end, &bias) ||
+	const struct mapping *mapping = mapping_of(newest);
+
+	if (!mapping_find_bias(mapping, newest.start, newest.end, &bias) ||
 	    !elf_find_symbol(mapping->module->file, name, &symbol))
 		return false;
 	*address = symbol.st_value + bias;

@@ -63,12 +63,6 @@ struct code_location code_location_find(struct process *process, uint64_t addres
 	return location;
 }
 
-static void count_range(const struct timeline_range *range, void *count)
-{
-	(void)range;
-	++*(size_t *)count;
-}
-
 void code_location_note_file(const struct code_location *location)
 {
 	struct process *process = location->process;
@@ -81,10 +75,9 @@ void code_location_note_file(const struct code_location *location)
 		if (timeline_is_occupied(&logger->jit.index.dumped, mapped.start, mapped.end) ||
 		    timeline_is_occupied(&logger->jit.index.mapped, mapped.start, mapped.end))
 			return;
-	timeline_visit(&process->space, mapped.start, mapped.end, UINT64_MAX, count_range,
-		       &mappings);
-	if (mappings > 1)
-		return;
+	for (EACH_RANGE(walk, &process->space, mapped.start, mapped.end, UINT64_MAX))
+		if (++mappings > 1)
+			return;
 	for (size_t i = 1; i < ARRAY_SIZE(process->file_ranges) && slot->start != mapped.start; i++)
 		if (process->file_ranges[i].start == mapped.start ||
 		    process->file_ranges[i].learnt < slot->learnt)

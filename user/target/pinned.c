@@ -15,11 +15,8 @@ static bool is_needed(const struct search *search, const char *name)
 	return name && intern_find(&search->needed, name, strlen(name)) != INTERN_NONE;
 }
 
-static void consider(const struct timeline_range *range, void *context)
+static void consider(struct search *search, struct module *module)
 {
-	struct search *search = context;
-	struct module *module = module_of(*range);
-
 	if (!module || idmap_get(search->pinned, module->serial))
 		return;
 
@@ -43,7 +40,8 @@ void pinned_find(struct idmap *pinned, const struct process *process)
 	proc_program_name(&process->proc, search.program, sizeof(search.program));
 	do {
 		before = pinned->count;
-		timeline_visit(&process->space, 0, UINT64_MAX, UINT64_MAX, consider, &search);
+		for (EACH_RANGE(walk, &process->space, 0, UINT64_MAX, UINT64_MAX))
+			consider(&search, module_of(walk.range));
 	} while (pinned->count != before);
 	intern_deinit(&search.needed);
 }

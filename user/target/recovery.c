@@ -16,18 +16,17 @@ struct check {
 	bool has_known_file;
 };
 
-static void note_item(const struct timeline_range *range, void *has_item)
+static bool has_mapping(const struct process *process, uint64_t start, uint64_t end)
 {
-	*(bool *)has_item |= range->item != NULL;
+	for (EACH_RANGE(walk, &process->space, start, end, UINT64_MAX))
+		if (walk.range.item)
+			return true;
+	return false;
 }
 
 static void forget(struct process *process, uint64_t start, uint64_t end, uint64_t time)
 {
-	bool has_item = false;
-
-	if (start < end)
-		timeline_visit(&process->space, start, end, UINT64_MAX, note_item, &has_item);
-	if (has_item)
+	if (start < end && has_mapping(process, start, end))
 		timeline_add(&process->space, start, end, MAX(time, process->space.horizon), NULL);
 }
 
