@@ -44,7 +44,7 @@ static const char *name_at(struct live *live, uint64_t address, uint64_t time)
 
 	struct jit_match match = jit_index_find(&live->index, address, time);
 
-	return match.code && !match.doubtful ? match.code->name : "";
+	return match.code && !match.may_be_wrong ? match.code->name : "";
 }
 
 static uint64_t add_line(struct live *live, const char *line)
@@ -109,7 +109,7 @@ TEST(an_unknown_clock_still_gives_names)
 	assert_string_equal(name_at(live, 0x1000, live->start), "two");
 }
 
-TEST(a_dump_that_is_cut_casts_doubt_only_on_reused_addresses)
+TEST(a_dump_that_is_cut_unnames_only_reused_addresses)
 {
 	struct live *live = *state;
 	uint64_t t = live->start;
@@ -134,7 +134,7 @@ static void add_load_up_to(struct live *live, uint64_t time, size_t end)
 	add_load(&live->out, time, 0x2000, end - code, time, "f");
 }
 
-TEST(a_block_that_ends_with_a_record_casts_doubt_if_the_writer_buffers)
+TEST(a_block_that_ends_with_a_record_unnames_them_if_the_writer_buffers)
 {
 	struct live *live = *state;
 	uint64_t t = live->start;
@@ -155,7 +155,7 @@ TEST(a_block_that_ends_with_a_record_casts_doubt_if_the_writer_buffers)
 	assert_string_equal(name_at(live, 0x2000, t + 9), "f");
 }
 
-TEST(a_dump_that_does_not_answer_casts_the_same_doubt)
+TEST(a_dump_that_does_not_answer_unnames_the_same_addresses)
 {
 	struct live *live = *state;
 	uint64_t t = live->start;
@@ -173,8 +173,8 @@ TEST(a_dump_that_does_not_answer_casts_the_same_doubt)
 	close(ends[0]);
 	close(ends[1]);
 	assert_true(jit_dump_poll(live->dump, &error));
-	assert_false(jit_index_find(&live->index, 0x1000, t + 4).doubtful);
-	assert_true(jit_index_find(&live->index, 0x2000, t + 4).doubtful);
+	assert_false(jit_index_find(&live->index, 0x1000, t + 4).may_be_wrong);
+	assert_true(jit_index_find(&live->index, 0x2000, t + 4).may_be_wrong);
 }
 
 TEST(the_map_fills_in_and_yields_to_a_sound_dump)
@@ -299,9 +299,9 @@ TEST(a_refusal_that_frees_a_name_is_still_reported)
 RUN(T(a_move_ends_one_range_and_starts_another), T(a_time_namespace_is_allowed_for),
     T(an_unknown_clock_still_gives_names),
     T(code_that_is_logged_late_does_not_get_the_name_of_what_it_replaced),
-    T(a_dump_that_is_cut_casts_doubt_only_on_reused_addresses),
-    T(a_block_that_ends_with_a_record_casts_doubt_if_the_writer_buffers),
-    T(a_dump_that_does_not_answer_casts_the_same_doubt),
+    T(a_dump_that_is_cut_unnames_only_reused_addresses),
+    T(a_block_that_ends_with_a_record_unnames_them_if_the_writer_buffers),
+    T(a_dump_that_does_not_answer_unnames_the_same_addresses),
     T(the_map_fills_in_and_yields_to_a_sound_dump),
     T(a_reused_address_in_a_map_has_no_name_between_two_looks),
     T(a_line_that_is_read_late_does_not_outlive_its_code), T(packing_changes_no_answer),

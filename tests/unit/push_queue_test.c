@@ -115,10 +115,10 @@ TEST(a_request_that_fails_while_others_pass_is_given_up)
 
 static enum post_verdict require_checks(const struct run *run, size_t number)
 {
-	return POST_DOUBTFUL;
+	return POST_TRY_A_FEW_TIMES;
 }
 
-TEST(a_doubtful_request_gets_ten_tries_in_some_minutes)
+TEST(a_request_that_may_be_at_fault_gets_ten_tries_in_some_minutes)
 {
 	struct run run = { .answer = require_checks, .requests = 1 };
 
@@ -195,7 +195,7 @@ TEST(a_mark_is_a_length_until_requests_are_done_out_of_order)
 
 RUN(T(a_backlog_is_paced), T(requests_that_always_fail_do_not_hold_up_the_rest),
     T(a_request_that_fails_while_others_pass_is_given_up),
-    T(a_doubtful_request_gets_ten_tries_in_some_minutes),
+    T(a_request_that_may_be_at_fault_gets_ten_tries_in_some_minutes),
     T(an_outage_costs_few_tries_and_no_request),
     T(a_queue_with_no_directory_is_bounded_and_counts_its_drops),
     T(a_mark_is_a_length_until_requests_are_done_out_of_order))

@@ -144,15 +144,15 @@ TEST(services_beyond_the_bound_share_a_name_but_not_a_time)
 	}
 }
 
-TEST(a_422_is_doubtful_unless_it_is_for_a_limit)
+TEST(a_422_gets_a_few_tries_unless_it_is_for_a_limit)
 {
 	assert_int_equal(endpoint_verdict(422, "failed resource_exhausted: push rate limit"),
 			 POST_TRY_AGAIN);
-	assert_int_equal(endpoint_verdict(422, "failed unavailable"), POST_DOUBTFUL);
+	assert_int_equal(endpoint_verdict(422, "failed unavailable"), POST_TRY_A_FEW_TIMES);
 	assert_int_equal(endpoint_verdict(400, "name"), POST_REFUSED);
 }
 
-RUN(T(a_422_is_doubtful_unless_it_is_for_a_limit),
+RUN(T(a_422_gets_a_few_tries_unless_it_is_for_a_limit),
     T(a_deep_stack_keeps_its_leaf_and_says_that_it_was_cut),
     T(pids_and_the_numbers_of_threads_make_no_series),
     T(label_sets_are_bounded_across_windows_and_idle_ones_make_way),

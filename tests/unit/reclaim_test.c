@@ -134,7 +134,7 @@ static void check_live_code(const struct log *log, const struct follower *follow
 
 		sprintf(name, "f%u", log->generations[slot]);
 		assert_string_equal(match.code->name, name);
-		assert_false(match.doubtful);
+		assert_false(match.may_be_wrong);
 		if (!log->is_map)
 			check_details(match.code, log->generations[slot]);
 	}

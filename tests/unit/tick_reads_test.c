@@ -59,7 +59,7 @@ TEST(kernels_with_the_fault_read_only_in_user_ticks)
 	check(kernels, ARRAY_SIZE(kernels), READ_IN_USER_TICKS);
 }
 
-TEST(a_kernel_whose_name_leaves_a_doubt_is_taken_to_have_the_fault)
+TEST(a_kernel_whose_name_is_unclear_is_taken_to_have_the_fault)
 {
 	static const struct kernel kernels[] = {
 		{ "6.1.0-1036-oem", "#36-Ubuntu SMP PREEMPT_DYNAMIC" },
@@ -83,5 +83,5 @@ TEST(a_real_time_kernel_with_the_fault_reads_in_no_tick)
 
 RUN(T(kernels_from_before_the_fault_or_after_its_fix_read_in_all_ticks),
     T(kernels_with_the_fault_read_only_in_user_ticks),
-    T(a_kernel_whose_name_leaves_a_doubt_is_taken_to_have_the_fault),
+    T(a_kernel_whose_name_is_unclear_is_taken_to_have_the_fault),
     T(a_real_time_kernel_with_the_fault_reads_in_no_tick))

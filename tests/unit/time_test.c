@@ -7,12 +7,12 @@
 #define START SECOND
 #define PERIOD (10 * MILLISECOND)
 
-static struct wait_weight sight(struct wait_weights *weights, uint64_t tick,
-				struct thread_status status)
+static struct wait_weight weigh_status(struct wait_weights *weights, uint64_t tick,
+				       struct thread_status status)
 {
 	wait_weights_begin_tick(weights, wait_weights_time(weights, tick), UINT64_MAX);
 
-	struct sighted_thread *thread = wait_weights_find(weights, &status);
+	struct tracked_thread *thread = wait_weights_find(weights, &status);
 	struct wait_weight weight = wait_weights_weigh(weights, thread, &status);
 
 	wait_weights_count(weights, thread, &status, weight);
@@ -27,8 +27,8 @@ TEST(a_long_wait_is_mostly_repeats)
 
 	for (uint64_t tick = 1; tick <= 6000; tick++) {
 		struct wait_weight weight =
-			sight(&weights, tick,
-			      (struct thread_status){ .tid = 1, .kind = SAMPLE_SLEEPING });
+			weigh_status(&weights, tick,
+				     (struct thread_status){ .tid = 1, .kind = SAMPLE_SLEEPING });
 
 		assert_int_equal(weight.ticks, 1);
 		assert_true((tick - last_stack) * PERIOD <= SAMPLE_LONGEST_REPEAT);
@@ -44,11 +44,11 @@ TEST(late_ticks_count_only_if_the_thread_has_stayed)
 	struct wait_weights weights = { .started = START, .period = PERIOD };
 	struct thread_status status = { .tid = 1, .kind = SAMPLE_SLEEPING };
 
-	sight(&weights, 1, status);
-	assert_int_equal(sight(&weights, 51, status).ticks, 50);
+	weigh_status(&weights, 1, status);
+	assert_int_equal(weigh_status(&weights, 51, status).ticks, 50);
 	status.switches++;
 
-	struct wait_weight weight = sight(&weights, 101, status);
+	struct wait_weight weight = weigh_status(&weights, 101, status);
 
 	assert_int_equal(weight.ticks, 11);
 	assert_int_equal(weight.missed, 39);
@@ -62,7 +62,7 @@ TEST(a_runnable_thread_weighs_what_it_has_waited)
 	uint64_t ticks = 0;
 
 	for (uint64_t tick = 1; tick <= 100; tick++, status.switches++) {
-		ticks += sight(&weights, tick, status).ticks;
+		ticks += weigh_status(&weights, tick, status).ticks;
 		status.run_delay += PERIOD / 4;
 	}
 	assert_int_equal(ticks, 25);
@@ -120,7 +120,7 @@ TEST(activity_stays_bounded_and_loses_no_sample)
 	activity_destroy(activity);
 }
 
-TEST(a_late_sighting_comes_after_the_samples_that_its_weight_covers)
+TEST(a_late_status_comes_after_the_samples_that_its_weight_covers)
 {
 	const struct activity_span running = { START + 5 * PERIOD, START + 6 * PERIOD, 1, 0 };
 	const struct activity_span late = { START, START + 9 * PERIOD, 9, 1 };
@@ -138,6 +138,6 @@ TEST(a_late_sighting_comes_after_the_samples_that_its_weight_covers)
 }
 
 RUN(T(ticks_come_once_a_period_and_evenly_at_every_part_of_it),
-    T(a_late_sighting_comes_after_the_samples_that_its_weight_covers),
+    T(a_late_status_comes_after_the_samples_that_its_weight_covers),
     T(a_long_wait_is_mostly_repeats), T(late_ticks_count_only_if_the_thread_has_stayed),
     T(a_runnable_thread_weighs_what_it_has_waited), T(activity_stays_bounded_and_loses_no_sample))
