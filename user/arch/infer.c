@@ -139,17 +139,17 @@ bool cfi_opens_frame(struct cfi_code *code, uint64_t entry)
 
 enum cfi_record cfi_find_record(struct cfi_code *code, uint64_t entry)
 {
-	struct search search;
-	struct cfi_rule rule;
+	struct code_window window;
 	struct path path;
 
-	start(&search, &path, code, entry, &rule);
+	code_window_init(&window, code, MAX_READS);
+	path_init(&path, entry);
 
 	struct path_value outer = path_load(&path, path_original(REG_FP));
 
 	for (unsigned steps = 0; steps < RECORD_STEPS && path_is_unchanged(&path, REG_FP);
 	     steps++) {
-		struct path_step step = code_window_step(&search.window, &path);
+		struct path_step step = code_window_step(&window, &path);
 
 		if (step.flow == PATH_JUMPS && step.target)
 			path.at = step.target;

@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/text.h"
 
-static uint64_t read_clock(clockid_t id)
+uint64_t clock_read(clockid_t id)
 {
 	struct timespec time;
 
@@ -42,12 +42,12 @@ void clock_init(struct clock *clock)
 
 uint64_t clock_now(const struct clock *clock)
 {
-	return read_clock(CLOCK_MONOTONIC) - (uint64_t)clock->offset;
+	return clock_read(CLOCK_MONOTONIC) - (uint64_t)clock->offset;
 }
 
 uint64_t clock_wall(void)
 {
-	return read_clock(CLOCK_REALTIME);
+	return clock_read(CLOCK_REALTIME);
 }
 
 int64_t clock_wall_offset(const struct clock *clock)
@@ -57,7 +57,7 @@ int64_t clock_wall_offset(const struct clock *clock)
 
 uint64_t clock_convert(const struct clock *clock, clockid_t source, uint64_t reading)
 {
-	uint64_t current = read_clock(source), now = clock_now(clock);
+	uint64_t current = clock_read(source), now = clock_now(clock);
 
 	if (reading > current)
 		return now + (reading - current);

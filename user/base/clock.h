@@ -17,6 +17,9 @@ struct clock {
 void clock_init(struct clock *clock);
 uint64_t clock_now(const struct clock *clock);
 
+/* One of the system's clocks, as it is. */
+uint64_t clock_read(clockid_t id);
+
 /* Since 1970. */
 uint64_t clock_wall(void);
 

@@ -7,7 +7,6 @@
 
 #include <stdint.h>
 #include <sys/stat.h>
-#include <sys/types.h>
 
 #include "base/macros.h"
 

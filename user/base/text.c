@@ -173,7 +173,7 @@ const char *text_skip_bom(const char *text)
 	return text_after(text, TEXT_BOM) ?: text;
 }
 
-static int hex_digit(char digit)
+int text_hex_digit(char digit)
 {
 	if (digit >= '0' && digit <= '9')
 		return digit - '0';
@@ -187,12 +187,12 @@ bool text_read_hex(const char **text, uint64_t *value)
 
 	if (at[0] == '0' && (at[1] | 0x20) == 'x')
 		at += 2;
-	if (hex_digit(*at) < 0)
+	if (text_hex_digit(*at) < 0)
 		return false;
-	for (*value = 0; hex_digit(*at) >= 0; at++) {
+	for (*value = 0; text_hex_digit(*at) >= 0; at++) {
 		if (*value >> 60)
 			return false;
-		*value = *value << 4 | (uint64_t)hex_digit(*at);
+		*value = *value << 4 | (uint64_t)text_hex_digit(*at);
 	}
 	*text = at;
 	return true;

@@ -59,5 +59,8 @@ const char *text_next_line(const char *text);
 /* Steps over a byte order mark, if there is one. */
 const char *text_skip_bom(const char *text);
 
+/* Gives -1 if it is none. */
+int text_hex_digit(char digit);
+
 /* Reads a hexadecimal number, with or without "0x", and steps over it. Fails on overflow. */
 bool text_read_hex(const char **text, uint64_t *value);

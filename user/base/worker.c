@@ -61,5 +61,5 @@ void worker_wake(struct worker *worker)
 
 uint64_t worker_now(void)
 {
-	return clock_now(&(struct clock){ 0 });
+	return clock_read(CLOCK_MONOTONIC);
 }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "runtime/launch_plan.h"
 
 /* How long the exit waits for files to be removed. Their removal then goes on without us. */

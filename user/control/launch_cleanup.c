@@ -111,7 +111,6 @@ static void pass_on_remarks(struct launch_plan *plan, const struct runtime *runt
 	for (EACH(note, &plan->notes)) {
 		if (note->runtime == runtime && note->remark) {
 			log_line("%s", note->remark);
-			free(note->remark);
 			note->remark = NULL;
 		}
 	}

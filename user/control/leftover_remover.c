@@ -7,6 +7,7 @@
 #include "base/child.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/intern.h"
 #include "base/macros.h"
 #include "base/message.h"
 #include "base/worker.h"
@@ -27,7 +28,7 @@ struct writer {
 	bool is_unseen; /* it was gone before jitprof looked */
 	leftover_set ours;
 	uint64_t undecided_until; /* 0 once `ours` is final */
-	ARRAY(char *) directories;
+	struct intern directories;
 };
 
 struct remover {
@@ -92,27 +93,23 @@ static void remove_files(const struct remover *remover, const struct writer *wri
 			continue;
 		if (leftover->directory)
 			remove_matches(writer, leftover, leftover->directory);
-		for (size_t j = 0; !leftover->directory && j < writer->directories.count; j++)
-			remove_matches(writer, leftover, writer->directories.items[j]);
+		for (uint32_t j = 0; !leftover->directory && j < intern_count(&writer->directories);
+		     j++)
+			remove_matches(writer, leftover, intern_data(&writer->directories, j));
 	}
 }
 
 static void add_directory(struct writer *writer, const char *path)
 {
-	for (EACH_VALUE(directory, &writer->directories))
-		if (!strcmp(directory, path))
-			return;
-	if (writer->directories.count < MAX_DIRECTORIES)
-		*array_add(&writer->directories) = alloc_string(path);
+	if (intern_count(&writer->directories) < MAX_DIRECTORIES)
+		intern_add_string(&writer->directories, path);
 }
 
 static void forget(struct remover *remover, size_t index)
 {
 	struct writer *writer = &remover->writers.items[index];
 
-	for (EACH_VALUE(directory, &writer->directories))
-		free(directory);
-	array_free(&writer->directories);
+	intern_deinit(&writer->directories);
 	proc_close(&writer->proc);
 	array_remove(&remover->writers, index, 1);
 }

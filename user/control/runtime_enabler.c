@@ -78,9 +78,9 @@ static void settle(struct runtime_slot *slot)
 /* Returns whether the user has yet to hear of the runtime, and takes it that they now will. */
 static bool is_first_message(struct runtime_enabler *enabler, const struct runtime *runtime)
 {
-	bool is_new = !idmap_get(&enabler->advised, (uintptr_t)runtime);
+	bool is_new = !(enabler->advised & runtime_as_set(runtime));
 
-	idmap_set(&enabler->advised, (uintptr_t)runtime, enabler);
+	enabler->advised |= runtime_as_set(runtime);
 	return is_new;
 }
 
@@ -116,7 +116,7 @@ static bool is_switchable(const struct runtime_enabler *enabler, const struct ru
 static bool is_named_or_advised(const struct runtime_enabler *enabler,
 				const struct runtime_slot *slot)
 {
-	return has_names(slot->process) || idmap_get(&enabler->advised, (uintptr_t)slot->runtime);
+	return has_names(slot->process) || enabler->advised & runtime_as_set(slot->runtime);
 }
 
 /* It is more exact while the process's files can still be read, so it is not left to the end. */
@@ -178,7 +178,6 @@ void runtime_enabler_deinit(struct runtime_enabler *enabler)
 	runtime_enabler_close(enabler);
 	cleanup_fd(&enabler->switcher);
 	array_free(&enabler->slots);
-	idmap_deinit(&enabler->advised);
 }
 
 static void ask(struct runtime_enabler *enabler, struct runtime_slot *slot, uint64_t now)

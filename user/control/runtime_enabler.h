@@ -17,7 +17,7 @@ struct runtime_enabler {
 	const struct launch_plan *launch; /* NULL unless the processes are a command's */
 	ARRAY(struct runtime_slot) slots;
 	size_t sessions;
-	struct idmap advised; /* runtimes, so that a pool of workers gets one message */
+	runtime_set advised; /* so that a pool of workers gets one message */
 	pid_t explained; /* the last process whose lack of names the user has had the cure for */
 };
 

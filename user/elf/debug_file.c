@@ -3,7 +3,6 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "base/cleanup.h"
 #include "base/file.h"
 #include "base/text.h"
 

@@ -51,10 +51,7 @@ bool window_parse_name(const char *name, uint64_t *start)
 /* Unlike the wall clock, this one is never stepped. It runs on while the machine is suspended. */
 static int64_t uptime(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_BOOTTIME, &now);
-	return (int64_t)clock_from_timespec(now);
+	return (int64_t)clock_read(CLOCK_BOOTTIME);
 }
 
 static bool is_bounded(const struct archive *archive)

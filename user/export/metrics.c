@@ -17,10 +17,8 @@ static void put(FILE *out, const char *name, double value, const char *help)
 static void put_own_cost(FILE *out)
 {
 	char status[PROC_STATUS_SIZE];
-	struct timespec cpu;
 
-	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &cpu);
-	put(out, "cpu_seconds_total", (double)clock_from_timespec(cpu) / SECOND,
+	put(out, "cpu_seconds_total", (double)clock_read(CLOCK_PROCESS_CPUTIME_ID) / SECOND,
 	    "CPU time that jitprof has used.");
 	if (file_read_text(AT_FDCWD, "/proc/self/status", status, sizeof(status)))
 		put(out, "resident_memory_bytes",

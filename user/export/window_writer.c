@@ -4,7 +4,6 @@
 #include <malloc.h>
 #include <signal.h>
 
-#include "base/cleanup.h"
 #include "base/log.h"
 #include "base/macros.h"
 #include "base/worker.h"

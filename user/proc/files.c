@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/text.h"
 #include "proc/file_helper.h"
 
 #define FD_INFO_SIZE 128

@@ -1,11 +1,8 @@
 #include "proc/invocation.h"
 
-#include <fcntl.h>
-#include <fnmatch.h>
 #include <string.h>
 
 #include "base/alloc.h"
-#include "base/macros.h"
 #include "base/text.h"
 
 #define MOST_VARIABLES 1000

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/cleanup.h"
-#include "base/text.h"
 
 /* START-END rwxp OFFSET MAJOR:MINOR INODE PATH */
 static bool parse_line(char *line, struct proc_mapping *mapping)

@@ -1,6 +1,5 @@
 #include "proc/user.h"
 
-#include <errno.h>
 #include <grp.h>
 #include <pwd.h>
 #include <stdlib.h>

@@ -1,11 +1,9 @@
 #include "runtime/app_name.h"
 
-#include <fnmatch.h>
 #include <limits.h>
 #include <string.h>
 
 #include "base/alloc.h"
-#include "base/macros.h"
 #include "base/text.h"
 #include "runtime/runtime.h"
 

@@ -31,11 +31,11 @@ const char *launch_get(const struct launch_plan *plan, const char *variable)
 
 static void set(struct launch_plan *plan, const char *variable, const char *value)
 {
-	char *fresh = alloc_printf("%s=%s", variable, value), **entry = find_entry(plan, variable);
+	AUTO_FREE char *fresh = alloc_printf("%s=%s", variable, value);
+	char **entry = find_entry(plan, variable);
 	bool is_new = !*entry;
 
-	free(*entry);
-	*entry = fresh;
+	*entry = arena_string(&plan->strings, fresh);
 	if (is_new)
 		*array_add(&plan->environment) = NULL;
 }
@@ -58,9 +58,9 @@ void launch_plan_init(struct launch_plan *plan, char *const *arguments, struct u
 {
 	*plan = (struct launch_plan){ .user = user, .scratch_fd = -1 };
 	for (; *arguments; arguments++)
-		*array_add(&plan->arguments) = alloc_string(*arguments);
+		*array_add(&plan->arguments) = arena_string(&plan->strings, *arguments);
 	for (char **entry = environ; *entry; entry++)
-		*array_add(&plan->environment) = alloc_string(*entry);
+		*array_add(&plan->environment) = arena_string(&plan->strings, *entry);
 	*array_add(&plan->arguments) = NULL;
 	*array_add(&plan->environment) = NULL;
 	restore_identity(plan);
@@ -68,14 +68,7 @@ void launch_plan_init(struct launch_plan *plan, char *const *arguments, struct u
 
 void launch_plan_deinit(struct launch_plan *plan)
 {
-	for (EACH_VALUE(argument, &plan->arguments))
-		free(argument);
-	for (EACH_VALUE(variable, &plan->environment))
-		free(variable);
-	for (EACH(note, &plan->notes)) {
-		free(note->addition);
-		free(note->remark);
-	}
+	arena_deinit(&plan->strings);
 	array_free(&plan->arguments);
 	array_free(&plan->environment);
 	array_free(&plan->notes);
@@ -83,9 +76,11 @@ void launch_plan_deinit(struct launch_plan *plan)
 	free(plan->scratch);
 }
 
-static void note(struct launch_plan *plan, char *addition, char *remark)
+static void note(struct launch_plan *plan, const char *addition, const char *remark)
 {
-	*array_add(&plan->notes) = (struct launch_note){ plan->current, addition, remark };
+	*array_add(&plan->notes) =
+		(struct launch_note){ plan->current, arena_string(&plan->strings, addition),
+				      arena_string(&plan->strings, remark) };
 }
 
 void launch_default(struct launch_plan *plan, const char *variable, const char *value)
@@ -93,7 +88,7 @@ void launch_default(struct launch_plan *plan, const char *variable, const char *
 	if (launch_get(plan, variable))
 		return;
 	set(plan, variable, value);
-	note(plan, alloc_printf("%s=%s", variable, value), NULL);
+	note(plan, *find_entry(plan, variable), NULL);
 }
 
 void launch_append(struct launch_plan *plan, const char *variable, const char *separator,
@@ -104,7 +99,7 @@ void launch_append(struct launch_plan *plan, const char *variable, const char *s
 		old && *old ? alloc_printf("%s%s%s", old, separator, text) : alloc_string(text);
 
 	set(plan, variable, value);
-	note(plan, alloc_string(text), NULL);
+	note(plan, text, NULL);
 }
 
 void launch_insert_argument(struct launch_plan *plan, const char *argument)
@@ -113,8 +108,8 @@ void launch_insert_argument(struct launch_plan *plan, const char *argument)
 
 	(void)array_add(&plan->arguments);
 	memmove(plan->arguments.items + 2, plan->arguments.items + 1, following * sizeof(char *));
-	plan->arguments.items[1] = alloc_string(argument);
-	note(plan, alloc_string(argument), NULL);
+	plan->arguments.items[1] = arena_string(&plan->strings, argument);
+	note(plan, argument, NULL);
 }
 
 void launch_remark(struct launch_plan *plan, const char *format, ...)
@@ -125,7 +120,7 @@ void launch_remark(struct launch_plan *plan, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(remark, sizeof(remark), format, args);
 	va_end(args);
-	note(plan, NULL, alloc_string(remark));
+	note(plan, NULL, remark);
 }
 
 bool launch_mentions(const struct launch_plan *plan, const char *variable, const char *text)

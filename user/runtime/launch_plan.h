@@ -7,8 +7,8 @@
  */
 #pragma once
 
+#include "base/arena.h"
 #include "base/array.h"
-#include "base/error.h"
 #include "proc/user.h"
 
 /* What one runtime did to the plan. */
@@ -19,7 +19,7 @@ struct launch_note {
 };
 
 struct launch_plan {
-	ARRAY(char *) arguments; /* these two end with NULL, and own their strings */
+	ARRAY(char *) arguments; /* these two end with NULL */
 	ARRAY(char *) environment;
 	struct user user;
 	bool asks_for_logs;
@@ -27,6 +27,7 @@ struct launch_plan {
 			*/
 	int scratch_fd;
 	ARRAY(struct launch_note) notes;
+	struct arena strings;	       /* of the arguments, the environment and the notes */
 	const struct runtime *current; /* the one that is adding to the plan */
 };
 

@@ -8,7 +8,7 @@
 
 #include "sampler.skel.h"
 
-#define MAX_ANSWERS (64 * KIB)
+#define MAX_ANSWER_BYTES (4 * MIB)
 
 struct kernel_answer {
 	const char *text;
@@ -32,8 +32,7 @@ void kernel_names_init(struct kernel_names *names, const struct sampler_bpf *bpf
 static void forget_answers(struct kernel_names *names)
 {
 	idmap_deinit(&names->by_address);
-	array_free(&names->answers);
-	intern_deinit(&names->texts);
+	arena_deinit(&names->answers);
 }
 
 void kernel_names_deinit(struct kernel_names *names)
@@ -85,36 +84,34 @@ static struct kernel_name ask(const struct sampler_bpf *bpf, uint64_t address)
 	return (struct kernel_name){ text, is_lasting };
 }
 
-static void add_answer(struct kernel_names *names, uint64_t address, struct kernel_answer answer)
+static const struct kernel_answer *add_answer(struct kernel_names *names, uint64_t address,
+					      struct kernel_answer answer)
 {
-	if (names->answers.count == MAX_ANSWERS)
+	if (names->answers.bytes > MAX_ANSWER_BYTES)
 		forget_answers(names);
-	if (answer.text)
-		answer.text =
-			intern_data(&names->texts, intern_add_string(&names->texts, answer.text));
-	*array_add(&names->answers) = answer;
-	idmap_set(&names->by_address, address, (void *)names->answers.count);
+	answer.text = arena_string(&names->answers, answer.text);
+
+	struct kernel_answer *copy = arena_copy(&names->answers, &answer, sizeof(answer));
+
+	idmap_set(&names->by_address, address, copy);
+	return copy;
 }
 
 struct kernel_name kernel_names_find(struct kernel_names *names, uint64_t address, uint64_t time)
 {
-	size_t number = (uintptr_t)idmap_get(&names->by_address, address);
+	const struct kernel_answer *answer = idmap_get(&names->by_address, address);
 	uint64_t changed = last_change(names, address);
 
-	if (!number || changed >= names->answers.items[number - 1].asked) {
+	if (!answer || changed >= answer->asked) {
 		uint64_t asked = clock_now(&names->clock);
 		struct kernel_name name = ask(names->bpf, address);
 
 		if (name.is_lasting)
 			return name;
-		add_answer(names, address, (struct kernel_answer){ name.text, asked });
-		number = names->answers.count;
+		answer = add_answer(names, address, (struct kernel_answer){ name.text, asked });
 		/* The code may have been replaced since records were last read. */
 		names->catch_up(names);
 		changed = last_change(names, address);
 	}
-
-	const struct kernel_answer *answer = &names->answers.items[number - 1];
-
 	return (struct kernel_name){ changed < MIN(time, answer->asked) ? answer->text : NULL };
 }

@@ -6,9 +6,9 @@
  */
 #pragma once
 
+#include "base/arena.h"
 #include "base/clock.h"
 #include "base/idmap.h"
-#include "base/intern.h"
 #include "sampler/perf_buffer.h"
 
 /* The latest that are remembered one by one. */
@@ -33,9 +33,8 @@ struct kernel_names {
 	uint64_t anywhere; /* the time of the last change whose place is unknown, or forgotten */
 
 	/* For the addresses that are not lasting. */
-	struct idmap by_address; /* an index in `answers`, plus one */
-	ARRAY(struct kernel_answer) answers;
-	struct intern texts;
+	struct idmap by_address; /* the latest answer */
+	struct arena answers;
 };
 
 /* The BPF object must be loaded. A zeroed one can be deinitialised. */

@@ -1,5 +1,6 @@
 #include "sourcemap/sourcemap.h"
 
+#include "base/arena.h"
 #include "base/cleanup.h"
 #include "base/redact.h"
 #include "base/text.h"
@@ -14,9 +15,8 @@
 struct sourcemap {
 	struct segment_table segments;
 	ARRAY(struct sourcemap_source) sources; /* a path is NULL if the map does not know it */
-	ARRAY(uint32_t) names;			/* offsets into `name_text` */
-	ARRAY(char) name_text;
-	size_t source_bytes; /* in paths and contents */
+	ARRAY(const char *) names;
+	struct arena memory; /* for what those two point to */
 };
 
 struct parser {
@@ -47,7 +47,7 @@ static const char *string_at(struct json_object *array, size_t index)
 	return json_object_is_type(value, json_type_string) ? json_object_get_string(value) : NULL;
 }
 
-static char *resolve_source(const char *source, const char *root, const char *base)
+static char *resolve_source(const struct parser *parser, const char *source, const char *root)
 {
 	if (url_has_scheme(source))
 		root = "";
@@ -55,8 +55,9 @@ static char *resolve_source(const char *source, const char *root, const char *ba
 	AUTO_FREE char *url = alloc_printf("%s%s%s", root,
 					   !*root || text_ends_with(root, "/") ? "" : "/", source);
 	AUTO_FREE char *redacted = redact_path(url);
+	AUTO_FREE char *path = url_resolve(redacted, parser->base);
 
-	return url_resolve(redacted, base);
+	return arena_string(&parser->map->memory, path);
 }
 
 static void keep_content(struct parser *parser, struct sourcemap_source *source,
@@ -70,10 +71,11 @@ static void keep_content(struct parser *parser, struct sourcemap_source *source,
 	for (const char *line = text_skip_bom(content); *line; line = text_next_line(line))
 		*array_add(&starts) = (uint32_t)(line - content);
 	parser->content_room -= size;
-	parser->map->source_bytes += size + starts.capacity * sizeof(*starts.items);
-	source->content = alloc_copy(content, size);
-	source->line_starts = starts.items;
+	source->content = arena_string(&parser->map->memory, content);
+	source->line_starts = arena_copy(&parser->map->memory, starts.items,
+					 starts.count * sizeof(*starts.items));
 	source->line_count = (uint32_t)starts.count;
+	array_free(&starts);
 }
 
 static bool add_sources(struct parser *parser, struct json_object *object, struct error *error)
@@ -102,21 +104,16 @@ static bool add_sources(struct parser *parser, struct json_object *object, struc
 					  "the source map has over %zu MiB of paths; "
 					  "split the bundle",
 					  MAX_PATH_BYTES / MIB);
-		source->path = resolve_source(url, root, parser->base);
+		source->path = resolve_source(parser, url, root);
 		keep_content(parser, source, string_at(contents, i));
-		map->source_bytes += strlen(source->path) + 1;
 	}
 	return true;
 }
 
 static void add_names(struct sourcemap *map, struct json_object *names)
 {
-	for (size_t i = 0; i < length_of(names); i++) {
-		const char *name = string_at(names, i) ?: "";
-
-		*array_add(&map->names) = (uint32_t)map->name_text.count;
-		array_append(&map->name_text, name, strlen(name) + 1);
-	}
+	for (size_t i = 0; i < length_of(names); i++)
+		*array_add(&map->names) = arena_string(&map->memory, string_at(names, i));
 }
 
 static bool check_version(struct json_object *object, struct error *error)
@@ -211,23 +208,18 @@ void sourcemap_destroy(struct sourcemap *map)
 {
 	if (!map)
 		return;
-	for (EACH(source, &map->sources)) {
-		free((char *)source->path);
-		free((char *)source->content);
-		free((uint32_t *)source->line_starts);
-	}
 	array_free(&map->sources);
 	array_free(&map->names);
-	array_free(&map->name_text);
+	arena_deinit(&map->memory);
 	segment_table_deinit(&map->segments);
 	free(map);
 }
 
 size_t sourcemap_footprint(const struct sourcemap *map)
 {
-	return sizeof(*map) + segment_table_footprint(&map->segments) + map->source_bytes +
+	return sizeof(*map) + segment_table_footprint(&map->segments) + map->memory.bytes +
 	       map->sources.capacity * sizeof(*map->sources.items) +
-	       map->names.capacity * sizeof(*map->names.items) + map->name_text.capacity;
+	       map->names.capacity * sizeof(*map->names.items);
 }
 
 const char *sourcemap_source_line(const struct sourcemap_source *source, uint32_t line)
@@ -249,9 +241,9 @@ bool sourcemap_find(const struct sourcemap *map, struct sourcemap_position gener
 	*origin = (struct sourcemap_origin){ .source = &map->sources.items[segment.source],
 					     .position = segment.original };
 	if (segment.name != SEGMENT_NONE && segment.generated.column == generated.column) {
-		const char *name = map->name_text.items + map->names.items[segment.name];
+		const char *name = map->names.items[segment.name];
 
-		origin->name = *name ? name : NULL;
+		origin->name = name && *name ? name : NULL;
 	}
 	return true;
 }

@@ -34,11 +34,6 @@ static size_t origin_length(const char *text)
 	return length;
 }
 
-static int hex_value(char digit)
-{
-	return isdigit((uint8_t)digit) ? digit - '0' : tolower((uint8_t)digit) - 'a' + 10;
-}
-
 size_t url_unescape(char *text)
 {
 	char *out = text;
@@ -46,7 +41,7 @@ size_t url_unescape(char *text)
 	for (const char *in = text; *in; in++) {
 		if (*in == '%' && isxdigit((uint8_t)in[1]) && isxdigit((uint8_t)in[2]) &&
 		    !text_after(in, "%00")) {
-			*out++ = (char)(hex_value(in[1]) << 4 | hex_value(in[2]));
+			*out++ = (char)(text_hex_digit(in[1]) << 4 | text_hex_digit(in[2]));
 			in += 2;
 		} else {
 			*out++ = *in;
