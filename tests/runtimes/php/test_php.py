@@ -200,8 +200,7 @@ def test_a_php_that_is_not_known_is_refused(lab, kind, words):
         void execute_ex(void) {{}}
         int main(void) {{ say("ready"); return getchar(); }}""")
     subprocess.run(["cc", "-rdynamic", "-Wl,--section-start=.late=0x1000000",
-                    f"-I{SHARED_SOURCES}", "-o",
-                    "php", "php.c"], cwd=lab.folder, check=True)
+                    f"-I{SHARED_SOURCES}", "-o", "php", "php.c"], cwd=lab.folder, check=True)
     assert words in lab.attach(lab.start(lab.folder / "php").pid).stop().messages
 
 
