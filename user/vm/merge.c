@@ -16,7 +16,6 @@ void vm_merge_begin(struct vm_merge *merge, const struct physical_stack *stack)
 
 void vm_merge_add_unknown(struct vm_merge *merge, size_t place)
 {
-	*array_add(&merge->calls) = (struct vm_frame){ 0 };
 	*array_add(&merge->runs) = (struct vm_run){ merge->calls.count, place, place, place };
 }
 
@@ -33,7 +32,7 @@ static bool must_skip_native(const struct vm_merge *merge, size_t place, size_t 
 	size_t calls = merge->calls.count - merge->next_call,
 	       frames = merge->stack->frames.count - place;
 
-	if (merge->next_run == merge->runs.count)
+	if (!calls || merge->next_run == merge->runs.count)
 		return calls && room <= calls + frames;
 	/* The margin is because `room` never goes below it, however little is really left. */
 	return room < calls + MIN(merge->runs.items[merge->next_run].place - place + VM_FRAMES_MAX,
@@ -53,6 +52,8 @@ bool vm_merge_expand(struct vm_merge *merge, const struct physical_frame *frame,
 		return false;
 	/* Another reader may have taken the place. A frame beyond the run would then be lost. */
 	if (index >= runs[next].place) {
+		if (runs[next].end == merge->next_call)
+			out->frames[out->count++] = (struct vm_frame){ 0 };
 		add_calls(merge, runs[merge->next_run++].end, out);
 		out->is_cut |= index > runs[next].last ||
 			       must_skip_native(merge, index, out->room - out->count);

@@ -41,7 +41,7 @@ struct vm_merge {
 void vm_merge_deinit(struct vm_merge *merge);
 void vm_merge_begin(struct vm_merge *merge, const struct physical_stack *stack);
 
-/* Adds a run for a frame in which some call runs, of which nothing is known. */
+/* Adds an empty run, for a frame in which some unknown call runs. It shows only in that place. */
 void vm_merge_add_unknown(struct vm_merge *merge, size_t place);
 
 /* Call it with each frame in turn. Fails if the frame is to stay as it is. */

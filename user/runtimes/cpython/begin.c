@@ -44,13 +44,16 @@ static void read_steps(struct cpython_process *python, const struct sample *samp
 			steps[i].kind == CPYTHON_ROOT && !(i && steps[i - 1].is_suspended);
 	}
 	end_run(merge, 0);
+	merge->is_whole |= !merge->calls.count;
 }
 
-static bool is_interpreter(struct cpython_process *python, const struct physical_frame *frame)
+static bool is_interpreter(struct cpython_process *python, size_t index)
 {
-	return frame->where.is_in_module &&
+	const struct cached_pc *where = &python->vm.merge.stack->frames.items[index].where;
+
+	return where->is_in_module &&
 	       cpython_build_is_interpreter(python->build, python->vm.module,
-					    frame->where.address - python->vm.bias);
+					    where->address - python->vm.bias);
 }
 
 static size_t find_frame(struct cpython_process *python, size_t from, uint64_t stack_address)
@@ -59,7 +62,7 @@ static size_t find_frame(struct cpython_process *python, size_t from, uint64_t s
 		const struct physical_frame *frame = &python->vm.merge.stack->frames.items[i];
 
 		if (stack_address ? stack_address >= frame->sp && stack_address < frame->cfa
-				  : is_interpreter(python, frame))
+				  : is_interpreter(python, i))
 			return i;
 	}
 	return NOWHERE;
@@ -71,13 +74,13 @@ static size_t find_frame(struct cpython_process *python, size_t from, uint64_t s
  */
 static size_t skip_idle_interpreter(struct cpython_process *python)
 {
-	const struct physical_stack *stack = python->vm.merge.stack;
 	size_t count = 0;
 
-	if (python->build->layout.minor > 10 || !stack->is_whole || !python->vm.merge.is_whole)
+	if (python->build->layout.minor > 10 || !python->vm.merge.stack->is_whole ||
+	    !python->vm.merge.is_whole)
 		return 0;
-	for (size_t i = 0; i < stack->frames.count; i++)
-		count += is_interpreter(python, &stack->frames.items[i]);
+	for (size_t i = 0; i < python->vm.merge.stack->frames.count; i++)
+		count += is_interpreter(python, i);
 	return count == python->vm.merge.runs.count + 1 ? find_frame(python, 0, 0) + 1 : 0;
 }
 
@@ -138,15 +141,9 @@ void cpython_begin(struct vm *vm, const struct sample *sample, const struct phys
 	/* If none of the calls is on this stack, they follow it in place of its root. */
 	if (merge->runs.count < runs && stack->is_whole)
 		merge->cut = MIN(merge->runs.count ? from : NOWHERE, stack->frames.count - 1);
-}
-
-enum vm_answer cpython_expand(struct vm *vm, const struct physical_frame *frame,
-			      struct vm_expansion *out)
-{
-	struct vm_merge *merge = &vm->merge;
-
-	/* Some call runs here, but BPF did not find it, or it is another greenlet's. */
-	if (merge->next_call == merge->calls.count && is_interpreter(cpython_process_of(vm), frame))
-		out->frames[out->count++] = (struct vm_frame){ 0 };
-	return out->count || vm_merge_expand(merge, frame, out) ? VM_EXPANDED : VM_NOT_MINE;
+	if (merge->runs.count < runs || !merge->is_whole)
+		return;
+	/* Some call runs in each of these, but BPF did not find it, or it is another greenlet's. */
+	for (; (from = find_frame(python, from, 0)) != NOWHERE; from++)
+		vm_merge_add_unknown(merge, from);
 }

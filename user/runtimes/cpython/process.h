@@ -15,7 +15,5 @@ static inline struct cpython_process *cpython_process_of(struct vm *vm)
 	return CONTAINER_OF(vm, struct cpython_process, vm);
 }
 
-/* These are the reader's functions of the same names. */
+/* The reader's begin(). */
 void cpython_begin(struct vm *vm, const struct sample *sample, const struct physical_stack *stack);
-enum vm_answer cpython_expand(struct vm *vm, const struct physical_frame *frame,
-			      struct vm_expansion *out);

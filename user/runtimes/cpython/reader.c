@@ -68,6 +68,5 @@ const struct vm_reader cpython_reader = {
 	.attach = attach,
 	.observe = observe,
 	.begin = cpython_begin,
-	.expand = cpython_expand,
 	.logged_name = logged_name,
 };

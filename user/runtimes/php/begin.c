@@ -145,7 +145,8 @@ static void place_runs(struct php_process *php, struct alignment alignment, bool
 		bool is_done = next == merge->calls.count;
 		size_t start = next;
 
-		/* A fiber's outermost frame is made up. What resumed it is on another stack. */
+		/* A fiber's outermost frame is made up. What resumed the fiber is on another stack.
+		 */
 		if (is_on_own_stack && stack->is_whole && !frame->cfa) {
 			merge->cut = next && is_done && merge->is_whole ? merge->cut : i;
 		} else if (is_done) {
@@ -170,9 +171,13 @@ void php_begin(struct vm *vm, const struct sample *sample, const struct physical
 
 	if (frames)
 		php->thread = sample->tid;
-	php->has_chain = section->tag == PHP_FRAMES && sample->tid == php->thread;
-	if (!php->has_chain)
+	/* Some call runs in the interpreter's frame, even if BPF was not yet looking for it. */
+	if (section->tag != PHP_FRAMES || sample->tid != php->thread) {
+		for (size_t i = 0; i < stack->frames.count; i++)
+			if (is_interpreter(php, &stack->frames.items[i]))
+				vm_merge_add_unknown(&vm->merge, i);
 		return;
+	}
 	php_chain_read(chain, vm, php->build->layout, section);
 	vm->merge.is_whole = chain->is_whole;
 	for (size_t i = 0; i < chain->calls.count; i++) {
@@ -190,15 +195,4 @@ void php_begin(struct vm *vm, const struct sample *sample, const struct physical
 	if (stack->is_whole && (chain->is_whole || alignment.end < chain->calls.count))
 		align_at_root(php, frames, &alignment);
 	place_runs(php, alignment, !sample->stack_base);
-}
-
-enum vm_answer php_expand(struct vm *vm, const struct physical_frame *frame,
-			  struct vm_expansion *out)
-{
-	const struct php_process *php = php_process_of(vm);
-
-	/* Some call runs in the interpreter's frame, even if BPF was not yet looking for it. */
-	if (!php->has_chain && is_interpreter(php, frame))
-		out->frames[out->count++] = (struct vm_frame){ 0 };
-	return out->count || vm_merge_expand(&vm->merge, frame, out) ? VM_EXPANDED : VM_NOT_MINE;
 }

@@ -10,7 +10,6 @@ struct php_process {
 	uint32_t thread;      /* the one that runs PHP. An extension may start others */
 	struct idmap entries; /* the addresses to which the interpreter has been seen to return */
 	struct php_chain chain;
-	bool has_chain; /* the sample that is being resolved */
 };
 
 static inline struct php_process *php_process_of(struct vm *vm)
@@ -18,7 +17,5 @@ static inline struct php_process *php_process_of(struct vm *vm)
 	return CONTAINER_OF(vm, struct php_process, vm);
 }
 
-/* These are the reader's functions of the same names. */
+/* The reader's begin(). */
 void php_begin(struct vm *vm, const struct sample *sample, const struct physical_stack *stack);
-enum vm_answer php_expand(struct vm *vm, const struct physical_frame *frame,
-			  struct vm_expansion *out);

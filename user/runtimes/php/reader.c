@@ -49,6 +49,5 @@ const struct vm_reader php_reader = {
 	.attach = attach,
 	.clear = clear,
 	.begin = php_begin,
-	.expand = php_expand,
 	.logged_name = logged_name,
 };
