@@ -37,23 +37,6 @@ static void make_labels(struct labels *labels, const struct profile *profile)
 	}
 }
 
-static size_t shared_depth(const struct labels *labels, const struct stack *a,
-			   const struct stack *b)
-{
-	const size_t stride = 8;
-	size_t depth = 0, most = MIN(a->depth, b->depth);
-
-	/* Most of a sort goes in passing the frames that two stacks share. */
-	while (depth + stride <= most &&
-	       !memcmp(a->frames + depth, b->frames + depth, stride * sizeof(*a->frames)))
-		depth += stride;
-	while (depth < most &&
-	       (a->frames[depth] == b->frames[depth] ||
-		labels->by_frame[a->frames[depth]] == labels->by_frame[b->frames[depth]]))
-		depth++;
-	return depth;
-}
-
 static int byte_after(const char *at, bool is_leaf)
 {
 	if (*at)
@@ -66,7 +49,7 @@ static int compare_lines(const void *left, const void *right, void *context)
 {
 	const struct labels *labels = context;
 	const struct stack *a = left, *b = right;
-	size_t depth = shared_depth(labels, a, b);
+	size_t depth = stacks_shared_depth(labels->by_frame, a, b);
 
 	if (depth == a->depth || depth == b->depth)
 		return COMPARE(a->depth, b->depth);
@@ -130,7 +113,7 @@ static void write_folded(FILE *out, const struct profile *profile)
 			continue;
 		}
 		write_frames(out, &line, &labels, stack,
-			     written ? shared_depth(&labels, written, stack) : 0);
+			     written ? stacks_shared_depth(labels.by_frame, written, stack) : 0);
 		fprintf(out, " %s\n", quantity_format(&profile->quantity, stack->samples, number));
 		written = stack;
 	}

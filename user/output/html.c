@@ -62,18 +62,16 @@ static void write_boxes(FILE *out, const struct profile *profile, const struct b
 	fputs("\"boxes\":[", out);
 	for (uint32_t id = 0; id < boxes->all.count; id++) {
 		const struct box *box = &boxes->all.items[id];
-		char tiers[256];
 
 		fputs(id ? ",\n[" : "\n[", out);
 		escape_json(out, box->label);
 		fprintf(out, ",\"%s\"", frame_kind_name(box->kind));
 		if (box->kind == FRAME_JIT) {
-			history_describe_tiers(profile->history, &profile->names, box->function,
-					       tiers, sizeof(tiers));
-			fprintf(out, ",%u,%" PRIu64 ",", box->function,
-				history_compilations(profile->history, &profile->names,
-						     box->function));
-			escape_json(out, tiers);
+			struct history_summary jit =
+				history_summarise(profile->history, &profile->names, box->function);
+
+			fprintf(out, ",%u,%" PRIu64 ",", box->function, jit.compilations);
+			escape_json(out, jit.tiers);
 		}
 		putc(']', out);
 	}

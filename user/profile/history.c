@@ -97,30 +97,25 @@ void history_add_compilation(struct jit_history *history, const struct intern *n
 	*array_at(&history->compilations, id) += 1;
 }
 
-uint64_t history_compilations(const struct jit_history *history, const struct intern *names,
-			      uint32_t function)
+struct history_summary history_summarise(const struct jit_history *history,
+					 const struct intern *names, uint32_t name)
 {
+	struct history_summary summary = { 0 };
+
 	if (!history)
-		return 0;
+		return summary;
 
-	uint32_t id = intern_find(&history->compiled, intern_data(names, function),
-				  intern_size(names, function));
+	const struct function_history *function = idmap_get(&history->by_name, name);
+	uint32_t id =
+		intern_find(&history->compiled, intern_data(names, name), intern_size(names, name));
+	size_t length = 0, size = sizeof(summary.tiers);
 
-	return id == INTERN_NONE ? 0 : history->compilations.items[id];
-}
-
-void history_describe_tiers(const struct jit_history *history, const struct intern *names,
-			    uint32_t name, char *out, size_t size)
-{
-	const struct function_history *function =
-		history ? idmap_get(&history->by_name, name) : NULL;
-	size_t length = 0;
-
-	out[0] = '\0';
+	summary.compilations = id == INTERN_NONE ? 0 : history->compilations.items[id];
 	for (size_t i = 0; function && i < MAX_TIERS && function->tiers[i].samples && length < size;
 	     i++)
-		length +=
-			(size_t)snprintf(out + length, size - length, "%s%s %.0f%%", i ? ", " : "",
-					 (const char *)intern_data(names, function->tiers[i].name),
-					 percent(function->tiers[i].samples, function->samples));
+		length += (size_t)snprintf(
+			summary.tiers + length, size - length, "%s%s %.0f%%", i ? ", " : "",
+			(const char *)intern_data(names, function->tiers[i].name),
+			percent(function->tiers[i].samples, function->samples));
+	return summary;
 }

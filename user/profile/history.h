@@ -18,11 +18,11 @@ void history_add_sample(struct jit_history *history, uint32_t function, uint32_t
 void history_add_compilation(struct jit_history *history, const struct intern *names,
 			     const struct function_identity *function);
 
-/* For these two, `history` may be NULL. */
+struct history_summary {
+	uint64_t compilations;
+	char tiers[256]; /* such as "turbofan 80%, baseline 20%"; empty if they are unknown */
+};
 
-uint64_t history_compilations(const struct jit_history *history, const struct intern *names,
-			      uint32_t function);
-
-/* Such as "turbofan 80%, baseline 20%"; empty if tiers are unknown. */
-void history_describe_tiers(const struct jit_history *history, const struct intern *names,
-			    uint32_t function, char *out, size_t size);
+/* `history` may be NULL. */
+struct history_summary history_summarise(const struct jit_history *history,
+					 const struct intern *names, uint32_t function);

@@ -354,6 +354,20 @@ void stack_reverse(uint32_t *frames, size_t depth)
 	}
 }
 
+size_t stacks_shared_depth(const uint32_t *by_frame, const struct stack *a, const struct stack *b)
+{
+	const size_t stride = 8;
+	size_t depth = 0, most = MIN(a->depth, b->depth);
+
+	/* Most of a sort goes in passing the frames that two stacks share. */
+	while (depth + stride <= most &&
+	       !memcmp(a->frames + depth, b->frames + depth, stride * sizeof(*a->frames)))
+		depth += stride;
+	while (depth < most && by_frame[a->frames[depth]] == by_frame[b->frames[depth]])
+		depth++;
+	return depth;
+}
+
 struct stack *profile_sort_stacks(const struct profile *profile,
 				  int (*compare)(const void *, const void *, void *), void *context)
 {

@@ -258,6 +258,9 @@ static inline bool stack_is_waiting(const struct profile *profile, const struct 
 /* Stacks are walked from the leaf, and kept from the root. */
 void stack_reverse(uint32_t *frames, size_t depth);
 
+/* How far from the root they are alike. Frames are alike if `by_frame` gives them one number. */
+size_t stacks_shared_depth(const uint32_t *by_frame, const struct stack *a, const struct stack *b);
+
 /* Every stack, in the order of `compare`, which gets two `struct stack *`. The caller frees it. */
 struct stack *profile_sort_stacks(const struct profile *profile,
 				  int (*compare)(const void *, const void *, void *),

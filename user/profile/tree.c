@@ -3,23 +3,11 @@
 #include "base/cleanup.h"
 #include "base/macros.h"
 
-/* How many boxes two stacks have in common, from the root. */
-static size_t shared_depth(const struct boxes *boxes, const struct stack *a, const struct stack *b)
-{
-	size_t depth = 0;
-
-	while (depth < a->depth && depth < b->depth &&
-	       (a->frames[depth] == b->frames[depth] ||
-		stack_box(boxes, a, depth) == stack_box(boxes, b, depth)))
-		depth++;
-	return depth;
-}
-
 static int compare_stacks(const void *left, const void *right, void *context)
 {
 	const struct boxes *boxes = context;
 	const struct stack *a = left, *b = right;
-	size_t shared = shared_depth(boxes, a, b);
+	size_t shared = stacks_shared_depth(boxes->by_frame, a, b);
 
 	if (shared == a->depth || shared == b->depth)
 		return COMPARE(a->depth, b->depth);
@@ -44,7 +32,7 @@ void tree_init(struct tree *tree, const struct profile *profile, const struct bo
 	for (size_t i = 0; i < profile_stack_count(profile); i++) {
 		const struct stack *stack = &stacks[i];
 
-		path.count = i ? shared_depth(boxes, stack - 1, stack) : 0;
+		path.count = i ? stacks_shared_depth(boxes->by_frame, stack - 1, stack) : 0;
 		while (path.count < stack->depth) {
 			uint32_t depth = (uint32_t)path.count;
 
@@ -93,6 +81,6 @@ bool tree_fits(const struct profile *profile, uint64_t bytes)
 
 	for (size_t i = 0; i < profile_stack_count(profile) && nodes <= most; i++)
 		nodes += stacks[i].depth -
-			 (i ? shared_depth(&boxes, &stacks[i - 1], &stacks[i]) : 0);
+			 (i ? stacks_shared_depth(boxes.by_frame, &stacks[i - 1], &stacks[i]) : 0);
 	return nodes <= most;
 }
