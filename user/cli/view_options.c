@@ -15,10 +15,12 @@ void view_options_apply(struct view *view, int option, char *argument)
 {
 	switch (option) {
 	case VIEW_FOCUS:
-		*array_add(&view->focus) = make_pattern("--focus", argument);
+		*array_add(&view->filters) =
+			(struct view_filter){ make_pattern("--focus", argument), true };
 		break;
 	case VIEW_IGNORE:
-		*array_add(&view->ignore) = make_pattern("--ignore", argument);
+		*array_add(&view->filters) =
+			(struct view_filter){ make_pattern("--ignore", argument), false };
 		break;
 	case VIEW_GROUP_BY:
 		if (!view_groups_by(view, argument))

@@ -111,7 +111,10 @@ static void write_box(const struct canvas *canvas, const char *name, enum frame_
 	fprintf(out, "<rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%u\"", x, y, width,
 		ROW - 1);
 	if (profile->base_samples)
-		write_change_colour(out, difference_growth(difference));
+		write_change_colour(out, difference.change
+						 ? difference.change /
+							   MAX(difference.now, difference.base)
+						 : 0);
 	else
 		write_colour(out, kind, name);
 	fprintf(out, "/><text x=\"%.2f\" y=\"%u\">", x + 3, y + 12);

@@ -249,9 +249,7 @@ static void write_callers(FILE *out, const struct profile *profile, const struct
 
 static double size_of(const struct scale *scale, uint64_t samples, uint64_t base_samples)
 {
-	struct difference difference = difference_of(scale, samples, base_samples);
-
-	return difference.is_significant ? fabs(difference.now - difference.base) : 0;
+	return fabs(difference_of(scale, samples, base_samples).change);
 }
 
 struct change_order {
@@ -282,10 +280,10 @@ static void write_difference(FILE *out, const struct scale *scale, uint64_t samp
 	int width = 12 - (int)strlen(unit);
 
 	fprintf(out, "%*.2f%s %*.2f%s ", width, difference.base, unit, width, difference.now, unit);
-	if (difference.is_significant && difference.base)
+	if (difference.change && difference.base)
 		fprintf(out, "%+6.0f%% ", 100 * (difference.now / difference.base - 1));
 	else
-		fprintf(out, "%7s ", difference.is_significant ? "new" : "~");
+		fprintf(out, "%7s ", difference.change ? "new" : "~");
 }
 
 /* Own and total time, before and after, for the functions that have changed by more than noise. */

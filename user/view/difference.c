@@ -43,18 +43,7 @@ struct difference difference_of(const struct scale *scale, uint64_t samples, uin
 	double now = (double)samples * scale->now, base = (double)base_samples * scale->base;
 	/* Had nothing changed, both would be Poisson counts around what the two give together. */
 	double variance = (double)(samples + base_samples) * scale->now * scale->base;
+	double noise = MAX(STANDARD_ERRORS * sqrt(variance), LEAST_CHANGE * base);
 
-	return (struct difference){
-		.now = now,
-		.base = base,
-		.is_significant = fabs(now - base) > STANDARD_ERRORS * sqrt(variance) &&
-				  fabs(now - base) > LEAST_CHANGE * base,
-	};
-}
-
-double difference_growth(struct difference difference)
-{
-	if (!difference.is_significant)
-		return 0;
-	return (difference.now - difference.base) / MAX(difference.now, difference.base);
+	return (struct difference){ now, base, fabs(now - base) > noise ? now - base : 0 };
 }

@@ -13,7 +13,7 @@ struct scale {
 struct difference {
 	double now;
 	double base;
-	bool is_significant;
+	double change; /* 0 unless it is significant */
 };
 
 /* By the measure of the profile's view, or by share if a profile does not know enough for that. */
@@ -23,6 +23,3 @@ struct scale scale_of(const struct profile *profile);
 const char *scale_unit(const struct scale *scale);
 
 struct difference difference_of(const struct scale *scale, uint64_t samples, uint64_t base_samples);
-
-/* From -1 to 1; 0 if it is not significant. */
-double difference_growth(struct difference difference);

@@ -1,6 +1,5 @@
 #include "view/totals.h"
 
-#include "base/cleanup.h"
 #include "view/parts.h"
 
 struct counter {
@@ -55,8 +54,7 @@ static uint32_t process_of(const struct counter *counter, const struct stack *st
 {
 	size_t depth = 0;
 
-	while (depth + 1 < stack->depth &&
-	       profile_frame(counter->profile, stack->frames[depth])->kind == FRAME_GROUP)
+	while (depth + 1 < stack->depth && kind_at(counter->profile, stack, depth) == FRAME_GROUP)
 		depth++;
 	return stack_box(counter->boxes, stack, depth);
 }
@@ -107,7 +105,7 @@ static void count_work(struct counter *counter, const struct stack *stack)
 		totals->compiling += stack->samples;
 	else
 		count_stripped(counter, stack);
-	if (profile_frame(counter->profile, stack->frames[stack->depth - 1])->kind == FRAME_KERNEL)
+	if (kind_at(counter->profile, stack, stack->depth - 1) == FRAME_KERNEL)
 		totals->in_kernel += stack->samples;
 }
 

@@ -7,26 +7,24 @@ struct pass {
 	const struct view *view;
 	struct profile *profile;
 	struct boxes boxes;
-	bool *matches;	/* for each pattern, those of focus first, a row with each box */
+	bool *matches;	/* for each filter, a row with each box */
 	uint8_t *parts; /* if native code is hidden */
 	ARRAY(uint32_t) frames;
 };
 
-static void free_patterns(regex_t **patterns, size_t count)
+static void free_pattern(regex_t *pattern)
 {
-	for (size_t i = 0; i < count; i++) {
-		regfree(patterns[i]);
-		free(patterns[i]);
-	}
+	if (pattern)
+		regfree(pattern);
+	free(pattern);
 }
 
 void view_deinit(struct view *view)
 {
-	free_patterns(view->focus.items, view->focus.count);
-	free_patterns(view->ignore.items, view->ignore.count);
-	free_patterns(&view->callers, view->callers != NULL);
-	array_free(&view->focus);
-	array_free(&view->ignore);
+	for (size_t i = 0; i < view->filters.count; i++)
+		free_pattern(view->filters.items[i].pattern);
+	free_pattern(view->callers);
+	array_free(&view->filters);
 	array_free(&view->group_by);
 }
 
@@ -38,14 +36,9 @@ bool view_groups_by(const struct view *view, const char *key)
 	return false;
 }
 
-static size_t count_patterns(const struct view *view)
-{
-	return view->focus.count + view->ignore.count;
-}
-
 static bool changes_stacks(const struct view *view)
 {
-	return count_patterns(view) || view->group_by.count || view->hides_native;
+	return view->filters.count || view->group_by.count || view->hides_native;
 }
 
 bool view_is_asked_for(const struct view *view)
@@ -59,27 +52,23 @@ static void match_boxes(struct pass *pass)
 	const struct view *view = pass->view;
 	size_t boxes = pass->boxes.all.count;
 
-	pass->matches = alloc_zeroed(count_patterns(view) * boxes, sizeof(bool));
-	for (size_t row = 0; row < count_patterns(view); row++) {
-		const regex_t *pattern = row < view->focus.count
-						 ? view->focus.items[row]
-						 : view->ignore.items[row - view->focus.count];
-
+	pass->matches = alloc_zeroed(view->filters.count * boxes, sizeof(bool));
+	for (size_t row = 0; row < view->filters.count; row++)
 		for (size_t box = 0; box < boxes; box++)
 			pass->matches[row * boxes + box] =
-				!regexec(pattern, pass->boxes.all.items[box].label, 0, NULL, 0);
-	}
+				!regexec(view->filters.items[row].pattern,
+					 pass->boxes.all.items[box].label, 0, NULL, 0);
 }
 
 static bool is_kept(const struct pass *pass, const struct stack *stack)
 {
-	for (size_t row = 0; row < count_patterns(pass->view); row++) {
+	for (size_t row = 0; row < pass->view->filters.count; row++) {
 		const bool *matches = pass->matches + row * pass->boxes.all.count;
 		bool has_match = false;
 
 		for (size_t depth = 0; depth < stack->depth && !has_match; depth++)
 			has_match = matches[stack_box(&pass->boxes, stack, depth)];
-		if (has_match != (row < pass->view->focus.count))
+		if (has_match != pass->view->filters.items[row].is_wanted)
 			return false;
 	}
 	return true;

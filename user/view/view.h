@@ -17,11 +17,15 @@ enum view_order {
 	ORDER_BY_TOTAL,
 };
 
+struct view_filter {
+	regex_t *pattern;
+	bool is_wanted; /* a stack must have a frame that matches; otherwise it must have none */
+};
+
 /* A zeroed one changes nothing. Patterns are matched against frames as they are shown. */
 struct view {
-	ARRAY(regex_t *) focus;	      /* a stack stays if, for each, it has a frame that matches */
-	ARRAY(regex_t *) ignore;      /* and has none that matches any of these */
-	ARRAY(const char *) group_by; /* the keys of labels, whose values become root frames */
+	ARRAY(struct view_filter) filters; /* a stack stays if it passes them all */
+	ARRAY(const char *) group_by;	   /* the keys of labels, whose values become root frames */
 	bool hides_native; /* frames that are not a language's go, and stacks that have no others */
 
 	/* For the tables. */
