@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fuzz.h"
-#include "input/read.h"
+#include "input/input.h"
 
 /* Whatever is read must survive a trip through our own pprof. */
 static inline void check_stored(const uint8_t *data, size_t size, bool is_pprof)

@@ -1,6 +1,6 @@
 #include "base/cleanup.h"
-#include "input/read.h"
-#include "output/pprof.h"
+#include "input/input.h"
+#include "output/format.h"
 #include "unit.h"
 
 #define SMALL_LIMIT (2 * MIB)

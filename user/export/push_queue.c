@@ -9,7 +9,7 @@
 #include "base/macros.h"
 #include "base/text.h"
 #include "export/archive.h"
-#include "input/read.h"
+#include "input/input.h"
 #include "output/trusted_path.h"
 
 #define SUFFIX ".unsent"

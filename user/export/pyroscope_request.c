@@ -5,7 +5,7 @@
 #include "base/cleanup.h"
 #include "base/macros.h"
 #include "export/pyroscope_stacks.h"
-#include "output/pprof.h"
+#include "output/format.h"
 #include "profile/merge.h"
 
 #define MAX_STACKS 16000

@@ -8,7 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "export/archive.h"
-#include "input/read.h"
+#include "input/input.h"
 #include "profile/merge.h"
 
 /* Some file systems round their times. */

@@ -8,7 +8,7 @@
 #include "base/macros.h"
 #include "base/worker.h"
 #include "export/metrics.h"
-#include "output/pprof.h"
+#include "output/format.h"
 
 /* Windows that wait for the thread, and encoded ones that wait for the disk. */
 #define MAX_QUEUED_BYTES (32 * MIB)

@@ -7,7 +7,7 @@
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "input/read.h"
+#include "input/input.h"
 
 /* We never compress folded stacks. Those that are not compressed have no limit. */
 #define MAX_DECOMPRESSED (256 * MIB)

@@ -1,7 +1,8 @@
-/* A stored profile that is being read into an empty one: what the readers of all formats share. */
+/* Reading a stored profile, ours or another tool's, into an empty one. */
 #pragma once
 
 #include "base/error.h"
+#include "input/lines.h"
 #include "profile/profile.h"
 
 #define INPUT_DEPTH_MAX (64 * KIB)
@@ -14,6 +15,17 @@ struct input {
 	const char *value;	/* the type of value, or the event, to take; or NULL */
 	uint64_t *stored_bytes; /* grows by the file's size; or NULL */
 };
+
+/* Tells the format by the content. Takes over `fd`. */
+bool input_read(const struct input *input, int fd, struct error *error);
+
+/* The reader of each format. Those of text report a malformed line, and skip it. */
+bool pprof_read(const struct input *input, struct stream *stream, struct error *error);
+bool folded_read(const struct input *input, struct lines *lines, struct error *error);
+bool perf_samples_read(const struct input *input, struct lines *lines, struct error *error);
+
+/* By the stream's first piece. */
+bool perf_samples_recognise(const struct stream *stream);
 
 /* Fails if the stack would make too many samples. */
 bool input_add_stack(const struct input *input, struct stack stack);

@@ -10,8 +10,8 @@
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "input/input.h"
 #include "input/perf_script.h"
-#include "input/read.h"
 
 #define MOST_EVENTS 64
 #define MODIFIERS "ukhIGHpPSDWebR"

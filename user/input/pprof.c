@@ -2,8 +2,8 @@
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "input/input.h"
 #include "input/pprof_file.h"
-#include "input/read.h"
 
 #define TEXT_BYTES_PER_STEP 16
 #define MAX_TYPES 1024

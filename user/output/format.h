@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "profile/profile.h"
+#include "profile/protobuf.h"
 
 enum format_flag {
 	FORMAT_IS_BINARY = 1 << 0,
@@ -44,3 +45,6 @@ const struct format *format_by_extension(const char *path);
 
 /* For messages: "svg (.svg), folded (.folded, .txt), top". The caller frees it. */
 char *format_list(void);
+
+/* Gives pprof in memory. `plain_size`, unless NULL, gets its size before compression. */
+struct proto_buffer pprof_encode(const struct profile *profile, size_t *plain_size);

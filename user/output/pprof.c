@@ -1,5 +1,4 @@
-#include "output/pprof.h"
-
+/* pprof's profile.proto, in gzip. */
 #include <inttypes.h>
 #include <zlib.h>
 

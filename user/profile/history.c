@@ -44,7 +44,7 @@ void history_destroy(struct jit_history *history)
 	free(history);
 }
 
-static struct function_history *obtain(struct jit_history *history, uint32_t name)
+void history_add_sample(struct jit_history *history, uint32_t name, uint32_t tier, uint64_t weight)
 {
 	struct function_history *function = idmap_get(&history->by_name, name);
 
@@ -53,12 +53,7 @@ static struct function_history *obtain(struct jit_history *history, uint32_t nam
 				      sizeof(*function));
 		idmap_set(&history->by_name, name, function);
 	}
-	return function;
-}
 
-void history_add_sample(struct jit_history *history, uint32_t name, uint32_t tier, uint64_t weight)
-{
-	struct function_history *function = obtain(history, name);
 	struct tier_count *tiers = function->tiers;
 	size_t i = 0;
 

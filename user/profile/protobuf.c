@@ -14,11 +14,10 @@ void proto_buffer_deinit(struct proto_buffer *buffer)
 
 struct proto_buffer proto_buffer_copy(struct cursor bytes)
 {
-	size_t size = cursor_left(&bytes);
+	struct proto_buffer copy = { 0 };
 
-	return (struct proto_buffer){
-		.bytes = { .items = alloc_copy(bytes.at, size), .count = size, .capacity = size }
-	};
+	proto_put_raw(&copy, bytes.at, cursor_left(&bytes));
+	return copy;
 }
 
 void proto_buffer_trim(struct proto_buffer *buffer)

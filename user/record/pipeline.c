@@ -128,7 +128,8 @@ static void check_descriptors(struct pipeline *pipeline, uint64_t now)
 			 error.message);
 }
 
-/* Call this after reading samples: every event that they depend on is then already in its buffer. */
+/* Call this after reading samples: every event that they depend on is then already in its buffer.
+ */
 static uint64_t take_events(struct pipeline *pipeline)
 {
 	uint64_t now = pipeline_now(pipeline);
@@ -148,9 +149,15 @@ static uint64_t take_events(struct pipeline *pipeline)
 static uint64_t collect(struct pipeline *pipeline)
 {
 	pipeline->had_own_event = false;
-	for (int pieces = 1; sampler_read_samples(pipeline->sampler, pieces < MOST_PIECES ? PIECE : SIZE_MAX, on_sample, pipeline) && pieces < MOST_PIECES; pieces++)
-		sample_queue_release(&pipeline->queue, pipeline->gate, take_events(pipeline), RELEASE_UNLOGGED);
-	return take_events(pipeline);
+	for (int pieces = 1;; pieces++) {
+		size_t most = pieces < MOST_PIECES ? PIECE : SIZE_MAX;
+		bool has_more = sampler_read_samples(pipeline->sampler, most, on_sample, pipeline);
+		uint64_t now = take_events(pipeline);
+
+		if (!has_more || pieces == MOST_PIECES)
+			return now;
+		sample_queue_release(&pipeline->queue, pipeline->gate, now, RELEASE_UNLOGGED);
+	}
 }
 
 static void tick(struct pipeline *pipeline, uint64_t now, enum release_urgency urgency)

@@ -13,7 +13,7 @@
 static void demote_unmarked(uint8_t *parts, const struct profile *profile,
 			    const struct boxes *boxes)
 {
-	char *marks = alloc_zeroed(boxes->all.count, 1);
+	AUTO_FREE char *marks = alloc_zeroed(boxes->all.count, 1);
 	bool has_any = false;
 
 	for (size_t id = 0; id < boxes->all.count; id++)
@@ -39,7 +39,6 @@ static void demote_unmarked(uint8_t *parts, const struct profile *profile,
 				parts[box] = PART_NONE;
 		}
 	}
-	free(marks);
 }
 
 /* Compiles what every runtime has at that offset in its signs, with `first` as one choice more. */

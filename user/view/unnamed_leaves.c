@@ -43,14 +43,6 @@ static const char *runtime_of(const struct profile *profile, const struct stack 
 	return runtime;
 }
 
-static char *blame_runtime(const char *runtime)
-{
-	return alloc_printf(
-		"code in %.100s that nothing describes; have its compiler write a perf map or a "
-		"jitdump, and check with jitprof doctor -p PID",
-		runtime);
-}
-
 /* `id` is a runtime's, or its program's name. */
 static char *blame_inlining(const char *id)
 {
@@ -109,8 +101,12 @@ static char *blame(const struct profile *profile, const struct stack *stack,
 		return alloc_string(
 			"the interpreter, in functions that were not logged or had gone "
 			"before they could be read; check with jitprof doctor -p PID");
-	return is_in_library(place) ? blame_library(profile, frame)
-				    : blame_runtime(runtime_of(profile, stack));
+	if (is_in_library(place))
+		return blame_library(profile, frame);
+	return alloc_printf(
+		"code in %.100s that nothing describes; have its compiler write a perf map or a "
+		"jitdump, and check with jitprof doctor -p PID",
+		runtime_of(profile, stack));
 }
 
 /* Takes over `cause`. A new one is not counted if there are too many. */

@@ -15,24 +15,6 @@ const SHORTEST_DRAG = 3;
  * @property {number} lane -1 for all
  */
 
-/**
- * @param {Activity} activity @param {Period} period @param {number} count of stacks
- * @returns {number[]} each stack's samples in the period
- */
-function samplesIn({ lanes }, { from, to, lane }, count) {
-	const exact = new Float64Array(count);
-	for (const { spans } of lane < 0 ? lanes : [lanes[lane]])
-		for (const { stack, first, end, samples } of spans)
-			exact[stack] += samples * Math.max(0, Math.min(to, end) - Math.max(from, first)) / (end - first);
-	// Rounding each alone would lose all the stacks that have under half a sample here.
-	let owed = 0;
-	return Array.from(exact, (samples) => {
-		const whole = samples && Math.round(samples + owed);
-		owed += samples - whole;
-		return Math.max(whole, 0);
-	});
-}
-
 class Strip {
 	/**
 	 * @param {HTMLElement} section @param {Activity} activity @param {boolean[]} waits by stack
@@ -106,7 +88,19 @@ class Strip {
 
 	/** @returns {number[]} each stack's samples in the selection */
 	samples() {
-		return samplesIn(this.activity, this.period, this.waits.length);
+		const { lanes } = this.activity;
+		const { from, to, lane } = this.period;
+		const exact = new Float64Array(this.waits.length);
+		for (const { spans } of lane < 0 ? lanes : [lanes[lane]])
+			for (const { stack, first, end, samples } of spans)
+				exact[stack] += samples * Math.max(0, Math.min(to, end) - Math.max(from, first)) / (end - first);
+		// Rounding each alone would lose all the stacks that have under half a sample here.
+		let owed = 0;
+		return Array.from(exact, (samples) => {
+			const whole = samples && Math.round(samples + owed);
+			owed += samples - whole;
+			return Math.max(whole, 0);
+		});
 	}
 
 	/** @returns {void} */
