@@ -38,6 +38,7 @@ enum {
 	PUSH,
 	PUSH_CREDENTIALS,
 	METRICS_FILE,
+	OPTION_LIMIT,
 };
 
 static const struct option long_options[] = {
@@ -122,16 +123,10 @@ static void add_label(struct request *request, struct label_text label)
 	*array_add(&request->labels) = label;
 }
 
-static void set_mode(struct sampler_options *sampling, enum sampler_mode mode)
-{
-	if (sampling->mode != SAMPLE_RUNNING_THREADS && sampling->mode != mode)
-		usage_error("--wall includes what --off-cpu samples; give one of them");
-	sampling->mode = mode;
-}
-
 /* Each of these three ignores the options of the others. */
 
-static void apply_sampling_option(int option, struct request *request)
+/* The options that can be repeated, whose order matters, or whose values need parsing. */
+static void apply_option(int option, struct request *request)
 {
 	struct recording_options *options = &request->options;
 	struct sampler_options *sampling = &options->pipeline.sampling;
@@ -140,9 +135,6 @@ static void apply_sampling_option(int option, struct request *request)
 	case 'p':
 		request->scopes += !options->pids.count;
 		add_pids(options, optarg);
-		break;
-	case CHILDREN:
-		options->with_children = true;
 		break;
 	case 'a':
 	case CGROUP:
@@ -156,19 +148,15 @@ static void apply_sampling_option(int option, struct request *request)
 	case 'd':
 		options->duration = parse_duration("-d", optarg);
 		break;
-	case WALL:
-	case OFF_CPU:
-		set_mode(sampling, option == WALL ? SAMPLE_ALL_THREADS : SAMPLE_WAITING_THREADS);
+	case 'o':
+		*array_add(&request->outputs.paths) = optarg;
+		break;
+	case 'f':
+		outputs_set_format(&request->outputs, optarg);
 		break;
 	case ENABLE:
 	case NO_ENABLE:
 		request->enable = option;
-		break;
-	case ONLY_DUMPS:
-		options->pipeline.readable = NULL;
-		break;
-	case JITDUMP:
-		options->jitdump = optarg;
 		break;
 	case MAX_DEPTH:
 		sampling->max_depth =
@@ -178,77 +166,50 @@ static void apply_sampling_option(int option, struct request *request)
 		sampling->stack_bytes = (unsigned)parse_size("--max-stack", optarg,
 							     SAMPLER_STACK_MIN, SAMPLER_STACK_MAX);
 		break;
-	}
-}
-
-static void apply_output_option(int option, struct request *request)
-{
-	struct resolver_options *resolving = &request->options.pipeline.resolving;
-
-	switch (option) {
-	case 'o':
-		*array_add(&request->outputs.paths) = optarg;
-		break;
-	case 'f':
-		outputs_set_format(&request->outputs, optarg);
-		break;
-	case THREADS:
-		resolving->by_thread = true;
-		break;
-	case TIERS:
-	case RAW_NAMES:
-		/* Raw names keep tiers apart too. */
-		resolving->name_style =
-			MAX(resolving->name_style, option == TIERS ? NAMES_WITH_TIERS : NAMES_RAW);
-		break;
-	case LINES:
-		resolving->with_lines = true;
-		request->options.pipeline.reading.with_lines = true;
-		break;
-	case NO_SOURCE_MAPS:
-		request->options.pipeline.reading.without_source_maps = true;
-		break;
 	case SYMBOL:
 		set_symbol(request, optarg);
 		break;
 	case LABEL:
 		add_label(request, parse_label(optarg));
 		break;
-	case SERVICE_NAME_FROM:
-		resolving->service_key = optarg;
+	case INTERVAL:
+		options->windows.interval = parse_duration("--interval", optarg);
+		if (options->windows.interval < SHORTEST_INTERVAL)
+			usage_error("--interval %s is too short; give 0.01 or more", optarg);
+		break;
+	case KEEP:
+		request->delivery.archive.keep = parse_duration("--keep", optarg);
+		break;
+	case MAX_SIZE:
+		request->delivery.archive.max_size =
+			parse_size("--max-size", optarg, KIB, UINT64_MAX);
 		break;
 	}
 }
 
-static void apply_window_option(int option, struct request *request)
+/* The rest. `given` has each option's last value, "" if it takes none, or NULL if it is absent. */
+static void apply_plain_options(const char *const *given, struct request *request)
 {
-	struct window_writer_options *delivery = &request->delivery;
+	struct pipeline_options *pipeline = &request->options.pipeline;
 
-	switch (option) {
-	case INTERVAL:
-		request->options.windows.interval = parse_duration("--interval", optarg);
-		if (request->options.windows.interval < SHORTEST_INTERVAL)
-			usage_error("--interval %s is too short; give 0.01 or more", optarg);
-		break;
-	case OUT_DIR:
-		delivery->archive.path = optarg;
-		break;
-	case KEEP:
-		delivery->archive.keep = parse_duration("--keep", optarg);
-		break;
-	case MAX_SIZE:
-		delivery->archive.max_size = parse_size("--max-size", optarg, KIB, UINT64_MAX);
-		break;
-	case PUSH:
-		delivery->push_url = optarg;
-		break;
-	case PUSH_CREDENTIALS:
-		request->credentials_path = optarg;
-		break;
-	case METRICS_FILE:
-		delivery->metrics_path = optarg;
-		break;
-	}
+	if (given[WALL] && given[OFF_CPU])
+		usage_error("--wall includes what --off-cpu samples; give one of them");
+	if (given[WALL] || given[OFF_CPU])
+		pipeline->sampling.mode = given[WALL] ? SAMPLE_ALL_THREADS : SAMPLE_WAITING_THREADS;
+	/* Raw names keep tiers apart too. */
+	if (given[RAW_NAMES] || given[TIERS])
+		pipeline->resolving.name_style = given[RAW_NAMES] ? NAMES_RAW : NAMES_WITH_TIERS;
+	pipeline->readable = given[ONLY_DUMPS] ? NULL : runtimes;
+	pipeline->resolving.by_thread = given[THREADS];
+	pipeline->resolving.service_key = given[SERVICE_NAME_FROM];
+	pipeline->resolving.with_lines = pipeline->reading.with_lines = given[LINES];
+	pipeline->reading.without_source_maps = given[NO_SOURCE_MAPS];
+	request->options.with_children = given[CHILDREN];
+	request->options.jitdump = given[JITDUMP];
+	request->delivery.archive.path = given[OUT_DIR];
+	request->delivery.push_url = given[PUSH];
+	request->delivery.metrics_path = given[METRICS_FILE];
+	request->credentials_path = given[PUSH_CREDENTIALS];
 }
 
 static void check_service_key(const struct request *request, const char *key)
@@ -321,15 +282,17 @@ static void fill_defaults(struct request *request)
 
 void request_parse(struct request *request, int argc, char **argv)
 {
-	request->options.pipeline.readable = runtimes;
+	const char *given[OPTION_LIMIT] = { 0 };
+
 	request->options.pipeline.sampling =
 		(struct sampler_options){ 0, SAMPLER_DEFAULT_STACK, SAMPLER_DEFAULT_DEPTH };
 	for (int option; (option = next_option(argc, argv, "+:p:aF:d:o:f:", long_options)) != -1;) {
-		apply_sampling_option(option, request);
-		apply_output_option(option, request);
-		apply_window_option(option, request);
+		if (option < OPTION_LIMIT)
+			given[option] = optarg ?: "";
+		apply_option(option, request);
 		view_options_apply(&request->view, option, optarg);
 	}
+	apply_plain_options(given, request);
 	if (optind < argc && strcmp(argv[optind - 1], "--") != 0)
 		usage_error("unexpected argument '%s'; to run a command, put -- before it",
 			    argv[optind]);

@@ -56,11 +56,10 @@ static bool erase_additions(const struct launch_plan *plan, const struct runtime
 {
 	bool was_there = false;
 
-	for (EACH(note, &plan->notes)) {
+	for (EACH(note, &plan->notes))
 		if (note->addition && (note->runtime == runtime) == are_its)
 			was_there |= erase(environment, note->addition) ||
 				     erase(arguments, note->addition);
-	}
 	return was_there;
 }
 

@@ -143,8 +143,8 @@ static int resolve_locally(const struct attempt *attempt, int root, const char *
 	return found < 0 ? -1 : file_resolve_within(root, path, flags, RESOLVE_CACHED);
 }
 
-/* Returns -1 with `*is_done` clear if only the helper can go on. */
-static int try_resolving(const struct attempt *attempt, int root, bool *is_done)
+/* The result has EAGAIN if only the helper can go on. */
+static int try_resolving(const struct attempt *attempt, int root)
 {
 	struct file_request *request = attempt->request;
 	struct file_result *result = attempt->result;
@@ -158,7 +158,6 @@ static int try_resolving(const struct attempt *attempt, int root, bool *is_done)
 	if (!result->cannot_restrict)
 		fd = resolve_locally(attempt, root, request->path, request->flags);
 	result->has_succeeded = fd >= 0;
-	*is_done = fd >= 0 || errno != EAGAIN;
 	if (fd < 0)
 		file_request_fail(request, result);
 	return fd;
@@ -173,7 +172,6 @@ int file_helper_run(struct file_helper *helper, bool trusts_overlays, struct fil
 		.request = request,
 		.result = result,
 	};
-	bool is_done;
 
 	if (!helper || handle < 0)
 		return file_request_run(request, handle, result);
@@ -182,7 +180,9 @@ int file_helper_run(struct file_helper *helper, bool trusts_overlays, struct fil
 			       ? file_request_run(request, handle, result)
 			       : file_helper_ask(helper, request, handle, result);
 
-	int fd = try_resolving(&attempt, handle, &is_done);
+	int fd = try_resolving(&attempt, handle);
 
-	return is_done ? fd : file_helper_ask(helper, request, handle, result);
+	return fd >= 0 || result->error.code != EAGAIN
+		       ? fd
+		       : file_helper_ask(helper, request, handle, result);
 }

@@ -27,9 +27,9 @@ static void destroy(struct module *module)
 	cfi_table_deinit(&module->eh_frame);
 	cfi_table_deinit(&module->debug_frame);
 	free(module->debug_frame_bytes);
-	elf_symbols_deinit(&module->symbols.table);
-	elf_symbols_deinit(&module->mini_symbols.table);
-	elf_symbols_deinit(&module->downloaded_symbols.table);
+	elf_symbols_deinit(&module->symbols);
+	elf_symbols_deinit(&module->mini_symbols);
+	elf_symbols_deinit(&module->downloaded_symbols);
 	go_table_destroy(module->go);
 	elf_lines_destroy(module->lines);
 	elf_needed_deinit(&module->needed);
@@ -236,23 +236,15 @@ static const struct elf_symbol *find_go_function(struct module *module, uint64_t
 	return go_table_find(module->go, address);
 }
 
-/* `file` may be NULL. */
-static void load_symbols(struct module_symbols *symbols, const struct elf_file *file)
-{
-	if (file)
-		elf_symbols_load(&symbols->table, file);
-	symbols->is_loaded = true;
-}
-
 static const struct elf_symbols *main_symbols(struct module *module, struct proc *proc)
 {
-	if (!module->symbols.is_loaded && is_intact(module)) {
+	if (!module->symbols.file && is_intact(module)) {
 		const struct elf_file *debug =
 			module->file->symtab ? NULL : debug_file_of(module, proc);
 
-		load_symbols(&module->symbols, debug && debug->symtab ? debug : module->file);
+		elf_symbols_load(&module->symbols, debug && debug->symtab ? debug : module->file);
 	}
-	return &module->symbols.table;
+	return &module->symbols;
 }
 
 bool module_has_symtab(const struct module *module)
@@ -262,23 +254,25 @@ bool module_has_symtab(const struct module *module)
 
 static const struct elf_symbols *mini_symbols(struct module *module)
 {
-	if (!module->mini_symbols.is_loaded && module->file->mini_debug.size &&
+	if (!module->sought_mini_debug && module->file->mini_debug.size &&
 	    !module_has_symtab(module) && is_intact(module)) {
+		module->sought_mini_debug = true;
 		module->mini_debug_file = elf_open_mini_debug(module->file);
-		if (!module->mini_debug_file)
+		if (module->mini_debug_file)
+			elf_symbols_load(&module->mini_symbols, module->mini_debug_file);
+		else
 			log_line("%s gets no names from its .gnu_debugdata, which is corrupt or "
 				 "over the limit of %zu MiB",
 				 module->path, ELF_MINI_DEBUG_MAX / MIB);
-		load_symbols(&module->mini_symbols, module->mini_debug_file);
 	}
-	return &module->mini_symbols.table;
+	return &module->mini_symbols;
 }
 
 static const struct elf_symbols *downloaded_symbols(struct module *module)
 {
-	if (!module->downloaded_symbols.is_loaded && module->download.file)
-		load_symbols(&module->downloaded_symbols, module->download.file);
-	return &module->downloaded_symbols.table;
+	if (!module->downloaded_symbols.file && module->download.file)
+		elf_symbols_load(&module->downloaded_symbols, module->download.file);
+	return &module->downloaded_symbols;
 }
 
 struct found_function {

@@ -38,12 +38,6 @@ struct module_download {
 	bool is_pending;
 };
 
-/* One of the places that a module's symbols come from. */
-struct module_symbols {
-	struct elf_symbols table;
-	bool is_loaded;
-};
-
 struct module {
 	unsigned references;
 	uint64_t released; /* when it last became unused */
@@ -57,9 +51,10 @@ struct module {
 	struct elf_file *debug_file;
 	struct elf_file *mini_debug_file;
 	struct module_download download;
-	struct module_symbols symbols; /* .symtab, from the file or its debug file; or .dynsym */
-	struct module_symbols mini_symbols;
-	struct module_symbols downloaded_symbols;
+	/* These three are loaded when a name is first sought in them. */
+	struct elf_symbols symbols; /* .symtab, from the file or its debug file; or .dynsym */
+	struct elf_symbols mini_symbols;
+	struct elf_symbols downloaded_symbols;
 	struct go_table *go; /* or NULL */
 	struct cfi_table eh_frame;
 	struct cfi_table debug_frame;
@@ -68,6 +63,7 @@ struct module {
 	struct elf_needed needed;
 	struct module_note *note; /* or NULL */
 	bool sought_debug_file;
+	bool sought_mini_debug;
 	bool sought_go;
 	bool opened_lines;
 	bool loaded_lines;
