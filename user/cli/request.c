@@ -187,8 +187,9 @@ static void apply_option(int option, struct request *request)
 	}
 }
 
-/* The rest. `given` has each option's last value, "" if it takes none, or NULL if it is absent. */
-static void apply_plain_options(const char *const *given, struct request *request)
+/* The rest. Both arrays are by option, and `values` has the last of each. */
+static void apply_plain_options(const bool *given, const char *const *values,
+				struct request *request)
 {
 	struct pipeline_options *pipeline = &request->options.pipeline;
 
@@ -201,15 +202,15 @@ static void apply_plain_options(const char *const *given, struct request *reques
 		pipeline->resolving.name_style = given[RAW_NAMES] ? NAMES_RAW : NAMES_WITH_TIERS;
 	pipeline->readable = given[ONLY_DUMPS] ? NULL : runtimes;
 	pipeline->resolving.by_thread = given[THREADS];
-	pipeline->resolving.service_key = given[SERVICE_NAME_FROM];
+	pipeline->resolving.service_key = values[SERVICE_NAME_FROM];
 	pipeline->resolving.with_lines = pipeline->reading.with_lines = given[LINES];
 	pipeline->reading.without_source_maps = given[NO_SOURCE_MAPS];
 	request->options.with_children = given[CHILDREN];
-	request->options.jitdump = given[JITDUMP];
-	request->delivery.archive.path = given[OUT_DIR];
-	request->delivery.push_url = given[PUSH];
-	request->delivery.metrics_path = given[METRICS_FILE];
-	request->credentials_path = given[PUSH_CREDENTIALS];
+	request->options.jitdump = values[JITDUMP];
+	request->delivery.archive.path = values[OUT_DIR];
+	request->delivery.push_url = values[PUSH];
+	request->delivery.metrics_path = values[METRICS_FILE];
+	request->credentials_path = values[PUSH_CREDENTIALS];
 }
 
 static void check_service_key(const struct request *request, const char *key)
@@ -282,17 +283,20 @@ static void fill_defaults(struct request *request)
 
 void request_parse(struct request *request, int argc, char **argv)
 {
-	const char *given[OPTION_LIMIT] = { 0 };
+	const char *values[OPTION_LIMIT] = { 0 };
+	bool given[OPTION_LIMIT] = { 0 };
 
 	request->options.pipeline.sampling =
 		(struct sampler_options){ 0, SAMPLER_DEFAULT_STACK, SAMPLER_DEFAULT_DEPTH };
 	for (int option; (option = next_option(argc, argv, "+:p:aF:d:o:f:", long_options)) != -1;) {
-		if (option < OPTION_LIMIT)
-			given[option] = optarg ?: "";
 		apply_option(option, request);
 		view_options_apply(&request->view, option, optarg);
+		if (option < OPTION_LIMIT) {
+			given[option] = true;
+			values[option] = optarg;
+		}
 	}
-	apply_plain_options(given, request);
+	apply_plain_options(given, values, request);
 	if (optind < argc && strcmp(argv[optind - 1], "--") != 0)
 		usage_error("unexpected argument '%s'; to run a command, put -- before it",
 			    argv[optind]);

@@ -63,6 +63,13 @@ struct code_location code_location_find(struct process *process, uint64_t addres
 	return location;
 }
 
+static bool has_logged_code(const struct process *process, uint64_t start, uint64_t end)
+{
+	return process && (timeline_is_occupied(&process->jit.index.dumped, start, end) ||
+			   timeline_is_occupied(&process->jit.index.mapped, start, end) ||
+			   has_logged_code(process->family.parent, start, end));
+}
+
 void code_location_note_file(const struct code_location *location)
 {
 	struct process *process = location->process;
@@ -71,10 +78,8 @@ void code_location_note_file(const struct code_location *location)
 	struct file_range *slot = process->file_ranges;
 	size_t mappings = 0;
 
-	for (const struct process *logger = process; logger; logger = logger->family.parent)
-		if (timeline_is_occupied(&logger->jit.index.dumped, mapped.start, mapped.end) ||
-		    timeline_is_occupied(&logger->jit.index.mapped, mapped.start, mapped.end))
-			return;
+	if (has_logged_code(process, mapped.start, mapped.end))
+		return;
 	for (EACH_RANGE(walk, &process->space, mapped.start, mapped.end, UINT64_MAX))
 		if (++mappings > 1)
 			return;

@@ -67,11 +67,11 @@ struct process {
 	uint64_t ended;		  /* or PROCESS_RUNNING */
 	struct process *previous; /* with the same pid, while samples may still need it */
 	bool is_launcher;	  /* our own fork, about to exec the command */
+	bool has_generated_code;  /* executable memory that no ELF file accounts for */
 
 	struct timeline space;
 	struct file_range file_ranges[12]; /* those that samples have been in */
 	struct mapping_check check;
-	bool has_generated_code; /* executable memory that no ELF file accounts for */
 	struct jit_files jit;
 	struct code_listener *listener; /* optional */
 	runtime_set runtimes;
