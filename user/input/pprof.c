@@ -132,11 +132,11 @@ static size_t choose_value(const struct input *input, struct pprof_file *file, b
 	if (quantity_is_whole_samples(&chosen->quantity)) {
 		profile->period = file->scalars[PROFILE_PERIOD] *
 				  quantity_nanoseconds(&types.period.quantity);
-		profile->is_wall = !strcmp(types.period.quantity.type, PPROF_WALL_TYPE);
+		profile->is_wall = !strcmp(types.period.quantity.type, VALUE_WALL);
 		return chosen->index;
 	}
 	profile->period = quantity_nanoseconds(&chosen->quantity);
-	profile->is_wall = !strcmp(chosen->name, PPROF_WALL_TYPE);
+	profile->is_wall = !strcmp(chosen->name, VALUE_WALL);
 	if (!input->value && types.last.index)
 		log_line("%s: showing %s; --value chooses from: %s", input->path,
 			 chosen->quantity.type, types.names.text);

@@ -14,6 +14,8 @@
 
 struct writer {
 	const struct profile *profile;
+	struct value_type types[VALUES_MAX];
+	size_t type_count;
 	struct shown_names names;
 	z_stream deflater;
 	struct proto_buffer packed;
@@ -35,10 +37,10 @@ static uint32_t name(struct writer *writer, uint32_t id)
 	return text(writer, profile_name(writer->profile, id));
 }
 
-static void put_type(struct writer *writer, unsigned field, const char *type, const char *unit)
+static void put_type(struct writer *writer, unsigned field, const struct value_type *type)
 {
-	proto_put_number(&writer->message, TYPE_NAME, text(writer, type));
-	proto_put_number(&writer->message, TYPE_UNIT, text(writer, unit));
+	proto_put_number(&writer->message, TYPE_NAME, text(writer, type->name));
+	proto_put_number(&writer->message, TYPE_UNIT, text(writer, type->unit));
 	proto_put_message(&writer->out, field, &writer->message);
 }
 
@@ -153,41 +155,33 @@ static void put_labels(struct writer *writer, const struct stack *stack)
 static void put_sample(struct writer *writer, struct stack stack)
 {
 	const struct profile *profile = writer->profile;
-	uint64_t time = stack.samples * profile->period;
+	uint64_t running = stack_is_waiting(profile, &stack) ? 0 : stack.samples;
 
 	put_labels(writer, &stack);
 	for (size_t i = stack.depth; i--;)
 		if (!is_label(profile_frame(profile, stack.frames[i])))
 			proto_put_varint(&writer->inner, stack.frames[i] + 1);
 	proto_put_message(&writer->message, SAMPLE_LOCATION, &writer->inner);
-	proto_put_varint(&writer->inner, stack.samples);
-	if (profile_has_rate(profile))
-		proto_put_varint(&writer->inner, time);
-	if (profile_has_rate(profile) && profile->is_wall)
-		proto_put_varint(&writer->inner, stack_is_waiting(profile, &stack) ? 0 : time);
+	for (const struct value_type *type = writer->types;
+	     type < writer->types + writer->type_count; type++)
+		proto_put_varint(&writer->inner,
+				 (type->is_of_running ? running : stack.samples) * type->per_count);
 	proto_put_message(&writer->message, SAMPLE_VALUE, &writer->inner);
 	proto_put_message(&writer->out, PROFILE_SAMPLE, &writer->message);
 }
 
-/* A sample's values are its count, its time, and if that is wall time, its time on a CPU. */
 static void put_types(struct writer *writer)
 {
-	const struct profile *profile = writer->profile;
-	const struct quantity *quantity = &profile->quantity;
-	const char *time = profile->is_wall ? PPROF_WALL_TYPE : "cpu";
-
-	put_type(writer, PROFILE_SAMPLE_TYPE, quantity->type[0] ? quantity->type : QUANTITY_SAMPLES,
-		 quantity->unit[0] ? quantity->unit : "count");
-	if (!profile_has_rate(profile))
-		return;
-	put_type(writer, PROFILE_SAMPLE_TYPE, time, "nanoseconds");
-	if (profile->is_wall)
-		put_type(writer, PROFILE_SAMPLE_TYPE, "cpu", "nanoseconds");
-	put_type(writer, PROFILE_PERIOD_TYPE, time, "nanoseconds");
-	proto_put_number(&writer->out, PROFILE_PERIOD, profile->period);
+	writer->type_count = profile_value_types(writer->profile, writer->types);
+	for (size_t i = 0; i < writer->type_count; i++)
+		put_type(writer, PROFILE_SAMPLE_TYPE, &writer->types[i]);
+	if (writer->type_count > 1) {
+		put_type(writer, PROFILE_PERIOD_TYPE, &writer->types[1]);
+		proto_put_number(&writer->out, PROFILE_PERIOD, writer->profile->period);
+	}
 	/* Other tools would show the last. */
-	if (profile->is_wall)
-		proto_put_number(&writer->out, PROFILE_DEFAULT_TYPE, text(writer, time));
+	if (writer->type_count > 2)
+		proto_put_number(&writer->out, PROFILE_DEFAULT_TYPE, text(writer, VALUE_WALL));
 }
 
 static void put_header(struct writer *writer)

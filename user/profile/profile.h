@@ -166,6 +166,12 @@ void profile_describe(const struct profile *profile, char *out, size_t size);
 /* The memory that the profile takes, less its activity, history and versions. */
 size_t profile_footprint(const struct profile *profile);
 
+/* Adds to one of the profile's sets. Returns INTERN_NONE for what is new once it is full. */
+uint32_t profile_intern(struct profile *profile, struct intern *set, const void *data, size_t size);
+
+/* The one frame that a full profile still takes. */
+uint32_t profile_add_truncation(struct profile *profile);
+
 uint32_t profile_add_name(struct profile *profile, const char *text);
 
 /* Returns a name. */
@@ -254,6 +260,23 @@ static inline bool stack_is_waiting(const struct profile *profile, const struct 
 {
 	return profile_frame(profile, stack->frames[stack->depth - 1])->kind == FRAME_STATE;
 }
+
+/*
+ * A stack keeps one count, of the profile's quantity. Its other values, of CPU and of wall time,
+ * follow from that, since all its samples are of one length and one state.
+ */
+struct value_type {
+	const char *name;
+	const char *unit;
+	uint64_t per_count;
+	bool is_of_running; /* a waiting stack has none */
+};
+
+#define VALUE_WALL "wall"
+#define VALUES_MAX 3
+
+/* Returns how many there are. The first is the count, and any second is that of the period. */
+size_t profile_value_types(const struct profile *profile, struct value_type types[VALUES_MAX]);
 
 /* Stacks are walked from the leaf, and kept from the root. */
 void stack_reverse(uint32_t *frames, size_t depth);

@@ -60,7 +60,6 @@ enum {
 /* How we put into pprof what it has no field for. */
 #define PPROF_JIT_MAPPING "[jit]"
 #define PPROF_KERNEL_MAPPING "[kernel.kallsyms]"
-#define PPROF_WALL_TYPE "wall"
 #define PPROF_SUBJECT_COMMENT "jitprof: "
 #define PPROF_DROPPED_COMMENT "dropped samples: "
 
