@@ -233,15 +233,18 @@ static void descend(struct timeline_walk *walk, uint32_t index, uint64_t high)
 	}
 }
 
-struct timeline_walk timeline_walk(const struct timeline *timeline, uint64_t start, uint64_t end,
-				   uint64_t time)
+struct timeline_walk *timeline_start_walk(struct timeline_walk *walk,
+					  const struct timeline *timeline, uint64_t start,
+					  uint64_t end, uint64_t time)
 {
-	struct timeline_walk walk = {
-		.timeline = timeline, .start = start, .end = end, .time = time
-	};
-
+	/* Field by field: `pending` is large, and is written before it is read. */
+	walk->timeline = timeline;
+	walk->start = start;
+	walk->end = end;
+	walk->time = time;
+	walk->depth = 0;
 	draw_on_reserve(timeline, start, end);
-	descend(&walk, timeline->root, UINT64_MAX);
+	descend(walk, timeline->root, UINT64_MAX);
 	return walk;
 }
 

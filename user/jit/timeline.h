@@ -104,17 +104,18 @@ struct timeline_walk {
 };
 
 /*
- * A walk, in address order, through the ranges that overlap [start, end) and began by `time`. The
- * timeline must not change meanwhile.
+ * Starts a walk, in address order, through the ranges that overlap [start, end) and began by
+ * `time`, and returns it. The timeline must not change meanwhile.
  */
-struct timeline_walk timeline_walk(const struct timeline *timeline, uint64_t start, uint64_t end,
-				   uint64_t time);
+struct timeline_walk *timeline_start_walk(struct timeline_walk *walk,
+					  const struct timeline *timeline, uint64_t start,
+					  uint64_t end, uint64_t time);
 bool timeline_next(struct timeline_walk *walk);
 
 /* In `for (EACH_RANGE(walk, timeline, start, end, time))`, `walk.range` is each in turn. */
-#define EACH_RANGE(walk, ...)                                   \
-	struct timeline_walk walk = timeline_walk(__VA_ARGS__); \
-	timeline_next(&walk);
+#define EACH_RANGE(walk, ...)                                                            \
+	struct timeline_walk walk, *walk##_ = timeline_start_walk(&(walk), __VA_ARGS__); \
+	timeline_next(walk##_);
 
 /* Tells whether any range overlaps [start, end) in one descent, however many do. */
 bool timeline_is_occupied(const struct timeline *timeline, uint64_t start, uint64_t end);
