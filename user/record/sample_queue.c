@@ -14,21 +14,11 @@
 /* Samples from different CPUs enter the ring nearly, but not quite, in order. */
 #define DISORDER (250 * MILLISECOND)
 
-struct queued_sample {
-	struct queued_sample *next;
-	uint64_t bytes[];
-};
-
 struct process_samples {
 	struct process *process;
 	struct sample_list held; /* these come first */
 	struct sample_list list;
 };
-
-static const struct sample *sample_of(const struct queued_sample *queued)
-{
-	return (const struct sample *)queued->bytes;
-}
 
 static uint64_t list_time(const struct sample_list *list)
 {
@@ -52,29 +42,12 @@ static uint64_t first_time(const struct process_samples *samples)
 	return list_time(samples->held.first ? &samples->held : &samples->list);
 }
 
-static void push(struct sample_list *list, struct queued_sample *queued)
-{
-	queued->next = NULL;
-	*(list->first ? &list->last->next : &list->first) = queued;
-	list->last = queued;
-}
-
-/* Returns NULL if the list is empty. */
-static struct queued_sample *pop(struct sample_list *list)
-{
-	struct queued_sample *first = list->first;
-
-	if (first)
-		list->first = first->next;
-	return first;
-}
-
 static void drop_first(struct sample_queue *queue, struct process_samples *samples)
 {
 	if (samples->held.first)
-		chunk_pool_give_back(&queue->held_memory, pop(&samples->held));
+		chunk_pool_give_back(&queue->held_memory, sample_list_pop(&samples->held));
 	else
-		chunk_pool_give_back(&queue->memory, pop(&samples->list));
+		chunk_pool_give_back(&queue->memory, sample_list_pop(&samples->list));
 	if (!samples->held.first)
 		samples->process->poll.held_since = 0;
 	samples->process->poll.waiting_samples--;
@@ -100,7 +73,7 @@ static void forget_idle_processes(struct sample_queue *queue)
 void sample_queue_deinit(struct sample_queue *queue)
 {
 	while (queue->unassigned.first)
-		chunk_pool_give_back(&queue->memory, pop(&queue->unassigned));
+		chunk_pool_give_back(&queue->memory, sample_list_pop(&queue->unassigned));
 	for (size_t i = 0; i < queue->processes.count; i++)
 		while (first_time(queue->processes.items[i]) != UINT64_MAX)
 			drop_first(queue, queue->processes.items[i]);
@@ -109,19 +82,9 @@ void sample_queue_deinit(struct sample_queue *queue)
 	idmap_deinit(&queue->by_serial);
 }
 
-static void push_copy(struct sample_list *list, struct chunk_pool *memory,
-		      const struct sample *sample)
-{
-	struct queued_sample *queued =
-		chunk_pool_take(memory, sizeof(*queued) + sample_size(sample));
-
-	memcpy(queued->bytes, sample, sample_size(sample));
-	push(list, queued);
-}
-
 void sample_queue_add(struct sample_queue *queue, const struct sample *sample)
 {
-	push_copy(&queue->unassigned, &queue->memory, sample);
+	sample_list_push_copy(&queue->unassigned, &queue->memory, sample);
 	queue->received += sample->weight;
 }
 
@@ -139,12 +102,12 @@ static struct process_samples *samples_of(struct sample_queue *queue, struct pro
 
 void sample_queue_assign(struct sample_queue *queue, struct tracker *tracker, uint64_t now)
 {
-	for (struct queued_sample *queued; (queued = pop(&queue->unassigned));) {
+	for (struct queued_sample *queued; (queued = sample_list_pop(&queue->unassigned));) {
 		const struct sample *sample = sample_of(queued);
 		struct process *process = event_replay_process(tracker, sample);
 		struct process_samples *samples = samples_of(queue, process);
 
-		push(&samples->list, queued);
+		sample_list_push(&samples->list, queued);
 		process->poll.waiting_samples++;
 		process->poll.sampled = sample->time;
 		/* Unless it has a log, its samples are then named before it can exit. */
@@ -207,8 +170,8 @@ static void release_first(struct sample_queue *queue, struct process_samples *sa
 static void hold_all(struct sample_queue *queue, struct process_samples *samples)
 {
 	samples->process->poll.held_since = MAX(clock_before(first_time(samples), DISORDER), 1);
-	for (struct queued_sample *queued; (queued = pop(&samples->list));) {
-		push_copy(&samples->held, &queue->held_memory, sample_of(queued));
+	for (struct queued_sample *queued; (queued = sample_list_pop(&samples->list));) {
+		sample_list_push_copy(&samples->held, &queue->held_memory, sample_of(queued));
 		chunk_pool_give_back(&queue->memory, queued);
 	}
 }

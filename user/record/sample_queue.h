@@ -10,14 +10,8 @@
  */
 #pragma once
 
-#include "base/chunk_pool.h"
-#include "sampler/sample.h"
+#include "sampler/sample_list.h"
 #include "target/tracker.h"
-
-struct sample_list {
-	struct queued_sample *first;
-	struct queued_sample *last;
-};
 
 /* The sample is valid only during the call. */
 typedef void queued_sample_handler(const struct sample *sample, struct process *process,

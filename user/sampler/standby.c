@@ -12,11 +12,6 @@
 #define LATE (10 * MILLISECOND)
 #define MAX_BYTES (64 * MIB)
 
-struct kept_sample {
-	struct kept_sample *next;
-	uint64_t bytes[];
-};
-
 static void set_timer(const struct standby *standby, uint64_t first, uint64_t interval)
 {
 	const struct itimerspec times = { .it_value = clock_to_timespec(first),
@@ -57,14 +52,6 @@ bool standby_start(struct standby *standby, bool (*rescue)(struct standby *stand
 	return false;
 }
 
-static struct kept_sample *free_first(struct standby *standby)
-{
-	struct kept_sample *next = standby->first->next;
-
-	chunk_pool_give_back(&standby->memory, standby->first);
-	return next;
-}
-
 void standby_stop(struct standby *standby)
 {
 	if (!standby->worker.is_started)
@@ -75,8 +62,8 @@ void standby_stop(struct standby *standby)
 	set_timer(standby, 1, 0);
 	worker_join(&standby->worker);
 	cleanup_fd(&standby->timer);
-	while (standby->first)
-		standby->first = free_first(standby);
+	while (standby->kept.first)
+		chunk_pool_give_back(&standby->memory, sample_list_pop(&standby->kept));
 }
 
 void standby_arm(struct standby *standby)
@@ -89,7 +76,7 @@ bool standby_disarm(struct standby *standby)
 	set_timer(standby, 0, 0);
 	worker_lock(&standby->worker);
 
-	bool has_taken = standby->first || standby->has_events;
+	bool has_taken = standby->kept.first || standby->has_events;
 
 	worker_unlock(&standby->worker);
 	return has_taken;
@@ -103,18 +90,15 @@ size_t standby_room(const struct standby *standby)
 void standby_keep(const struct sample *sample, void *context)
 {
 	struct standby *standby = context;
-	struct kept_sample *kept =
-		chunk_pool_take(&standby->memory, sizeof(*kept) + sample_size(sample));
 
-	kept->next = NULL;
-	memcpy(kept->bytes, sample, sample_size(sample));
-	*(standby->first ? &standby->last->next : &standby->first) = kept;
-	standby->last = kept;
+	sample_list_push_copy(&standby->kept, &standby->memory, sample);
 }
 
 void standby_hand_over(struct standby *standby, sample_handler *handler, void *context)
 {
-	for (; standby->first; standby->first = free_first(standby))
-		handler((const struct sample *)standby->first->bytes, context);
+	for (struct queued_sample *kept; (kept = sample_list_pop(&standby->kept));) {
+		handler(sample_of(kept), context);
+		chunk_pool_give_back(&standby->memory, kept);
+	}
 	standby->has_events = false;
 }

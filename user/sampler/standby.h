@@ -6,9 +6,8 @@
  */
 #pragma once
 
-#include "base/chunk_pool.h"
 #include "base/worker.h"
-#include "sampler/sample.h"
+#include "sampler/sample_list.h"
 
 /* A zeroed one can be stopped. */
 struct standby {
@@ -17,8 +16,7 @@ struct standby {
 	/* Called with the lock. Returns whether it took any events. */
 	bool (*rescue)(struct standby *standby);
 	struct chunk_pool memory;
-	struct kept_sample *first;
-	struct kept_sample *last;
+	struct sample_list kept;
 	bool has_events; /* taken since the last hand-over */
 };
 
