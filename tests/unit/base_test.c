@@ -1,7 +1,6 @@
 #include <stdio.h>
 
 #include "base/block_cache.h"
-#include "base/chunk_pool.h"
 #include "base/cleanup.h"
 #include "base/cursor.h"
 #include "base/idmap.h"
@@ -88,40 +87,6 @@ TEST(a_block_cache_agrees_with_its_files_and_spares_them)
 	block_cache_deinit(&cache);
 }
 
-TEST(a_pool_keeps_each_piece_until_it_is_given_back)
-{
-	struct {
-		uint8_t *bytes;
-		size_t size;
-		uint8_t fill;
-	} pieces[250];
-	struct chunk_pool pool = { 0 };
-	uint64_t seed = 1;
-
-	for (size_t taken = 0, dropped = 0; dropped < ARRAY_SIZE(pieces);) {
-		if (taken < ARRAY_SIZE(pieces) && (taken == dropped || random_below(&seed, 2))) {
-			size_t size = 2 + random_below(&seed, taken % 10 ? 60 * KIB : MIB);
-
-			pieces[taken].bytes =
-				memset(chunk_pool_take(&pool, size), (int)taken, size);
-			pieces[taken].fill = (uint8_t)taken;
-			pieces[taken++].size = size;
-			continue;
-		}
-
-		size_t chosen = dropped + random_below(&seed, taken - dropped);
-
-		assert_int_equal((uintptr_t)pieces[chosen].bytes % 8, 0);
-		assert_int_equal(pieces[chosen].bytes[0], pieces[chosen].fill);
-		assert_int_equal(pieces[chosen].bytes[pieces[chosen].size - 1],
-				 pieces[chosen].fill);
-		chunk_pool_give_back(&pool, pieces[chosen].bytes);
-		pieces[chosen] = pieces[dropped];
-		dropped++;
-	}
-	assert_int_equal(pool.bytes, 0);
-}
-
 TEST(a_cursor_stays_failed)
 {
 	struct cursor cursor = cursor_over("\x7f\xe5\x8e\x26\xff", 5);
@@ -153,6 +118,5 @@ TEST(cleaning_leaves_valid_printable_utf8)
 }
 
 RUN(T(idmap_agrees_with_an_array), T(interned_strings_keep_their_numbers_and_places),
-    T(a_block_cache_agrees_with_its_files_and_spares_them),
-    T(a_pool_keeps_each_piece_until_it_is_given_back), T(a_cursor_stays_failed),
+    T(a_block_cache_agrees_with_its_files_and_spares_them), T(a_cursor_stays_failed),
     T(cleaning_leaves_valid_printable_utf8))

@@ -196,7 +196,8 @@ bool sampler_wait(struct sampler *sampler, bool for_events, int fd, uint64_t spa
 	return false;
 }
 
-bool sampler_read_samples(struct sampler *sampler, size_t most, sample_handler *handler, void *context)
+bool sampler_read_samples(struct sampler *sampler, size_t most, sample_handler *handler,
+			  void *context)
 {
 	uint64_t now = replay_now();
 

@@ -45,9 +45,9 @@ static uint64_t first_time(const struct process_samples *samples)
 static void drop_first(struct sample_queue *queue, struct process_samples *samples)
 {
 	if (samples->held.first)
-		chunk_pool_give_back(&queue->held_memory, sample_list_pop(&samples->held));
+		sample_list_drop_first(&samples->held, &queue->held_bytes);
 	else
-		chunk_pool_give_back(&queue->memory, sample_list_pop(&samples->list));
+		sample_list_drop_first(&samples->list, &queue->bytes);
 	if (!samples->held.first)
 		samples->process->poll.held_since = 0;
 	samples->process->poll.waiting_samples--;
@@ -73,7 +73,7 @@ static void forget_idle_processes(struct sample_queue *queue)
 void sample_queue_deinit(struct sample_queue *queue)
 {
 	while (queue->unassigned.first)
-		chunk_pool_give_back(&queue->memory, sample_list_pop(&queue->unassigned));
+		sample_list_drop_first(&queue->unassigned, &queue->bytes);
 	for (size_t i = 0; i < queue->processes.count; i++)
 		while (first_time(queue->processes.items[i]) != UINT64_MAX)
 			drop_first(queue, queue->processes.items[i]);
@@ -84,7 +84,7 @@ void sample_queue_deinit(struct sample_queue *queue)
 
 void sample_queue_add(struct sample_queue *queue, const struct sample *sample)
 {
-	sample_list_push_copy(&queue->unassigned, &queue->memory, sample);
+	sample_list_add(&queue->unassigned, &queue->bytes, sample);
 	queue->received += sample->weight;
 }
 
@@ -120,7 +120,7 @@ void sample_queue_assign(struct sample_queue *queue, struct tracker *tracker, ui
 
 bool sample_queue_is_full(const struct sample_queue *queue)
 {
-	return queue->memory.bytes > MAX_BYTES;
+	return queue->bytes > MAX_BYTES;
 }
 
 static bool first_may_leave(const struct process_samples *samples, uint64_t now,
@@ -171,8 +171,9 @@ static void hold_all(struct sample_queue *queue, struct process_samples *samples
 {
 	samples->process->poll.held_since = MAX(clock_before(first_time(samples), DISORDER), 1);
 	for (struct queued_sample *queued; (queued = sample_list_pop(&samples->list));) {
-		sample_list_push_copy(&samples->held, &queue->held_memory, sample_of(queued));
-		chunk_pool_give_back(&queue->memory, queued);
+		sample_list_push(&samples->held, queued);
+		queue->held_bytes += sample_size(sample_of(queued));
+		queue->bytes -= sample_size(sample_of(queued));
 	}
 }
 
@@ -211,10 +212,9 @@ void sample_queue_release(struct sample_queue *queue, uint64_t until, uint64_t n
 		    process_backlog(samples->process, first_time(samples)))
 			hold_all(queue, samples);
 	}
-	while (queue->held_memory.bytes > MAX_HELD_BYTES &&
-	       oldest_time(queue, first_held_time) < until)
+	while (queue->held_bytes > MAX_HELD_BYTES && oldest_time(queue, first_held_time) < until)
 		release_first(queue, find_oldest(queue, first_held_time));
-	while (must_make_room && queue->memory.bytes > MAX_BYTES / 4 * 3 &&
+	while (must_make_room && queue->bytes > MAX_BYTES / 4 * 3 &&
 	       oldest_time(queue, first_unheld_time) < until)
 		release_first(queue, find_oldest(queue, first_unheld_time));
 	forget_idle_processes(queue);

@@ -6,7 +6,7 @@
  * that a VM reader names with no log does not wait at all.
  *
  * Behind a backlog, which is log that is in the file but not read yet, a sample is held for as long
- * as the reading takes. Held samples have memory of their own, so that they crowd out no others.
+ * as the reading takes. Held samples have a limit of their own, so that they crowd out no others.
  */
 #pragma once
 
@@ -23,8 +23,8 @@ struct sample_queue {
 	queued_sample_handler *on_release;
 	void *context;
 
-	struct chunk_pool memory;
-	struct chunk_pool held_memory;
+	size_t bytes;
+	size_t held_bytes;
 	struct sample_list unassigned;
 	ARRAY(struct process_samples *) processes; /* those that have samples */
 	struct idmap by_serial;			   /* the same */

@@ -1,9 +1,10 @@
-/* Copies of samples, in the order in which they came. Each is a piece of a chunk pool. */
+/* Copies of samples, in the order in which they came. */
 #pragma once
 
+#include <stdlib.h>
 #include <string.h>
 
-#include "base/chunk_pool.h"
+#include "base/alloc.h"
 #include "sampler/sample.h"
 
 struct queued_sample {
@@ -39,12 +40,20 @@ static inline struct queued_sample *sample_list_pop(struct sample_list *list)
 	return first;
 }
 
-static inline void sample_list_push_copy(struct sample_list *list, struct chunk_pool *memory,
-					 const struct sample *sample)
+/* These two keep a count of the bytes in some lists. */
+
+static inline void sample_list_add(struct sample_list *list, size_t *bytes,
+				   const struct sample *sample)
 {
-	struct queued_sample *queued =
-		chunk_pool_take(memory, sizeof(*queued) + sample_size(sample));
+	struct queued_sample *queued = alloc_bytes(sizeof(*queued) + sample_size(sample));
 
 	memcpy(queued->bytes, sample, sample_size(sample));
+	*bytes += sample_size(sample);
 	sample_list_push(list, queued);
+}
+
+static inline void sample_list_drop_first(struct sample_list *list, size_t *bytes)
+{
+	*bytes -= sample_size(sample_of(list->first));
+	free(sample_list_pop(list));
 }

@@ -74,7 +74,8 @@ bool sampler_wait(struct sampler *sampler, bool for_events, int fd, uint64_t spa
  * The handler must be quick: nothing else can empty the kernel's buffers meanwhile. It gets samples
  * until they have passed `most` bytes. Returns whether some may be left.
  */
-bool sampler_read_samples(struct sampler *sampler, size_t most, sample_handler *handler, void *context);
+bool sampler_read_samples(struct sampler *sampler, size_t most, sample_handler *handler,
+			  void *context);
 
 /* Hands over, in order of time, the events up to `until`, which must be in the past. */
 void sampler_read_events(struct sampler *sampler, uint64_t until, event_handler *handler,

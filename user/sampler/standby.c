@@ -63,7 +63,7 @@ void standby_stop(struct standby *standby)
 	worker_join(&standby->worker);
 	cleanup_fd(&standby->timer);
 	while (standby->kept.first)
-		chunk_pool_give_back(&standby->memory, sample_list_pop(&standby->kept));
+		sample_list_drop_first(&standby->kept, &standby->bytes);
 }
 
 void standby_arm(struct standby *standby)
@@ -84,21 +84,19 @@ bool standby_disarm(struct standby *standby)
 
 size_t standby_room(const struct standby *standby)
 {
-	return MAX_BYTES - MIN(standby->memory.bytes, MAX_BYTES);
+	return MAX_BYTES - MIN(standby->bytes, MAX_BYTES);
 }
 
 void standby_keep(const struct sample *sample, void *context)
 {
 	struct standby *standby = context;
 
-	sample_list_push_copy(&standby->kept, &standby->memory, sample);
+	sample_list_add(&standby->kept, &standby->bytes, sample);
 }
 
 void standby_hand_over(struct standby *standby, sample_handler *handler, void *context)
 {
-	for (struct queued_sample *kept; (kept = sample_list_pop(&standby->kept));) {
-		handler(sample_of(kept), context);
-		chunk_pool_give_back(&standby->memory, kept);
-	}
+	for (; standby->kept.first; sample_list_drop_first(&standby->kept, &standby->bytes))
+		handler(sample_of(standby->kept.first), context);
 	standby->has_events = false;
 }

@@ -15,7 +15,7 @@ struct standby {
 	int timer;
 	/* Called with the lock. Returns whether it took any events. */
 	bool (*rescue)(struct standby *standby);
-	struct chunk_pool memory;
+	size_t bytes;
 	struct sample_list kept;
 	bool has_events; /* taken since the last hand-over */
 };

@@ -51,7 +51,6 @@ void resolver_forget_names(struct resolver *resolver)
 void resolver_deinit(struct resolver *resolver)
 {
 	resolver_forget_names(resolver);
-	last_walks_deinit(&resolver->last_walks);
 	labeller_deinit(&resolver->labeller);
 	idmap_deinit(&resolver->warned_32_bit);
 	array_free(&resolver->physical.frames);
@@ -66,8 +65,8 @@ static void walk(struct resolver *resolver, const struct sample *sample, struct 
 		resolver->clearings = process->vms->context->clearings;
 		frame_cache_deinit(&resolver->frame_cache);
 	}
-	unwind(sample, process, &resolver->frame_cache, &resolver->last_walks,
-	       resolver->options.max_depth, &resolver->physical);
+	unwind(sample, process, &resolver->frame_cache, resolver->options.max_depth,
+	       &resolver->physical);
 }
 
 static bool is_in_unlogged_code(const struct sample *sample, struct process *process)

@@ -21,7 +21,6 @@ struct resolver {
 	struct resolver_options options;
 	struct frame_cache frame_cache;
 	uint64_t clearings; /* of the readers' caches, when the frame cache was begun */
-	struct last_walks last_walks;
 	struct naming naming;
 	struct literals literals;
 	struct labeller labeller;

@@ -68,8 +68,10 @@ static bool is_due(const struct poll_policy *policy, const struct process *proce
 {
 	uint64_t interval = wanted_interval(policy, process, now);
 
-	if (process->vms && process->runtimes == process->read_runtimes && !process_has_log(process) && !force &&
-	    process->poll.polled > process->poll.taken_up + READ_POLL && now < process->poll.polled + READ_POLL)
+	if (process->vms && process->runtimes == process->read_runtimes &&
+	    !process_has_log(process) && !force &&
+	    process->poll.polled > process->poll.taken_up + READ_POLL &&
+	    now < process->poll.polled + READ_POLL)
 		return false;
 	if (!interval || (process->poll.waiting_samples &&
 			  (force || now >= process->poll.polled + interval / 2)))

@@ -22,8 +22,7 @@ void frame_cache_deinit(struct frame_cache *cache)
 	intern_deinit(&cache->short_rules);
 	arena_deinit(&cache->expansions);
 	code_pages_deinit(&cache->pages);
-	*cache = (struct frame_cache){ .generation = cache->generation + 1,
-				       .revision = cache->revision + 1 };
+	*cache = (struct frame_cache){ .generation = cache->generation + 1 };
 }
 
 void frame_cache_begin(struct frame_cache *cache, struct process *process, uint64_t time)
@@ -129,11 +128,6 @@ static bool holds_since(const struct frame_cache *cache, uint64_t address, enum 
 	       changes_precede(cache->process->space.changes, address, MIN(time, cache->time));
 }
 
-bool cached_pc_still_holds(const struct cached_pc *pc, uint64_t time)
-{
-	return holds_since(pc->cache, pc->address, pc->life, time);
-}
-
 /* Returns whether it is a file's key. */
 static inline bool make_key(struct key *key, const struct cached_pc *pc)
 {
@@ -207,7 +201,6 @@ static struct cached_frame *find_afresh(const struct cached_pc *pc)
 	uint32_t known = find_entry(cache, key);
 	struct cached_frame *entry = known ? &cache->entries[known - 1] : add_entry(cache, key);
 
-	cache->revision += known && entry->identity != identity;
 	if (entry->identity != identity)
 		*entry = (struct cached_frame){ .address = key.address,
 						.owner = key.owner,
@@ -247,6 +240,5 @@ bool frame_cache_find(struct cached_pc *found, struct frame_cache *cache, uint64
 	found->entry = entry;
 	found->is_in_jit_code = entry->is_in_jit_code;
 	found->is_in_module = entry->is_in_module;
-	found->life = entry->life;
 	return entry->is_executable;
 }

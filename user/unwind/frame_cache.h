@@ -74,7 +74,6 @@ struct cached_frame {
 /* A zeroed one is empty. */
 struct frame_cache {
 	uint64_t generation; /* changes when the entries are dropped */
-	uint64_t revision;   /* also when one is given to other code */
 	struct cached_frame *entries;
 	uint32_t count;
 	uint32_t *slots; /* an entry's number plus one, under its hash's high bits */
@@ -100,7 +99,6 @@ struct cached_pc {
 	bool is_return;
 	bool is_in_jit_code; /* that we are sure of */
 	bool is_in_module;
-	uint8_t life;
 };
 
 /* The cache can be used again afterwards. */
@@ -112,9 +110,6 @@ void frame_cache_begin(struct frame_cache *cache, struct process *process, uint6
 /* Fails, and yet gives an entry, if nothing executable is known at `pc`. */
 bool frame_cache_find(struct cached_pc *found, struct frame_cache *cache, uint64_t pc,
 		      bool is_return);
-
-/* Whether what was found for a sample at `time`, in this process and revision, holds for this. */
-bool cached_pc_still_holds(const struct cached_pc *pc, uint64_t time);
 
 /* Slow beside the rest, unless the address has already been looked up for this sample. */
 struct code_location cached_pc_location(const struct cached_pc *pc);

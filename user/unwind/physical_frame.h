@@ -2,7 +2,6 @@
 #pragma once
 
 #include "unwind/frame_facts.h"
-#include "unwind/short_rule.h"
 
 /* A frame on the machine's stack. It may stand for any number of a language's. */
 struct physical_frame {
@@ -12,10 +11,7 @@ struct physical_frame {
 	uint64_t cfa; /* the caller's stack pointer; 0 if the walk ended here */
 	uint64_t fp;  /* the register's value, whether or not it points to a frame; 0 if unknown */
 	uint64_t vm_register; /* REG_VM_STATE; 0 if unknown */
-	struct short_rule
-		exit; /* zeroed unless only that, and the frame's code, led to the caller */
 	bool is_leaf;
-	bool is_sp_lower_bound;
 };
 
 /* A zeroed one is empty. Its frames are valid until the next walk, poll or event. */

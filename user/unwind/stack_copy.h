@@ -22,20 +22,15 @@ bool stack_copy_is_contiguous(const struct stack_copy *copy, uint64_t a, uint64_
 #define STACK_COPY_STRIDE 192
 
 /*
- * The copy has waited long enough to have left the cache. GCC drops a call to a function that only
- * prefetches, unless it must inline it.
+ * Fetches what lies a few frames on, since the copy may have left the cache. GCC drops a call to a
+ * function that only prefetches, unless it must inline it.
  */
-__attribute__((always_inline)) static inline void
-stack_copy_prefetch_word(const struct stack_copy *copy, uint64_t address)
-{
-	if (address - copy->memory.address < copy->memory.reach)
-		__builtin_prefetch(copy->memory.bytes + (address - copy->memory.address));
-}
-
-/* Fetches what lies a few frames on. */
 __attribute__((always_inline)) static inline void stack_copy_prefetch(const struct stack_copy *copy,
 								      uint64_t sp)
 {
+	uint64_t offset = sp + STACK_COPY_LEAD - copy->memory.address;
+
 	for (unsigned line = 0; line < STACK_COPY_STRIDE; line += ARCH_CACHE_LINE)
-		stack_copy_prefetch_word(copy, sp + STACK_COPY_LEAD + line);
+		if (offset + line < copy->memory.reach)
+			__builtin_prefetch(copy->memory.bytes + offset + line);
 }

@@ -100,9 +100,7 @@ static enum outcome try_deeper(struct walk *walk, const struct cfi_rule *least)
 		else if (code_location_find(cache->process, pc, cache->time).module)
 			outcome = foresee(walk, &rule);
 	}
-	outcome = outcome == AT_ROOT ? walk_try_rule(walk, &rule, true) : REJECTED;
-	walk->exit.pc = 0;
-	return outcome;
+	return outcome == AT_ROOT ? walk_try_rule(walk, &rule, true) : REJECTED;
 }
 
 /* Whether nothing gives the frame's stack pointer. Its frame pointer is then an outer frame's. */
@@ -181,10 +179,8 @@ static enum outcome try_original_record(struct walk *walk)
 	     at < outer && at - fp < MAX_FRAME && cfi_memory_read(stack, at, &word);
 	     at += WORD_SIZE) {
 		rule.cfa.offset = walk->frame_pointer_rule.cfa.offset + (int32_t)(at - fp);
-		if (word == outer && walk_try_rule(walk, &rule, true) == STEPPED) {
-			walk->exit.pc = 0;
+		if (word == outer && walk_try_rule(walk, &rule, true) == STEPPED)
 			return STEPPED;
-		}
 	}
 	return RAN_OUT;
 }

@@ -34,7 +34,6 @@ static struct physical_frame describe(const struct frame_state *frame, bool is_l
 		.pc = frame->registers.value[REG_PC],
 		.sp = frame->registers.value[REG_SP],
 		.is_leaf = is_leaf,
-		.is_sp_lower_bound = frame->is_sp_lower_bound,
 	};
 
 	registers_get(&frame->registers, REG_FP, &physical.fp);
@@ -42,16 +41,9 @@ static struct physical_frame describe(const struct frame_state *frame, bool is_l
 	return physical;
 }
 
-/* Go's rules depend on more than the stack, and a second stack is out of order. */
-static bool is_repeatable(const struct walk *walk)
-{
-	return !walk->is_go && !walk->switches;
-}
-
 /* `misses_registers` is as in struct walk. */
-static void walk_stack(const struct sample *sample, struct frame_cache *cache,
-		       struct last_walk *last, size_t max_depth, struct physical_stack *stack,
-		       bool *misses_registers)
+static void walk_stack(const struct sample *sample, struct frame_cache *cache, size_t max_depth,
+		       struct physical_stack *stack, bool *misses_registers)
 {
 	struct frame_state states[2] = { { .registers.known = REGISTERS_ALL } };
 	struct walk walk = { .rule_source = cache->process->rule_source,
@@ -62,7 +54,7 @@ static void walk_stack(const struct sample *sample, struct frame_cache *cache,
 			     .caller = &states[1] };
 	struct physical_frame *frames = array_reserve(&stack->frames, max_depth);
 	enum outcome outcome = STEPPED;
-	size_t depth, resumed = 0;
+	size_t depth;
 
 	memcpy(walk.frame->registers.value, sample->registers, sizeof(sample->registers));
 	stack_copy_init(&walk.stack, sample);
@@ -71,40 +63,30 @@ static void walk_stack(const struct sample *sample, struct frame_cache *cache,
 	frame_cache_find(&walk.frame->where, cache, sample->registers[REG_PC], false);
 	for (depth = 0; outcome == STEPPED && depth < max_depth; depth++) {
 		frames[depth] = describe(walk.frame, depth == 0);
-		if (is_repeatable(&walk))
-			resumed = last_walk_resume(last, &walk.stack, &frames[depth],
-						   max_depth - depth);
-		if (resumed)
-			break;
 		if (!walk_step_as_before(&walk))
 			outcome = sample->flags & SAMPLE_IS_32_BIT ? REJECTED : walk_step(&walk);
-		if (outcome == STEPPED) {
+		if (outcome == STEPPED)
 			frames[depth].cfa = walk.frame->registers.value[REG_SP];
-			frames[depth].exit = walk.exit;
-		}
 	}
-	if (!resumed && outcome != AT_ROOT && is_stack_empty(&walk, frames)) {
+	if (outcome != AT_ROOT && is_stack_empty(&walk, frames)) {
 		depth = 1;
 		outcome = AT_ROOT;
 	}
-	stack->frames.count = depth + resumed;
-	stack->is_whole = resumed || outcome == AT_ROOT;
-	if (stack->is_whole && is_repeatable(&walk) && !(misses_registers && *misses_registers))
-		last_walk_keep(last, stack, resumed);
+	stack->frames.count = depth;
+	stack->is_whole = outcome == AT_ROOT;
 }
 
 void unwind(const struct sample *sample, struct process *process, struct frame_cache *cache,
-	    struct last_walks *last_walks, size_t max_depth, struct physical_stack *stack)
+	    size_t max_depth, struct physical_stack *stack)
 {
+	/* Go's rules depend on more than the stack, so they have no short form. */
 	bool misses_registers = process->go_slot;
 
 	if (process->rule_source)
 		process->rule_source->start(process->rule_source, sample);
 	frame_cache_begin(cache, process, sample->time);
 	if (!misses_registers)
-		walk_stack(sample, cache, last_walks_find(last_walks, sample, cache), max_depth,
-			   stack, &misses_registers);
+		walk_stack(sample, cache, max_depth, stack, &misses_registers);
 	if (misses_registers)
-		walk_stack(sample, cache, last_walks_find(last_walks, sample, cache), max_depth,
-			   stack, NULL);
+		walk_stack(sample, cache, max_depth, stack, NULL);
 }

@@ -144,17 +144,20 @@ static void restore_frame_pointer(struct walk *walk, const struct cfi_rule *rule
 	caller->ends_chain = registers_get(&caller->registers, REG_FP, &fp) && !fp;
 }
 
-static void note_exit(struct walk *walk, const struct cfi_rule *rule, bool is_guess)
+/* Only a rule that is sure, and was the first choice, will be chosen here again. */
+static void keep_short_form(const struct walk *walk, const struct cfi_rule *rule)
 {
 	const struct frame_state *frame = walk->frame;
 
-	walk->exit = short_rule_of(rule);
-	if (!walk->exit.fp &&
-	    walk->caller->registers.value[REG_FP] != frame->registers.value[REG_FP])
-		walk->exit.pc = 0;
-	if (walk->exit.pc && walk->tries == 1 && frame->where.is_return && !is_guess &&
-	    !walk->is_trial && !rule->is_cfa_lower_bound)
-		cached_pc_keep_short_rule(&frame->where, walk->exit);
+	if (walk->tries > 1 || !frame->where.is_return || walk->is_trial ||
+	    rule->is_cfa_lower_bound)
+		return;
+
+	struct short_rule brief = short_rule_of(rule);
+
+	if (brief.pc &&
+	    (brief.fp || walk->caller->registers.value[REG_FP] == frame->registers.value[REG_FP]))
+		cached_pc_keep_short_rule(&frame->where, brief);
 }
 
 /* Whether a register that a physical frame keeps was to come from another, and could not. */
@@ -193,7 +196,8 @@ enum outcome walk_try_rule(struct walk *walk, const struct cfi_rule *rule, bool 
 				    : is_believable(walk, caller, is_guess)))
 		return REJECTED;
 	restore_frame_pointer(walk, rule, caller);
-	note_exit(walk, rule, is_guess);
+	if (!is_guess)
+		keep_short_form(walk, rule);
 	record_progress(walk, caller->registers.value[REG_SP]);
 	stack_copy_prefetch(&walk->stack, caller->registers.value[REG_SP]);
 	walk->caller = walk->frame;
@@ -241,7 +245,6 @@ bool walk_step_as_before(struct walk *walk)
 				 known_after(known, REG_VM_STATE, rule->vm_register);
 	frame->where = where;
 	frame->ends_chain = false;
-	walk->exit = *rule;
 	walk->has_lost_registers = true;
 	return true;
 }

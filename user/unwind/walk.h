@@ -22,7 +22,6 @@ struct walk {
 	struct cfi_rule frame_pointer_rule;
 	struct frame_state *frame;
 	struct frame_state *caller; /* the one being tried. A step swaps the two */
-	struct short_rule exit;	    /* of the last step */
 	/* The stretches of stack walked so far; the last is the current one. */
 	struct {
 		uint64_t low, high;

@@ -234,7 +234,7 @@ static uint32_t choose_patience(const struct process *process, uint64_t time)
 	uint64_t patience = MOST_PATIENCE;
 
 	for (const struct vm *vm = process->vms; vm; vm = vm->next)
-		share = MIN(share, time < vm->restless_until ? 0 : vm->reader->patience ?: MOST_PATIENCE);
+		share = time < vm->restless_until ? 0 : MIN(share, vm->reader->patience ?: share);
 	/* Each change is a system call, so there are few steps. */
 	while (patience > share)
 		patience /= 2;

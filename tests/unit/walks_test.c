@@ -1,4 +1,4 @@
-/* A walk that is resumed from its thread's last one gives what a walk from the start would. */
+/* What earlier walks have left in the frame cache never changes what a walk gives. */
 #include "pipeline_rig.h"
 
 #define DEPTH 7
@@ -13,29 +13,7 @@ static uint64_t *record_of(struct sample *sample, size_t frame)
 	return (void *)(stack->bytes + (frame + 1) * FRAME_SIZE - FRAME_RECORD_SIZE);
 }
 
-static size_t last_resumed(const struct rig *rig)
-{
-	const struct last_walks *walks = &rig->pipeline.resolver.last_walks;
-
-	return walks->by_thread[(size_t)(rig->pids[0] + 1) % ARRAY_SIZE(walks->by_thread)]
-		.in_question;
-}
-
-TEST(only_the_frames_beyond_a_changed_one_are_resumed)
-{
-	RIG(rig, NULL);
-
-	add_dump(&rig, &(struct builder){ 0 });
-	replay_sample(rig.pids[0], at(&rig, 1000), 3, 0);
-	replay_sample(rig.pids[0], at(&rig, 1001), 3, 0);
-	record_of(replay_sample(rig.pids[0], at(&rig, 3000), 3, 0), 0)[1] += 1;
-	run_until(&rig, 2900);
-	assert_int_equal(last_resumed(&rig), 2);
-	run_until(&rig, 5000);
-	assert_int_equal(last_resumed(&rig), 1);
-}
-
-TEST(a_changed_caller_link_or_function_is_never_taken_from_the_last_walk)
+TEST(a_changed_caller_link_or_function_is_never_taken_from_an_earlier_walk)
 {
 	RIG(rig, NULL);
 	const char *names[] = { "leaf", "middle", "root" };
@@ -70,7 +48,7 @@ TEST(a_changed_caller_link_or_function_is_never_taken_from_the_last_walk)
 }
 
 /* A sample that waits for a log is walked as it comes, and so before older ones are named. */
-TEST(a_walk_is_not_resumed_once_an_older_sample_has_changed_its_entries)
+TEST(samples_that_come_out_of_order_keep_their_own_names)
 {
 	RIG(rig, NULL);
 	const uint64_t times[] = { RENAMED_AT + 100, RENAMED_AT - 100, RENAMED_AT + 101 };
@@ -96,6 +74,5 @@ TEST(a_walk_is_not_resumed_once_an_older_sample_has_changed_its_entries)
 	}
 }
 
-RUN(REPLAY(a_walk_is_not_resumed_once_an_older_sample_has_changed_its_entries),
-    REPLAY(only_the_frames_beyond_a_changed_one_are_resumed),
-    REPLAY(a_changed_caller_link_or_function_is_never_taken_from_the_last_walk))
+RUN(REPLAY(samples_that_come_out_of_order_keep_their_own_names),
+    REPLAY(a_changed_caller_link_or_function_is_never_taken_from_an_earlier_walk))
