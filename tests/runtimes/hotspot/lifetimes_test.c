@@ -205,12 +205,12 @@ static unsigned count_checks(unsigned release, unsigned count, uint64_t period)
 	return checks;
 }
 
-TEST(code_that_keeps_running_is_checked_every_two_seconds)
+TEST(code_that_keeps_running_is_still_checked_now_and_then)
 {
 	assert_int_equal(count_checks(21, 3, 600 * MILLISECOND), 0);
 	assert_int_equal(count_checks(21, 8, 600 * MILLISECOND), 2);
-	assert_int_equal(count_checks(17, 30, 60 * MILLISECOND), 0);
-	assert_int_equal(count_checks(17, 40, 60 * MILLISECOND), 1);
+	assert_int_equal(count_checks(17, 8, 60 * MILLISECOND), 0);
+	assert_int_equal(count_checks(17, 40, 60 * MILLISECOND), 4);
 }
 
 TEST(code_that_has_paused_is_checked_at_once)
@@ -238,7 +238,7 @@ TEST(the_sweeper_is_busy_only_after_a_quick_turnover)
 
 		assert_stack_after(scene, 0, WHOLE);
 		replace_code(&scene->image);
-		let_pass(scene, is_quick ? 500 * MILLISECOND : 1500 * MILLISECOND);
+		let_pass(scene, is_quick ? 250 * MILLISECOND : 350 * MILLISECOND);
 		assert_stack(scene, let_pass(scene, 10 * MILLISECOND),
 			     is_quick ? UNKNOWN_CODE : REPLACED);
 		assert_int_equal(is_restless(scene), is_quick);
@@ -326,7 +326,7 @@ RUN(T(what_may_be_newer_than_the_sample_is_unnamed), T(the_sweeper_of_a_small_ca
     T(only_a_collection_of_the_whole_heap_may_have_freed_code),
     T(without_perf_data_any_collection_may_have_freed_anything),
     T(what_was_counted_before_we_came_is_no_reason_to_hurry),
-    T(code_that_keeps_running_is_checked_every_two_seconds),
+    T(code_that_keeps_running_is_still_checked_now_and_then),
     T(code_that_has_paused_is_checked_at_once), T(a_collection_ends_the_trust_in_running_code),
     T(the_sweeper_is_busy_only_after_a_quick_turnover),
     T(a_late_sample_needs_counters_from_after_its_code_was_read),

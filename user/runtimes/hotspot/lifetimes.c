@@ -12,11 +12,12 @@
 #define TRUST SECOND
 /* A sweeper that is short of room is far quicker. JDK 20 left its work to the collector. */
 #define BUSY_SWEEPER_TRUST (3 * MILLISECOND)
-#define QUICK_SWEEP SECOND
+#define QUICK_SWEEP (3 * SWEPT_TRUST)
 /* A JVM that has freed things counts as busy at that for this long. */
 #define BUSY_SPELL (5 * SECOND)
 /* Whatever the rules say, a thing is read again after this long. */
 #define LONGEST_UNREAD (2 * SECOND)
+#define LONGEST_SWEPT_UNREAD (500 * MILLISECOND)
 /* The sweeper sets out whenever a fixed share of the cache has changed. */
 #define SMALL_CODE_CACHE (16 * MIB)
 #define LAST_WITH_SWEEPER 19
@@ -77,12 +78,11 @@ static bool read_counter(struct hotspot_lifetimes *lifetimes, struct hotspot_cou
 			return false;
 		sum += counter->addresses[i] ? value : 0;
 	}
-	if (sum != counter->value && lifetimes->counted) {
+	if (sum != counter->value) {
 		counter->previous_since = counter->since;
 		counter->since = now_of(lifetimes);
-		hurry_until(lifetimes, counter->since + BUSY_SPELL);
-	} else if (sum != counter->value) {
-		counter->since = now_of(lifetimes);
+		if (lifetimes->counted)
+			hurry_until(lifetimes, counter->since + BUSY_SPELL);
 	}
 	counter->value = sum;
 	return counter->addresses[0] || counter->addresses[1];
@@ -147,6 +147,11 @@ void hotspot_note_code_room(struct hotspot_lifetimes *lifetimes, uint64_t bytes)
 		note_busy_sweeper(lifetimes, UINT64_MAX);
 }
 
+static bool is_swept(const struct hotspot_lifetimes *lifetimes, bool is_code)
+{
+	return is_code && lifetimes->jvm->layout.release <= LAST_WITH_SWEEPER;
+}
+
 /* Whether all that was running at `from` was still there at `to`. */
 static bool must_last(const struct hotspot_lifetimes *lifetimes, uint64_t from, uint64_t to,
 		      bool is_code)
@@ -158,9 +163,7 @@ static bool must_last(const struct hotspot_lifetimes *lifetimes, uint64_t from, 
 		return true;
 	if (is_code && from < lifetimes->sweeps_until && to > from + BUSY_SWEEPER_TRUST)
 		return false;
-	return to <= from + (is_code && lifetimes->jvm->layout.release <= LAST_WITH_SWEEPER
-				     ? SWEPT_TRUST
-				     : TRUST) &&
+	return to <= from + (is_swept(lifetimes, is_code) ? SWEPT_TRUST : TRUST) &&
 	       to <= lifetimes->counted + INSTANT && lifetimes->unloadings.since <= from &&
 	       (!minds_collections || lifetimes->collections.since <= from);
 }
@@ -168,8 +171,10 @@ static bool must_last(const struct hotspot_lifetimes *lifetimes, uint64_t from, 
 bool hotspot_has_lasted(const struct hotspot_lifetimes *lifetimes,
 			const struct hotspot_lifetime *lifetime, bool is_code)
 {
+	uint64_t longest = is_swept(lifetimes, is_code) ? LONGEST_SWEPT_UNREAD : LONGEST_UNREAD;
+
 	return lifetime->last >= lifetimes->sampled ||
-	       (lifetime->ran && lifetimes->sampled < lifetime->last + LONGEST_UNREAD &&
+	       (lifetime->ran && lifetimes->sampled < lifetime->last + longest &&
 		must_last(lifetimes, lifetime->ran, lifetimes->sampled, is_code));
 }
 
