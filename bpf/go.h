@@ -38,8 +38,7 @@ __noinline __u64 go_find_frame(struct capture *capture, __u64 slot)
 
 		__u64 sp = go_read_word(goroutine + GO_G_SAVED_REGISTERS);
 
-		/* Before Go 1.21, what leaves a goroutine makes no record for its return address.
-		 */
+		/* Before Go 1.21, code that leaves a goroutine makes no frame record. */
 		if (sp)
 			copy_stack(capture, SECTION_GOROUTINE, sp, sp + WORD_SIZE, false);
 		return go_read_word(goroutine + GO_G_SAVED_REGISTERS + saved - WORD_SIZE);

@@ -31,8 +31,8 @@ class Target(NamedTuple):
 
     def verdict(self) -> str:
         value, noise = self.excess
-        doubt = ", measured once" if noise == inf else ", within the noise" * (abs(value) < noise)
-        return ("yes" if value <= 0 else "NO") + doubt
+        remark = ", measured once" if noise == inf else ", within the noise" * (abs(value) < noise)
+        return ("yes" if value <= 0 else "NO") + remark
 
 
 def turns(count: int, tools: Sequence = BUILDS) -> Iterator[Sequence]:

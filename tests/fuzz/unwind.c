@@ -140,7 +140,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		annotator_finish(&annotator);
 		check_text_formats(&profile);
 	}
-	resolver.observer.on_release(&resolver.observer, process, true);
+	resolver.observer.on_release(&resolver.observer, process);
 	resolver_deinit(&resolver);
 	profile_deinit(&profile);
 	process_release(process);

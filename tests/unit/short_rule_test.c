@@ -86,12 +86,8 @@ struct scripted_rules {
 	size_t offers[DEPTH];
 };
 
-static void start(struct rule_source *source, const struct sample *sample)
-{
-}
-
-static enum rule_offer offer(struct rule_source *source, const struct registers *frame,
-			     bool is_return, unsigned attempt, struct cfi_rule *rule)
+static enum rule_offer offer(struct rule_source *source, const struct cached_pc *where,
+			     const struct registers *frame, unsigned attempt, struct cfi_rule *rule)
 {
 	struct scripted_rules *script = CONTAINER_OF(source, struct scripted_rules, source);
 	size_t function = (frame->value[REG_PC] - CODE) / CODE_SIZE;
@@ -112,7 +108,7 @@ static enum answer is_caller(struct rule_source *source, uint64_t callee,
 
 static struct scripted_rules plain_rules(void)
 {
-	struct scripted_rules script = { { start, offer, is_caller } };
+	struct scripted_rules script = { { offer, is_caller } };
 
 	for (size_t i = 0; i < DEPTH - 1; i++) {
 		script.rules[i].cfa =
@@ -122,7 +118,7 @@ static struct scripted_rules plain_rules(void)
 	return script;
 }
 
-/* The second is of another thread, so it finds short rules but no walk to resume. */
+/* The second finds the short rules that the first has left. */
 static void assert_whole_twice(struct scripted_rules *script)
 {
 	RIG(rig, NULL);

@@ -30,6 +30,13 @@ struct vm_scene {
 	struct vm_function omitted; /* `_`, where native frames are missing */
 };
 
+static inline enum vm_presence vm_scene_accept(const struct elf_file *file, struct vm_build *build,
+					       struct error *error)
+{
+	(void)file, (void)build, (void)error;
+	return VM_READABLE;
+}
+
 static inline void vm_scene_init(struct vm_scene *scene, const struct runtime *runtime,
 				 struct vm_options options, enum name_style style)
 {
@@ -39,9 +46,15 @@ static inline void vm_scene_init(struct vm_scene *scene, const struct runtime *r
 						    .with_lines = options.with_lines };
 
 	*scene = (struct vm_scene){ .context = { .options = options, .clock = &scene->clock },
-				    .build = alloc_zeroed(1, runtime->reader->build_size),
 				    .native.name = "-",
 				    .omitted.name = "_" };
+	/* The test fills in the build, which has no file to be examined. */
+	struct vm_reader blind = *runtime->reader;
+
+	blind.examine = vm_scene_accept;
+	vm_build_create(&(struct runtime){ .reader = &blind }, &scene->module, &scene->context,
+			NULL);
+	scene->build = CONTAINER_OF(scene->module.note, struct vm_build, note);
 	scene->build->runtime = runtime;
 	scene->process = process_create(&nobody, &scene->clock, 1, 0);
 	scene->process->runtimes = scene->process->read_runtimes = runtime_as_set(runtime);
@@ -65,7 +78,7 @@ static inline void vm_scene_map(struct vm_scene *scene, uint64_t start, size_t s
 static inline void vm_scene_attach(struct vm_scene *scene,
 				   size_t (*read)(void *, uint64_t, void *, size_t), void *source)
 {
-	struct vm *vm = vm_create(scene->build, scene->process, &scene->context);
+	struct vm *vm = vm_create(scene->build, scene->process);
 
 	vm->module = &scene->module;
 	vm->memory = vm_memory_of_process(NULL);
@@ -140,12 +153,12 @@ static inline void vm_scene_expand(struct vm_scene *scene, const struct sample *
 
 static inline void vm_scene_deinit(struct vm_scene *scene)
 {
-	scene->resolver.observer.on_release(&scene->resolver.observer, scene->process, true);
+	scene->resolver.observer.on_release(&scene->resolver.observer, scene->process);
 	resolver_deinit(&scene->resolver);
 	profile_deinit(&scene->profile);
 	scene->process->vms = NULL;
 	vm_destroy(scene->vm);
-	vm_build_destroy(scene->build, &scene->context);
+	scene->build->note.destroy(&scene->build->note);
 	process_release(scene->process);
 	module_cache_deinit(&scene->modules);
 }

@@ -146,11 +146,13 @@ struct budget {
 static void budget_init(struct budget *budget)
 {
 	static const struct runtime runtime = { .reader = &reader };
-	enum vm_presence presence;
+	struct module module = { 0 };
 
-	*budget = (struct budget){ .build = vm_build_create(&runtime, NULL, &presence, NULL) };
+	*budget = (struct budget){ 0 };
+	vm_build_create(&runtime, &module, &budget->context, NULL);
+	budget->build = CONTAINER_OF(module.note, struct vm_build, note);
 	for (size_t i = 0; i < ARRAY_SIZE(budget->vms); i++)
-		budget->vms[i] = vm_create(budget->build, NULL, &budget->context);
+		budget->vms[i] = vm_create(budget->build, NULL);
 }
 
 static void budget_deinit(struct budget *budget)
@@ -160,7 +162,7 @@ static void budget_deinit(struct budget *budget)
 
 	uint64_t before = budget->context.clearings;
 
-	vm_build_destroy(budget->build, &budget->context);
+	budget->build->note.destroy(&budget->build->note);
 	/* The entries of other files may point to its code, and outlive it. */
 	assert_int_not_equal(budget->context.clearings, before);
 	assert_int_equal(budget->context.bytes, 0);

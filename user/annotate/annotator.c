@@ -175,11 +175,10 @@ static void count_sample(struct sample_sink *sink, const struct resolved_sample 
 				annotator->hits.count * sizeof(hit));
 }
 
-static void on_release(struct tracker_observer *observer, struct process *process, bool is_pid_free)
+static void on_release(struct tracker_observer *observer, struct process *process)
 {
 	struct annotator *annotator = CONTAINER_OF(observer, struct annotator, observer);
 
-	(void)is_pid_free;
 	sources_release(&annotator->sources, annotator->profile, process);
 }
 

@@ -35,8 +35,7 @@ struct line_lookups {
 
 void line_lookups_deinit(struct line_lookups *lookups);
 
-/* The number of the lookup for the native `frame` at `pc`; LOOKUP_NONE if there is nothing to
- * learn. */
+/* Returns the lookup for the native `frame` at `pc`; or LOOKUP_NONE if it can tell nothing. */
 uint32_t line_lookups_ask(struct line_lookups *lookups, const struct cached_pc *pc, uint32_t frame);
 
 /* Waits until `deadline`, on the workers' clock, for the finder. It never waits for a download. */

@@ -64,8 +64,7 @@ static bool step(struct search *search, struct path *path)
 	case PATH_GOES_ON:
 		return true;
 	case PATH_BUILDS_RECORD:
-		/* Code that only borrows the register looks the same, so a return may overrule it.
-		 */
+		/* Code that only borrows the register looks the same. A return decides. */
 		if (search->best < CFI_INFERRED_PAST_CALL &&
 		    path_rule_at_record(path, search->rule))
 			search->best = CFI_INFERRED_PAST_CALL;

@@ -130,8 +130,7 @@ static void pass_call(struct search *search, struct route *route)
 		route->cost += GENERATED_CALL_COST;
 }
 
-/* Popping arguments keeps the stack aligned for a call. Leaving a frame restores its entry's state.
- */
+/* Popping arguments keeps the stack aligned for a call. Leaving a frame aligns it as on entry. */
 static bool has_left_frame(const struct route *route)
 {
 	return sp_of(route) > route->lowest_sp &&

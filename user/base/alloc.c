@@ -47,7 +47,7 @@ void *alloc_copy(const void *data, size_t size)
 
 char *alloc_string(const char *text)
 {
-	return alloc_copy(text, strlen(text) + 1);
+	return text ? alloc_copy(text, strlen(text) + 1) : NULL;
 }
 
 char *alloc_printf(const char *format, ...)

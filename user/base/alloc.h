@@ -15,7 +15,7 @@ RETURNS_MEMORY void *alloc_zeroed(size_t count, size_t size);
 RETURNS_MEMORY void *alloc_aligned(size_t size, size_t alignment);
 RETURNS_MEMORY void *alloc_resize(void *old, size_t count, size_t size);
 RETURNS_MEMORY void *alloc_copy(const void *data, size_t size);
-RETURNS_MEMORY char *alloc_string(const char *text);
+char *alloc_string(const char *text); /* gives NULL for NULL */
 RETURNS_MEMORY __attribute__((format(printf, 1, 2))) char *alloc_printf(const char *format, ...);
 
 /* For a library's own allocations. */

@@ -31,8 +31,7 @@ void *arena_take(struct arena *arena, size_t size)
 	size = ALIGN_UP(size, 8);
 	if (!block || block->size - block->used < size) {
 		size_t usual = MIN(MAX(arena->bytes, SMALLEST_BLOCK), LARGEST_BLOCK);
-		/* A large piece gets a block of its own, so that the rest of the open one is used.
-		 */
+		/* A large piece gets its own block, so that the open one is still used. */
 		bool is_large = block && size > usual / 4;
 		struct arena_block **link = is_large ? &block->next : &arena->blocks;
 		size_t room = is_large ? size : MAX(size, usual);

@@ -16,8 +16,7 @@
 
 #define SHORT_PATH_SIZE 64
 
-/* Formats a path that holds only numbers, as those in /proc do. It lasts to the end of the block.
- */
+/* Formats a path that holds only numbers, as in /proc. It lasts to the end of the block. */
 #define SHORT_PATH(...) file_format_path((char[SHORT_PATH_SIZE]){ 0 }, __VA_ARGS__)
 #define FD_PATH(fd) SHORT_PATH("/proc/self/fd/%d", fd)
 

@@ -20,8 +20,7 @@ struct intern_entry {
 
 struct intern {
 	ARRAY(struct intern_entry) entries;
-	uint32_t *
-		slots; /* open addressing; an entry's number plus one, under its hash's high bits */
+	uint32_t *slots; /* each has an entry's number plus one, under its hash's high bits */
 	size_t slot_count;
 	struct arena arena;
 };

@@ -130,6 +130,15 @@ bool launch_init(struct launch *launch, char *const *arguments, enum launch_mode
 	       error_fail(error, "cannot start the command: %m; raise the limit on processes");
 }
 
+/* Blocks until the command has ended. */
+static void reap(struct launch *launch)
+{
+	cleanup_fd(&launch->channel);
+	if (launch->pid > 0)
+		waitpid(launch->pid, &launch->status, 0);
+	launch->pid = 0;
+}
+
 bool launch_release(struct launch *launch, int cancel, struct error *error)
 {
 	struct pollfd awaited[] = { { .fd = launch->channel, .events = POLLIN },
@@ -141,19 +150,11 @@ bool launch_release(struct launch *launch, int cancel, struct error *error)
 	    TEMP_FAILURE_RETRY(poll(awaited, ARRAY_SIZE(awaited), -1)) <= 0 || !awaited->revents ||
 	    read(launch->channel, &cause, sizeof(cause)) != sizeof(cause))
 		return true;
-	launch_reap(launch);
+	reap(launch);
 	errno = cause;
 	return error_fail(error, "cannot run %s: %m; %s", launch->plan.arguments.items[0],
 			  cause == ENOENT ? "give its full path, since sudo has a PATH of its own"
 					  : "check that the command's user may execute it");
-}
-
-void launch_reap(struct launch *launch)
-{
-	cleanup_fd(&launch->channel);
-	if (launch->pid > 0)
-		waitpid(launch->pid, &launch->status, 0);
-	launch->pid = 0;
 }
 
 static void empty_directory(int parent, const char *name, int depth)
@@ -195,7 +196,7 @@ static void remove_scratch(struct launch_plan *plan)
 
 void launch_deinit(struct launch *launch)
 {
-	launch_reap(launch);
+	reap(launch);
 	if (launch->plan.scratch && launch->keeps_scratch)
 		log_line("processes that the command started are still running; remove %s, and any "
 			 "dumps of theirs, when they end",

@@ -36,6 +36,3 @@ void launch_deinit(struct launch *launch);
  * command cannot be run, `status` becomes what a shell would give.
  */
 bool launch_release(struct launch *launch, int cancel, struct error *error);
-
-/* Blocks until the command has ended. */
-void launch_reap(struct launch *launch);

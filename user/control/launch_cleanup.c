@@ -157,11 +157,11 @@ static void notify_of_start(struct launch_cleanup *cleanup, struct watched_proce
 	}
 }
 
-static void on_release(struct tracker_observer *observer, struct process *process, bool is_pid_free)
+static void on_release(struct tracker_observer *observer, struct process *process)
 {
 	struct launch_cleanup *cleanup = CONTAINER_OF(observer, struct launch_cleanup, observer);
-	struct leftover_notice notice = { .kind = is_pid_free ? LEFTOVER_ENDED
-							      : LEFTOVER_SUPERSEDED };
+	struct leftover_notice notice = { .kind = process->has_successor ? LEFTOVER_SUPERSEDED
+									 : LEFTOVER_ENDED };
 	bool is_running = !process->is_launcher && process->ended == PROCESS_RUNNING &&
 			  proc_refresh(&process->proc);
 	size_t count = cleanup->watched.count;

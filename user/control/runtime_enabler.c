@@ -151,11 +151,10 @@ static void let_go(struct runtime_enabler *enabler, struct runtime_slot *slot)
 	slot->process = NULL;
 }
 
-static void on_release(struct tracker_observer *observer, struct process *process, bool is_pid_free)
+static void on_release(struct tracker_observer *observer, struct process *process)
 {
 	struct runtime_enabler *enabler = CONTAINER_OF(observer, struct runtime_enabler, observer);
 
-	(void)is_pid_free;
 	for (EACH(slot, &enabler->slots))
 		if (slot->process == process)
 			let_go(enabler, slot);

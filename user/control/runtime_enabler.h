@@ -32,8 +32,7 @@ void runtime_enabler_poll(struct runtime_enabler *enabler, uint64_t now);
 /* Whether some runtime's first attempt is still under way. */
 bool runtime_enabler_is_starting(const struct runtime_enabler *enabler);
 
-/* When to poll again at the latest. A command may be brief, so its runtimes are not kept waiting.
- */
+/* The latest time for the next poll. A command may be brief, so its runtimes must not wait. */
 uint64_t runtime_enabler_deadline(const struct runtime_enabler *enabler, uint64_t now);
 
 /* Switches everything off, and reports what never became ready and what is still on. */

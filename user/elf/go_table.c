@@ -285,8 +285,7 @@ static uint32_t read_listed(const struct go_table *table, const struct function 
 			   function->lists + number * sizeof(uint32_t));
 }
 
-/* Returns the name of the inlined function, or NULL. `*pc` gets an address that has the call's
- * line. */
+/* Returns the inlined function's name, or NULL. `*pc` gets an address on the line of its call. */
 static const char *read_call(struct go_table *table, const struct function *function,
 			     uint32_t number, uint64_t *pc)
 {

@@ -21,8 +21,7 @@ struct post_result {
 	char why[512];	      /* holds no secret */
 };
 
-/* `credentials` and `abandon` must outlive the endpoint. A post gives up soon after `*abandon` is
- * set. */
+/* `credentials` and `abandon` must outlive it. A post gives up soon after `*abandon` is set. */
 struct endpoint *endpoint_create(const char *url, const struct credentials *credentials,
 				 const atomic_bool *abandon, struct error *error);
 void endpoint_destroy(struct endpoint *endpoint);

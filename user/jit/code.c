@@ -73,8 +73,7 @@ bool jit_code_add_between(struct timeline *timeline, struct jit_code *code, uint
 	uint32_t size = (uint32_t)(MIN(hull.end, end) - start);
 
 	add_unknown(timeline, start, size, absent_at + 1);
-	/* What the last look found is dated by when it ended, and may have been replaced by then.
-	 */
+	/* A find has the time at which its look ended, and may have been replaced by then. */
 	if (hull.since > absent_at)
 		add_unknown(timeline, start, size, hull.since);
 	jit_code_add(timeline, code, present_at);

@@ -2,8 +2,7 @@
 
 #define LEAST_RANGES 32768
 #define PAGE (4 * KIB)
-/* A record is the code from this member on. Its time is known, so that takes the place of `seen`.
- */
+/* A record is the code from this member on. Its time is known, and stands for `seen`. */
 #define KEPT_FROM offsetof(struct jit_code, dump)
 /* What the list of a page takes for each, with its spare room. */
 #define PLACE_BYTES 16

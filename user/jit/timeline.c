@@ -1,7 +1,5 @@
 #include "jit/timeline.h"
 
-#include <string.h>
-
 #include "base/macros.h"
 
 /*

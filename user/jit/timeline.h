@@ -71,8 +71,7 @@ void timeline_deinit(struct timeline *timeline);
 void timeline_add(struct timeline *timeline, uint64_t start, uint64_t end, uint64_t since,
 		  struct timeline_item *item);
 
-/* In place of timeline_add(), for a range that is to go in the reserve. Fails if it overlaps any.
- */
+/* As timeline_add(), for a range that is to go in the reserve. Fails if it overlaps any. */
 bool timeline_hold(struct timeline *timeline, uint64_t start, uint64_t end, uint64_t since);
 void timeline_restore(struct timeline *timeline, uint64_t start, uint64_t end, uint64_t since,
 		      struct timeline_item *item);

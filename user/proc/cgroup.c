@@ -90,7 +90,7 @@ char *cgroup_choose_path(const char *text)
 			best_rank = rank;
 		}
 	}
-	return best ? alloc_string(best) : NULL;
+	return alloc_string(best);
 }
 
 static bool is_exiting(struct proc proc)
@@ -104,8 +104,7 @@ char *cgroup_of_process(const struct proc *proc)
 
 	if (!file_read_text(proc->directory, "cgroup", text, sizeof(text)))
 		return NULL;
-	/* The v1 hierarchies, which come first, show a process that is exiting as in their roots.
-	 */
+	/* The v1 hierarchies come first, and show an exiting process in their roots. */
 	return text_after(text, "0::") || !is_exiting(*proc) ? cgroup_choose_path(text) : NULL;
 }
 

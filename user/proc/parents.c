@@ -1,7 +1,6 @@
 #include "proc/parents.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/cleanup.h"

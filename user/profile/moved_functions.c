@@ -37,8 +37,7 @@ struct search {
 	uint32_t *file_of;
 	uint32_t *moves;
 	struct file *files;
-	struct intern
-		unmoved; /* the directories, with their last slashes, of files on both sides */
+	struct intern unmoved; /* the directories of files on both sides, with last slashes */
 };
 
 static void find_sides(struct search *search)

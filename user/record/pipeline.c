@@ -128,8 +128,7 @@ static void check_descriptors(struct pipeline *pipeline, uint64_t now)
 			 error.message);
 }
 
-/* Call this after reading samples: every event that they depend on is then already in its buffer.
- */
+/* Call this after reading samples, so that each event that they depend on is in its buffer. */
 static uint64_t take_events(struct pipeline *pipeline)
 {
 	uint64_t now = pipeline_now(pipeline);

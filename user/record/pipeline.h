@@ -41,8 +41,7 @@ struct pipeline {
 	bool warned_descriptors;
 };
 
-/* It names samples in the profile, and must not move. On failure there is nothing to deinitialise.
- */
+/* It names samples in the profile, and must not move. A failure leaves nothing to release. */
 bool pipeline_init(struct pipeline *pipeline, const struct pipeline_options *options,
 		   struct profile *profile, struct error *error);
 void pipeline_deinit(struct pipeline *pipeline);

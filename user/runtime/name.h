@@ -33,8 +33,7 @@ enum code_trait {
 	CODE_STAND_IN = 1 << 1,	     /* a trampoline, there only to put the name on the stack */
 	CODE_DAMAGED_LINES = 1 << 2, /* as jit_read_lines() can mend them */
 	CODE_FALSE_LINES = 1 << 3,   /* they are by bytecode offset, or of another text */
-	CODE_HOLDS_DATA =
-		1 << 4, /* it spells out a pattern, which may have been built from a secret */
+	CODE_HOLDS_DATA = 1 << 4,    /* it spells out a pattern, which may be built from a secret */
 };
 
 /* It owns its strings, but for `with_pattern`. */

@@ -79,8 +79,7 @@ struct runtime {
 	bool (*is_present)(struct proc *proc);
 
 	struct command_syntax syntax;
-	const char
-		*main_thread; /* the end of a name that it gives that thread, and so the process */
+	const char *main_thread; /* how the name that it gives that thread, and the process, ends */
 
 	const struct vm_reader *reader; /* of its memory */
 	/* These fail if `raw` is not in its form. Only the first gets it with its data. */
@@ -90,8 +89,7 @@ struct runtime {
 	bool has_distinct_names;
 	/* The folders that packages are installed in, such as "/gems/". */
 	const char *const *package_folders;
-	/* What else is a library's: the start of a path, or with none of a name; or any "/folder".
-	 */
+	/* Other signs of a library: any "/folder", or the start of a path or a pathless name. */
 	const char *const *libraries;
 	struct name_signs signs;
 

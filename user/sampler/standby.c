@@ -1,6 +1,5 @@
 #include "sampler/standby.h"
 
-#include <string.h>
 #include <sys/timerfd.h>
 
 #include "base/cleanup.h"

@@ -1,7 +1,6 @@
 #include "sampler/swap_in.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 
 #include "base/cleanup.h"
 #include "base/file.h"

@@ -89,11 +89,6 @@ static struct labelled_process *find_known(struct labeller *labeller, const stru
 	return known;
 }
 
-static char *copy(const char *text)
-{
-	return text ? alloc_string(text) : NULL;
-}
-
 /* A process has no arguments in the midst of an exec(), and must then be read again. */
 static void read_names(struct labelled_process *known, const struct proc *proc)
 {
@@ -109,7 +104,8 @@ static void read_names(struct labelled_process *known, const struct proc *proc)
 
 	known->has_met = true;
 	known->app = app_name_find(&arguments, &environment);
-	known->program = proc_program_name(proc, program, sizeof(program)) ? copy(program) : NULL;
+	known->program =
+		proc_program_name(proc, program, sizeof(program)) ? alloc_string(program) : NULL;
 }
 
 void labeller_meet(struct labeller *labeller, const struct process *process)
@@ -127,8 +123,8 @@ void labeller_meet(struct labeller *labeller, const struct process *process)
 	/* A worker may have overwritten its arguments with a title. */
 	if (parent && parent->has_met) {
 		known->has_met = true;
-		known->app = copy(parent->app);
-		known->program = copy(parent->program);
+		known->app = alloc_string(parent->app);
+		known->program = alloc_string(parent->program);
 	} else {
 		read_names(known, &process->proc);
 	}

@@ -17,23 +17,17 @@ void naming_deinit(struct naming *naming)
 	forget_functions(naming);
 	intern_deinit(&naming->patterns);
 	idmap_deinit(&naming->kernel_frames);
-	idmap_deinit(&naming->tiers);
 	naming->generation++;
 }
 
-/*
- * Gives a function its entry, and `*is_new` tells the caller to name it. Each kind of key has a
- * size of its own, so no two kinds can be equal.
- */
-static struct named_function *add_function(struct naming *naming, const void *key, size_t size,
-					   bool *is_new)
+/* Each kind of key has a size of its own, so no two kinds can be equal. */
+static struct named_function *function_of(struct naming *naming, const void *key, size_t size)
 {
 	if (naming->functions.count > MAX_FUNCTIONS)
 		forget_functions(naming);
 
 	uint32_t id = intern_add(&naming->keys, key, size);
 
-	*is_new = id == naming->functions.count;
 	return array_at(&naming->functions, id);
 }
 
@@ -66,56 +60,53 @@ static struct named_function add_name(struct naming *naming, const struct name *
 	};
 }
 
-static void name_logged(struct naming *naming, const struct code_location *location,
-			struct named_function *function)
+static struct named_function *find_logged(struct naming *naming,
+					  const struct code_location *location)
 {
+	struct code_version version = code_location_version(location);
+	struct named_function *function = function_of(naming, &version, sizeof(version));
+
+	if (function->name)
+		return function;
+
 	CLEANUP(name_deinit)
 	struct name name = runtime_parse_name(location->describer->runtimes, location->code->name,
 					      naming->style);
 
 	*function = add_name(naming, &name);
+	return function;
 }
 
-static void name_native(struct naming *naming, const struct code_location *location,
-			struct named_function *function)
+/* Returns NULL if no symbol has the location. */
+static struct named_function *find_native(struct naming *naming,
+					  const struct code_location *location)
 {
-	AUTO_FREE char *name = module_function_name(location->module, &location->process->proc,
-						    location->module_address);
+	struct module *module = location->module;
+	struct proc *proc = &location->process->proc;
+	const struct elf_symbol *symbol =
+		module ? module_find_function(module, proc, location->module_address) : NULL;
+
+	if (!symbol)
+		return NULL;
+
+	const uint64_t key[] = { module->serial, symbol->address };
+	struct named_function *function = function_of(naming, key, sizeof(key));
+
+	if (function->name)
+		return function;
+
+	AUTO_FREE char *name = module_function_name(module, proc, location->module_address);
 
 	function->name = profile_add_name(naming->profile, name);
 	function->is_unnamed = name && runtime_is_interpreter(name);
-}
-
-/* Returns NULL if no log and no symbol has the location. */
-static struct named_function *find_function(struct naming *naming,
-					    const struct code_location *location)
-{
-	struct module *module = location->module;
-	const struct elf_symbol *symbol =
-		module && !location->code ? module_find_function(module, &location->process->proc,
-								 location->module_address)
-					  : NULL;
-	struct named_function *function = NULL;
-	bool is_new = false;
-
-	if (location->code) {
-		struct code_version version = code_location_version(location);
-
-		function = add_function(naming, &version, sizeof(version), &is_new);
-	} else if (symbol) {
-		const uint64_t key[] = { module->serial, symbol->address };
-
-		function = add_function(naming, key, sizeof(key), &is_new);
-	}
-	if (is_new)
-		(symbol ? name_native : name_logged)(naming, location, function);
 	return function;
 }
 
 struct named_function naming_function_at(struct naming *naming, const struct cached_pc *pc)
 {
 	struct code_location location = cached_pc_location(pc);
-	const struct named_function *function = find_function(naming, &location);
+	const struct named_function *function =
+		(location.code ? find_logged : find_native)(naming, &location);
 
 	return function ? *function : (struct named_function){ 0 };
 }
@@ -197,11 +188,14 @@ struct call naming_pc(struct naming *naming, const struct cached_pc *pc)
 {
 	if (cached_pc_must_learn(pc, FACT_CALL)) {
 		struct code_location location = cached_pc_location(pc);
-		struct named_function unknown = { 0 },
-				      *function = find_function(naming, &location) ?: &unknown;
+		struct named_function unknown = { 0 };
 
-		pc->entry->call =
-			(location.code ? call_in_log : call_in_file)(naming, &location, function);
+		if (location.code)
+			pc->entry->call =
+				call_in_log(naming, &location, find_logged(naming, &location));
+		else
+			pc->entry->call = call_in_file(naming, &location,
+						       find_native(naming, &location) ?: &unknown);
 	}
 	return pc->entry->call;
 }
@@ -233,17 +227,6 @@ static void name_vm_function(struct naming *naming, const struct vm *vm,
 	function->named_file = NULL;
 }
 
-static uint32_t find_tier(struct naming *naming, const char *tier)
-{
-	uintptr_t known = (uintptr_t)idmap_get(&naming->tiers, (uintptr_t)tier);
-
-	if (!known) {
-		known = profile_add_name(naming->profile, tier) + 1;
-		idmap_set(&naming->tiers, (uintptr_t)tier, (void *)known);
-	}
-	return (uint32_t)known - 1;
-}
-
 struct call naming_vm_frame(struct naming *naming, const struct vm *vm,
 			    const struct vm_frame *frame)
 {
@@ -256,13 +239,12 @@ struct call naming_vm_frame(struct naming *naming, const struct vm *vm,
 		function->named_file = frame->file;
 		function->file_name = add_file(naming, frame->file);
 	}
-
-	struct call call = call_in_jit_code(naming, &function->named,
-					    frame->file ? function->file_name : 0, frame->line);
-
-	if (frame->tier != function->named_tier)
-		call.tier = find_tier(naming, frame->tier);
-	return call;
+	if (frame->tier != function->named_tier) {
+		function->named_tier = frame->tier;
+		function->named.call.tier = profile_add_name(naming->profile, frame->tier);
+	}
+	return call_in_jit_code(naming, &function->named, frame->file ? function->file_name : 0,
+				frame->line);
 }
 
 void naming_show_pattern(const struct naming *naming, struct call *call, size_t longest)

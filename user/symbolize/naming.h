@@ -17,7 +17,6 @@ struct naming {
 	ARRAY(struct named_function) functions;
 	struct intern patterns;	    /* each has a NUL, and then the name that shows it */
 	struct idmap kernel_frames; /* by address, a frame plus one */
-	struct idmap tiers;	    /* by the address of a constant, a name plus one */
 };
 
 /* Also for when the profile's names have been replaced: the naming can be used again afterwards. */

@@ -41,8 +41,7 @@ static inline size_t resolved_sample_frame_index(const struct resolved_sample *s
 
 struct sample_sink {
 	void (*add)(struct sample_sink *sink, const struct resolved_sample *sample);
-	/* These are optional. For a sink that keeps samples back: a window or the recording is
-	 * ending. */
+	/* These two are optional. A window or the recording is ending: add what was kept back. */
 	void (*flush)(struct sample_sink *sink, uint64_t patience);
 	/* The profile's names are about to be replaced. Fails if they are still needed. */
 	bool (*forget_names)(struct sample_sink *sink);

@@ -12,13 +12,9 @@ static void on_runtime(struct tracker_observer *observer, struct process *proces
 	labeller_meet(&CONTAINER_OF(observer, struct resolver, observer)->labeller, process);
 }
 
-static void on_release(struct tracker_observer *observer, struct process *process, bool is_pid_free)
+static void on_release(struct tracker_observer *observer, struct process *process)
 {
-	struct resolver *resolver = CONTAINER_OF(observer, struct resolver, observer);
-
-	(void)is_pid_free;
-	labeller_forget(&resolver->labeller, process);
-	idmap_remove(&resolver->warned_32_bit, process->serial);
+	labeller_forget(&CONTAINER_OF(observer, struct resolver, observer)->labeller, process);
 }
 
 void resolver_init(struct resolver *resolver, const struct resolver_options *options,
@@ -52,7 +48,6 @@ void resolver_deinit(struct resolver *resolver)
 {
 	resolver_forget_names(resolver);
 	labeller_deinit(&resolver->labeller);
-	idmap_deinit(&resolver->warned_32_bit);
 	array_free(&resolver->physical.frames);
 	array_free(&resolver->frames);
 	array_free(&resolver->functions);
@@ -220,16 +215,6 @@ static bool add_rest(struct resolver *resolver, const struct physical_frame *las
 	return false;
 }
 
-static void warn_of_32_bit(struct resolver *resolver, struct process *process)
-{
-	if (idmap_get(&resolver->warned_32_bit, process->serial))
-		return;
-	idmap_set(&resolver->warned_32_bit, process->serial, process);
-	log_line("process %d is 32-bit: you get its running functions and kernel frames, but no "
-		 "callers",
-		 process->proc.pid);
-}
-
 /* Returns whether they reach the root. */
 static bool add_functions(struct resolver *resolver, const struct sample *sample,
 			  struct process *process)
@@ -239,7 +224,10 @@ static bool add_functions(struct resolver *resolver, const struct sample *sample
 	bool goes_on = true;
 
 	if (sample->flags & SAMPLE_IS_32_BIT)
-		warn_of_32_bit(resolver, process);
+		log_once(&process->warned_32_bit,
+			 "process %d is 32-bit: you get its running functions and kernel "
+			 "frames, but no callers",
+			 process->proc.pid);
 	walk(resolver, sample, process);
 	for (struct vm *vm = process->vms; vm; vm = vm->next) {
 		array_reserve(&resolver->vm_frames, limit + VM_FRAMES_MAX);

@@ -24,7 +24,6 @@ struct resolver {
 	struct naming naming;
 	struct literals literals;
 	struct labeller labeller;
-	struct idmap warned_32_bit; /* processes, by serial */
 
 	/* The latest sample's. */
 	struct physical_stack physical;

@@ -62,6 +62,7 @@ struct module {
 	struct elf_lines *lines;
 	struct elf_needed needed;
 	struct module_note *note; /* or NULL */
+	bool is_examined;	  /* for a VM */
 	bool sought_debug_file;
 	bool sought_mini_debug;
 	bool sought_go;

@@ -60,14 +60,16 @@ struct file_range {
 
 /* The layers above keep what they know of a process in tables of their own, by its serial. */
 struct process {
-	unsigned references;
 	uint64_t serial; /* never reused */
 	struct proc proc;
 	uint64_t born;		  /* 0 if that was before we came */
 	uint64_t ended;		  /* or PROCESS_RUNNING */
 	struct process *previous; /* with the same pid, while samples may still need it */
-	bool is_launcher;	  /* our own fork, about to exec the command */
-	bool has_generated_code;  /* executable memory that no ELF file accounts for */
+	unsigned references;
+	bool is_launcher;	 /* our own fork, about to exec the command */
+	bool has_generated_code; /* executable memory that no ELF file accounts for */
+	bool has_successor;	 /* with its pid and runtime. This is set as it is released */
+	bool warned_32_bit;
 
 	struct timeline space;
 	struct file_range file_ranges[12]; /* those that samples have been in */
@@ -75,15 +77,15 @@ struct process {
 	struct jit_files jit;
 	struct code_listener *listener; /* optional */
 	runtime_set runtimes;
-	struct cfi_rule *jit_rule; /* what its runtime says of all its JIT frames; or NULL */
-	runtime_set read_runtimes; /* a VM reader names their code, with no log */
-	struct vm *vms;		   /* the first of those readers; or NULL */
-	bool has_taught_program;   /* to BPF, with those readers */
-	uint32_t patience;	   /* as in its capture settings */
-	int64_t go_slot;	   /* the same */
-	bool has_own_convention;   /* its files hold code that does not call as C does */
-	bool calls_from_frames;	   /* its generated code has a frame record whenever it calls */
-	struct rule_source *rule_source; /* a VM reader's, for its generated code; or NULL */
+	runtime_set read_runtimes;	 /* a VM reader names their code, with no log */
+	struct vm *vms;			 /* the first of those readers; or NULL */
+	struct rule_source *rule_source; /* one reader's, for its generated code; or NULL */
+	struct cfi_rule *jit_rule;	 /* what its runtime says of all its JIT frames; or NULL */
+	int64_t go_slot;		 /* as in its capture settings */
+	uint32_t patience;		 /* the same */
+	bool has_taught_program;	 /* to BPF, with its readers */
+	bool has_own_convention;	 /* its files hold code that does not call as C does */
+	bool calls_from_frames; /* its generated code has a frame record whenever it calls */
 
 	struct process_family family;
 	struct poll_state poll;

@@ -28,14 +28,13 @@ void tracker_add_observer(struct tracker *tracker, struct tracker_observer *obse
 static void retire(struct tracker *tracker, struct process *process)
 {
 	struct process *later = idmap_get(&tracker->newest, (uint64_t)process->proc.pid);
-	bool is_pid_free = true;
 
 	if (later == process && process->previous)
 		idmap_set(&tracker->newest, (uint64_t)process->proc.pid, process->previous);
 	else if (later == process)
 		idmap_remove(&tracker->newest, (uint64_t)process->proc.pid);
 	for (; later && later != process; later = later->previous) {
-		is_pid_free &= !(later->runtimes & process->runtimes);
+		process->has_successor |= later->runtimes & process->runtimes;
 		if (later->previous == process) {
 			later->previous = process->previous;
 			break;
@@ -43,7 +42,7 @@ static void retire(struct tracker *tracker, struct process *process)
 	}
 	for (EACH_VALUE(observer, &tracker->observers))
 		if (observer->on_release)
-			observer->on_release(observer, process, is_pid_free);
+			observer->on_release(observer, process);
 	process_release(process);
 }
 

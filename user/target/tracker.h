@@ -17,9 +17,7 @@ struct tracker_observer {
 	/* Called for each executable mapping of an ELF file, after on_runtime(). */
 	void (*on_module)(struct tracker_observer *observer, struct process *process,
 			  struct module *module, uint64_t bias);
-	/* `is_pid_free`: no later process with its pid and runtime is known. */
-	void (*on_release)(struct tracker_observer *observer, struct process *process,
-			   bool is_pid_free);
+	void (*on_release)(struct tracker_observer *observer, struct process *process);
 };
 
 struct tracker {

@@ -193,8 +193,7 @@ static struct cached_frame *find_afresh(const struct cached_pc *pc)
 		code_location_note_file(&location);
 		make_key(&key, pc);
 	}
-	/* A sample that waits for a log was walked when it came, and must find those facts again.
-	 */
+	/* A sample that waits for a log was walked on arrival, and needs those facts again. */
 	if (life == LIFE_BRIEF && !cache->process->vms)
 		key.address ^= period_of(life, cache->time) << 48;
 

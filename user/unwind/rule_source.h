@@ -8,7 +8,6 @@
 
 #include "arch/cfi_rule.h"
 #include "cfi/memory.h"
-#include "sampler/sample.h"
 #include "unwind/frame_facts.h"
 
 enum rule_offer {
@@ -19,12 +18,10 @@ enum rule_offer {
 };
 
 struct rule_source {
-	/* A walk of this sample begins. */
-	void (*start)(struct rule_source *source, const struct sample *sample);
-
 	/* Gives the best rule for attempt 0, and others for as long as each is rejected. */
-	enum rule_offer (*offer)(struct rule_source *source, const struct registers *frame,
-				 bool is_return, unsigned attempt, struct cfi_rule *rule);
+	enum rule_offer (*offer)(struct rule_source *source, const struct cached_pc *where,
+				 const struct registers *frame, unsigned attempt,
+				 struct cfi_rule *rule);
 
 	/*
 	 * Whether a frame can be waiting at `where` for the code at `callee`, if the VM can say.

@@ -15,6 +15,14 @@ struct stack_copy {
 
 void stack_copy_init(struct stack_copy *copy, const struct sample *sample);
 
+/* Gives 0 for a word that is not in the sample. */
+static inline uint64_t stack_copy_word(struct stack_copy *copy, uint64_t address)
+{
+	uint64_t word;
+
+	return cfi_memory_read(&copy->memory, address, &word) ? word : 0;
+}
+
 /* Whether one run of stack bytes holds both addresses. */
 bool stack_copy_is_contiguous(const struct stack_copy *copy, uint64_t a, uint64_t b);
 

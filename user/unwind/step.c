@@ -1,7 +1,5 @@
 #include "unwind/step.h"
 
-#include "arch/frame.h"
-
 /* How near its base a stack ends. */
 #define BASE_REACH 128
 /* How much a trace, and the code that leaves it, may have pushed on an interpreter's frame. */
@@ -213,8 +211,7 @@ static bool is_same_jit_code(const struct cached_pc *a, const struct cached_pc *
 	       cached_pc_location(a).code == cached_pc_location(b).code;
 }
 
-/* Whether `rule` gives some other function, from which a walk goes on through the record at `fp`.
- */
+/* Whether `rule` gives another function, from which a walk passes through the record at `fp`. */
 static bool leads_to_record(struct walk *walk, const struct cfi_rule *rule, uint64_t fp)
 {
 	uint64_t pc, beyond;
@@ -242,8 +239,7 @@ static bool may_be_outer_record(struct walk *walk)
 	if (!registers_get(&walk->frame->registers, REG_FP, &fp) || fp - sp > MAX_UNPROVEN)
 		return true;
 	cfi_rule_init_entry(&rule);
-	/* Where a call pushes nothing, a saved return address does not show where its frame ends.
-	 */
+	/* Where a call pushes nothing, a return address does not show where a frame ends. */
 	if (!ARCH_CALL_PUSHES)
 		return !walk->frame->where.is_return && leads_to_record(walk, &rule, fp);
 	for (uint64_t cfa = sp + WORD_SIZE; cfa <= fp; cfa += WORD_SIZE) {
@@ -254,8 +250,7 @@ static bool may_be_outer_record(struct walk *walk)
 	return false;
 }
 
-/* Unless the record is shown to be this frame's, the step would skip the callers up to its owner.
- */
+/* If the record is an outer frame's, this step would skip the callers up to its owner. */
 static enum outcome try_frame_pointer(struct walk *walk)
 {
 	const struct cached_pc *where = &walk->frame->where;
@@ -294,8 +289,8 @@ static bool step_by_vm(struct walk *walk, enum outcome *outcome)
 		return false;
 
 	for (unsigned attempt = 0;; attempt++) {
-		enum rule_offer offer = source->offer(source, &frame->registers,
-						      frame->where.is_return, attempt, &rule);
+		enum rule_offer offer =
+			source->offer(source, &frame->where, &frame->registers, attempt, &rule);
 
 		*outcome = REJECTED;
 		if (offer == RULE_NOT_CLAIMED || offer == RULE_NONE_LEFT)

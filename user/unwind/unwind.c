@@ -82,8 +82,6 @@ void unwind(const struct sample *sample, struct process *process, struct frame_c
 	/* Go's rules depend on more than the stack, so they have no short form. */
 	bool misses_registers = process->go_slot;
 
-	if (process->rule_source)
-		process->rule_source->start(process->rule_source, sample);
 	frame_cache_begin(cache, process, sample->time);
 	if (!misses_registers)
 		walk_stack(sample, cache, max_depth, stack, &misses_registers);

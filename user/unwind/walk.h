@@ -62,6 +62,5 @@ static inline bool walk_is_executable(const struct walk *walk, uint64_t address)
  */
 enum outcome walk_try_rule(struct walk *walk, const struct cfi_rule *rule, bool is_guess);
 
-/* Moves on by the rule that was the first choice at this return address before, if that is
- * believable. */
+/* Steps by the rule that was the first choice at this return address, if that is believable. */
 bool walk_step_as_before(struct walk *walk);

@@ -17,8 +17,7 @@ struct totals {
 	ARRAY(struct function_totals) functions; /* those that have samples */
 	bool is_by_language;
 
-	/* If it is by language: where the samples of all stacks were. Waits count only in the
-	 * first. */
+	/* If it is by language: where all samples were. Waits count only in the first. */
 	uint64_t outside; /* in no function of the language, in a process that has some */
 	uint64_t collecting;
 	uint64_t compiling;

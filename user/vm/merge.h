@@ -48,6 +48,5 @@ void vm_merge_add_unknown(struct vm_merge *merge, size_t place);
 bool vm_merge_expand(struct vm_merge *merge, const struct physical_frame *frame,
 		     struct vm_expansion *out);
 
-/* The stack has ended early. Adds the calls that lie beyond, so that only native frames are lost.
- */
+/* Adds the calls beyond a stack that has ended early, so that only native frames are lost. */
 void vm_merge_add_rest(struct vm_merge *merge, struct vm_expansion *out);

@@ -32,6 +32,8 @@ struct vm_context {
 
 /* What the processes that run one file with a VM in it share. A reader's own struct starts so. */
 struct vm_build {
+	struct module_note note; /* it lives as long as that module */
+	struct vm_context *context;
 	const struct runtime *runtime;
 	struct vm_cache cache;
 	ARRAY(struct vm *) vms;
@@ -89,14 +91,13 @@ struct vm_reader {
 	/* Called once for each file that is mapped, whatever its name, with a zeroed build. */
 	enum vm_presence (*examine)(const struct elf_file *file, struct vm_build *build,
 				    struct error *error);
-	/* The build's cache is about to be emptied, for the last time if `is_ending`. */
-	void (*clear_build)(struct vm_build *build, bool is_ending);
+	void (*deinit_build)(struct vm_build *build);
 	/*
 	 * The VM has just been mapped, and may not have started. It may set the process's
 	 * `rule_source`. Fails, having told the user, if this process cannot be read after all.
 	 */
 	bool (*attach)(struct vm *vm);
-	/* The same as clear_build(), for the process's. */
+	/* The process's cache is about to be emptied, for the last time if `is_ending`. */
 	void (*clear)(struct vm *vm, bool is_ending);
 	/* The sample has just left the ring. If it will wait, this reads what may not last. */
 	void (*observe)(struct vm *vm, const struct sample *sample, bool will_wait);
@@ -140,8 +141,7 @@ static inline struct vm_code vm_code_make(struct vm *vm, enum vm_code_form form,
 				 .form = form };
 }
 
-/* The code that this reader last found at the address, unless other code has displaced it; or NULL.
- */
+/* What this reader last found at the address, unless other code has displaced it; or NULL. */
 static inline struct vm_code *vm_cached_code(const struct vm *vm, const struct cached_pc *where)
 {
 	struct vm_code *code = where->entry->code;

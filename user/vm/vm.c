@@ -6,19 +6,6 @@
 /* What the table of a cache adds to each item. */
 #define ITEM_OVERHEAD 48
 
-struct vm_build *vm_build_create(const struct runtime *runtime, const struct elf_file *file,
-				 enum vm_presence *presence, struct error *error)
-{
-	struct vm_build *build = alloc_zeroed(1, runtime->reader->build_size);
-
-	build->runtime = runtime;
-	*presence = runtime->reader->examine(file, build, error);
-	if (*presence == VM_READABLE)
-		return build;
-	free(build);
-	return NULL;
-}
-
 /* Returns whether the cache is over its own limit, or over its share when all of them are. */
 static bool charge(struct vm_context *context, struct vm_cache *cache, size_t limit)
 {
@@ -31,29 +18,45 @@ static bool charge(struct vm_context *context, struct vm_cache *cache, size_t li
 	       (context->bytes > MOST_IN_ALL && bytes * context->caches > MOST_IN_ALL);
 }
 
-static void clear_build(struct vm_build *build, struct vm_context *context, bool is_ending)
+static void clear_build(struct vm_build *build)
 {
-	if (build->runtime->reader->clear_build)
-		build->runtime->reader->clear_build(build, is_ending);
 	vm_cache_deinit(&build->cache);
-	charge(context, &build->cache, 0);
-	context->clearings++;
+	charge(build->context, &build->cache, 0);
+	build->context->clearings++;
 }
 
-void vm_build_destroy(struct vm_build *build, struct vm_context *context)
+static void destroy_build(struct module_note *note)
 {
-	clear_build(build, context, true);
+	struct vm_build *build = CONTAINER_OF(note, struct vm_build, note);
+
+	if (build->runtime->reader->deinit_build)
+		build->runtime->reader->deinit_build(build);
+	clear_build(build);
 	array_free(&build->vms);
 	free(build);
 }
 
-struct vm *vm_create(struct vm_build *build, struct process *process, struct vm_context *context)
+enum vm_presence vm_build_create(const struct runtime *runtime, struct module *module,
+				 struct vm_context *context, struct error *error)
+{
+	struct vm_build *build = alloc_zeroed(1, runtime->reader->build_size);
+	enum vm_presence presence = runtime->reader->examine(module->file, build, error);
+
+	*build = (struct vm_build){ { destroy_build }, context, runtime };
+	if (presence == VM_READABLE)
+		module->note = &build->note;
+	else
+		free(build);
+	return presence;
+}
+
+struct vm *vm_create(struct vm_build *build, struct process *process)
 {
 	struct vm *vm = alloc_zeroed(1, build->runtime->reader->size);
 
 	*vm = (struct vm){ .reader = build->runtime->reader,
 			   .process = process,
-			   .context = context,
+			   .context = build->context,
 			   .build = build };
 	return *array_add(&build->vms) = vm;
 }
@@ -90,7 +93,7 @@ void vm_observe(struct vm *vm, const struct sample *sample, bool will_wait)
 	if (charge(vm->context, &build->cache, MOST_FOR_BUILD)) {
 		for (size_t i = 0; i < build->vms.count; i++)
 			clear(build->vms.items[i], false);
-		clear_build(build, vm->context, false);
+		clear_build(build);
 	} else if (charge(vm->context, &vm->cache, MOST_FOR_PROCESS) || vm->wants_clearing) {
 		clear(vm, false);
 	}

@@ -3,13 +3,12 @@
 
 #include "vm/reader.h"
 
-/* Returns NULL unless the runtime's VM is in the file and can be read. */
-struct vm_build *vm_build_create(const struct runtime *runtime, const struct elf_file *file,
-				 enum vm_presence *presence, struct error *error);
-void vm_build_destroy(struct vm_build *build, struct vm_context *context);
+/* If the runtime's VM is in the module and can be read, the module gets a build as its note. */
+enum vm_presence vm_build_create(const struct runtime *runtime, struct module *module,
+				 struct vm_context *context, struct error *error);
 
 /* The caller then sets its `module` and its memory, and calls the reader's attach(). */
-struct vm *vm_create(struct vm_build *build, struct process *process, struct vm_context *context);
+struct vm *vm_create(struct vm_build *build, struct process *process);
 void vm_destroy(struct vm *vm);
 
 /* Empties caches that are over budget, and then has the reader observe the sample. */

@@ -45,45 +45,22 @@ static bool update_capture(struct vm_table *table, struct process *process)
 	return true;
 }
 
-/* What is in one file. It lives as long as the module. */
-struct examined_module {
-	struct module_note note;
-	struct vm_context *context;
-	struct vm_build *build; /* NULL unless a VM is in it and can be read */
-};
-
-static void forget_module(struct module_note *note)
-{
-	struct examined_module *examined = CONTAINER_OF(note, struct examined_module, note);
-
-	if (examined->build)
-		vm_build_destroy(examined->build, examined->context);
-	free(examined);
-}
-
 static struct vm_build *examine(struct vm_table *table, const struct process *process,
 				struct module *module)
 {
-	if (module->note)
-		return CONTAINER_OF(module->note, struct examined_module, note)->build;
-
-	struct examined_module *examined = alloc_one(struct examined_module);
 	enum vm_presence presence = VM_ABSENT;
 	struct error error;
 
-	*examined = (struct examined_module){ .note.destroy = forget_module,
-					      .context = &table->context };
-	module->note = &examined->note;
 	for (const struct runtime *const *runtime = table->runtimes;
-	     *runtime && presence == VM_ABSENT; runtime++)
+	     !module->is_examined && *runtime && presence == VM_ABSENT; runtime++)
 		if ((*runtime)->reader)
-			examined->build =
-				vm_build_create(*runtime, module->file, &presence, &error);
+			presence = vm_build_create(*runtime, module, &table->context, &error);
+	module->is_examined = true;
 	/* The cure, if it writes no log either, comes from control/runtime_enabler.h. */
 	if (presence == VM_UNREADABLE)
 		log_line("cannot read names from the memory of process %d: %s", process->proc.pid,
 			 error.message);
-	return examined->build;
+	return module->note ? CONTAINER_OF(module->note, struct vm_build, note) : NULL;
 }
 
 static bool may_read(struct vm_table *table, struct process *process)
@@ -149,7 +126,7 @@ static void on_module(struct tracker_observer *observer, struct process *process
 	if (!build || is_attached(process, build, module) || !may_read(table, process))
 		return;
 
-	struct vm *vm = vm_create(build, process, &table->context), **link = &process->vms;
+	struct vm *vm = vm_create(build, process), **link = &process->vms;
 	const struct rule_source *rules = process->rule_source;
 
 	vm->module = module_acquire(module);
@@ -187,12 +164,11 @@ static void on_runtime(struct tracker_observer *observer, struct process *proces
 			on_module(observer, process, vm->module, vm->bias);
 }
 
-static void on_release(struct tracker_observer *observer, struct process *process, bool is_pid_free)
+static void on_release(struct tracker_observer *observer, struct process *process)
 {
 	struct vm_table *table = CONTAINER_OF(observer, struct vm_table, observer);
 	pid_t pid = process->proc.pid;
 
-	(void)is_pid_free;
 	if (idmap_get(&table->captured, (uint64_t)pid) == process) {
 		sampler_clear_capture(table->sampler, pid);
 		idmap_remove(&table->captured, (uint64_t)pid);

@@ -69,8 +69,8 @@ static void read_as_hotspots(struct cursor code, uint32_t frame_size, uint32_t p
 	hotspot_count_popped(code);
 	hotspot_is_poll(code);
 	CHECK(hotspot_find_frame_record(code) <= cursor_left(&code));
-	hotspot_describe_compiled(&(struct cfi_writer){ discard }, code.at, cursor_left(&code),
-				  frame_size);
+	hotspot_describe_compiled(&(struct hotspot_describer){
+		&(struct cfi_writer){ discard }, code.at, cursor_left(&code), frame_size });
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

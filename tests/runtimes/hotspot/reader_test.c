@@ -133,9 +133,12 @@ TEST(no_code_is_left_in_the_entry_of_a_file)
 	struct rule_source *rules = scene->base.process->rule_source;
 	uint64_t pc = scene->image.compiled + IMAGE_BLOB_CODE + IMAGE_INLINED_END;
 	struct cached_frame entry = { 0 };
-	struct cached_pc where = {
-		.entry = &entry, .address = pc - 1, .is_return = true, .is_in_module = true
-	};
+	struct frame_cache cache = { 0 };
+	struct cached_pc where = { .cache = &cache,
+				   .entry = &entry,
+				   .address = pc - 1,
+				   .is_return = true,
+				   .is_in_module = true };
 
 	assert_int_equal(rules->is_caller(rules, pc, &where, NULL, NULL), ANSWER_NO);
 	assert_null(entry.code);

@@ -50,7 +50,7 @@ static void end_process(struct scene *scene, struct vm *vm)
 	struct tracker_observer *observer = &scene->base.resolver.observer;
 	struct process *process = vm->process;
 
-	observer->on_release(observer, process, true);
+	observer->on_release(observer, process);
 	vm_destroy(vm);
 	process_release(process);
 }

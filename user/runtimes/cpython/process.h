@@ -15,5 +15,7 @@ static inline struct cpython_process *cpython_process_of(struct vm *vm)
 	return CONTAINER_OF(vm, struct cpython_process, vm);
 }
 
+extern const struct vm_reader cpython_reader;
+
 /* The reader's begin(). */
 void cpython_begin(struct vm *vm, const struct sample *sample, const struct physical_stack *stack);

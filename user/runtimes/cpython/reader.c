@@ -1,5 +1,4 @@
-#include "runtimes/cpython/reader.h"
-
+/* The reader of CPython's memory. docs/internals/cpython.md explains it. */
 #include <limits.h>
 
 #include "runtimes/cpython/functions.h"

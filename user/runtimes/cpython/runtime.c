@@ -4,10 +4,9 @@
  */
 #include <string.h>
 
-#include "arch/frame.h"
 #include "base/text.h"
 #include "runtime/runtime.h"
-#include "runtimes/cpython/reader.h"
+#include "runtimes/cpython/process.h"
 
 /* The map, unlike the dump, works from 3.12 on, is flushed at once, and survives a fork. */
 #define SWITCH "PYTHONPERFSUPPORT"

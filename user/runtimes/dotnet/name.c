@@ -299,8 +299,7 @@ static void put_type(struct writer *out, struct slice type, const struct slice *
 	struct slice path = take_path(&type), rest = type;
 	struct nesting nesting = { 0 };
 
-	/* Generic arguments are in square brackets outside a signature, as are an array's bounds.
-	 */
+	/* Outside a signature, square brackets hold generic arguments or an array's bounds. */
 	if (memchr(path.start, '`', (size_t)path.length) &&
 	    (take_bracketed(&rest, "<", ">", &nesting.arguments) ||
 	     take_bracketed(&rest, "[", "]", &nesting.arguments)) &&

@@ -3,13 +3,6 @@
 #include "runtimes/hotspot/places.h"
 #include "runtimes/hotspot/process.h"
 
-static uint64_t stack_word(struct hotspot_process *hotspot, uint64_t address)
-{
-	uint64_t word;
-
-	return cfi_memory_read(&hotspot->stack.memory, address, &word) ? word : 0;
-}
-
 static void add_routine(struct hotspot_process *hotspot, struct vm_expansion *out, const char *name)
 {
 	out->frames[out->count++] = (struct vm_frame){ vm_routine(&hotspot->vm.cache, name) };
@@ -48,9 +41,9 @@ static bool expand_interpreted(struct hotspot_process *hotspot, const struct phy
 	if (phase == PHASE_LEAVING || (is_in_register && !frame->is_leaf))
 		return frame->cfa;
 
-	struct hotspot_method *method = hotspot_method_find(
-		&hotspot->lifetimes,
-		is_in_register ? hotspot_entered_method(registers) : stack_word(hotspot, slot));
+	uint64_t address = is_in_register ? registers[hotspot_interpreter.method_register]
+					  : stack_copy_word(&hotspot->stack, slot);
+	struct hotspot_method *method = hotspot_method_find(&hotspot->lifetimes, address);
 
 	if (!method)
 		return false;
@@ -60,11 +53,11 @@ static bool expand_interpreted(struct hotspot_process *hotspot, const struct phy
 	}
 
 	/* The frame's copy is written only before a call. */
-	uint64_t bytecode = hotspot_running_bytecode(registers);
+	uint64_t bytecode = registers[hotspot_interpreter.bytecode_register];
+	int saved = hotspot_bytecode_slot(hotspot->jvm.layout.release);
 
 	if (!frame->is_leaf || bytecode - method->bytecodes_address >= method->function.code.size)
-		bytecode = stack_word(hotspot, frame->fp + (uint64_t)hotspot_bytecode_slot(
-								   hotspot->jvm.layout.release));
+		bytecode = stack_copy_word(&hotspot->stack, frame->fp + (uint64_t)saved);
 	if (bytecode - method->bytecodes_address >= method->function.code.size)
 		return false;
 	add_interpreted(hotspot, out, method, (uint32_t)(bytecode - method->bytecodes_address));
@@ -144,7 +137,7 @@ static enum vm_answer expand_compiled(struct hotspot_process *hotspot, struct ho
 	bool is_deoptimised = frame->where.is_return && hotspot_blob_is_deopt_handler(blob, pc);
 
 	if (is_deoptimised)
-		pc = stack_word(hotspot, frame->sp + blob->original_pc_offset);
+		pc = stack_copy_word(&hotspot->stack, frame->sp + blob->original_pc_offset);
 	if (pc - blob->code.start >= blob->code.size)
 		pc = frame->pc;
 

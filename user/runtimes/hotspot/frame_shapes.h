@@ -12,13 +12,19 @@
 /* How much code, from its pc on, tells the state of an interrupted frame. */
 #define HOTSPOT_CODE_WINDOW 128
 
-/* Where an interpreted frame has these, from its frame pointer. */
+/* Where an interpreted frame has its method, from its frame pointer. */
 #define HOTSPOT_METHOD_SLOT (-3 * WORD_SIZE)
-int32_t hotspot_bytecode_slot(unsigned release);
 
-/* Where the interpreter has the method that it is entering, and the running bytecode's address. */
-uint64_t hotspot_entered_method(const uint64_t registers[REGISTER_COUNT]);
-uint64_t hotspot_running_bytecode(const uint64_t registers[REGISTER_COUNT]);
+extern const struct hotspot_interpreter {
+	unsigned method_register; /* as it enters one */
+	unsigned bytecode_register;
+	int bytecode_slot; /* after JDK 8 */
+} hotspot_interpreter;
+
+static inline int hotspot_bytecode_slot(unsigned release)
+{
+	return release == 8 ? -7 * WORD_SIZE : hotspot_interpreter.bytecode_slot;
+}
 
 /* For a complete frame. `size` is in bytes, with the return address. */
 void hotspot_rule_fixed(struct cfi_rule *rule, uint32_t size);

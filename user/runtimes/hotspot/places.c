@@ -54,8 +54,7 @@ static bool chain_init(struct chain *chain, const struct hotspot_jvm *jvm,
 	return true;
 }
 
-/* Two calls of one method from different places have that method's caller in common, and no more.
- */
+/* Two calls of one method from different places have only that method's caller in common. */
 static void chain_narrow(struct chain *chain, const struct chain *other)
 {
 	size_t last = 0;
@@ -162,8 +161,7 @@ static struct hotspot_place place_between(struct hotspot_lifetimes *lifetimes,
 			chain_add(&common, &next);
 	}
 	array_free(&neighbours.blocks);
-	/* The ways into a loop and out of it lie in its callers, but the loop is all in one method.
-	 */
+	/* A loop is all in one method, though the ways in and out lie in its callers. */
 	if (loop.depth && loop.depth >= common.depth)
 		return place_of(lifetimes, &loop, IN_LOOP_OF_POLL);
 	return place_of(lifetimes, &common, repetition);

@@ -52,6 +52,7 @@ bool hotspot_is_return_barrier(struct hotspot_process *hotspot, const struct hot
 			       uint64_t pc);
 
 extern const struct rule_source hotspot_rule_source;
+extern const struct vm_reader hotspot_reader;
 
 /* These are the reader's functions of the same names. */
 enum vm_answer hotspot_expand(struct vm *vm, const struct physical_frame *frame,

@@ -1,5 +1,4 @@
-#include "runtimes/hotspot/reader.h"
-
+/* The reader of HotSpot, the JVM of OpenJDK. docs/internals/hotspot.md explains it. */
 #include "base/log.h"
 #include "runtimes/hotspot/process.h"
 
@@ -99,6 +98,7 @@ static void begin(struct vm *vm, const struct sample *sample, const struct physi
 
 	(void)stack;
 	hotspot->sample = sample;
+	hotspot->lifetimes.sampled = sample->time;
 	stack_copy_init(&hotspot->stack, sample);
 }
 

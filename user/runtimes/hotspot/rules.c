@@ -3,14 +3,13 @@
 #include "runtimes/hotspot/frame_shapes.h"
 #include "runtimes/hotspot/process.h"
 
-static struct hotspot_process *process_of(struct rule_source *source)
+/* Also moves on to the time of the sample that is being walked. */
+static struct hotspot_process *process_at(struct rule_source *source, const struct cached_pc *where)
 {
-	return CONTAINER_OF(source, struct hotspot_process, rules);
-}
+	struct hotspot_process *hotspot = CONTAINER_OF(source, struct hotspot_process, rules);
 
-static void start(struct rule_source *source, const struct sample *sample)
-{
-	process_of(source)->lifetimes.sampled = sample->time;
+	hotspot->lifetimes.sampled = where->cache->time;
+	return hotspot;
 }
 
 static struct cursor read_code(struct hotspot_process *hotspot, uint64_t address, uint8_t *out,
@@ -122,11 +121,12 @@ static void deduce_in_stub(struct hotspot_process *hotspot, const struct hotspot
 		hotspot_guess_pushed(rule, blob->frame_size, 0);
 }
 
-static enum rule_offer offer(struct rule_source *source, const struct registers *frame,
-			     bool is_return, unsigned attempt, struct cfi_rule *rule)
+static enum rule_offer offer(struct rule_source *source, const struct cached_pc *where,
+			     const struct registers *frame, unsigned attempt, struct cfi_rule *rule)
 {
-	struct hotspot_process *hotspot = process_of(source);
+	struct hotspot_process *hotspot = process_at(source, where);
 	uint64_t pc = frame->value[REG_PC];
+	bool is_return = where->is_return;
 
 	if (!hotspot_code_cache_holds(&hotspot->code, pc))
 		return RULE_NOT_CLAIMED;
@@ -192,7 +192,7 @@ static enum answer is_caller(struct rule_source *source, uint64_t callee,
 			     const struct cached_pc *where, const struct registers *guessed,
 			     struct cfi_memory *stack)
 {
-	struct hotspot_process *hotspot = process_of(source);
+	struct hotspot_process *hotspot = process_at(source, where);
 	uint64_t pc = where->address + 1;
 
 	/* The entry of a file is shared with other processes, so it must never get a blob. */
@@ -213,7 +213,6 @@ static enum answer is_caller(struct rule_source *source, uint64_t callee,
 }
 
 const struct rule_source hotspot_rule_source = {
-	.start = start,
 	.offer = offer,
 	.is_caller = is_caller,
 };

@@ -4,10 +4,9 @@
 #include "base/cleanup.h"
 #include "base/embed.h"
 #include "base/file.h"
-#include "base/text.h"
 #include "runtime/runtime.h"
 #include "runtimes/hotspot/methods.h"
-#include "runtimes/hotspot/reader.h"
+#include "runtimes/hotspot/process.h"
 
 EMBED(agent_library, AGENT_LIBRARY);
 

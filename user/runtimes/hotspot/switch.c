@@ -16,7 +16,6 @@
 #include "base/intern.h"
 #include "base/macros.h"
 #include "base/text.h"
-#include "proc/files.h"
 #include "runtime/channel.h"
 #include "runtimes/hotspot/jvm.h"
 #include "runtimes/hotspot/runtime.h"

@@ -145,8 +145,7 @@ static void place_runs(struct php_process *php, struct alignment alignment, bool
 		bool is_done = next == merge->calls.count;
 		size_t start = next;
 
-		/* A fiber's outermost frame is made up. What resumed the fiber is on another stack.
-		 */
+		/* A fiber's outermost frame is made up. Its resumer is on another stack. */
 		if (is_on_own_stack && stack->is_whole && !frame->cfa) {
 			merge->cut = next && is_done && merge->is_whole ? merge->cut : i;
 		} else if (is_done) {

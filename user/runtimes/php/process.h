@@ -17,5 +17,7 @@ static inline struct php_process *php_process_of(struct vm *vm)
 	return CONTAINER_OF(vm, struct php_process, vm);
 }
 
+extern const struct vm_reader php_reader;
+
 /* The reader's begin(). */
 void php_begin(struct vm *vm, const struct sample *sample, const struct physical_stack *stack);

@@ -1,5 +1,4 @@
-#include "runtimes/php/reader.h"
-
+/* The reader of PHP. docs/internals/php.md explains it. */
 #include "runtimes/php/process.h"
 
 static enum vm_presence examine(const struct elf_file *file, struct vm_build *build,

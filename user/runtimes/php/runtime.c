@@ -4,14 +4,13 @@
  */
 #include "runtimes/php/runtime.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "runtime/probe.h"
 #include "runtime/runtime.h"
-#include "runtimes/php/reader.h"
+#include "runtimes/php/process.h"
 
 #define SCAN "PHP_INI_SCAN_DIR"
 #define WRITE_DUMP "opcache.jit_debug=32\n"

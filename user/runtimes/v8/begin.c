@@ -65,8 +65,7 @@ struct v8_builtin_code *v8_find_builtin(struct v8_process *v8, const struct cach
 
 	if (!builtin || from_first - builtin->offset >= builtin->code.size) {
 		builtin = add_builtin(v8, v8_build_builtin(v8->build, from_first));
-		/* The process says where its copy is, and another file's entry outlives this build.
-		 */
+		/* The copy may seem to be in another file, whose entry outlives this build. */
 		if (!where->is_in_module || cached_pc_location(where).module == v8->vm.module)
 			cached_pc_set_code(where, &builtin->code);
 	}
@@ -138,8 +137,8 @@ static bool is_javascript(struct v8_process *v8, uint64_t fp, bool is_captured)
 {
 	if (is_captured)
 		return v8_find_captured(v8, fp);
-	return v8_is_pointer(v8_stack_word(v8, fp - V8_FRAME_CONTEXT) |
-			     v8_stack_word(v8, fp - V8_FRAME_FUNCTION));
+	return v8_is_pointer(stack_copy_word(&v8->stack, fp - V8_FRAME_CONTEXT) |
+			     stack_copy_word(&v8->stack, fp - V8_FRAME_FUNCTION));
 }
 
 /*

@@ -70,8 +70,7 @@ static bool read_baseline(struct v8_codes *codes, const struct v8_code_query *qu
 	return true;
 }
 
-/* What a pointer led to is believed for a moment: too short for another function to be hot there.
- */
+/* What a pointer led to is believed too briefly for another function to become hot there. */
 static struct v8_function *find_inlined(struct v8_scripts *scripts, uint64_t pointer,
 					const struct v8_identity *owner)
 {
@@ -332,8 +331,7 @@ struct v8_code *v8_codes_find(struct v8_codes *codes, const struct v8_code_query
 {
 	struct v8_code *code = find(codes, query);
 
-	/* A stub that is newer than a sample has taken the place of whatever had a function's
-	 * frame. */
+	/* A stub that is newer than a sample cannot be what ran in a function's frame. */
 	return code && query->time < code->sure_from && (code->function || query->has_frame) ? NULL
 											     : code;
 }

@@ -221,7 +221,7 @@ static enum vm_answer expand_as(const struct work *work, const char *name)
 static enum vm_answer expand_regexp(const struct work *work, struct v8_code *code)
 {
 	v8_regexp_name(&work->v8->scripts, code,
-		       v8_stack_word(work->v8, work->frame->cfa + REGEXP_ARGUMENT));
+		       stack_copy_word(&work->v8->stack, work->frame->cfa + REGEXP_ARGUMENT));
 	if (!code->pattern)
 		return expand_as(work, "RegExp");
 	add_own_code(work, code->pattern, NULL, &code->code);
@@ -271,11 +271,12 @@ static enum vm_answer expand_generated(const struct work *work)
 	const struct physical_frame *frame = work->frame;
 	/* A frame that is no function's has twice its type where the context would be. */
 	uint64_t marker = work->has_record && !work->captured && frame->sp < frame->fp
-				  ? v8_stack_word(work->v8, frame->fp - V8_FRAME_CONTEXT)
+				  ? stack_copy_word(&work->v8->stack, frame->fp - V8_FRAME_CONTEXT)
 				  : 0;
 
 	if (marker && marker == 2 * (uint64_t)layout->wasm_frame)
-		return expand_wasm(work, v8_stack_word(work->v8, frame->fp - V8_FRAME_FUNCTION))
+		return expand_wasm(work,
+				   stack_copy_word(&work->v8->stack, frame->fp - V8_FRAME_FUNCTION))
 			       ?: expand_as(work, "wasm");
 	if (marker && marker == 2 * (uint64_t)layout->wasm_to_js_frame)
 		return expand_as(work, "wasm-to-js");

@@ -54,17 +54,12 @@ uint64_t v8_far_field(struct v8_heap *heap, const struct v8_object *object, uint
 	return vm_read_word(heap->memory, object->pointer - 1 + offset);
 }
 
-/* Type 0 is a kind of string, and also stands for a type that this version lacks. */
-static bool read_non_string(struct v8_heap *heap, uint64_t pointer, struct v8_object *object)
-{
-	return v8_read_object(heap, pointer, object) && object->type;
-}
-
 bool v8_read_array(struct v8_heap *heap, uint64_t pointer, struct v8_object *array)
 {
 	const struct v8_types *types = &heap->layout->types;
 
-	return read_non_string(heap, pointer, array) &&
+	/* Type 0 is a kind of string, and also stands for a type that this version lacks. */
+	return v8_read_object(heap, pointer, array) && array->type &&
 	       (array->type == types->fixed_array || array->type == types->weak_array ||
 		array->type == types->trusted_array || array->type == types->trusted_weak_array ||
 		array->type == types->protected_array);
@@ -77,8 +72,7 @@ uint64_t v8_element(struct v8_heap *heap, const struct v8_object *array, int64_t
 	return v8_far_field(heap, array, V8_ARRAY_DATA + (uint64_t)index * sizeof(uint64_t));
 }
 
-static struct v8_bytes read_contents(struct v8_heap *heap, const struct v8_object *array,
-				     int offset)
+struct v8_bytes v8_read_contents(struct v8_heap *heap, const struct v8_object *array, int offset)
 {
 	size_t size = (uint32_t)v8_smi_field(array, V8_ARRAY_LENGTH);
 	uint8_t *data = size <= LARGEST_BYTE_ARRAY
@@ -106,12 +100,7 @@ struct v8_bytes v8_read_bytes(struct v8_heap *heap, uint64_t pointer)
 		return (struct v8_bytes){ 0 };
 	if (V8_ARRAY_DATA + size < got)
 		return (struct v8_bytes){ alloc_copy(usual + V8_ARRAY_DATA, size + 1), size };
-	return read_contents(heap, &array, V8_ARRAY_DATA);
-}
-
-struct v8_bytes v8_read_bytecodes(struct v8_heap *heap, const struct v8_object *bytecode)
-{
-	return read_contents(heap, bytecode, heap->layout->bytecode_data);
+	return v8_read_contents(heap, &array, V8_ARRAY_DATA);
 }
 
 void v8_bytes_deinit(struct v8_bytes *bytes)

@@ -110,7 +110,7 @@ struct v8_bytes {
 /* Copies a byte array. Gives an empty one for anything else, or for one of many megabytes. */
 struct v8_bytes v8_read_bytes(struct v8_heap *heap, uint64_t pointer);
 
-/* The same for the bytecodes of a BytecodeArray. */
-struct v8_bytes v8_read_bytecodes(struct v8_heap *heap, const struct v8_object *bytecode);
+/* The same for an array of any type, whose bytes start at `offset`. */
+struct v8_bytes v8_read_contents(struct v8_heap *heap, const struct v8_object *array, int offset);
 
 void v8_bytes_deinit(struct v8_bytes *bytes);

@@ -21,7 +21,7 @@ static bool is_confirmed(struct v8_process *v8, const struct physical_frame *fra
 
 	if (frame->sp <= frame->fp - V8_FRAME_OFFSET &&
 	    v8_shared_bytecode(&v8->heap, shared, &bytecode) &&
-	    bytecode.pointer == v8_stack_word(v8, frame->fp - FRAME_BYTECODE))
+	    bytecode.pointer == stack_copy_word(&v8->stack, frame->fp - FRAME_BYTECODE))
 		return true;
 
 	const struct v8_code *code =
@@ -38,7 +38,7 @@ void v8_capture_late(struct v8_process *v8, const struct physical_stack *stack)
 	v8->late.count = 0;
 	for (size_t i = 0; i < stack->frames.count; i++) {
 		const struct physical_frame *frame = &stack->frames.items[i];
-		uint64_t function = v8_stack_word(v8, frame->fp - V8_FRAME_FUNCTION);
+		uint64_t function = stack_copy_word(&v8->stack, frame->fp - V8_FRAME_FUNCTION);
 
 		if (!v8_has_record(frame) || !v8_is_pointer(function) ||
 		    cached_pc_file_rule(&frame->where) ||
@@ -54,7 +54,7 @@ void v8_capture_late(struct v8_process *v8, const struct physical_stack *stack)
 		};
 
 		captured.identity.bytecode_offset =
-			(uint32_t)v8_smi(v8_stack_word(v8, frame->fp - V8_FRAME_OFFSET));
+			(uint32_t)v8_smi(stack_copy_word(&v8->stack, frame->fp - V8_FRAME_OFFSET));
 
 		if (is_confirmed(v8, frame, &shared, &captured.identity))
 			*array_add(&v8->late) = captured;

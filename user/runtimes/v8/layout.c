@@ -1,6 +1,5 @@
 #include "runtimes/v8/layout.h"
 
-#include "base/cleanup.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "elf/symbols.h"

@@ -45,8 +45,8 @@ struct v8_layout {
 	int code_header; /* the bytes before the instructions */
 	int code_start;	 /* 0 if the header is the Code itself */
 	int code_size, code_flags, code_deopt_data, code_positions;
-	int deopt_inlined_count, deopt_literals, deopt_id, deopt_shared,
-		deopt_inlinings; /* indices */
+	/* These are indices. */
+	int deopt_inlined_count, deopt_literals, deopt_id, deopt_shared, deopt_inlinings;
 	int builtin_kind, baseline_kind;
 
 	int wasm_code_size, wasm_code_index, wasm_code_flags, wasm_turbofan_bit;

@@ -80,8 +80,7 @@ static struct v8_script *read_text(struct v8_scripts *scripts, const struct v8_o
 				    (uint32_t)read.digest };
 	struct v8_script *script =
 		is_whole ? recall(read.cache, V8_SCRIPT_TEXT_KEY, key, owner, name) : NULL;
-	/* These tables can be far larger than what was read, and the budget is checked between
-	 * samples. */
+	/* These tables can dwarf what was read, and the budget is checked only between samples. */
 	size_t cost = size + read.line_starts.count * sizeof(*read.line_starts.items);
 
 	if (script || !is_whole || cost > vm->memory.allowance) {

@@ -9,7 +9,7 @@
 #include "base/macros.h"
 #include "base/text.h"
 #include "runtimes/v8/logged_names.h"
-#include "runtimes/v8/reader.h"
+#include "runtimes/v8/process.h"
 
 #define OPTIONS "NODE_OPTIONS"
 

@@ -67,7 +67,8 @@ struct v8_positions v8_positions_read_baseline(struct v8_heap *heap, uint64_t le
 					       const struct v8_bytecode_sizes *sizes)
 {
 	CLEANUP(v8_bytes_deinit) struct v8_bytes table = v8_read_bytes(heap, lengths);
-	CLEANUP(v8_bytes_deinit) struct v8_bytes code = v8_read_bytecodes(heap, bytecode);
+	CLEANUP(v8_bytes_deinit)
+	struct v8_bytes code = v8_read_contents(heap, bytecode, heap->layout->bytecode_data);
 	CLEANUP(v8_positions_deinit)
 	struct v8_positions by_bytecode =
 		v8_positions_read(heap, v8_field(bytecode, heap->layout->bytecode_positions));

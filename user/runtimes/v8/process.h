@@ -37,14 +37,6 @@ static inline bool v8_has_record(const struct physical_frame *frame)
 			  : frame->where.is_return;
 }
 
-/* Gives 0 for a word that is not in the sample. */
-static inline uint64_t v8_stack_word(struct v8_process *v8, uint64_t address)
-{
-	uint64_t word;
-
-	return cfi_memory_read(&v8->stack.memory, address, &word) ? word : 0;
-}
-
 /* Sets `captured` from what is in the process now. */
 void v8_capture_late(struct v8_process *v8, const struct physical_stack *stack);
 
@@ -61,6 +53,8 @@ struct v8_builtin_code {
 /* Returns NULL if the address is in no builtin. Otherwise `*offset` gets its place in that. */
 struct v8_builtin_code *v8_find_builtin(struct v8_process *v8, const struct cached_pc *where,
 					uint32_t *offset);
+
+extern const struct vm_reader v8_reader;
 
 /* These are the reader's functions of the same names. */
 void v8_begin(struct vm *vm, const struct sample *sample, const struct physical_stack *stack);

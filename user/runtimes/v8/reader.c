@@ -1,5 +1,4 @@
-#include "runtimes/v8/reader.h"
-
+/* The reader of V8, as Node builds it. docs/internals/v8.md has the whole story. */
 #include "runtimes/v8/process.h"
 
 /* Source maps may be of dead scripts, but take too long to read to be given up often. */
@@ -19,10 +18,9 @@ static enum vm_presence examine(const struct elf_file *file, struct vm_build *sh
 	return v8_layout_load(&build->layout, file, error);
 }
 
-static void clear_build(struct vm_build *build, bool is_ending)
+static void deinit_build(struct vm_build *build)
 {
-	if (is_ending)
-		v8_builtins_deinit(&CONTAINER_OF(build, struct v8_build, shared)->builtins);
+	v8_builtins_deinit(&CONTAINER_OF(build, struct v8_build, shared)->builtins);
 }
 
 static bool attach(struct vm *vm)
@@ -108,7 +106,7 @@ const struct vm_reader v8_reader = {
 	.build_size = sizeof(struct v8_build),
 	.size = sizeof(struct v8_process),
 	.examine = examine,
-	.clear_build = clear_build,
+	.deinit_build = deinit_build,
 	.attach = attach,
 	.clear = clear,
 	.observe = observe,

@@ -124,7 +124,8 @@ void unwind_info_add_compiled(struct records *records, const struct blob *blob, 
 			      size_t size)
 {
 	struct program rules = { .writer.put = put_instructions };
+	struct hotspot_describer describer = { &rules.writer, code, size, blob->frame_size };
 
-	if (hotspot_describe_compiled(&rules.writer, code, size, blob->frame_size))
+	if (hotspot_describe_compiled(&describer))
 		add_record(records, &rules, size);
 }

@@ -5,8 +5,6 @@
 #include "runtimes/hotspot/arm64/cfa.h"
 
 #define INSTRUCTION_SIZE 4
-/* Class checks and stack probes come first, a probe for each page of a large frame. */
-#define LONGEST_PROLOGUE 512
 /* Between the end of an epilogue and its return or jump, there may be a safepoint poll. */
 #define LONGEST_POLL 6
 
@@ -37,25 +35,18 @@ void hotspot_describe_interpreter(struct cfi_writer *out)
 	CFI_WRITE(out, DW_CFA_expression, REG_LR, 2, from_fp, 8);
 }
 
-struct describer {
-	const uint8_t *code;
-	size_t size;
-	size_t frame_size;
-	struct cfi_writer *out;
-};
-
-/* Gives 0, which is no instruction, beyond the end. */
-static uint32_t word_at(const struct describer *describer, size_t at)
+/* Gives 0, which is no instruction, beyond the end and between instructions. */
+static uint32_t word_at(const struct hotspot_describer *describer, size_t at)
 {
 	uint32_t word = 0;
 
-	if (at + sizeof(word) <= describer->size)
+	if (at + sizeof(word) <= describer->size && !(at % INSTRUCTION_SIZE))
 		memcpy(&word, describer->code + at, sizeof(word));
 	return word;
 }
 
 /* After the instruction at `at`, the frame holds `used` bytes. Returns where that is. */
-static size_t add_row(struct describer *describer, size_t at, size_t used, bool has_record)
+static size_t add_row(struct hotspot_describer *describer, size_t at, size_t used, bool has_record)
 {
 	cfi_write_row(describer->out, at + INSTRUCTION_SIZE, used);
 	if (has_record)
@@ -66,8 +57,8 @@ static size_t add_row(struct describer *describer, size_t at, size_t used, bool 
 }
 
 /* Whether `at` has the pair of instructions with which a small frame is built or taken down. */
-static bool has_small_frame(const struct describer *describer, size_t sp_at, uint32_t moves_sp,
-			    size_t record_at, uint32_t moves_record)
+static bool has_small_frame(const struct hotspot_describer *describer, size_t sp_at,
+			    uint32_t moves_sp, size_t record_at, uint32_t moves_record)
 {
 	size_t offset = describer->frame_size - FRAME_RECORD_SIZE;
 
@@ -81,8 +72,8 @@ static bool lowers_sp(uint32_t word)
 	return (word & 0xff8003ff) == SUBTRACT_FROM_SP || word == SUBTRACT_REGISTER_FROM_SP;
 }
 
-/* `sub sp; stp x29, x30`, or for a large frame the other way round. Returns its end, or 0. */
-static size_t describe_prologue(struct describer *describer, size_t at)
+/* `sub sp; stp x29, x30`, or for a large frame the other way round. */
+size_t hotspot_describe_prologue(struct hotspot_describer *describer, size_t at)
 {
 	size_t frame = describer->frame_size;
 
@@ -107,8 +98,8 @@ static bool leaves(uint32_t word)
 	return word == RETURN || word >> 26 == 0x05 || (word & 0xfffffc1f) == 0xd61f0000;
 }
 
-/* The reverse of a prologue, and then a return or a jump. Returns its end, or 0. */
-static size_t describe_epilogue(struct describer *describer, size_t at)
+/* The reverse of a prologue, and then a return or a jump. */
+size_t hotspot_describe_epilogue(struct hotspot_describer *describer, size_t at)
 {
 	size_t next = at + INSTRUCTION_SIZE;
 	uint32_t word = word_at(describer, at);
@@ -123,29 +114,4 @@ static size_t describe_epilogue(struct describer *describer, size_t at)
 	for (unsigned i = 0; i < LONGEST_POLL && !leaves(word_at(describer, at)); i++)
 		at += INSTRUCTION_SIZE;
 	return add_row(describer, at, describer->frame_size, true);
-}
-
-bool hotspot_describe_compiled(struct cfi_writer *out, const uint8_t *code, size_t size,
-			       size_t frame_size)
-{
-	struct describer describer = {
-		.code = code,
-		.size = size,
-		.frame_size = frame_size,
-		.out = out,
-	};
-	size_t body = 0;
-
-	if (frame_size < FRAME_RECORD_SIZE)
-		return false;
-	for (size_t at = 0; !body && at < size && at < LONGEST_PROLOGUE; at += INSTRUCTION_SIZE)
-		body = describe_prologue(&describer, at);
-	if (!body)
-		return false;
-	for (size_t at = body; at < size;) {
-		size_t end = describe_epilogue(&describer, at);
-
-		at = end ? end : at + INSTRUCTION_SIZE;
-	}
-	return true;
 }

@@ -13,20 +13,7 @@
 #define MOST_PUSHES 16
 #define STACK_ALIGNMENT 16
 
-int32_t hotspot_bytecode_slot(unsigned release)
-{
-	return (release == 8 ? -7 : -9) * WORD_SIZE;
-}
-
-uint64_t hotspot_entered_method(const uint64_t registers[REGISTER_COUNT])
-{
-	return registers[REG_METHOD];
-}
-
-uint64_t hotspot_running_bytecode(const uint64_t registers[REGISTER_COUNT])
-{
-	return registers[REG_BYTECODE];
-}
+const struct hotspot_interpreter hotspot_interpreter = { REG_METHOD, REG_BYTECODE, -9 * WORD_SIZE };
 
 void hotspot_rule_fixed(struct cfi_rule *rule, uint32_t size)
 {

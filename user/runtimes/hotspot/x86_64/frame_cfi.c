@@ -7,8 +7,6 @@
 #define RET 0xc3
 #define ADD_TO_RSP 0xc4
 #define SUB_FROM_RSP 0xec
-/* Class checks and stack probes come first, a probe for each page of a large frame. */
-#define LONGEST_PROLOGUE 512
 
 void hotspot_describe_entry(struct cfi_writer *out)
 {
@@ -25,15 +23,8 @@ void hotspot_describe_interpreter(struct cfi_writer *out)
 	CFI_WRITE(out, DW_CFA_expression, ARCH_RETURN_COLUMN, 2, from_rbp, 8);
 }
 
-struct describer {
-	const uint8_t *code;
-	size_t size;
-	size_t frame_size;
-	struct cfi_writer *out;
-};
-
 /* From `offset` on, the frame holds `used` bytes. */
-static void add_row(struct describer *describer, size_t offset, size_t used, bool saved_rbp)
+static void add_row(struct hotspot_describer *describer, size_t offset, size_t used, bool saved_rbp)
 {
 	cfi_write_row(describer->out, offset, used);
 	if (saved_rbp)
@@ -42,13 +33,15 @@ static void add_row(struct describer *describer, size_t offset, size_t used, boo
 		CFI_WRITE(describer->out, DW_CFA_restore | REG_FP);
 }
 
-static bool matches(const struct describer *describer, size_t at, const void *bytes, size_t size)
+static bool matches(const struct hotspot_describer *describer, size_t at, const void *bytes,
+		    size_t size)
 {
 	return at + size <= describer->size && !memcmp(describer->code + at, bytes, size);
 }
 
 /* The length of an instruction at `at` that moves rsp by `amount`, or 0. */
-static size_t moves_rsp(const struct describer *describer, size_t at, uint8_t how, size_t amount)
+static size_t moves_rsp(const struct hotspot_describer *describer, size_t at, uint8_t how,
+			size_t amount)
 {
 	const uint8_t narrow[] = { 0x48, 0x83, how, amount };
 	const uint8_t wide[] = { 0x48, 0x81, how, amount, amount >> 8, amount >> 16, 0 };
@@ -58,8 +51,8 @@ static size_t moves_rsp(const struct describer *describer, size_t at, uint8_t ho
 	return matches(describer, at, wide, sizeof(wide)) ? sizeof(wide) : 0;
 }
 
-/* `push rbp; sub rsp, N`, or `sub rsp, N; mov [rsp + N - 8], rbp`. Returns its end, or 0. */
-static size_t describe_prologue(struct describer *describer, size_t at)
+/* `push rbp; sub rsp, N`, or `sub rsp, N; mov [rsp + N - 8], rbp`. */
+size_t hotspot_describe_prologue(struct hotspot_describer *describer, size_t at)
 {
 	size_t frame = describer->frame_size, length;
 
@@ -80,8 +73,8 @@ static size_t describe_prologue(struct describer *describer, size_t at)
 	return at + length;
 }
 
-/* `add rsp, N; pop rbp`, then a safepoint poll and `ret`, or a jump. Returns its end, or 0. */
-static size_t describe_epilogue(struct describer *describer, size_t at)
+/* `add rsp, N; pop rbp`, then a safepoint poll and `ret`, or a jump. */
+size_t hotspot_describe_epilogue(struct hotspot_describer *describer, size_t at)
 {
 	size_t length = moves_rsp(describer, at, ADD_TO_RSP, describer->frame_size - 16);
 
@@ -97,29 +90,4 @@ static size_t describe_epilogue(struct describer *describer, size_t at)
 	at += matches(describer, at, &(uint8_t){ RET }, 1) ? 1 : 5;
 	add_row(describer, at, describer->frame_size, true);
 	return at;
-}
-
-bool hotspot_describe_compiled(struct cfi_writer *out, const uint8_t *code, size_t size,
-			       size_t frame_size)
-{
-	struct describer describer = {
-		.code = code,
-		.size = size,
-		.frame_size = frame_size,
-		.out = out,
-	};
-	size_t body = 0;
-
-	if (frame_size < 16)
-		return false;
-	for (size_t at = 0; !body && at < size && at < LONGEST_PROLOGUE; at++)
-		body = describe_prologue(&describer, at);
-	if (!body)
-		return false;
-	for (size_t at = body; at < size;) {
-		size_t end = describe_epilogue(&describer, at);
-
-		at = end ? end : at + 1;
-	}
-	return true;
 }

@@ -3,7 +3,6 @@
 #include "arch/x86_64/decode.h"
 #include "base/macros.h"
 
-#define REG_METHOD REG_BX
 /* On entry to the interpreter it has the caller's stack pointer, and then the bytecode pointer. */
 #define REG_SENDER_SP REG_13
 #define BODY_STEPS 8
@@ -11,20 +10,7 @@
 #define MOST_PUSHES 16
 #define LARGEST_SPILL 4096
 
-int32_t hotspot_bytecode_slot(unsigned release)
-{
-	return (release == 8 ? -7 : -8) * WORD_SIZE;
-}
-
-uint64_t hotspot_entered_method(const uint64_t registers[REGISTER_COUNT])
-{
-	return registers[REG_METHOD];
-}
-
-uint64_t hotspot_running_bytecode(const uint64_t registers[REGISTER_COUNT])
-{
-	return registers[REG_13];
-}
+const struct hotspot_interpreter hotspot_interpreter = { REG_BX, REG_13, -8 * WORD_SIZE };
 
 void hotspot_rule_fixed(struct cfi_rule *rule, uint32_t size)
 {
