@@ -17,12 +17,13 @@ __noinline int capture_vm(const struct capture *capture, const struct vm_capture
 	return READ_LATER;
 }
 
-/* Call this once the stack is in the sample. */
-__noinline int capture_vms(struct capture *capture, const struct capture_settings *process)
+/* Call this once the stack is in the sample. A call here would be one more than Linux 6 allows. */
+static __always_inline int capture_vms(struct capture *capture,
+				       const struct capture_settings *process)
 {
 	int urgency = READ_LATER;
 
-	if (!capture || !process)
+	if (!process)
 		return urgency;
 	if (process->go_slot)
 		capture_go(capture, capture->thread_pointer + process->go_slot);
