@@ -35,8 +35,8 @@ def test_only_amounts_get_a_second_try(lab):
         "import subprocess\nimport pytest\nfrom harness import *\ntried = set()\n" +
         "".join(TEST.format(*case) for case in FIRST_TRIES.items()))
     command = [sys.executable, "-B", "-m", "pytest", "-p", "conftest", "-rp", "--tb=short"]
+    environment = {**os.environ, "PYTHONPATH": f"{ROOT}/tests:{ROOT}/tests/e2e"}
     lines = subprocess.run(command, cwd=lab.folder, text=True, stdout=subprocess.PIPE,
-                           timeout=PATIENCE,
-                           env={**os.environ, "PYTHONPATH": f"{ROOT}/tests:{ROOT}/tests/e2e"}).stdout
+                           timeout=PATIENCE, env=environment).stdout
     passed = {name for name in FIRST_TRIES if f"PASSED test_inner.py::test_{name}\n" in lines}
     assert passed == {"few_samples", "share_off"} and " 6 failed, 2 passed" in lines, lines

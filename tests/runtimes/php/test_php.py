@@ -4,6 +4,7 @@
 """
 
 import os
+import platform
 import re
 import shutil
 import signal
@@ -322,15 +323,16 @@ def test_the_layout_is_that_of_the_headers(folder, php):
         #undef NDEBUG
         #include <assert.h>
         #include <linux/types.h>
-        #include "php_abi.h"
         #include "runtimes/php/layout.h"
         int main(void) {{
             const struct php_layout *layout = php_layout_of_version(PHP_MINOR_VERSION - 1);
             assert(layout->module_api == ZEND_MODULE_API_NO);
             {checks}
         }}""")
+    machine = platform.machine().replace("aarch64", "arm64")
     folders = [*(headers.parents[1] / name for name in (".", "main", "Zend", "TSRM")),
-               ROOT / "user", ROOT / "bpf"]
+               ROOT / "user", ROOT / "bpf", ROOT / "user/arch" / machine,
+               ROOT / "bpf/runtimes" / machine]
     subprocess.run(["cc", "-D_GNU_SOURCE", *(f"-I{path}" for path in folders), "check.c",
                     ROOT / "user/runtimes/php/layout.c"], cwd=folder, check=True)
     subprocess.run(folder / "a.out", check=True)
