@@ -85,7 +85,7 @@ def web_server() -> None:
         compare("Jetty and H2", version, ["Shop", WARM_UP])
 
 
-def javac_cost() -> None:
+def cost_beside_agent() -> None:
     """The reader's turns come first, since it would also read a dump that the agent was writing."""
     with fresh_lab() as lab:
         jvm = start(lab, DEBIANS, javac_arguments(WARM_UP))
@@ -106,5 +106,5 @@ def javac_cost() -> None:
 TABLES = [
     (("Overlap with async-profiler", "Samples", "jitprof", "Itself", "Ratio", "Whole"),
      [javac, web_server]),
-    (("jitprof's CPU time", "Reading memory", "With the agent"), [javac_cost]),
+    (("jitprof's CPU time", "Reading memory", "With the agent"), [cost_beside_agent]),
 ]
