@@ -6,8 +6,8 @@
 #include "base/alloc.h"
 #include "base/macros.h"
 
-#define BLOCK_SIZE 512
-#define BLOCK_COUNT 4096
+#define BLOCK_SIZE 2048
+#define BLOCK_COUNT 1024
 
 struct block {
 	uint64_t source; /* 0 if it is free */

@@ -5,16 +5,16 @@
  *   .  nothing          m  ModRM            x  invalid, or handled before the table
  *   b  8-bit value      B  ModRM and b      w  16-bit value
  *   z  16 or 32 bits    Z  ModRM and z      d  32-bit value
- *   v  z, or 64 bits    q  64-bit address   e  w and b
+ *   v  z, or 64 bits    q  64-bit address   e  w and b    p  it is a prefix
  *   t  ModRM, and b if it is TEST           T  ModRM, and z if it is TEST
  */
 static const char plain_forms[] = "mmmmbzxxmmmmbzxx"
 				  "mmmmbzxxmmmmbzxx"
-				  "mmmmbzxxmmmmbzxx"
-				  "mmmmbzxxmmmmbzxx"
+				  "mmmmbzpxmmmmbzpx"
+				  "mmmmbzpxmmmmbzpx"
 				  "xxxxxxxxxxxxxxxx"
 				  "................"
-				  "xxxmxxxxzZbB...."
+				  "xxxmppppzZbB...."
 				  "bbbbbbbbbbbbbbbb"
 				  "BZxBmmmmmmmmmmmm"
 				  "..........x....."
@@ -23,7 +23,7 @@ static const char plain_forms[] = "mmmmbzxxmmmmbzxx"
 				  "BBw.xxBZe.w..bx."
 				  "mmmmxxx.mmmmmmmm"
 				  "bbbbbbbbddxb...."
-				  "x.xx..tT......mm";
+				  "p.pp..tT......mm";
 
 static const char escaped_forms[] = "mmmmx.....x.xm.x"
 				    "mmmmmmmmmmmmmmmm"
@@ -50,11 +50,9 @@ static const char escaped_forms[] = "mmmmx.....x.xm.x"
 /* Reads the prefixes and the opcode, and returns the REX bits. */
 static uint8_t read_opcode(struct cursor *code, struct x86_instruction *instruction)
 {
-	static const uint8_t prefixes[] = { 0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65,
-					    0x66, 0x67, 0xf0, 0xf2, 0xf3 };
 	uint8_t byte = cursor_u8(code), rex = 0;
 
-	for (; memchr(prefixes, byte, sizeof(prefixes)); byte = cursor_u8(code))
+	for (; plain_forms[byte] == 'p'; byte = cursor_u8(code))
 		instruction->is_narrow |= byte == 0x66;
 	if ((byte & 0xf0) == 0x40) {
 		rex = byte;
@@ -169,7 +167,7 @@ bool x86_decode(struct cursor code, struct x86_instruction *instruction)
 	instruction->has_rex = rex != 0;
 	instruction->is_wide = rex & REX_W;
 	instruction->reg = (instruction->opcode & 7) | (rex & REX_B ? 8 : 0);
-	if (strchr("mBZtT", form))
+	if (form == 'm' || form == 'B' || form == 'Z' || form == 't' || form == 'T')
 		read_modrm(&code, rex, instruction);
 
 	size_t size = immediate_size(form, instruction);
@@ -179,5 +177,5 @@ bool x86_decode(struct cursor code, struct x86_instruction *instruction)
 	if (form == 'e')
 		cursor_u8(&code);
 	instruction->length = (uint8_t)(code.at - start);
-	return form != 'x' && !code.failed;
+	return form != 'x' && form != 'p' && !code.failed;
 }
