@@ -210,7 +210,7 @@ test-builds:
 	JITPROF=$(abspath $(BUILD)/other/jitprof) $(PYTEST) $(OTHER_TESTS)
 
 lint: $(SKELETON)
-	tests/lint "$(BPF_FLAGS)" $(BASE_FLAGS) $(JDK_FLAGS) -Itests
+	tests/lint "$(BPF_FLAGS)" $(BASE_FLAGS) $(JDK_FLAGS) -Itests -Itests/workloads
 	set -e; for machine in $(MACHINES); do $(MAKE) --no-print-directory ARCH=$$machine lint-machine; done
 
 lint-machine: | $(CROSS_LIBRARIES)

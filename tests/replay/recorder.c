@@ -17,6 +17,7 @@
 #undef sampler_read_events
 #undef sampler_kernel_name
 
+#include <err.h>
 #include <sys/syscall.h>
 
 #include "base/text.h"
@@ -35,8 +36,14 @@ static struct {
 
 __attribute__((constructor)) static void open_recording(void)
 {
-	recorder.out = fopen(getenv("RECORDING"), "we");
-	recorder.block_size = strtoul(getenv("RECORDING_BLOCK"), NULL, 10);
+	const char *path = getenv("RECORDING"), *block_size = getenv("RECORDING_BLOCK");
+
+	if (!path || !block_size)
+		errx(1, "set RECORDING to a file, and RECORDING_BLOCK to a number of bytes");
+	recorder.out = fopen(path, "we");
+	if (!recorder.out)
+		err(1, "cannot write %s", path);
+	recorder.block_size = strtoul(block_size, NULL, 10);
 	recorder.thread = gettid();
 }
 

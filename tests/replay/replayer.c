@@ -106,7 +106,8 @@ long syscall(long number, ...)
 	/* No target ends. */
 	if (number == SYS_pidfd_open)
 		return eventfd(0, EFD_CLOEXEC);
-	real = real ?: dlsym(RTLD_NEXT, "syscall");
+	if (!real)
+		real = dlsym(RTLD_NEXT, "syscall");
 	return real(number, words[0], words[1], words[2], words[3], words[4], words[5]);
 }
 
