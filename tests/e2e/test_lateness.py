@@ -6,10 +6,11 @@
 import os
 import re
 import signal
+from pathlib import Path
 
 import pytest
 
-from harness import BUILT, SOURCES, check_right, compile_dotnet, program, runtime
+from harness import BUILT, SOURCES, await_true, check_right, compile_dotnet, program, runtime
 from jvm import DEBIANS, EVERY_POSITION, compile_java, java_of
 
 IS_LONG = "JITPROF_LATENESS" in os.environ
@@ -43,6 +44,10 @@ def dotnet(lab):
     host = runtime("dotnet-sdk10/lib/dotnet/dotnet")
     compile_dotnet(host, 10, lab.folder, "Churn")
     return [host, "Churn.dll"]
+
+
+def is_asleep(pid):
+    return "State:\tS" in Path(f"/proc/{pid}/status").read_text()
 
 
 def case(name, command, generations, *options):
@@ -86,6 +91,8 @@ def test_lateness_gives_no_wrong_name(lab, command, generations, options, stall)
         os.kill(recording.pid, signal.SIGSTOP)
         workload.work(stall)
         os.kill(recording.pid, signal.SIGCONT)
+    # The last samples show that names come back, so they are taken once jitprof has caught up.
+    await_true(lambda: is_asleep(recording.pid))
     workload.work(5 * AWAKE)
     profile = recording.stop()
     total, named, wrong = 0, 0, []
