@@ -91,7 +91,7 @@ def test_each_collector(lab, java, version, collector):
 @matrix_only
 def test_deep_stacks_that_are_seldom_sampled_stay_named(lab, java):
     jvm = lab.start(java, "-XX:-UsePerfData", "-Xmx64m", *javac_arguments(0))
-    profile = lab.profile(jvm, 9000, "-F", 49, "--threads")
+    profile = lab.profile(jvm, 40000, "-F", 49, "--threads")
     assert profile.share(UNCONFIRMED, among=WORK) <= 0.02
 
 
