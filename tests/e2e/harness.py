@@ -236,6 +236,10 @@ def await_true(condition):
         time.sleep(0.01)
 
 
+def is_asleep(pid):
+    return "State:\tS" in Path(f"/proc/{pid}/status").read_text()
+
+
 def only_child(pid):
     return int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
 

@@ -6,11 +6,11 @@
 import os
 import re
 import signal
-from pathlib import Path
 
 import pytest
 
-from harness import BUILT, SOURCES, await_true, check_right, compile_dotnet, program, runtime
+from harness import (BUILT, SOURCES, await_true, check_right, compile_dotnet, is_asleep, program,
+                     runtime)
 from jvm import DEBIANS, EVERY_POSITION, compile_java, java_of
 
 IS_LONG = "JITPROF_LATENESS" in os.environ
@@ -44,10 +44,6 @@ def dotnet(lab):
     host = runtime("dotnet-sdk10/lib/dotnet/dotnet")
     compile_dotnet(host, 10, lab.folder, "Churn")
     return [host, "Churn.dll"]
-
-
-def is_asleep(pid):
-    return "State:\tS" in Path(f"/proc/{pid}/status").read_text()
 
 
 def case(name, command, generations, *options):

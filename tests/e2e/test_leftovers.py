@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 import fuse
-from harness import JITPROF, NOBODY, PATIENCE, await_true, open_files, program, read_until
+from harness import (JITPROF, NOBODY, PATIENCE, await_true, is_asleep, open_files, program,
+                     read_until)
 
 pytestmark = pytest.mark.usefixtures("own_tmp")
 WAIT = "console.log('ready'); process.stdin.resume()"
@@ -41,7 +42,7 @@ def test_the_log_of_a_worker_in_another_directory(lab):
                      f"process.chdir('sub'); {worker}.on('exit', () => {{ {WAIT} }})")
     assert list(lab.folder.glob("sub/isolate-*.log"))
     await_opened(launched, ".dump")
-    await_true(lambda: "(sleeping)" in Path(f"/proc/{launched.pid}/status").read_text())
+    await_true(lambda: is_asleep(launched.pid))
     finish(launched)
     assert not written(lab)
 
