@@ -4,7 +4,6 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
-#include "base/macros.h"
 
 #define CHUNK_SIZE (128 * KIB)
 #define IDLE_CAPACITY (8 * KIB)

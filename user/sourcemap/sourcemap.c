@@ -4,7 +4,6 @@
 #include "base/cleanup.h"
 #include "base/redact.h"
 #include "base/text.h"
-#include "sourcemap/document.h"
 #include "sourcemap/segments.h"
 #include "sourcemap/url.h"
 
