@@ -60,7 +60,7 @@ $(BUILD)/user/%.o: user/%.c | $(CROSS_LIBRARIES)
 
 # What the compiler's dependency files cannot show, for each folder that objects are built in.
 define extra_inputs
-$(1)/user/sampler/sampler.o $(1)/user/sampler/kernel_names.o: $(SKELETON)
+$(addprefix $(1)/user/sampler/,kernel_names.o load.o sampler.o): $(SKELETON)
 $(1)/user/output/svg.o: user/output/svg.js
 $(1)/user/output/html.o: $(wildcard user/output/viewer/*)
 $(1)/user/cli/arguments.o: user/cli/help.txt

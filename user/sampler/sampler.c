@@ -1,37 +1,22 @@
 #include "sampler/sampler.h"
 
-#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <poll.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
-#include "base/clock.h"
 #include "base/descriptors.h"
 #include "base/log.h"
 #include "base/macros.h"
 #include "proc/cgroup.h"
+#include "sampler.skel.h"
 #include "sampler/direct_map.h"
-#include "sampler/kernel_types.h"
-#include "sampler/perf.h"
 #include "sampler/requirements.h"
 #include "sampler/standby.h"
 #include "sampler/swap_in.h"
 #include "sampler/tick_reads.h"
 #include "sampler/wait_sampler.h"
 
-#include "base/file.h"
-#include "sampler.skel.h"
-
-#define INITIAL_PID_NAMESPACE 0xeffffffc
-/* The ring holds a tenth of a second of samples of this size from every CPU. */
-#define USUAL_SAMPLE (32 * KIB)
-#define RING_MIN (4 * MIB)
-#define RING_MAX (64 * MIB)
-/* The fewest scratch buffers, which are enough for many more CPUs, and the most room for them. */
-#define SCRATCH_MIN 8
-#define SCRATCH_BYTES (32 * MIB)
 /* For maps, programs and links. Each CPU takes one more. */
 #define DESCRIPTORS 48
 
@@ -43,7 +28,6 @@ struct sampler {
 	sample_handler *handler;
 	void *context;
 	size_t budget; /* bytes left to read in this batch */
-	size_t ring_size;
 	struct swap_in swap_in;
 	struct kernel_names kernel_names;
 	enum sampler_mode mode;
@@ -55,79 +39,6 @@ struct sampler {
 	uint64_t throttled_time; /* while a process in the scope was running */
 	uint64_t window;	 /* the first whose dropped samples have not been taken */
 };
-
-static uint32_t own_pid_namespace(void)
-{
-	struct stat status;
-
-	if (stat("/proc/self/ns/pid", &status) || status.st_ino == INITIAL_PID_NAMESPACE)
-		return 0;
-	return (uint32_t)status.st_ino;
-}
-
-static size_t choose_ring_size(const struct sampler_options *options, unsigned cpus)
-{
-	size_t wanted = MAX((size_t)options->frequency * cpus * USUAL_SAMPLE / 10,
-			    (size_t)options->stack_bytes * 16);
-	size_t size = RING_MIN;
-
-	while (size < wanted && size < RING_MAX)
-		size *= 2;
-	return size;
-}
-
-/* Returns how many buffers the CPUs share, or 0 if each that can ever be online has its own. */
-static unsigned size_scratch(struct sampler_bpf *bpf, unsigned size, struct cpu_counts cpus)
-{
-	unsigned count = MIN(MAX(cpus.online, SCRATCH_MIN), cpus.possible);
-
-	count = MIN(count, (unsigned)(SCRATCH_BYTES / size));
-	bpf_map__set_value_size(bpf->maps.scratch, size);
-	bpf_map__set_max_entries(bpf->maps.scratch, count);
-	bpf_map__set_max_entries(bpf->maps.scratch_free, count);
-	return count < cpus.possible ? count : 0;
-}
-
-static void configure(struct sampler *sampler, const struct sampler_options *options,
-		      struct cpu_counts cpus)
-{
-	struct sampler_bpf *bpf = sampler->bpf;
-	struct sampler_settings settings = {
-		.scope = options->scope,
-		.pid_namespace = own_pid_namespace(),
-		.stack_bytes = options->stack_bytes,
-		.max_links = options->max_depth,
-		.tick_reads = tick_reads_here(),
-	};
-
-	/* The last page covers red zones, alignment and the headers of sections. */
-	settings.data_capacity = SAMPLE_KERNEL_FRAMES * sizeof(uint64_t) + SAMPLE_BLIND_BYTES +
-				 MAX(options->stack_bytes + SAMPLE_BASE_BYTES, SAMPLE_BLIND_BYTES) +
-				 options->max_depth * sizeof(struct sample_link) + SAMPLE_PAGE;
-	if (options->reads_vms)
-		settings.data_capacity +=
-			(options->max_depth + SAMPLE_VM_SPARE_FRAMES) * SAMPLE_VM_FRAME_BYTES;
-	settings.shared_buffers = size_scratch(
-		bpf, sizeof(struct sample) + settings.data_capacity + SAMPLE_PAGE, cpus);
-	sampler->ring_size = choose_ring_size(options, cpus.online);
-	settings.wake_bytes = (uint32_t)(sampler->ring_size / 4);
-	bpf->rodata->settings = settings;
-
-	bpf_map__set_max_entries(bpf->maps.samples, (uint32_t)sampler->ring_size);
-	bpf_map__set_max_entries(
-		options->scope == SCOPE_TARGETS ? bpf->maps.seen : bpf->maps.targets, 1);
-	if (options->scope != SCOPE_TARGETS) {
-		bpf_map__set_max_entries(bpf->maps.exiting, 1);
-		bpf_map__set_max_entries(bpf->maps.exiting_captures, 1);
-	}
-	bpf_program__set_autoload(bpf->progs.take_sample, options->reads_vms);
-	bpf_program__set_autoload(bpf->progs.take_plain_sample, !options->reads_vms);
-	bpf_program__set_autoload(bpf->progs.follow_fork, options->scope == SCOPE_TARGETS);
-	bpf_program__set_autoload(bpf->progs.follow_exit, options->scope == SCOPE_TARGETS);
-	bpf_program__set_autoload(bpf->progs.list_threads, options->mode != SAMPLE_RUNNING_THREADS);
-	bpf_program__set_autoattach(bpf->progs.list_threads, false);
-	bpf_map__set_autocreate(bpf->maps.waiting_board, options->mode != SAMPLE_RUNNING_THREADS);
-}
 
 static int deliver(void *context, void *data, size_t size)
 {
@@ -145,7 +56,7 @@ static void read_ring(struct sampler *sampler, size_t budget, sample_handler *ha
 {
 	sampler->handler = handler;
 	sampler->context = context;
-	sampler->budget = MIN(budget, sampler->ring_size);
+	sampler->budget = MIN(budget, bpf_map__max_entries(sampler->bpf->maps.samples));
 	if (budget)
 		ring_buffer__consume(sampler->ring);
 }
@@ -239,40 +150,6 @@ static bool start_waits(struct sampler *sampler, struct error *error)
 	return sampler->waits;
 }
 
-static bool load_program(struct sampler *sampler, struct error *error)
-{
-	const char *cure =
-		sampler->mode == SAMPLE_RUNNING_THREADS
-			? "set JITPROF_DEBUG=1 to see why"
-			: "it may be unable to list waiting threads, so leave out --wall "
-			  "and --off-cpu, or set JITPROF_DEBUG=1 to see why";
-
-	if (!sampler_bpf__load(sampler->bpf) && !sampler_bpf__attach(sampler->bpf))
-		return true;
-
-	int refusal = errno;
-
-	if (!require_kernel(error))
-		return false;
-	if (refusal == EPERM)
-		cure = "run as root on the host, or allow bpf() in this container";
-	errno = refusal;
-	return error_fail(error, "the kernel refused the BPF program: %m; %s", cure);
-}
-
-/* libbpf will read the kernel's types from the file `types` as it loads the program. */
-static bool open_program(struct sampler *sampler, int types, struct error *error)
-{
-	const char *path = FD_PATH(types);
-	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = path);
-
-	sampler->bpf = sampler_bpf__open_opts(&options);
-	if (!sampler->bpf)
-		return error_fail(
-			error, "cannot open the BPF program: %m; set JITPROF_DEBUG=1 to see why");
-	return kernel_types_write(bpf_object__btf(sampler->bpf->obj), types, error);
-}
-
 static bool start(struct sampler *sampler, const struct sampler_options *options,
 		  struct error *error)
 {
@@ -284,17 +161,8 @@ static bool start(struct sampler *sampler, const struct sampler_options *options
 		return error_fail(error, "cannot count the CPUs; mount /sys");
 	if (!descriptors_require(DESCRIPTORS + cpus.online, error))
 		return false;
-
-	AUTO_CLOSE int types = memfd_create("kernel types", MFD_CLOEXEC);
-
-	if (!open_program(sampler, types, error))
+	if (!sampler_load(&sampler->bpf, options, cpus, error))
 		return false;
-	configure(sampler, options, cpus);
-	if (!load_program(sampler, error))
-		return false;
-	for (uint32_t i = 0; i < sampler->bpf->rodata->settings.shared_buffers; i++)
-		bpf_map_update_elem(bpf_map__fd(sampler->bpf->maps.scratch_free), NULL, &i,
-				    BPF_ANY);
 	kernel_names_init(&sampler->kernel_names, sampler->bpf, catch_up_with_kernel);
 	direct_map_seek(bpf_program__fd(sampler->bpf->progs.seek_direct_map));
 	sampler->ring =

@@ -10,28 +10,12 @@
 
 #include "sampler/event.h"
 #include "sampler/kernel_names.h"
-#include "sampler/sample.h"
+#include "sampler/load.h"
 
 #define SAMPLER_DEFAULT_DEPTH 2048
 #define SAMPLER_DEFAULT_STACK (256 * 1024)
 #define SAMPLER_STACK_MIN (8 * 1024)
 #define SAMPLER_STACK_MAX (2 * 1024 * 1024)
-
-enum sampler_mode {
-	SAMPLE_RUNNING_THREADS,
-	SAMPLE_ALL_THREADS,
-	SAMPLE_WAITING_THREADS,
-};
-
-struct sampler_options {
-	unsigned frequency;
-	unsigned stack_bytes;
-	unsigned max_depth;
-	enum sampler_scope scope;
-	enum sampler_mode mode;
-	const char *cgroup; /* the path, for SCOPE_CGROUP */
-	bool reads_vms;	    /* some processes may get capture settings for a VM */
-};
 
 struct sampler_losses {
 	uint64_t dropped;    /* samples for which there was no room, and the next two */

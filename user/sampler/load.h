@@ -1,0 +1,27 @@
+/* Fitting the BPF program to a recording, and loading it. */
+#pragma once
+
+#include "sampler/perf.h"
+#include "sampler/sample.h"
+
+struct sampler_bpf;
+
+enum sampler_mode {
+	SAMPLE_RUNNING_THREADS,
+	SAMPLE_ALL_THREADS,
+	SAMPLE_WAITING_THREADS,
+};
+
+struct sampler_options {
+	unsigned frequency;
+	unsigned stack_bytes;
+	unsigned max_depth;
+	enum sampler_scope scope;
+	enum sampler_mode mode;
+	const char *cgroup; /* the path, for SCOPE_CGROUP */
+	bool reads_vms;	    /* some processes may get capture settings for a VM */
+};
+
+/* The caller destroys `*opened`, even after a failure. */
+bool sampler_load(struct sampler_bpf **opened, const struct sampler_options *options,
+		  struct cpu_counts cpus, struct error *error);
