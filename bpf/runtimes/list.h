@@ -3,10 +3,12 @@
 #pragma once
 
 #include "cpython.h"
+#include "dotnet.h"
 #include "php.h"
 #include "v8.h"
 
-#define FOR_EACH_CAPTURE(call)                \
-	call(CPYTHON_STEPS, capture_cpython); \
-	call(PHP_FRAMES, capture_php);        \
+#define FOR_EACH_CAPTURE(call)                  \
+	call(CPYTHON_STEPS, capture_cpython);   \
+	call(DOTNET_COLLECTOR, capture_dotnet); \
+	call(PHP_FRAMES, capture_php);          \
 	call(V8_FRAMES, capture_v8);

@@ -4,6 +4,7 @@
 #include "base/cursor.h"
 #include "base/file.h"
 
+#define MAX_RELOCATIONS (128 * MIB)
 #define METADATA_MAX MIB
 
 Elf *elf_file_begin(const struct elf_file *file, enum elf_part part)
@@ -230,6 +231,25 @@ struct elf_extent elf_file_from_address(const struct elf_file *file, uint64_t ad
 struct elf_extent elf_file_from_offset(const struct elf_file *file, uint64_t offset)
 {
 	return find_segment(file, offset, true);
+}
+
+void elf_file_relocate(const struct elf_file *file, uint64_t address, uint64_t *words, size_t count)
+{
+	struct elf_extent table = file->relocations;
+	Elf64_Rela some[2048];
+
+	for (uint64_t at = 0; at < MIN(table.size, MAX_RELOCATIONS); at += sizeof(some)) {
+		size_t size = MIN(sizeof(some), table.size - at);
+
+		if (!file_read(file->fd, table.offset + at, some, size))
+			return;
+		for (size_t i = 0; i < size / sizeof(*some); i++) {
+			uint64_t word = (some[i].r_offset - address) / sizeof(*words);
+
+			if (word < count && !ELF64_R_SYM(some[i].r_info))
+				words[word] = (uint64_t)some[i].r_addend;
+		}
+	}
 }
 
 /* The size that the section claims to have once decompressed. */

@@ -62,6 +62,13 @@ bool elf_file_is_intact(const struct elf_file *file);
 struct elf_extent elf_file_from_address(const struct elf_file *file, uint64_t address);
 struct elf_extent elf_file_from_offset(const struct elf_file *file, uint64_t offset);
 
+/*
+ * Some linkers leave a position-independent file's pointers zero, for the loader to fill in. This
+ * fills in those among the words that were read from `address`.
+ */
+void elf_file_relocate(const struct elf_file *file, uint64_t address, uint64_t *words,
+		       size_t count);
+
 /* A whole section, decompressed. The caller frees it. */
 void *elf_file_load_section(const struct elf_file *file, size_t number, size_t *size);
 

@@ -8,7 +8,6 @@
 #define MAGIC_1_20 0xfffffff1
 #define HEADER_SIZE 72
 #define MAX_DATA (64 * MIB)
-#define MAX_RELOCATIONS (128 * MIB)
 #define MAX_CANDIDATES 16
 
 /* The words of `moduledata`. A slice takes three: its address, its length and its capacity. */
@@ -25,26 +24,6 @@ enum word {
 	WORD_TYPES_1_20 = 37,
 	WORD_COUNT = 41,
 };
-
-/* Some linkers leave a position-independent file's pointers zero, for the loader to fill in. */
-static void relocate(const struct elf_file *file, uint64_t *words, size_t count)
-{
-	struct elf_extent table = file->relocations;
-	Elf64_Rela some[2048];
-
-	for (uint64_t at = 0; at < MIN(table.size, MAX_RELOCATIONS); at += sizeof(some)) {
-		size_t size = MIN(sizeof(some), table.size - at);
-
-		if (!file_read(file->fd, table.offset + at, some, size))
-			return;
-		for (size_t i = 0; i < size / sizeof(*some); i++) {
-			uint64_t word = (some[i].r_offset - file->go_data.address) / sizeof(*words);
-
-			if (word < count && !ELF64_R_SYM(some[i].r_info))
-				words[word] = (uint64_t)some[i].r_addend;
-		}
-	}
-}
 
 static bool find_part(const struct elf_file *file, const uint64_t *slice, size_t item_size,
 		      struct elf_extent *part)
@@ -139,6 +118,6 @@ bool go_layout_find(struct go_layout *layout, const struct elf_file *file)
 		return false;
 	if (search(layout, file, words, count))
 		return true;
-	relocate(file, words, count);
+	elf_file_relocate(file, file->go_data.address, words, count);
 	return search(layout, file, words, count);
 }

@@ -97,7 +97,8 @@ uint8_t *parts_find(const struct profile *profile, const struct boxes *boxes)
 		if (box->kind == FRAME_JIT &&
 		    (box->role ? box->role != ROLE_RUNTIME : !matches(&routines, name)))
 			parts[id] = PART_LANGUAGE;
-		else if (box->kind == FRAME_NATIVE && matches(&collectors, name))
+		else if ((box->kind == FRAME_NATIVE || box->kind == FRAME_JIT) &&
+			 matches(&collectors, name))
 			parts[id] = PART_COLLECTOR;
 		else if (box->kind == FRAME_NATIVE && matches(&compilers, name))
 			parts[id] = PART_COMPILER;

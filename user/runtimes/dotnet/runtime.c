@@ -3,50 +3,10 @@
 
 #include "runtimes/dotnet/runtime.h"
 
+#include "base/alloc.h"
 #include "base/text.h"
 #include "runtime/runtime.h"
-#include "runtimes/dotnet/name.h"
-
-/* Where TYPE starts in "RETURNS [ASSEMBLY] TYPE", which ends at `end`; or NULL. */
-static const char *find_type(const char *start, const char *end)
-{
-	const char *found = NULL;
-
-	for (int depth = 0; start < end; start++) {
-		depth += (*start == '[' || *start == '(') - (*start == ']' || *start == ')');
-		if (!depth && text_after(start, "] "))
-			found = start + 2;
-	}
-	return found;
-}
-
-/* RETURNS [ASSEMBLY] TYPE::METHOD(PARAMETERS)[TIER], or "stub<N> KIND<DETAIL>" */
-static bool parse_name(const char *raw, struct name *name)
-{
-	const char *colons = strstr(raw, "::"), *close = strrchr(raw, ')');
-
-	if (text_after(raw, "stub<") && strchr(raw, ' ')) {
-		raw = strchr(raw, ' ') + 1;
-		name->function = alloc_printf("stub %.*s", (int)strcspn(raw, "<"), raw);
-		name->role = ROLE_RUNTIME;
-		return true;
-	}
-
-	const char *type = colons && close > colons ? find_type(raw, colons) : NULL;
-
-	if (!type)
-		return false;
-	name->function = dotnet_name_method(slice_between(type, close + 1));
-	if (close[1] == '[')
-		name->tier = slice_between(close + 2, close + 2 + strcspn(close + 2, "]"));
-	if (text_after(close + 1, "[PreJIT]"))
-		name->traits = CODE_UNCOMPILED;
-	if (strstr(raw, "dynamicClass::Regex"))
-		name->traits |= CODE_HOLDS_DATA;
-	if (strstr(raw, "IL_STUB"))
-		name->role = ROLE_RUNTIME;
-	return true;
-}
+#include "runtimes/dotnet/logged_name.h"
 
 /* .NET 10 stops writing its dump, for good, partway through the first record of such a name. */
 static char *explain_cut_dump(const char *raw, const char *dump, const char *map)
@@ -70,7 +30,8 @@ const struct runtime runtime_dotnet = {
 	/* The second holds its compiled code, and shows a single-file application as it starts. */
 	.files = { "libcoreclr.so", "memfd:doublemapper" },
 	.is_present = dotnet_is_present,
-	.parse_logged_name = parse_name,
+	.parse_logged_name = dotnet_parse_name,
+	.reader = &dotnet_reader,
 	.has_distinct_names = true,
 	.late_switch = &dotnet_switch,
 	.syntax = {
@@ -82,8 +43,8 @@ const struct runtime runtime_dotnet = {
 	},
 	.libraries = LIST("System.", "Microsoft.", "Interop", "Newtonsoft.", "Npgsql.", "Grpc."),
 	.signs = {
-		.routines = "stub |.*IL_STUB",
-		.collectors = "(WKS|SVR)::gc_heap::(garbage_collect|gc_thread|bgc_thread)",
+		.routines = "stub( |$)|.*IL_STUB|" DOTNET_COLLECTION "$",
+		.collectors = "(WKS|SVR)::gc_heap::(garbage_collect|gc_thread|bgc_thread)|" DOTNET_COLLECTION "$",
 		.compilers = "jitNativeCode|\\[libclrjit",
 	},
 	.symbols_cure = "run dotnet-symbol --symbols on that file, which puts them beside it",

@@ -3,6 +3,11 @@
 
 #include "runtime/switch.h"
 
+/* It stands for the stripped runtime's function in which a collection began. */
+#define DOTNET_COLLECTION "garbage collection"
+
+extern const struct vm_reader dotnet_reader;
+
 /* Switches the dump and the map on and off, through the diagnostics socket. */
 extern const struct late_switch dotnet_switch;
 

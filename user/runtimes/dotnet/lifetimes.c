@@ -1,0 +1,54 @@
+#include "runtimes/dotnet/lifetimes.h"
+
+#include "base/clock.h"
+
+/* Replacing code that was running takes two collections, two finalisers and a compilation. */
+#define INSTANT (MILLISECOND / 2)
+/* How late new code may be read in a process that has not been seen to free any. */
+#define CALM_TRUST (100 * MILLISECOND)
+#define FREEING_SPELL (60 * SECOND)
+#define NEW_CODE_SPELL SECOND
+
+static uint64_t now_of(const struct dotnet_lifetimes *lifetimes)
+{
+	return clock_now(lifetimes->vm->context->clock);
+}
+
+static void hurry_until(struct dotnet_lifetimes *lifetimes, uint64_t time)
+{
+	lifetimes->vm->restless_until = MAX(lifetimes->vm->restless_until, time);
+}
+
+void dotnet_lifetimes_move_to(struct dotnet_lifetimes *lifetimes, uint64_t sampled)
+{
+	lifetimes->sampled = sampled;
+	if (sampled > lifetimes->looked)
+		lifetimes->looked = MAX(now_of(lifetimes), sampled);
+}
+
+void dotnet_note_read(struct dotnet_lifetimes *lifetimes, struct dotnet_lifetime *lifetime)
+{
+	/* We may have been preempted, so one time is from before the read and one from after. */
+	lifetime->last = lifetimes->looked;
+	lifetime->first = lifetime->first ?: now_of(lifetimes);
+}
+
+void dotnet_note_freed(struct dotnet_lifetimes *lifetimes)
+{
+	lifetimes->frees_until = lifetimes->looked + FREEING_SPELL;
+	hurry_until(lifetimes, lifetimes->frees_until);
+}
+
+void dotnet_expect_new_code(struct dotnet_lifetimes *lifetimes)
+{
+	hurry_until(lifetimes, lifetimes->looked + NEW_CODE_SPELL);
+}
+
+bool dotnet_confirm(const struct dotnet_lifetimes *lifetimes,
+		    const struct dotnet_lifetime *lifetime, const struct dotnet_lifetime *heap)
+{
+	uint64_t sampled = lifetimes->sampled;
+	bool is_calm = sampled > lifetimes->frees_until && (!heap || heap->first <= sampled);
+
+	return lifetime->first <= sampled + (is_calm ? CALM_TRUST : INSTANT);
+}

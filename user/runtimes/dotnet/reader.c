@@ -1,0 +1,99 @@
+/* The reader of CoreCLR, the runtime of .NET. docs/internals/dotnet.md explains it. */
+#include "base/log.h"
+#include "runtimes/dotnet/methods.h"
+#include "runtimes/dotnet/runtime.h"
+
+static struct dotnet_build *build_of(struct vm_build *build)
+{
+	return CONTAINER_OF(build, struct dotnet_build, shared);
+}
+
+static enum vm_presence examine(const struct elf_file *file, struct vm_build *build,
+				struct error *error)
+{
+	return dotnet_layout_load(&build_of(build)->layout, file, error);
+}
+
+static void deinit_build(struct vm_build *build)
+{
+	block_cache_deinit(&build_of(build)->blocks);
+	intern_deinit(&build_of(build)->unusable_pdbs);
+}
+
+static bool read_memory(const void *memory, uint64_t address, void *out, size_t size)
+{
+	return vm_read((struct vm_memory *)memory, address, out, size);
+}
+
+static bool attach(struct vm *vm)
+{
+	struct dotnet_process *dotnet = dotnet_process_of(vm);
+
+	dotnet->rules = dotnet_rule_source;
+	dotnet->build = build_of(vm->build);
+	dotnet->layout = &dotnet->build->layout;
+	dotnet->memory = block_source_of(NULL, read_memory, &vm->memory);
+	dotnet->lifetimes.vm = vm;
+	vm->process->rule_source = &dotnet->rules;
+	vm->capture.tag = DOTNET_COLLECTOR;
+	memcpy(vm->capture.layout, &dotnet->layout->capture, sizeof(dotnet->layout->capture));
+	/* BPF cannot walk these stacks to tell what is new. */
+	vm->urgency = READ_SOON;
+	if (dotnet->layout->release > DOTNET_NEWEST_KNOWN && vm_wants_lines(vm))
+		log_once(&dotnet->build->warned_no_pdb,
+			 "process %d has a later .NET than 10, so its methods have no lines; look "
+			 "for a later jitprof",
+			 vm->process->proc.pid);
+	return true;
+}
+
+static void clear(struct vm *vm, bool is_ending)
+{
+	struct dotnet_process *dotnet = dotnet_process_of(vm);
+
+	dotnet_source_indexes_close(dotnet);
+	array_free(&dotnet->ranges.sorted);
+	dotnet->freed_code = 0;
+	if (is_ending)
+		vm->process->rule_source = NULL;
+}
+
+static void observe(struct vm *vm, const struct sample *sample, bool will_wait)
+{
+	struct dotnet_process *dotnet = dotnet_process_of(vm);
+
+	(void)will_wait;
+	if (dotnet->range_map)
+		return;
+	dotnet->range_map = dotnet->layout->range_map ? vm->bias + dotnet->layout->range_map
+						      : dotnet_variable(dotnet, VARIABLE_RANGE_MAP);
+	/* At first, all its dynamic methods are new to us. */
+	dotnet_lifetimes_move_to(&dotnet->lifetimes, sample->time);
+	dotnet_expect_new_code(&dotnet->lifetimes);
+}
+
+static char *logged_name(const struct vm_function *function, const char *tier)
+{
+	/* Only a routine has no tier and is the runtime's. */
+	if (!tier && function->role == ROLE_RUNTIME)
+		return NULL;
+
+	const char *name = CONTAINER_OF(function, struct dotnet_method, function)->logged_name;
+
+	return tier ? alloc_printf("%s[%s]", name, tier) : alloc_string(name);
+}
+
+const struct vm_reader dotnet_reader = {
+	.build_size = sizeof(struct dotnet_build),
+	.size = sizeof(struct dotnet_process),
+	.patience = 64 * MILLISECOND,
+	.examine = examine,
+	.deinit_build = deinit_build,
+	.attach = attach,
+	.clear = clear,
+	.observe = observe,
+	.begin = dotnet_begin,
+	.expand = dotnet_expand,
+	.list_lines = dotnet_list_lines,
+	.logged_name = logged_name,
+};
