@@ -85,7 +85,7 @@ WORKERS ?= 2
 E2E := tests/e2e tests/runtimes
 
 .PHONY: demo test test-programs test-unit test-e2e test-sanitized test-v8 test-vm test-builds lint lint-machine \
-	test-agent test-cpython test-go test-hotspot test-lateness test-php test-services test-unwinding \
+	test-agent test-cpython test-dotnet test-go test-hotspot test-lateness test-php test-services test-unwinding \
 	other-build recordings
 
 demo:
@@ -142,6 +142,13 @@ test-hotspot: all $(COMPARERS)
 	tests/install-runtimes --jdks
 	JITPROF_JDKS="$(JDKS)" $(PYTEST) -n $(WORKERS) -rP tests/runtimes/hotspot/test_hotspot.py
 
+DOTNETS ?= 8 9 10
+
+test-dotnet: all $(COMPARERS)
+	packaging/install-packages build test
+	tests/install-runtimes --dotnets
+	JITPROF_DOTNETS="$(DOTNETS)" $(PYTEST) -n $(WORKERS) -rP tests/runtimes/dotnet
+
 # Replaces those in tests/runtimes/*/recordings, or only ONLY. They must hold none of this tree's paths.
 recordings: $(BUILD)/recorder $(BUILD)/replayer
 	set -e; for group in --nodes --jdks --pythons --phps; do tests/install-runtimes $$group; done
@@ -156,7 +163,7 @@ test-agent: all $(WORKLOADS)
 
 test-lateness: all $(WORKLOADS)
 	packaging/install-packages build test wide
-	set -e; for group in '' --nodes --jdks --pythons; do tests/install-runtimes $$group; done
+	set -e; for group in '' --nodes --jdks --pythons --dotnets; do tests/install-runtimes $$group; done
 	JITPROF_LATENESS=1 $(PYTEST) -n $(WORKERS) -rP tests/e2e/test_lateness.py
 
 test-go: all $(BUILD)/compare_go

@@ -37,6 +37,7 @@ OFTEN = ("-F", 3999)
 # An argument for the test JIT, and what it makes of the first generation's name.
 HOSTILE = os.fsdecode(b"suffix=;<script>alert(1)</script><!--\"'&]]>\n\xff\x1b")
 CLEAN = "gen_1;<script>alert(1)</script><!--\"'&]]> \ufffd "
+WITHOUT_ICU = {"DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"}
 CRASHES = {signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV}
 
 
@@ -118,14 +119,18 @@ def compile_once(folder, *command, env=None):
             archive.extractall(folder)
 
 
-def compile_dotnet(dotnet, version, folder, name="Hot", framework="NETCore"):
+def csharp_compiler(dotnet, framework="NETCore"):
     """The compiler alone, since `dotnet build` would want the network."""
-    source, name = SOURCES / f"{name}.cs", Path(name).name
     references = [path for pack in sorted({"NETCore", framework})
                   for path in dotnet.parent.glob(f"packs/Microsoft.{pack}.App.Ref/*/ref/*/*.dll")]
-    compile_once(folder, dotnet, next(dotnet.parent.glob("sdk/*/Roslyn/bincore/csc.dll")),
-                 "-nologo", "-optimize", *(f"-r:{path}" for path in references), f"-out:{name}.dll",
-                 source, env={"DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"})
+    return [dotnet, next(dotnet.parent.glob("sdk/*/Roslyn/bincore/csc.dll")), "-nologo",
+            "-optimize", "-unsafe", "-debug:portable", *(f"-r:{path}" for path in references)]
+
+
+def compile_dotnet(dotnet, version, folder, name="Hot", framework="NETCore", options=()):
+    source, name = SOURCES / f"{name}.cs", Path(name).name
+    compile_once(folder, *csharp_compiler(dotnet, framework), f"-out:{name}.dll", *options, source,
+                 env=WITHOUT_ICU)
     (folder / f"{name}.runtimeconfig.json").write_text(json.dumps({"runtimeOptions": {
         "framework": {"name": f"Microsoft.{framework}.App", "version": f"{version}.0.0"},
         "configProperties": {"System.Globalization.Invariant": True}}}))

@@ -9,8 +9,8 @@ import signal
 
 import pytest
 
-from harness import (BUILT, SOURCES, await_true, check_right, compile_dotnet, is_asleep, program,
-                     runtime)
+from clr import CHURNS, churning_dotnet
+from harness import BUILT, SOURCES, await_true, check_right, is_asleep, program, runtime
 from jvm import DEBIANS, EVERY_POSITION, compile_java, java_of
 
 IS_LONG = "JITPROF_LATENESS" in os.environ
@@ -40,10 +40,8 @@ def python(version, way):
                         SOURCES / "calls.py", way]
 
 
-def dotnet(lab):
-    host = runtime("dotnet-sdk10/lib/dotnet/dotnet")
-    compile_dotnet(host, 10, lab.folder, "Churn")
-    return [host, "Churn.dll"]
+def dotnet(version, way):
+    return lambda lab: churning_dotnet(lab.folder, version, way)
 
 
 def case(name, command, generations, *options):
@@ -69,14 +67,16 @@ CASES = [
       for version in (["3.9", "", "3.12", "3.15"] if IS_LONG else [""])
       for way in ("churn", "churn_slowly")),
     case("php", lambda lab: [program("php"), SOURCES / "churn.php"], 7),
-    case("dotnet", dotnet, 3),
+    *(case(f"dotnet{version}-{way}", dotnet(version, way), 3)
+      for version in ([8, 9, 10] if IS_LONG else [10]) for way in CHURNS),
+    case("dotnet-dump", dotnet(10, "dynamic"), 3, "--only-dumps"),
     *(case(f"testjit-{mode}", lambda lab, mode=mode: [BUILT / "testjit", mode], 16)
       for mode in ("buffered", "map")),
 ]
 
 
 @pytest.mark.optimised
-@pytest.mark.exhaustive("^(?!(node-interpreted|node-optimised|php)-100$)")
+@pytest.mark.exhaustive("^(?!(node-interpreted|node-optimised|php|dotnet10-loaded)-100$)")
 @pytest.mark.parametrize("stall", [30, 100, 500])
 @pytest.mark.parametrize("command, generations, options", CASES)
 def test_lateness_gives_no_wrong_name(lab, command, generations, options, stall):

@@ -16,7 +16,7 @@ def cures(messages):
 
 def test_it_adds_one_variable_that_does_nothing_by_itself(lab):
     seen = dict(line.split("=", 1) for line in lab.launch("env", "-0").stdout.split("\0")[:-1])
-    assert seen == {**os.environ, "DOTNET_PerfMapStubGranularity": "2"}
+    assert seen == os.environ
 
 
 def test_it_runs_no_program_but_the_command(lab):

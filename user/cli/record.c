@@ -93,13 +93,6 @@ static int end_like(int status)
 	return 128 + WTERMSIG(status);
 }
 
-static enum launch_mode choose_mode(const struct recording_options *options)
-{
-	if (!options->may_enable)
-		return LAUNCH_UNCHANGED;
-	return options->pipeline.readable ? LAUNCH_HARMLESSLY : LAUNCH_WITH_LOGS;
-}
-
 static int record_command(struct request *request)
 {
 	struct launch launch;
@@ -109,7 +102,7 @@ static int record_command(struct request *request)
 		return report_failure(&error);
 	request->options.launch = &launch;
 
-	int ours = launch_init(&launch, request->command, choose_mode(&request->options), &error)
+	int ours = launch_init(&launch, request->command, request->options.may_enable && !request->options.pipeline.readable, &error)
 			   ? record(request)
 			   : report_failure(&error);
 

@@ -44,13 +44,6 @@ static bool make_scratch(struct launch_plan *plan, struct error *error)
 				 "use --no-enable");
 }
 
-static void prepare_switches(struct launch_plan *plan)
-{
-	for (runtime_set set = RUNTIMES_ALL; (plan->current = runtime_next(&set));)
-		if (plan->current->late_switch && plan->current->late_switch->prepare_launch)
-			plan->current->late_switch->prepare_launch(plan);
-}
-
 /* What is created there from now on is for its owner alone, where the file system has ACLs. */
 static void make_new_files_private(int directory)
 {
@@ -71,9 +64,14 @@ static bool ask_for_logs(struct launch_plan *plan, struct error *error)
 {
 	if (!make_scratch(plan, error))
 		return false;
-	for (runtime_set set = RUNTIMES_ALL; (plan->current = runtime_next(&set));)
+	for (runtime_set set = RUNTIMES_ALL; (plan->current = runtime_next(&set));) {
+		const struct late_switch *late = plan->current->late_switch;
+
 		if (plan->current->prepare_launch)
 			plan->current->prepare_launch(plan);
+		if (late && late->prepare_launch)
+			late->prepare_launch(plan);
+	}
 	make_new_files_private(plan->scratch_fd);
 
 	/* Not before root has finished there. PHP runs what it finds, so no one else may write. */
@@ -98,21 +96,19 @@ static void run_child(const struct launch_plan *plan, int channel)
 	_exit(errno == ENOENT ? NOT_FOUND : NOT_RUNNABLE);
 }
 
-bool launch_init(struct launch *launch, char *const *arguments, enum launch_mode mode,
+bool launch_init(struct launch *launch, char *const *arguments, bool asks_for_logs,
 		 struct error *error)
 {
 	int ends[2];
 
 	*launch = (struct launch){ .channel = -1, .status = W_EXITCODE(EXIT_FAILURE, 0) };
 	launch_plan_init(&launch->plan, arguments, user_behind_sudo());
-	launch->plan.asks_for_logs = mode == LAUNCH_WITH_LOGS;
+	launch->plan.asks_for_logs = asks_for_logs;
 
 	/* If it were ignored, the kernel would throw away our children's exit statuses. */
 	sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
 
-	if (mode != LAUNCH_UNCHANGED)
-		prepare_switches(&launch->plan);
-	if (launch->plan.asks_for_logs && !ask_for_logs(&launch->plan, error))
+	if (asks_for_logs && !ask_for_logs(&launch->plan, error))
 		return false;
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return error_fail(error, "cannot start the command: %m; raise the limit on files");

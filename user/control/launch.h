@@ -21,13 +21,8 @@ struct launch {
 	bool keeps_scratch; /* something that may still need it has outlived the command */
 };
 
-enum launch_mode {
-	LAUNCH_UNCHANGED,
-	LAUNCH_HARMLESSLY, /* with only what changes no program's behaviour */
-	LAUNCH_WITH_LOGS,  /* with whatever makes runtimes describe their code */
-};
-
-bool launch_init(struct launch *launch, char *const *arguments, enum launch_mode mode,
+/* Unless it `asks_for_logs`, the command gets its environment and arguments unchanged. */
+bool launch_init(struct launch *launch, char *const *arguments, bool asks_for_logs,
 		 struct error *error);
 void launch_deinit(struct launch *launch);
 

@@ -56,7 +56,7 @@ int switch_resolve(const struct proc *proc, const char *path, int flags);
 struct late_switch {
 	const char *method; /* for the user: "through its ..." */
 
-	/* Optional. Adds to every launch what has no effect until the runtime is switched on. */
+	/* Optional. Adds what switching on needs to a launch under --only-dumps. */
 	void (*prepare_launch)(struct launch_plan *plan);
 
 	/* Optional. Fails if this process might come to harm. check() asks that too. */

@@ -1,33 +1,37 @@
-""".NET, running with no flags."""
+"""The reader of .NET's memory, on processes in which nothing is switched on.
 
-import contextlib
-import hashlib
+`make test-dotnet` sets JITPROF_DOTNETS, and each test that takes `version` then runs longer on each.
+"""
+
 import os
 import re
-import select
-import shutil
-import signal
-import struct
 import subprocess
-import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
-import fuse
-from harness import (JITPROF, NOBODY, PATIENCE, SOURCES, annotate, as_nobody, await_true,
-                     compile_dotnet, files_in_tmp, in_container, only_child, open_files,
-                     optional_runtime, program, read_until, run, runtime, with_own_tmp)
+from clr import (BY_THE_USER, CHAIN, CHURNS, DOTNETS, HOT, RENAMED, build, churning_dotnet,
+                 find_dotnet, outputs, publish, write_large_source)
+from harness import (PATIENCE, ROOT, WITHOUT_ICU, Recording, Score, annotate, as_nobody,
+                     await_true, check_right, csharp_compiler, in_container, line_of, on_terminal, only_child,
+                     run)
 from machine import Machine
 
-HOT = r"^;dotnet;hot/\d+;"
-CHAIN = r";P\.Work\(\)_\[j\];P\.Middle\(\)_\[j\];P\.Leaf\(int32\)_\[j\];"
-RENAMED = (r";P\.Main\.lambda#\d+\.0\(\)_\[j\];P\.WorkAsync\(\)_\[j\];.*;P\.WorkAsync_\[j\];"
-           r"P\.WorkAsync\.Begin\(\)_\[j\]")
-WORK = 120  # milliseconds of CPU time
-FIXED = "dotnet-sdk10"
-BY_THE_USER = {"DOTNET_PerfMapEnabled": "1", "DOTNET_PerfMapStubGranularity": "2"}
-REFUSAL = "crash while it describes its code; update it to 10.0.12 or later"
+LONGER = 5 if DOTNETS else 1
+COMPARERS = ROOT / ("build" if DOTNETS else "build/sanitized")
+WORK = 120 * LONGER  # milliseconds of CPU time
+FAULTY = r";\[truncated\];|;\[unknown\];|\.dll\];"
+WITH_TIERS = {**BY_THE_USER, "DOTNET_PerfMapShowOptimizationTiers": "1"}
+CALLS_LINE = r";P\.Middle\(\) [^;]*Hot\.cs:%d\b[^;]*;P\.Leaf\(int32\)" % line_of(
+    "Hot.cs", "Middle() =>")
+
+on_both = pytest.mark.parametrize("version", DOTNETS or [8, 10])
+
+
+@pytest.fixture(params=DOTNETS or [10])
+def version(request):
+    return request.param
 
 
 @pytest.fixture
@@ -36,350 +40,323 @@ def lab(lab, resting):
     return lab
 
 
-def find_dotnet(name):
-    return (optional_runtime if name == "dotnet-sdk9" else runtime)(f"{name}/lib/dotnet/dotnet")
-
-
-@pytest.fixture(scope="session")
-def compiled(request, tmp_path_factory):
-    """For a release that can be switched on, unless a test asks for another."""
-    name = getattr(request, "param", FIXED)
-    version = int(re.search(r"\d+", name)[0])
-    folder = tmp_path_factory.mktemp("dotnet")
-    compile_dotnet(find_dotnet(f"dotnet-sdk{version}"), version, folder)
-    return find_dotnet(name), folder
-
-
 @pytest.fixture
-def command(lab, compiled):
-    shutil.copytree(compiled[1], lab.folder, dirs_exist_ok=True)
-    return compiled[0], "Hot.dll"
+def hot(lab, version):
+    return build(lab.folder, version, "Hot")
 
 
-def outputs(pid):
-    """Its dumps and maps, open or on disk."""
-    paths = open_files(pid) + [str(path) for path in files_in_tmp(pid)]
-    return {path for path in paths if path.endswith(".dump") or f"perf-{pid}.map" in path}
+def check_named(profile):
+    print(f"{profile.count(FAULTY)} of {profile.total} samples are cut or have an unnamed frame")
+    assert profile.share(FAULTY) <= 0.005, [
+        frames for frames, _ in profile.stacks if re.search(FAULTY, ";".join(frames) + ";")][:3]
 
 
-def test_a_flagless_process_is_switched_on_and_off_again(lab, command):
-    dotnet = lab.start(*command)
-
-    def record(*options):
-        profile = lab.profile(dotnet, WORK, "--threads", *options)
-        assert profile.whole(among=HOT) >= 0.95 and profile.messages.count("switched on .NET") == 1
-        assert not outputs(dotnet.pid)
-        return profile
-
-    tidy = record()
-    assert tidy.share(RENAMED + CHAIN, among=HOT) >= 0.95
-    raw = record("--raw-names")
-    for name in (r"P\+<WorkAsync>d__\d+::MoveNext\(\)", r"P::Middle.*;float64 \[Hot\] P::Leaf",
-                 r"System\.Threading\.[^;]*\[PreJIT\]_\[j\];"):
-        assert raw.share(name, among=HOT) >= 0.95
+def cpu_ticks(pid):
+    return int(Path(f"/proc/{pid}/stat").read_text().split()[13])
 
 
-def test_code_compiled_after_a_flood_of_stubs_is_named(lab, command):
-    """In .NET 10 that ends the dump, and only the map is left."""
-    profile = lab.profile(lab.start(*command, "churn"), WORK, "--threads", "--tiers")
-    assert profile.share(r"Latecomer[^;]*_\[j\];", among=r";P\.RunForever") >= 0.9
-    assert profile.share(r";System\.Threading\.[^;]* \[PreJIT\]_\[j\];", among=HOT) >= 0.95
-    assert "incomplete" not in profile.messages
-    assert profile.messages.count("as is usual with .NET 10") == 1
+def is_quiet(profile):
+    return not re.search(r"\.NET\b|switch|restart", profile.messages)
 
 
-@pytest.mark.parametrize("version", [8, 10])
+def table(lab, workload, milliseconds, *options):
+    lab.profile(workload, milliseconds, "-o", "table", "-f", "top", *options)
+    return (lab.folder / "table").read_text()
+
+
+@on_both
+@pytest.mark.parametrize("env", [{}, {"DOTNET_EnableDiagnostics": "0"},
+                                 {"DOTNET_EnableWriteXorExecute": "0"}, {"DOTNET_ReadyToRun": "0"}],
+                         ids=["plain", "undiagnosed", "writable", "uncompiled"])
+@pytest.mark.exhaustive("writable|uncompiled|plain-10|undiagnosed-8")
+def test_a_process_is_named_and_left_untouched(lab, hot, env):
+    dotnet = lab.start(*hot, env=env)
+    recording = lab.attach(dotnet.pid, "--threads")
+    dotnet.work(WORK)
+    assert not outputs(dotnet.pid)
+    profile = recording.stop()
+    assert profile.share(RENAMED + CHAIN, among=HOT) >= 0.95 and is_quiet(profile)
+    check_named(profile)
+
+
+def test_the_first_release_of_10_is_read(lab):
+    dotnet = lab.start(find_dotnet("dotnet-runtime10.0.0"), *build(lab.folder, 10, "Hot")[1:])
+    profile = lab.profile(dotnet, WORK, "--threads", "--lines")
+    assert profile.share(CALLS_LINE, among=HOT) >= 0.95 and is_quiet(profile)
+
+
+def test_a_launch_adds_nothing_and_names_its_start(lab, hot):
+    profile = lab.launch("sh", "-c", 'env | grep -i perfmap; exec "$@"', "sh", *hot,
+                         feed=f"{3 * WORK}\n")
+    assert profile.stdout == "ready\ndone\n" and profile.count(CHAIN) > 100
+    check_named(profile)
+
+
+def test_doctor_says_that_it_will_be_read(lab):
+    report = run("doctor", "-p", lab.start(*build(lab.folder, 8, "Hot")).pid).stdout
+    assert re.search(r"ok +runtime.*\.NET.*memory", report) and "PROBLEM" not in report
+
+
+@on_both
 def test_a_web_server_reads_as_its_source_does(lab, version):
-    host = optional_runtime(f"dotnet-aspnetcore{version}/lib/dotnet/dotnet")
-    compile_dotnet(runtime(f"dotnet-sdk{version}/lib/dotnet/dotnet"), version, lab.folder, "Shop",
-                   "AspNetCore")
-    profile = lab.profile(lab.start(host, "Shop.dll", env=BY_THE_USER), 3000)
+    server = lab.start(*build(lab.folder, version, "Shop"))
+    profile = lab.profile(server, 1500 * LONGER, "--no-enable")
     for name in (r"LoadAsync", r"Rows", r"LoadAsync\.lambda#2\.1\(Shop\.Order\)",
                  r"LoadAsync\.lambda#2\.2\(Shop\.Order\)", r"LoadAsync\.Tax\(Shop\.Order\)"):
         assert profile.count(rf";Shop\.Orders\.{name}_\[j\];") > 0, name
     assert profile.count(r";Shop\.Cache<__Canon>\.Weigh\([\w.]*KeyValuePair<int32,!0>\)") > 0
     assert profile.count(r"/\*|0x[0-9a-f]{8}|`|>[bdg]__") == 0
+    check_named(profile)
 
 
-@pytest.mark.parametrize("compiled, words", [(FIXED, "add --enable"), ("dotnet-sdk8", REFUSAL)],
-                         indirect=["compiled"], ids=["fixed", "8"])
-def test_under_all_it_says_once_what_names_need(lab, command, words):
-    machine = Machine(lab)
-    processes = [machine.start("unshare", "--mount", *with_own_tmp(*command)) for _ in range(2)]
-    recording = machine.record("-a", "-F", 499)
-    for process in processes:
-        process.work(100)
-    recording.expect(words)
-    profile = recording.stop()
-    assert len(re.findall(r"\.NET.*", profile.messages)) == 1
-    assert profile.count(r"P\.Leaf") == 0
+def compiler(lab, version, copies):
+    source = write_large_source(lab.folder / "large.cs", copies)
+    return [*csharp_compiler(find_dotnet(f"dotnet-sdk{version}")), "-t:library", source]
 
 
-@pytest.mark.parametrize("compiled, way", [
-    *((name, way) for name in ("dotnet-runtime10.0.0", "dotnet-sdk8", "dotnet-sdk9")
-      for way in ("attach", "all", "launch", "doctor")),
-    ("dotnet-runtime10.0.0", "launch with logs")], indirect=["compiled"])
-@pytest.mark.exhaustive("sdk9|sdk8-(all|launch|doctor)")
-def test_a_release_that_could_hang_or_crash_is_never_switched_on(lab, command, way):
-    if way == "attach":
-        messages = lab.profile(lab.start(*command), WORK).messages
-    elif way == "all":
-        machine = Machine(lab)
-        dotnet = machine.start("unshare", "--mount", *with_own_tmp(*command))
-        recording = machine.record("-a", "--enable", "-F", 499)
-        dotnet.work(WORK)
-        recording.expect("code descriptions")
-        messages = recording.stop().messages
-    elif way == "doctor":
-        messages = "".join(re.findall("PROBLEM +runtime.*",
-                                      run("doctor", "-p", lab.start(*command).pid).stdout))
+@on_both
+@pytest.mark.optimised
+def test_the_compiler_is_whole_and_named(lab, version):
+    profile = lab.launch(*compiler(lab, version, 10 * LONGER ** 2), options=["--no-enable", "-F", 997],
+                         env=WITHOUT_ICU)
+    assert profile.share(r";Microsoft\.CodeAnalysis\.CSharp\.Binder\.") >= 0.05
+    check_named(profile)
+
+
+@on_both
+@pytest.mark.optimised
+@pytest.mark.parametrize("name", ["Kinds", "Shop", "compiler", "unoptimised"])
+@pytest.mark.exhaustive("compiler|unoptimised")
+def test_names_and_tiers_are_those_of_the_dump(lab, version, name):
+    if name == "compiler":
+        target = lab.spawn(*compiler(lab, version, 2000), env={**WITH_TIERS, **WITHOUT_ICU})
     else:
-        launched = lab.start(JITPROF, "-o", "out.folded", *["--only-dumps"] * ("logs" in way), "--",
-                             "sh", "-c", 'echo $$ >pid && exec "$@"', "sh", *command,
-                             stderr=subprocess.PIPE)
-        assert not outputs(int((lab.folder / "pid").read_text()))
-        messages = read_until(launched.process.stderr.fileno(), REFUSAL)
-        messages += launched.process.communicate(b"%d\n" % WORK, PATIENCE)[1].decode()
-    assert messages.count(REFUSAL) == 1 and "switched on .NET" not in messages
-    assert way == "all" or "have its compiler" not in messages
-
-
-@pytest.mark.parametrize("compiled", ["dotnet-sdk8", "dotnet-sdk9"], indirect=True)
-@pytest.mark.exhaustive("sdk9")
-def test_8_and_9_are_switched_on_for_a_user_who_takes_the_risk(lab, command):
-    dotnet = lab.start(*command)
-    assert "add --only-dumps" in lab.profile(dotnet, 1).messages
-    for _ in range(2):
-        profile = lab.profile(dotnet, WORK, "--threads", "--only-dumps")
-        assert not outputs(dotnet.pid) & set(map(str, files_in_tmp(dotnet.pid)))
-        assert profile.share(CHAIN, among=HOT) >= 0.95
-
-
-@pytest.mark.exhaustive(FIXED)
-@pytest.mark.parametrize("name", ["dotnet-runtime10.0.0", FIXED])
-def test_a_process_that_makes_stubs_amid_collections_goes_on_working(lab, name):
-    compile_dotnet(find_dotnet(FIXED), 10, lab.folder, "Stubs")
-    messages = lab.profile(lab.start(find_dotnet(name), "Stubs.dll"), 6000, "-F", 99).messages
-    assert ("switched on .NET" in messages) == (name == FIXED)
-
-
-def bundle(host, *assemblies):
-    """As `dotnet publish` appends files to the host, and then their list, to which it points."""
-    manifest = struct.pack("<IIiB2s5q", 6, 0, len(assemblies), 2, b"id", 0, 0, 0, 0, 0)
-    for path in assemblies:
-        host += bytes(-len(host) % 4096)
-        manifest += struct.pack("<3qBB", len(host), path.stat().st_size, 0, 1, len(path.name))
-        manifest += path.name.encode()
-        host += path.read_bytes()
-    mark = bytes.fromhex("8b1202b96a612038")
-    return host.replace(bytes(8) + mark, struct.pack("<q", len(host)) + mark, 1) + manifest
-
-
-@pytest.mark.parametrize("compiled", [FIXED, "dotnet-sdk8"], indirect=True)
-@pytest.mark.parametrize("host", ["singlefilehost", "apphost"])
-@pytest.mark.exhaustive("apphost-dotnet-sdk8")
-def test_an_application_that_brings_its_runtime_is_judged_by_that(lab, command, host):
-    """A single-file application's program holds the runtime. The other has it as a library."""
-    root = command[0].parent
-    for path in [*root.glob("shared/Microsoft.NETCore.App/*/*"), *root.glob("host/fxr/*/*")]:
-        if path.suffix == ".dll" or (path.suffix == ".so" and host == "apphost"):
-            (lab.folder / path.name).symlink_to(path)
-    template = next(root.glob(f"packs/*.Host.*/*/runtimes/*/native/{host}")).read_bytes()
-    place = hashlib.sha256(b"foobar").hexdigest().encode()
-    app = lab.folder / "app"
-    plain = template.replace(place, b"Hot.dll".ljust(len(place), b"\0"))
-    inside = lab.folder / "Hot.dll", lab.folder / "System.Private.CoreLib.dll"
-    app.write_bytes(plain if host == "apphost" else bundle(plain, *inside))
-    app.chmod(0o755)
-    (lab.folder / "Hot.runtimeconfig.json").unlink()
-    env = {"DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"}
-    for profile in (lab.profile(lab.start(app, env=env), WORK),
-                    lab.launch(app, feed=f"{3 * WORK}\n", env=env)):
-        is_fixed = FIXED in str(root)
-        assert (profile.count(CHAIN) > 100, REFUSAL in profile.messages) == (
-            is_fixed, not is_fixed), profile
-
-
-def start_mock(lab, version, *answers):
-    (lab.folder / "version.c").write_text(f'char version[] = "@(#)Version {version} @Commit: 0";')
-    subprocess.run([program("cc"), "-shared", "-o", "libcoreclr.so", "version.c"], cwd=lab.folder,
-                   check=True)
-    # Under another name, so that it is not taken for a Python.
-    python = shutil.copy(sys.executable, lab.folder / "app")
-    return lab.start(python, SOURCES / "refusing_dotnet.py", *answers,
-                     env={"TMPDIR": lab.folder, "LD_PRELOAD": lab.folder / "libcoreclr.so"})
-
-
-@pytest.mark.parametrize("version, words", [
-    ("10.0.1126.37301", ".NET 10.0.11 can hang"),
-    ("10.0.1527.5101", "a recording will switch it on"),
-    ("9.0.2326.55101", ".NET 9 can, in rare cases, crash"),
-    ("11.0.26.30215", "this preview of .NET 11.0.0 can hang"),
-    ("11.0.26.52411", "a recording will switch it on"),
-    ("12.0.27.10101", "a recording will switch it on"),
-    ("42.42.42.42424", "its release cannot be told"),
-    ("N/A", "its release cannot be told"),
-])
-def test_the_release_is_told_from_the_runtimes_file(lab, version, words):
-    assert words in run("doctor", "-p", start_mock(lab, version).pid).stdout
-
-
-def test_a_refusal_is_put_in_words(lab):
-    answers = {"0x80131385": "unknown command (HRESULT 0x80131385); re",
-               "0x80131371": "has not finished starting (HRESULT 0x80131371); try again",
-               "0x80001234": "with HRESULT 0x80001234; restart it with DOTNET_PerfMapEnabled=1"}
-    mock = start_mock(lab, "10.0.1226.42308", *answers)
-    for words in answers.values():
-        assert words in lab.attach(mock.pid, "--only-dumps", "-d", 0.02).wait().messages
-
-
-def test_a_process_that_exits_as_it_is_asked_is_left_no_files(lab):
-    mock = start_mock(lab, "10.0.1226.42308", "exit")
-    messages = run("--only-dumps", "-p", mock.pid).stderr
-    assert "it has exited" in messages and not files_in_tmp(mock.pid)
-
-
-def test_doctor_does_not_wait_for_a_process_whose_tmp_hangs(lab, command):
-    place = lab.folder / "tmp"
-    place.mkdir()
-    with fuse.mounted(lab, place) as mount:
-        dotnet = lab.start(*mount.enter, command[0], lab.folder / command[1], env={"TMPDIR": place})
-        mount.hang()
-        assert "it has not answered" in run("doctor", "-p", dotnet.pid).stdout
-
-
-@pytest.mark.exhaustive("sdk8-[12]|sdk9|sdk10-3")
-@pytest.mark.parametrize("kind", "123")
-@pytest.mark.parametrize("compiled", ["dotnet-sdk8", "dotnet-sdk9", FIXED], indirect=True)
-def test_what_the_user_enabled_is_left_alone(lab, command, kind):
-    dotnet = lab.start(*command, env={**BY_THE_USER, "DOTNET_PerfMapEnabled": kind})
-    before = {path: Path(path).read_bytes() for path in outputs(dotnet.pid)}
-    profile = lab.profile(dotnet, WORK, "--threads")
-    assert "switched on" not in profile.messages and profile.share(CHAIN, among=HOT) >= 0.95
-    assert before and set(before) <= set(open_files(dotnet.pid))
-    assert all(Path(path).read_bytes().startswith(data) for path, data in before.items())
-
-
-def test_a_second_switching_on_sees_new_code(lab, command):
-    dotnet = lab.start(*command, "churn")
-    lab.attach(dotnet.pid, "-d", 0.1).wait()
-    dotnet.work(1)
-    assert lab.profile(dotnet, WORK, "--threads").share(r"Latecomer[^;]*_\[j\];", among=HOT) >= 0.8
-
-
-def test_an_earlier_dump_is_not_truncated(lab, command):
-    dotnet = lab.start(*command)
-    earlier = Path(f"/tmp/jit-{dotnet.pid}.dump")
-    earlier.write_text("the user's")
-    assert lab.profile(dotnet, WORK, "--threads").share(CHAIN, among=HOT) >= 0.95
-    assert earlier.read_text() == "the user's"
-
-
-def test_the_last_jitprof_to_leave_switches_off_even_after_a_sigkill(lab, command):
-    dotnet = lab.start(*command)
-    killed, first, last = (lab.attach(dotnet.pid, "--threads") for _ in range(3))
-    killed.stop(signal.SIGKILL, status=-signal.SIGKILL)
-    first.stop()
-    assert outputs(dotnet.pid)
-    dotnet.work(WORK)
-    assert last.stop().share(CHAIN, among=HOT) >= 0.95
-    await_true(lambda: not outputs(dotnet.pid))
-
-
-def test_a_killed_jitprof_is_undone(lab, command):
-    dotnet = lab.start(*command)
-    recording = lab.attach(dotnet.pid)
-    assert outputs(dotnet.pid)
-    recording.stop(signal.SIGKILL, status=-signal.SIGKILL)
-    await_true(lambda: not outputs(dotnet.pid))
-
-
-def find_session(pid):
-    """The process of ours that has the target's map open."""
-    for name in Path("/proc").glob("[0-9]*/comm"):
-        with contextlib.suppress(OSError):
-            if (name.read_text() == "jitprof-switch\n" and
-                    f"/tmp/perf-{pid}.map" in open_files(name.parent.name)):
-                return name.parent
-
-
-@pytest.mark.parametrize("how, then", [("stopped", signal.SIGCONT), ("stopped", signal.SIGKILL),
-                                       ("frozen", None)])
-def test_a_process_that_is_held_as_we_leave_is_switched_off_later(lab, command, cgroup, how, then):
-    dotnet = lab.start(*command)
-    recording = lab.attach(dotnet.pid)
-    if how == "stopped":
-        os.kill(dotnet.pid, signal.SIGSTOP)
-        os.waitpid(dotnet.pid, os.WUNTRACED)
-    else:
-        (cgroup / "cgroup.procs").write_text(str(dotnet.pid))
-        (cgroup / "cgroup.freeze").write_text("1")
-        await_true(lambda: "frozen 1" in (cgroup / "cgroup.events").read_text())
-    assert f"process {dotnet.pid} is {how}" in recording.stop().messages
-
-    session = find_session(dotnet.pid)
-    assert not any("pipe:" in path for path in open_files(session.name))
-    assert not re.search("bpf-map|perf_event", (session / "maps").read_text())
-    with open(os.pidfd_open(int(session.name))) as ended:
-        if then:
-            os.kill(dotnet.pid, then)
+        arguments = ["Kinds", "-optimize-"] if name == "unoptimised" else [name]
+        target = lab.start(*build(lab.folder, version, *arguments), env=WITH_TIERS)
+    with open(lab.folder / "pairs", "w+", encoding="utf-8") as out:
+        comparer = Recording(lab.spawn(COMPARERS / "compare_names", target.pid, stdout=out,
+                                       stderr=subprocess.PIPE))
+        if name == "compiler":
+            await_true(lambda: cpu_ticks(target.pid) > 200 * LONGER)
         else:
-            (cgroup / "cgroup.freeze").write_text("0")
-        await_true(lambda: select.select([ended], [], [], 0)[0])
-    assert not outputs(dotnet.pid)
+            target.work(1200 * LONGER)
+        comparer.process.stdin.close()
+        assert comparer.process.wait(PATIENCE) == 0
+        out.seek(0)
+        pairs = Counter(tuple(line[:-1].split("\t")) for line in out)
+    differing = Counter({pair: count for pair, count in pairs.items() if pair[1] != pair[0]})
+    wrong = sum(count for (_, read), count in differing.items() if read)
+    print(f"{pairs.total()} frames: {wrong} differ, {differing.total() - wrong} have no name")
+    check_right(wrong, pairs.total(), 0, differing)
+    # The dump names what is read too late, as it is when the comparer has the sanitizers.
+    assert pairs.total() > 2000 and differing.total() <= 0.005 * pairs.total(), differing
 
 
-def test_its_directory_is_touched_with_its_own_rights(lab, command):
-    lab.folder.chmod(0o755)
-    roots = lab.folder / "roots"
-    roots.mkdir(0o755)
-    dotnet = lab.start(*as_nobody(*command), env={"DOTNET_PerfMapJitDumpPath": roots})
-    earlier, later = roots / f"jit-{dotnet.pid}.dump", roots / f"perfinfo-{dotnet.pid}.map"
-    earlier.mkdir()
-    recording = lab.attach(dotnet.pid)
-    later.touch()
-    assert set(roots.iterdir()) == {earlier, later}
-    assert "cannot move aside" in recording.stop().messages
-    assert set(roots.iterdir()) == {earlier, later}
+@on_both
+def test_raw_names_are_those_of_the_map(lab, version):
+    def plain(name):
+        return re.sub(r"0x[0-9a-f]+|\[\w+\]$", "", name)
 
-    os.chown(roots, NOBODY, NOBODY)
-    assert "switched on" in lab.attach(dotnet.pid, "-d", 0.02).wait().messages
-    assert set(roots.iterdir()) == {earlier, later}
+    command = build(lab.folder, version, "Kinds")
+    logging = lab.start(*command, env=WITH_TIERS)
+    logging.work(1)
+    lines = Path(f"/tmp/perf-{logging.pid}.map").read_text().splitlines()
+    logged = {plain(line.split(" ", 2)[2]) for line in lines}
+    # Tiered compilation would inline the emitted methods.
+    profile = lab.profile(lab.start(*command, env={"DOTNET_TieredPGO": "0"}), 5 * WORK,
+                          "--raw-names")
+    read = {frame.removesuffix("_[j]") for frames, _ in profile.stacks for frame in frames
+            if re.search(r"\[(Kinds|Small|Large|Anonymously)", frame)}
+    assert {plain(name) for name in read} <= logged
+    for words in ("::Odd(", "::Mix(", "Small.Proxy", "Large.Proxy", "::Made(", "::lambda_method",
+                  "::IL_STUB_PInvoke(", "::Compare(", "::Main()[OptimizedTier1OSR]"):
+        assert any(words in name for name in read), words
+    assert profile.count(r"\[System\.[\w.]+\] [^;]*\[PreJIT\]") > 0
 
 
-def test_with_diagnostics_off_it_says_why_and_profiles_the_rest(lab, command):
-    profile = lab.profile(lab.start(*command, env={"DOTNET_EnableDiagnostics": "0"}), WORK)
-    assert "no diagnostics socket" in profile.messages and profile.total > 100
+@on_both
+def test_every_kind_of_code_has_its_true_callers(lab, version):
+    profile = lab.profile(lab.start(*build(lab.folder, version, "Kinds")), 10 * WORK)
+    check_named(profile)
+    assert profile.share(r";Kinds\.Program\.Main\(\)_.*;Kinds\.Program\.Main\(") == 0
+    for callee, callers in (("InFilter", "Handles"), ("InCatch", "Handles"), ("Thrower", "Handles"),
+                            ("InFinally", "Handles"), ("Allocates", "Main"), ("Odd", "Main")):
+        name = rf";Kinds\.Program\.{callee}\("
+        assert 0 < profile.count(name) == profile.count(rf"\.{callers}\(\)_\[j\]{name}"), callee
+    assert profile.count(r"Program\.Main.*;qsort[^;]*;.*Program\.Compare\(.*Program\.Spin") > 0
+    assert profile.count(r";Kinds\.Program\.Dispatches\(\)_\[j\];stub ") > 0
 
 
-def test_a_stopped_process_is_sent_nothing(lab, command):
+@on_both
+@pytest.mark.optimised
+@pytest.mark.parametrize("way", CHURNS)
+@pytest.mark.exhaustive("emitted-10|dynamic-8")
+def test_code_that_is_freed_and_replaced_keeps_its_own_name(lab, version, way):
+    profile = lab.profile(lab.start(*churning_dotnet(lab.folder, version, way)), 5 * WORK)
+    Score(profile).check(right=0.9, wrong=0.0005)
+
+
+@on_both
+def test_a_slow_line_in_a_lambda_in_an_async_method_is_the_top_row(lab, version):
+    server = lab.start(*build(lab.folder, version, "Shop"), "/summary")
+    row = next(line for line in table(lab, server, 5 * WORK, "--lines").splitlines()
+               if re.match(r" *[\d.]+%", line))
+    assert re.search(r"Orders\.SummaryAsync\.lambda#3\.1\(int32\) \S*Shop\.cs:%d\b"
+                     % line_of("Shop.cs", "digest * 31"), row)
+
+
+@on_both
+def test_precompiled_code_has_the_lines_of_the_runtimes_own_trace(lab, version):
+    sdk = next(find_dotnet(f"dotnet-sdk{version}").parent.glob("sdk/*"))
+    for library in sdk.glob("Microsoft*.TestPlatform.*.dll"):
+        (lab.folder / library.name).symlink_to(library)
+    model = sdk / "Microsoft.VisualStudio.TestPlatform.ObjectModel.dll"
+    dotnet = lab.start(*build(lab.folder, version, "Traced", f"-r:{model}", "-nowarn:1701"))
+    inner, outer = (lab.folder / "trace").read_text().split()
+    profile = lab.profile(dotnet, WORK, "--lines", "--tiers")
+    assert inner.startswith("TestObject.cs:")
+    assert profile.share(rf"\({outer}\)_\[j\];[^;]*\[PreJIT\] \({inner}\)_\[j\];[^;]*Validate",
+                         among="Validate") == 1
+
+
+@on_both
+def test_an_embedded_pdb_gives_lines(lab, version):
+    dotnet = lab.start(*build(lab.folder, version, "Hot", "-debug:embedded"))
+    assert not (lab.folder / "Hot.pdb").exists()
+    profile = lab.profile(dotnet, WORK, "--threads", "--lines")
+    assert profile.share(CALLS_LINE, among=HOT) >= 0.95
+    assert profile.share(r";P\.WorkAsync [^;]*Hot\.cs:%d\b" % line_of("Hot.cs", "        Begin();"),
+                         among=HOT) >= 0.95
+
+
+@pytest.mark.parametrize("fault, words", [
+    ("absent", "Hot has no portable PDB"), ("unbuilt", "Hot has no portable PDB"),
+    ("stale", "Hot.pdb belongs to another build"), ("cut", "Hot.pdb is damaged"),
+    ("fifo", "Hot has no portable PDB")])
+def test_a_pdb_that_is_of_no_use_costs_only_its_lines(lab, version, fault, words):
+    pdb = lab.folder / "Hot.pdb"
+    build(lab.folder, version, "Hot", "-optimize-")
+    stale = pdb.read_bytes()
+    pdb.unlink()
+    command = build(lab.folder, version, "Hot", *["-debug-"] * (fault == "unbuilt"))
+    if fault in ("stale", "cut"):
+        pdb.write_bytes(stale if fault == "stale" else pdb.read_bytes()[:300])
+    else:
+        pdb.unlink(missing_ok=True)
+    if fault == "fifo":
+        os.mkfifo(pdb)
     dotnet = lab.start(*command)
-    os.kill(dotnet.pid, signal.SIGSTOP)
-    os.waitpid(dotnet.pid, os.WUNTRACED)
-    assert "it is stopped" in lab.attach(dotnet.pid, "-d", 0.1).wait().messages
-    os.kill(dotnet.pid, signal.SIGCONT)
-    dotnet.work(100)
-    assert not outputs(dotnet.pid)
+    profile = lab.profile(dotnet, WORK, "--threads", "--lines")
+    assert profile.share(CHAIN, among=HOT) >= 0.95 and profile.count(r"\.cs:") == 0
+    assert words in profile.messages and len(re.findall(r".*(PDB|\.pdb).*", profile.messages)) == 1
+    assert "PDB" not in lab.profile(dotnet, 1).messages
 
 
-def test_in_a_container(lab, command):
-    dotnet = lab.start(*in_container(*command))
-    recording = lab.attach(only_child(dotnet.pid), "--threads")
-    dotnet.work(WORK)
-    assert recording.stop().share(CHAIN, among=HOT) >= 0.95
+def test_a_pdb_is_read_with_the_rights_of_the_process(lab, hot):
+    (lab.folder / "Hot.pdb").chmod(0o600)
+    profile = lab.profile(lab.start(*as_nobody(*hot)), WORK, "--threads", "--lines")
+    assert profile.share(CHAIN, among=HOT) >= 0.95
 
 
-def test_launch(lab, command):
-    profile = lab.launch(*command, options=["--threads"], feed=f"{3 * WORK}\n")
-    assert profile.stdout == "ready\ndone\n" and profile.share(CHAIN, among=HOT) >= 0.9
-    assert "switch" not in profile.messages
-
-
-def test_the_annotation_shows_the_loops_instructions(lab, command):
-    hottest = annotate(lab, lab.start(*command), WORK).split("\n== ")[0]
-    assert hottest.startswith("== P.Leaf(int32)\n")
+def test_the_annotation_shows_the_loops_source_and_instructions(lab, hot):
+    hottest = annotate(lab, lab.start(*hot), WORK).split("\n== ")[0]
+    assert hottest.startswith("== P.Leaf(int32)")
+    assert re.search(r"%d +total \+= Math\.Sqrt\(i\);" % line_of("Hot.cs", "Math.Sqrt"), hottest)
     root = re.search(r"([0-9a-f]+)  v?sqrtsd ", hottest)
     jumps = re.findall(r"([0-9a-f]+)  j\w+ 0x([0-9a-f]+)", hottest[root.end():])
     end, start = next((at, to) for at, to in jumps if to <= root[1])
     shares = re.findall(r"^ *([\d.]+)% +([0-9a-f]+)  ", hottest, re.M)
     assert sum(float(share) for share, at in shares if start <= at <= end) >= 90
+
+
+def test_the_page_has_the_source(lab, hot):
+    lab.profile(lab.start(*hot), WORK, "-o", "page.html")
+    assert "total += Math.Sqrt(i);" in (lab.folder / "page.html").read_text()
+
+
+@on_both
+def test_inlined_calls_are_shown_if_the_runtime_keeps_them(lab, version):
+    def frame(name, text):
+        return rf";Inlining\.{name}\([^;]*Inlining\.cs:{line_of('Inlining.cs', text)}\b[^;]*"
+
+    command = build(lab.folder, version, "Inlining")
+    digest = frame("Digest", "= Round(")
+    assert lab.profile(lab.start(*command), WORK, "--lines").share(
+        digest + ";$", among=r"Inlining\.Digest") >= 0.9
+    rich = lab.start(*command, env={"DOTNET_RichDebugInfo": "1"})
+    assert lab.profile(rich, WORK, "--lines").share(
+        digest + frame("Round", "return Mix(") + frame("Mix", "% modulus"),
+        among=r"Inlining\.Digest") >= 0.95
+    assert lab.profile(rich, WORK).share(r"Inlining\.Round.*Inlining\.Mix") >= 0.8
+
+
+def collectors_share(lab, workload):
+    """Gives the table's figure, and the runtime's own."""
+    with on_terminal() as (terminal, lines):
+        recording = lab.attach(workload.pid, stdout=terminal)
+        workload.request(5 * WORK)
+        own = 100 * float(workload.expect("done\n").split()[0])
+        recording.process.send_signal(2)
+        assert recording.process.wait(PATIENCE) == 0
+    [footer] = [line for line in lines if "garbage collection" in line and line.startswith("Of")]
+    found = re.search(r"garbage collection (?:at least )?([\d.]+)%", footer)
+    print(f"the runtime reports {own:.1f}%; {footer}")
+    return float(found[1]) if found else 0, own
+
+
+@on_both
+@pytest.mark.parametrize("kind", ["Concurrent=0", "Server=1", "Name=libclrgc.so"])
+@pytest.mark.exhaustive("Name|Server=1-8")
+def test_the_collectors_share_is_what_the_runtime_reports(lab, version, kind):
+    name, value = kind.split("=")
+    env = {f"DOTNET_{'GC' if name == 'Name' else 'gc'}{name}": value, "DOTNET_gcConcurrent": "0",
+           "DOTNET_GCHeapCount": "1", "DOTNET_GCgen0size": "400000"}
+    shown, own = collectors_share(lab, lab.start(*build(lab.folder, version, "Garbage"), env=env))
+    assert own > 12 and abs(shown - own) <= 10
+
+
+def test_a_process_that_makes_no_garbage_shows_no_collection(lab, version):
+    assert collectors_share(lab, lab.start(*build(lab.folder, version, "Garbage"), "none"))[0] < 1
+
+
+@on_both
+def test_waiting_threads_are_named(lab, hot):
+    profile = lab.attach(lab.start(*hot).pid, "--wall", "--lines", "-F", 499, "-d", 0.5).wait()
+    assert profile.count(r";P\.Main\(string\[\]\) [^;]*Hot\.cs:%d\b.*;\[sleeping\]"
+                         % line_of("Hot.cs", "ReadLine")) > 100
+    assert profile.count(r";P\.Work\(\) [^;]*Hot\.cs:%d\b.*\.Wait\(.*;\[sleeping\]"
+                         % line_of("Hot.cs", "for (; !churns")) > 100
+    check_named(profile)
+
+
+@on_both
+@pytest.mark.parametrize("host", ["singlefilehost", "apphost"])
+@pytest.mark.exhaustive("apphost-8")
+def test_an_application_that_brings_its_runtime_is_read(lab, hot, host):
+    app = publish(lab.folder, hot[0].parent, host)
+    if host == "singlefilehost":
+        (lab.folder / "Hot.dll").unlink()
+    for profile in (lab.profile(lab.start(app, env=WITHOUT_ICU), WORK, "--lines"),
+                    lab.launch(app, options=["--lines"], feed=f"{3 * WORK}\n", env=WITHOUT_ICU)):
+        assert profile.count(CALLS_LINE) > 100 and is_quiet(profile), profile
+
+
+def test_a_container_has_names_and_lines(lab, hot):
+    dotnet = lab.start(*in_container(*hot))
+    (lab.folder / "Hot.pdb").unlink()
+    recording = lab.attach(only_child(dotnet.pid), "--threads", "--lines")
+    dotnet.work(WORK)
+    assert recording.stop().share(CALLS_LINE, among=HOT) >= 0.95
+
+
+@pytest.mark.optimised
+def test_all_processes_are_read(lab, hot):
+    machine = Machine(lab)
+    before = machine.start(*hot)
+    recording = machine.record("-a", "-F", 997, "--threads", "--group-by", "pid")
+    after = machine.start(*hot, env={"DOTNET_EnableDiagnostics": "0"})
+    for dotnet in (before, after):
+        dotnet.work(2 * WORK)
+    profile = recording.stop()
+    assert profile.share(CHAIN, among=r";hot/\d+;") >= 0.95 and is_quiet(profile)
+    assert len({frames[0] for frames, _ in profile.stacks if "P.Middle()_[j]" in frames}) == 2

@@ -114,7 +114,7 @@ static void read_debug_info(struct dotnet_process *dotnet, struct dotnet_code *c
 	struct dotnet_debug_info *info = &code->debug_info;
 	unsigned release = dotnet->layout->release;
 	struct dotnet_debug_source source = { bytes, address, code->code.kind == CODE_OF_IMAGE,
-					      .has_packed_places = release >= 10 };
+					      .is_from_10 = release >= 10 };
 
 	if (!address || release > DOTNET_NEWEST_KNOWN)
 		return;
@@ -216,7 +216,7 @@ static struct dotnet_code *read_code(struct dotnet_process *dotnet, struct dotne
 		code.stub_name = dotnet->layout->release <= DOTNET_NEWEST_KNOWN ? DOTNET_PRECODE
 										: DOTNET_STUB;
 	}
-	if (!exists) {
+	if (!exists || !dotnet_is_readable(dotnet)) {
 		array_free(&code.parts);
 		return NULL;
 	}
@@ -255,25 +255,18 @@ static bool is_still_there(struct dotnet_process *dotnet, struct dotnet_code *co
 	return false;
 }
 
-static struct dotnet_code *find_code(struct dotnet_process *dotnet, const struct cached_pc *where)
+struct dotnet_code *dotnet_code_find(struct dotnet_process *dotnet, uint64_t pc,
+				     struct vm_code *hint)
 {
-	struct vm_code *known = vm_cached_code(&dotnet->vm, where)
-					?: vm_codes_find(&dotnet->vm.codes, where->address);
+	struct vm_code *known = hint ?: vm_codes_find(&dotnet->vm.codes, pc);
 
 	if (known && !known->is_displaced &&
 	    is_still_there(dotnet, CONTAINER_OF(known, struct dotnet_code, code)))
 		return CONTAINER_OF(known, struct dotnet_code, code);
 
-	struct dotnet_range *range = dotnet_range_find(dotnet, where->address);
+	struct dotnet_range *range = dotnet_range_find(dotnet, pc);
 
-	if (!range)
-		return NULL;
-	if (!dotnet->code_inode && range->extent.kind != RANGE_OF_IMAGE) {
-		const struct mapping *mapping = cached_pc_location(where).mapping;
-
-		dotnet->code_inode = mapping && mapping->is_shared ? mapping->inode : 0;
-	}
-	return read_code(dotnet, range, where->address);
+	return range ? read_code(dotnet, range, pc) : NULL;
 }
 
 struct dotnet_code *dotnet_code_at(struct dotnet_process *dotnet, const struct cached_pc *where)
@@ -281,8 +274,15 @@ struct dotnet_code *dotnet_code_at(struct dotnet_process *dotnet, const struct c
 	if (where->is_in_module)
 		return NULL;
 
-	struct dotnet_code *code = find_code(dotnet, where);
+	struct dotnet_code *code =
+		dotnet_code_find(dotnet, where->address, vm_cached_code(&dotnet->vm, where));
 
+	if (code && code->code.kind == CODE_OF_JIT && !dotnet->sought_inode) {
+		const struct mapping *mapping = cached_pc_location(where).mapping;
+
+		dotnet->code_inode = mapping && mapping->is_shared ? mapping->inode : 0;
+		dotnet->sought_inode = mapping;
+	}
 	if (code && code->range->is_mortal &&
 	    !dotnet_confirm(&dotnet->lifetimes, &code->lifetime, &code->range->lifetime))
 		code = NULL;
@@ -338,12 +338,9 @@ const char *dotnet_name_loose_stub(struct dotnet_process *dotnet, const struct c
 	if (where->address - mapping->origin < BARRIERS_SIZE)
 		return DOTNET_WRITE_BARRIER;
 
-	struct dotnet_lifetime lifetime = { 0 };
-
 	/* It may have been a method whose heap has gone. */
-	if (dotnet_range_find(dotnet, where->address) ||
-	    !vm_read_word(&dotnet->vm.memory, where->address))
+	if (vm_codes_find(&dotnet->ranges, where->address) ||
+	    dotnet_range_find(dotnet, where->address))
 		return NULL;
-	dotnet_note_read(&dotnet->lifetimes, &lifetime);
-	return dotnet_confirm(&dotnet->lifetimes, &lifetime, NULL) ? DOTNET_STUB : NULL;
+	return vm_read_word(&dotnet->vm.memory, where->address) ? DOTNET_STUB : NULL;
 }

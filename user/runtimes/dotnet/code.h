@@ -32,6 +32,10 @@ struct dotnet_code {
 	struct dotnet_debug_info debug_info;
 };
 
+/* What is there now; or NULL. `hint` is what was last there, if that is known. */
+struct dotnet_code *dotnet_code_find(struct dotnet_process *dotnet, uint64_t pc,
+				     struct vm_code *hint);
+
 /* Returns NULL if there is none, or if it may have come since the sample. */
 struct dotnet_code *dotnet_code_at(struct dotnet_process *dotnet, const struct cached_pc *where);
 

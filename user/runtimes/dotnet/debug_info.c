@@ -6,7 +6,8 @@
 
 #define HAS_PATCHPOINTS 1
 #define HAS_INLINEES 2
-#define PATCHPOINTS_HEADER 32
+/* Among patchpoints, the count of variables is followed by so many words, and one for each. */
+#define PATCHPOINT_WORDS 5
 #define LARGEST_PART MIB
 #define LONGEST_SIZES 12
 #define SOURCE_BITS 2
@@ -149,7 +150,7 @@ static bool read_part(struct dotnet_debug_info *info, struct dotnet_debug_source
 
 	return block_source_read(source.bytes, source.address, copy, size) &&
 	       (has_inlinees ? take_inlinees(info, &bits)
-			     : take_places(info, &bits, source.has_packed_places));
+			     : take_places(info, &bits, source.is_from_10));
 }
 
 /* Steps over the size of the places, and that of the variables after them. */
@@ -171,7 +172,7 @@ static bool read_places(struct dotnet_debug_info *info, struct dotnet_debug_sour
 static bool read_all(struct dotnet_debug_info *info, struct dotnet_debug_source source,
 		     bool wants_places)
 {
-	uint32_t patchpoints[PATCHPOINTS_HEADER / sizeof(uint32_t)], size;
+	uint32_t variables, size;
 	uint8_t flags = 0;
 
 	if (!source.is_precompiled && !block_source_read(source.bytes, source.address++, &flags, 1))
@@ -179,11 +180,10 @@ static bool read_all(struct dotnet_debug_info *info, struct dotnet_debug_source 
 	if (flags & ~(HAS_PATCHPOINTS | HAS_INLINEES) || !(wants_places || flags & HAS_INLINEES))
 		return false;
 	if (flags & HAS_PATCHPOINTS) {
-		if (!block_source_read(source.bytes, source.address, patchpoints,
-				       sizeof(patchpoints)))
+		source.address += source.is_from_10 ? 16 : 8;
+		if (!block_source_read(source.bytes, source.address, &variables, sizeof(variables)))
 			return false;
-		/* The third word counts the local variables, and each has a word of its own. */
-		source.address += sizeof(patchpoints) + sizeof(uint32_t) * patchpoints[2];
+		source.address += sizeof(uint32_t) * (1ULL + PATCHPOINT_WORDS + variables);
 	}
 	if (!(flags & HAS_INLINEES))
 		return read_places(info, source);

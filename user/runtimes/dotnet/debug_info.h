@@ -31,7 +31,7 @@ struct dotnet_debug_source {
 	const struct block_source *bytes;
 	uint64_t address;
 	bool is_precompiled; /* it has places alone */
-	bool has_packed_places;
+	bool is_from_10;     /* .NET 10 packs the places, and has more about patchpoints */
 };
 
 /* Leaves it empty if the record is damaged, or has no inlinees and `wants_places` is false. */

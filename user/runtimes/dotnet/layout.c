@@ -85,15 +85,26 @@ static const struct {
 	int newest;
 } contracts[] = { { "ExecutionManager", 2 }, { "RuntimeTypeSystem", 1 }, { "Loader", 1 } };
 
-void dotnet_layout_init(struct dotnet_layout *layout)
+static const struct {
+	enum dotnet_field field;
+	uint16_t offset;
+} changed_in_9[] = {
+	{ DESCRIPTOR_CODE_DATA, 8 }, { DYNAMIC_SIGNATURE, 16 }, { DYNAMIC_SIGNATURE_SIZE, 24 },
+	{ DYNAMIC_NAME, 32 },	     { MODULE_ASSEMBLY, 280 },	{ MODULE_FLAGS, 296 },
+	{ THREAD_FRAME, 8 },
+};
+
+void dotnet_layout_init(struct dotnet_layout *layout, unsigned release)
 {
 	/* Each of these comes after one lock. */
 	static const enum dotnet_field shifted[] = { MODULE_ALLOCATOR, MODULE_ASSEMBLY,
 						     MODULE_FLAGS, PRECOMPILED_ENTRIES };
 
-	layout->release = 8;
+	layout->release = release;
 	for (size_t i = 0; i < DOTNET_FIELDS; i++)
 		layout->offsets[i] = fields[i].in_8;
+	for (size_t i = 0; release > 8 && i < ARRAY_SIZE(changed_in_9); i++)
+		layout->offsets[changed_in_9[i].field] = changed_in_9[i].offset;
 	for (size_t i = 0; i < ARRAY_SIZE(shifted); i++)
 		layout->offsets[shifted[i]] += dotnet_machine.lock_growth;
 }
@@ -111,28 +122,17 @@ static int number_in(struct json_object *value)
 	return json_object_is_type(value, json_type_int) ? json_object_get_int(value) : -1;
 }
 
-static int offset_in(struct json_object *top, const char *type, const char *member)
-{
-	return number_in(json_object_object_get(member_of(top, "types", type), member));
-}
-
 static bool take_offsets(struct dotnet_layout *layout, struct json_object *top, struct error *error)
 {
 	for (size_t i = 0; i < DOTNET_FIELDS; i++) {
-		int offset = offset_in(top, fields[i].type, fields[i].member);
+		int offset = number_in(json_object_object_get(
+			member_of(top, "types", fields[i].type), fields[i].member));
 
-		if (offset < 0 && layout->release == 9)
-			continue;
 		if (offset < 0 ||
 		    offset > (i < WHOLE_FIELDS ? DOTNET_OBJECT_SIZE - WORD_SIZE : UINT16_MAX))
 			return error_fail(error, "its .NET does not say where %s.%s is" CURE,
 					  fields[i].type, fields[i].member);
 		layout->offsets[i] = (uint16_t)offset;
-	}
-	if (layout->release == 9) {
-		layout->offsets[DESCRIPTOR_CODE_DATA] = WORD_SIZE;
-		layout->offsets[MODULE_ASSEMBLY] =
-			(uint16_t)(offset_in(top, "Module", "Base") - WORD_SIZE);
 	}
 	return true;
 }
@@ -165,15 +165,16 @@ bool dotnet_layout_describe(struct dotnet_layout *layout, const char *json, uint
 	int range_map = number_in(member_of(top, "globals", "ExecutionManagerCodeRangeMapAddress"));
 
 	/* Not every build has its release in it, but each release describes more than the last. */
-	layout->release = member_of(top, "contracts", "DebugInfo") ? DOTNET_NEWEST_KNOWN + 1
-			  : member_of(top, "contracts", "ExecutionManager") ? 10
-									    : 9;
+	if (!member_of(top, "contracts", "ExecutionManager") && collector >= 0) {
+		dotnet_layout_init(layout, 9);
+		return true;
+	}
+	layout->release = DOTNET_NEWEST_KNOWN + !!member_of(top, "contracts", "DebugInfo");
 	globals[0] = (uint32_t)collector;
-	globals[1] = layout->release == 9 ? 0 : (uint32_t)range_map;
+	globals[1] = (uint32_t)range_map;
 	if (globals[0] >= MOST_POINTERS || globals[1] >= MOST_POINTERS)
 		return error_fail(error, "its .NET does not say where its code is listed" CURE);
-	return (layout->release == 9 || knows_contracts(top, error)) &&
-	       take_offsets(layout, top, error);
+	return knows_contracts(top, error) && take_offsets(layout, top, error);
 }
 
 static bool read_at(const struct elf_file *file, uint64_t address, void *out, size_t size)
@@ -208,11 +209,13 @@ static bool load_descriptor(struct dotnet_layout *layout, const struct elf_file 
 		return error_fail(error, "its .NET describes itself in an unknown way" CURE);
 	if (!dotnet_layout_describe(layout, json, globals, error))
 		return false;
+	if (layout->release == 9)
+		return true;
 	if (!read_pointers(file, descriptor.pointers, pointers,
 			   (MAX(globals[0], globals[1]) + 1) * sizeof(*pointers)))
 		return error_fail(error, "its .NET's file is damaged; install it again");
 	layout->capture.collector = pointers[globals[0]];
-	layout->range_map = globals[1] ? pointers[globals[1]] : 0;
+	layout->range_map = pointers[globals[1]];
 	return true;
 }
 
@@ -240,18 +243,20 @@ enum vm_presence dotnet_layout_load(struct dotnet_layout *layout, const struct e
 		elf_visit_exports(file, note_export, &exports);
 	if (!exports.variables)
 		return VM_ABSENT;
-	dotnet_layout_init(layout);
 	layout->variables = exports.variables;
 	if (exports.descriptor) {
 		if (!load_descriptor(layout, file, exports.descriptor, error))
 			return VM_UNREADABLE;
-	} else if (dotnet_read_release(file, &release) && release.major == 8) {
-		layout->capture.collector = exports.variables + VARIABLE_COLLECTOR * WORD_SIZE;
-		layout->capture.is_indirect = true;
+	} else if (dotnet_read_release(file, &release) &&
+		   (release.major == 8 || release.major == 9)) {
+		dotnet_layout_init(layout, release.major);
 	} else {
-		error_set(error, "it does not have .NET 8 or later; update it");
+		error_set(error, "its .NET is not 8 or 9, and does not describe itself" CURE);
 		return VM_UNREADABLE;
 	}
+	layout->capture.is_indirect = !layout->range_map;
+	if (layout->capture.is_indirect)
+		layout->capture.collector = exports.variables + VARIABLE_COLLECTOR * WORD_SIZE;
 	layout->capture.frame_offset = layout->offsets[THREAD_FRAME];
 	return VM_READABLE;
 }

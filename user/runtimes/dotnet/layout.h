@@ -1,8 +1,8 @@
 /*
  * Where things are in the runtime's structures.
  *
- * From .NET 9 on, the runtime describes some of them in JSON, and from 10 nearly all that we need.
- * What it leaves out is as in .NET 8.
+ * From .NET 10 on, the runtime describes nearly all that we need in JSON. 8 and 9 have a table
+ * here.
  */
 #pragma once
 
@@ -82,7 +82,7 @@ struct dotnet_layout {
 	struct dotnet_capture capture;
 };
 
-/* Places in the table of variables. The last two hold for .NET 8 alone. */
+/* Places in the table of variables. The second holds up to .NET 9, and the third in 8 alone. */
 enum dotnet_variable {
 	VARIABLE_RANGE_MAP,
 	VARIABLE_COLLECTOR = 18,
@@ -93,7 +93,7 @@ enum vm_presence dotnet_layout_load(struct dotnet_layout *layout, const struct e
 				    struct error *error);
 
 /* The next two are the steps of that, for tests. */
-void dotnet_layout_init(struct dotnet_layout *layout);
+void dotnet_layout_init(struct dotnet_layout *layout, unsigned release);
 
 /* `globals` gets the places of the collector and of the range map in the descriptor's pointers. */
 bool dotnet_layout_describe(struct dotnet_layout *layout, const char *json, uint32_t globals[2],

@@ -3,10 +3,10 @@
 #include "base/clock.h"
 
 /* Replacing code that was running takes two collections, two finalisers and a compilation. */
-#define INSTANT (MILLISECOND / 2)
+#define INSTANT MILLISECOND
 /* How late new code may be read in a process that has not been seen to free any. */
 #define CALM_TRUST (100 * MILLISECOND)
-#define FREEING_SPELL (60 * SECOND)
+#define FREEING_SPELL (5 * SECOND)
 #define NEW_CODE_SPELL SECOND
 
 static uint64_t now_of(const struct dotnet_lifetimes *lifetimes)
@@ -48,7 +48,7 @@ bool dotnet_confirm(const struct dotnet_lifetimes *lifetimes,
 		    const struct dotnet_lifetime *lifetime, const struct dotnet_lifetime *heap)
 {
 	uint64_t sampled = lifetimes->sampled;
-	bool is_calm = sampled > lifetimes->frees_until && (!heap || heap->first <= sampled);
+	bool is_calm = sampled > lifetimes->frees_until && heap->first <= sampled;
 
 	return lifetime->first <= sampled + (is_calm ? CALM_TRUST : INSTANT);
 }

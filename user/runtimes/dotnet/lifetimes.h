@@ -40,6 +40,6 @@ static inline bool dotnet_has_lasted(const struct dotnet_lifetimes *lifetimes,
 	return lifetime->last >= lifetimes->sampled;
 }
 
-/* Whether code was there before the sample. `heap` is that of its range, or NULL if it has none. */
+/* Whether code was there before the sample. `heap` is that of its range. */
 bool dotnet_confirm(const struct dotnet_lifetimes *lifetimes,
 		    const struct dotnet_lifetime *lifetime, const struct dotnet_lifetime *heap);

@@ -166,6 +166,8 @@ static struct dotnet_method *read_method(struct dotnet_writer *out, struct descr
 					     MODULE_ALLOWS_OPTIMISATION);
 	if (descriptor->row && vm_wants_lines(&dotnet->vm))
 		method.lines = dotnet_lines_read(dotnet, module, descriptor->row);
+	if (!dotnet_is_readable(dotnet))
+		return NULL;
 	return vm_cache_add(&dotnet->vm.cache, CACHED_METHOD, key, out->text.count, &method,
 			    sizeof(method));
 }

@@ -11,6 +11,7 @@
 #define FIRST_MODULE_WORD 100
 #define MODULE_WORDS 80
 #define MOST_HANDLERS 1024
+#define MOST_TABLES 4
 #define MOST_PROBES 256
 #define BUCKET_SLOTS 4
 #define HAS_COLLIDED (1ULL << 63)
@@ -146,24 +147,42 @@ static bool look_up(struct dotnet_process *dotnet, uint64_t buckets, uint32_t si
 }
 
 /* A method is entered in the table before it can run, so a part that is not there is a handler. */
-uint64_t dotnet_precompiled_find_method(struct dotnet_process *dotnet,
-					const struct dotnet_precompiled *image, uint32_t *index)
+static uint64_t search_back(struct dotnet_process *dotnet, const struct dotnet_precompiled *image,
+			    uint64_t buckets, uint32_t *index)
 {
-	uint64_t buckets = dotnet_follow(dotnet, image->entries, MAP_BUCKETS), descriptor = 0;
 	uint32_t size = (uint32_t)vm_read_word(&dotnet->vm.memory, buckets);
 	uint32_t record[DOTNET_MOST_RECORD_WORDS];
+	uint64_t descriptor;
 
-	if (size < 2 || *index >= image->first_cold)
-		return 0;
-	for (unsigned i = 0; i < MOST_HANDLERS; i++, --*index) {
+	for (unsigned i = 0; size > 1 && i < MOST_HANDLERS; i++, --*index) {
 		if (!dotnet_precompiled_record(image, *index, record) ||
 		    !look_up(dotnet, buckets, size, image->base + record[0], &descriptor))
 			return 0;
 		if (descriptor)
-			break;
+			return descriptor;
 	}
-	/* A table that has been outgrown is soon freed. */
-	return dotnet_follow(dotnet, image->entries, MAP_BUCKETS) == buckets ? descriptor : 0;
+	return 0;
+}
+
+uint64_t dotnet_precompiled_find_method(struct dotnet_process *dotnet,
+					const struct dotnet_precompiled *image, uint32_t *index)
+{
+	uint64_t buckets = dotnet_follow(dotnet, image->entries, MAP_BUCKETS);
+	uint32_t part = *index;
+
+	/* A table that is outgrown is freed, so what was found counts only if it is still in use.
+	 */
+	for (unsigned tables = 0; part < image->first_cold && tables < MOST_TABLES; tables++) {
+		*index = part;
+
+		uint64_t searched = buckets,
+			 descriptor = search_back(dotnet, image, buckets, index);
+
+		buckets = dotnet_follow(dotnet, image->entries, MAP_BUCKETS);
+		if (buckets == searched)
+			return descriptor;
+	}
+	return 0;
 }
 
 /* The ones in the low bits of its first byte count the bytes that follow. */

@@ -31,7 +31,8 @@ struct dotnet_process {
 	uint64_t range_map; /* 0 until the runtime has started */
 	struct vm_codes ranges;
 	uint64_t code_inode; /* of the file that its generated code is mapped from; or 0 */
-	size_t freed_code;   /* pieces that are still in the cache */
+	bool sought_inode;
+	size_t freed_code; /* pieces that are still in the cache */
 
 	/* Offsets and addresses that have had to be sought. Each is 0 until it is found. */
 	uint32_t precompiled_offset;
@@ -93,6 +94,17 @@ static inline uint64_t dotnet_variable(struct dotnet_process *dotnet, enum dotne
 {
 	return vm_read_word(&dotnet->vm.memory,
 			    dotnet->vm.bias + dotnet->layout->variables + variable * WORD_SIZE);
+}
+
+/*
+ * A read gives zeros once the process has gone, or its allowance is spent. Ask this before drawing
+ * a conclusion from what was not found.
+ */
+static inline bool dotnet_is_readable(struct dotnet_process *dotnet)
+{
+	uint64_t word;
+
+	return vm_read(&dotnet->vm.memory, dotnet->range_map, &word, sizeof(word));
 }
 
 /* For memory that does not change while the source is in use. */

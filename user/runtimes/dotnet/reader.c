@@ -1,6 +1,6 @@
 /* The reader of CoreCLR, the runtime of .NET. docs/internals/dotnet.md explains it. */
 #include "base/log.h"
-#include "runtimes/dotnet/methods.h"
+#include "runtimes/dotnet/code.h"
 #include "runtimes/dotnet/runtime.h"
 
 static struct dotnet_build *build_of(struct vm_build *build)
@@ -58,18 +58,44 @@ static void clear(struct vm *vm, bool is_ending)
 		vm->process->rule_source = NULL;
 }
 
+static void read_if_mortal(struct dotnet_process *dotnet, uint64_t address, uint64_t time)
+{
+	const struct mapping *mapping =
+		mapping_of(timeline_find_past(&dotnet->vm.process->space, address, time));
+	const struct dotnet_range *range =
+		mapping && !mapping->module ? dotnet_range_find(dotnet, address) : NULL;
+
+	if (range && range->is_mortal)
+		dotnet_code_find(dotnet, address, NULL);
+}
+
+/* Any word on the stack may be a return address. A false one only costs a look. */
+static void read_code_early(struct dotnet_process *dotnet, const struct sample *sample)
+{
+	const struct sample_section *stack = sample_section(sample, SECTION_STACK);
+	const uint64_t *words = (const void *)stack->bytes;
+
+	read_if_mortal(dotnet, sample->registers[REG_PC], sample->time);
+	for (size_t i = 0; i < stack->size / sizeof(*words); i++)
+		if (words[i] > UINT32_MAX)
+			read_if_mortal(dotnet, words[i], sample->time);
+}
+
 static void observe(struct vm *vm, const struct sample *sample, bool will_wait)
 {
 	struct dotnet_process *dotnet = dotnet_process_of(vm);
 
-	(void)will_wait;
-	if (dotnet->range_map)
-		return;
-	dotnet->range_map = dotnet->layout->range_map ? vm->bias + dotnet->layout->range_map
-						      : dotnet_variable(dotnet, VARIABLE_RANGE_MAP);
-	/* At first, all its dynamic methods are new to us. */
 	dotnet_lifetimes_move_to(&dotnet->lifetimes, sample->time);
-	dotnet_expect_new_code(&dotnet->lifetimes);
+	if (!dotnet->range_map) {
+		dotnet->range_map = dotnet->layout->range_map
+					    ? vm->bias + dotnet->layout->range_map
+					    : dotnet_variable(dotnet, VARIABLE_RANGE_MAP);
+		/* At first, all its dynamic methods are new to us. */
+		dotnet_expect_new_code(&dotnet->lifetimes);
+	}
+	/* Afterwards it will be too late to confirm code that is new. */
+	if (will_wait)
+		read_code_early(dotnet, sample);
 }
 
 static char *logged_name(const struct vm_function *function, const char *tier)
@@ -86,7 +112,7 @@ static char *logged_name(const struct vm_function *function, const char *tier)
 const struct vm_reader dotnet_reader = {
 	.build_size = sizeof(struct dotnet_build),
 	.size = sizeof(struct dotnet_process),
-	.patience = 64 * MILLISECOND,
+	.patience = 32 * MILLISECOND,
 	.examine = examine,
 	.deinit_build = deinit_build,
 	.attach = attach,

@@ -37,6 +37,9 @@ static bool read_pdb(const void *source, uint64_t offset, void *out, size_t size
 
 static void complain(struct dotnet_process *dotnet, const char *name, const char *fault)
 {
+	if (!dotnet_is_readable(dotnet))
+		return;
+
 	enum log_turn turn = log_take_turn(&dotnet->build->unusable_pdbs, name);
 
 	if (turn == LOG_THIS_ONE)
@@ -142,7 +145,8 @@ static void open_index(struct dotnet_process *dotnet, struct dotnet_source_index
 	}
 	if (index->name)
 		*array_add(&dotnet->source_indexes) = index;
-	else if (!text_starts_with_any(assembly, dotnet->vm.build->runtime->libraries))
+	else if (!text_starts_with_any(assembly, dotnet->vm.build->runtime->libraries) &&
+		 dotnet_is_readable(dotnet))
 		log_once(&dotnet->build->warned_no_pdb,
 			 "process %d: %s has no portable PDB, so its methods have no lines; put "
 			 "the PDB beside it, or build it with <DebugType>embedded</DebugType>",

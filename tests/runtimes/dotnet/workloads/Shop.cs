@@ -1,5 +1,5 @@
 // An ASP.NET Core server on the loopback and its client, with one of each thing that the C#
-// compiler renames. control.h describes the protocol.
+// compiler renames. The argument, if any, is the path to ask for. control.h describes the protocol.
 using System;
 using System.Collections.Generic;
 using System.Diagnostics;
@@ -14,6 +14,7 @@ var builder = WebApplication.CreateBuilder();
 builder.Logging.ClearProviders();
 var server = builder.Build();
 server.MapGet("/orders/{count}", async (int count) => await new Shop.Orders().LoadAsync(count));
+server.MapGet("/summary", () => new Shop.Orders().SummaryAsync());
 server.Urls.Add("http://127.0.0.1:0");
 await server.StartAsync();
 
@@ -23,7 +24,7 @@ async Task Request(int milliseconds)
     TimeSpan end = Process.GetCurrentProcess().TotalProcessorTime +
                    TimeSpan.FromMilliseconds(milliseconds);
     do
-        await client.GetStringAsync(server.Urls.First() + "/orders/8");
+        await client.GetStringAsync(server.Urls.First() + (args.FirstOrDefault() ?? "/orders/8"));
     while (Process.GetCurrentProcess().TotalProcessorTime < end);
 }
 
@@ -72,6 +73,18 @@ namespace Shop
             foreach (Order order in orders)
                 Spin(new Cache<Order>().Weigh(new(order.Id, order)));
             return orders;
+        }
+
+        public async Task<long> SummaryAsync()
+        {
+            await Task.Yield();
+            return Enumerable.Range(1, 8).Where(id => id > 0).Sum(id =>
+            {
+                long digest = id;
+                for (int round = 0; round < 20000; round++)
+                    digest = (digest * 31 + round) % (id + 1000003) % (id + 999983) + 1;
+                return digest + id;
+            });
         }
     }
 }
