@@ -3,6 +3,7 @@
 import argparse
 
 import accuracy
+import coreclr
 import cpython
 import endurance
 import flagless
@@ -17,7 +18,7 @@ import waiting
 from tools import table
 
 SUITES = (targets, programs, speed, slowdown, total_cpu, accuracy, flagless, endurance, soak,
-          cpython, hotspot, waiting)
+          coreclr, cpython, hotspot, waiting)
 NAMES = {suite.__name__ for suite in SUITES} | {
     part.__name__ for suite in SUITES for _, parts in suite.TABLES for part in parts}
 

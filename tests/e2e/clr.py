@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import struct
 
 from harness import SOURCES, compile_dotnet, files_in_tmp, open_files, optional_runtime, runtime
@@ -21,12 +22,22 @@ def find_dotnet(name):
     return (optional_runtime if name.endswith("9") else runtime)(f"{name}/lib/dotnet/dotnet")
 
 
+def with_aspnet(folder, version):
+    """The SDK lacks ASP.NET Core, whose own package may bring a runtime with a dump that hangs."""
+    sdk, root = find_dotnet(f"dotnet-sdk{version}"), folder / "root"
+    web = find_dotnet(f"dotnet-aspnetcore{version}").parent / "shared/Microsoft.AspNetCore.App"
+    (root / "shared").mkdir(parents=True)
+    (root / "host").symlink_to(sdk.parent / "host")
+    for framework in (sdk.parent / "shared/Microsoft.NETCore.App", web):
+        (root / "shared" / framework.name).symlink_to(framework)
+    return shutil.copy(sdk, root)
+
+
 def build(folder, version, name, *options):
     """Returns the command that runs it."""
-    is_web = name == "Shop"
-    compile_dotnet(find_dotnet(f"dotnet-sdk{version}"), version, folder, name,
-                   "AspNetCore" if is_web else "NETCore", options)
-    return [find_dotnet(f"dotnet-{'aspnetcore' if is_web else 'sdk'}{version}"), f"{name}.dll"]
+    sdk, is_web = find_dotnet(f"dotnet-sdk{version}"), name == "Shop"
+    compile_dotnet(sdk, version, folder, name, "AspNetCore" if is_web else "NETCore", options)
+    return [with_aspnet(folder, version) if is_web else sdk, f"{name}.dll"]
 
 
 def churning_dotnet(folder, version, way):

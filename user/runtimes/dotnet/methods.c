@@ -12,7 +12,6 @@
 #define LARGEST_SIGNATURE (4 * KIB)
 #define NO_OPTIMISATION 0x40
 #define AGGRESSIVE_OPTIMISATION 0x200
-#define MODULE_ALLOWS_OPTIMISATION 0x800
 
 struct descriptor {
 	uint64_t type;
@@ -156,18 +155,16 @@ static struct dotnet_method *read_method(struct dotnet_writer *out, struct descr
 	const char *key = out->text.items;
 	struct dotnet_method *known =
 		vm_cache_find(&dotnet->vm.cache, CACHED_METHOD, key, out->text.count);
-	struct dotnet_method method = { .is_dynamic = !descriptor->row,
-					.is_optimised_at_once = flags & AGGRESSIVE_OPTIMISATION };
+	struct dotnet_method method = {
+		.is_dynamic = !descriptor->row,
+		.is_never_optimised = flags & NO_OPTIMISATION || module->is_debuggable,
+		.is_optimised_at_once = flags & AGGRESSIVE_OPTIMISATION,
+	};
 
 	if (out->failed || known || !describe(dotnet, &method, key + start))
 		return out->failed ? NULL : known;
-	method.is_never_optimised =
-		flags & NO_OPTIMISATION || !(dotnet_follow(dotnet, module->address, MODULE_FLAGS) &
-					     MODULE_ALLOWS_OPTIMISATION);
 	if (descriptor->row && vm_wants_lines(&dotnet->vm))
 		method.lines = dotnet_lines_read(dotnet, module, descriptor->row);
-	if (!dotnet_is_readable(dotnet))
-		return NULL;
 	return vm_cache_add(&dotnet->vm.cache, CACHED_METHOD, key, out->text.count, &method,
 			    sizeof(method));
 }

@@ -1,12 +1,19 @@
 #include "runtimes/dotnet/modules.h"
 
+#define ALLOWS_OPTIMISATION 0x800
+
 static bool open_module(struct dotnet_process *dotnet, struct dotnet_module *module)
 {
 	uint64_t assembly = dotnet_follow(dotnet, module->address, MODULE_ASSEMBLY);
 	uint64_t file = dotnet_follow(dotnet, assembly, ASSEMBLY_FILE);
 	uint64_t base =
 		dotnet_follow(dotnet, dotnet_follow(dotnet, file, FILE_LAYOUT), LAYOUT_BASE);
+	uint32_t flags;
 
+	if (!vm_read(&dotnet->vm.memory, module->address + dotnet->layout->offsets[MODULE_FLAGS],
+		     &flags, sizeof(flags)))
+		return false;
+	module->is_debuggable = !(flags & ALLOWS_OPTIMISATION);
 	module->image.base = 0;
 	return (file ? dotnet_image_open(&module->image, dotnet_cached_memory(dotnet), base,
 					 &module->metadata)

@@ -11,6 +11,7 @@ struct dotnet_module {
 	struct dotnet_metadata metadata;
 	struct dotnet_image image; /* its base is 0 if the module is emitted */
 	struct dotnet_emitted emitted;
+	bool is_debuggable; /* its code is never optimised */
 	bool is_immortal;
 	struct dotnet_lifetime lifetime;
 };

@@ -11,6 +11,7 @@ enum dotnet_cached {
 	CACHED_METHOD,	     /* by its module's id and its name */
 	CACHED_SOURCE_INDEX, /* by its module's id */
 	CACHED_DOCUMENT,
+	CACHED_TYPE, /* by its address */
 };
 
 struct dotnet_build {

@@ -7,7 +7,6 @@
 #define GENERIC_MASK 0x30
 #define ARRAY_MASK 0xc0000
 #define IS_ARRAY 0x80000
-#define IS_VECTOR 0x20000
 #define VECTOR_SIZE 24
 #define MOST_DIMENSIONS 32
 #define VISIBILITY_MASK 7
@@ -19,6 +18,12 @@
 #define FIRST_SPARE_SLOT 48
 #define FIXED_SPARE_SLOTS 2
 #define VIRTUALS_IN_SLOT 8
+
+/* One that is never freed. */
+struct known_type {
+	struct dotnet_definition definition; /* only of a class */
+	const char *name;
+};
 
 void dotnet_write(struct dotnet_writer *out, const char *text)
 {
@@ -88,8 +93,19 @@ static struct dotnet_definition definition_of(struct dotnet_writer *out, uint64_
 	};
 }
 
+static const struct known_type *recall(const struct dotnet_writer *out, uint64_t type)
+{
+	return vm_cache_find(&out->dotnet->vm.cache, CACHED_TYPE, &type, sizeof(type));
+}
+
 struct dotnet_definition dotnet_type_definition(struct dotnet_writer *out, uint64_t type)
 {
+	const struct known_type *known = recall(out, type);
+
+	/* The tables of a module that is emitted may have grown since. */
+	if (known && known->definition.module && known->definition.module->is_immortal)
+		return known->definition;
+
 	struct dotnet_object object = dotnet_read_object(out->dotnet, type);
 
 	return definition_of(out, type, &object);
@@ -159,23 +175,24 @@ static void write_array(struct dotnet_writer *out, const struct dotnet_object *t
 	dotnet_write(out, "]");
 }
 
-static void write_class(struct dotnet_writer *out, uint64_t address)
+static struct dotnet_definition write_class(struct dotnet_writer *out, uint64_t address)
 {
 	struct dotnet_object type = dotnet_read_object(out->dotnet, address);
 	uint64_t flags = dotnet_field(&type, TYPE_FLAGS, 4);
 
 	if ((flags & ARRAY_MASK) == IS_ARRAY) {
 		write_array(out, &type);
-		return;
+		return (struct dotnet_definition){ 0 };
 	}
 
 	struct dotnet_definition definition = definition_of(out, address, &type);
 
 	if (!dotnet_require(out, definition.module))
-		return;
+		return definition;
 	dotnet_write_nested_name(out, &definition.module->metadata, definition.row, '+');
 	if (!(flags & HAS_ELEMENTS) && flags & GENERIC_MASK)
 		write_arguments(out, dotnet_pointer(&type, TYPE_DICTIONARIES));
+	return definition;
 }
 
 static void write_described(struct dotnet_writer *out, uint64_t address)
@@ -191,12 +208,23 @@ static void write_described(struct dotnet_writer *out, uint64_t address)
 
 void dotnet_write_type(struct dotnet_writer *out, uint64_t type)
 {
-	if (!dotnet_require(out, out->depth < DOTNET_DEEPEST_TYPE))
+	const struct known_type *known = recall(out, type);
+	struct vm_cache *cache = &out->dotnet->vm.cache;
+	struct known_type found = { 0 };
+	size_t start = out->text.count;
+
+	if (known)
+		dotnet_write(out, known->name);
+	if (known || !dotnet_require(out, out->depth < DOTNET_DEEPEST_TYPE))
 		return;
 	out->depth++;
 	if (type & IS_DESCRIPTOR)
 		write_described(out, type - IS_DESCRIPTOR);
 	else
-		write_class(out, type);
+		found.definition = write_class(out, type);
 	out->depth--;
+	if (out->failed || !out->is_immortal)
+		return;
+	found.name = arena_copy(&cache->arena, out->text.items + start, out->text.count - start);
+	vm_cache_add(cache, CACHED_TYPE, &type, sizeof(type), &found, sizeof(found));
 }

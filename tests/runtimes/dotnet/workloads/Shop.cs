@@ -1,5 +1,6 @@
 // An ASP.NET Core server on the loopback and its client, with one of each thing that the C#
-// compiler renames. The argument, if any, is the path to ask for. control.h describes the protocol.
+// compiler renames. The argument, if any, is the path to ask for. control.h describes the protocol,
+// but with COUNTS_REQUESTS set an amount is of requests.
 using System;
 using System.Collections.Generic;
 using System.Diagnostics;
@@ -19,13 +20,17 @@ server.Urls.Add("http://127.0.0.1:0");
 await server.StartAsync();
 
 var client = new HttpClient(new HttpClientHandler { UseProxy = false });
-async Task Request(int milliseconds)
+bool counts = Environment.GetEnvironmentVariable("COUNTS_REQUESTS") != null;
+double done = 0;
+double Progress() =>
+    counts ? done++ : Process.GetCurrentProcess().TotalProcessorTime.TotalMilliseconds;
+
+async Task Request(int amount)
 {
-    TimeSpan end = Process.GetCurrentProcess().TotalProcessorTime +
-                   TimeSpan.FromMilliseconds(milliseconds);
+    double end = Progress() + amount;
     do
         await client.GetStringAsync(server.Urls.First() + (args.FirstOrDefault() ?? "/orders/8"));
-    while (Process.GetCurrentProcess().TotalProcessorTime < end);
+    while (Progress() < end);
 }
 
 await Request(0);
