@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 from urllib.parse import quote
 
+import dotnet_seeds
 import elf_seeds
 from dumps import Dump
 from pprof import make_pprof, message
@@ -131,6 +132,7 @@ for target, seeds in {"dump": dumps(), "map": maps(), "unwind": scenes(), "pprof
                                   for version in range(6) for flags in (3, 0xff)],
                       "hotspot": [bytes([release, flags, 0, 3, pc, 0, 0])
                                   for release in range(5) for flags in (3, 7) for pc in (210, 250)],
+                      "dotnet": dotnet_seeds.processes(), "assembly": dotnet_seeds.files(),
                       "elf": elf_seeds.files(),
                       "sourcemap": source_maps()}.items():
     folder = Path(sys.argv[1], target)

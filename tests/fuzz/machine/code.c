@@ -7,6 +7,7 @@
 #include "arch/infer.h"
 #include "arch/instruction.h"
 #include "base/macros.h"
+#include "runtimes/dotnet/unwind_info.h"
 #include "runtimes/hotspot/frame_cfi.h"
 #include "runtimes/hotspot/frame_shapes.h"
 
@@ -73,6 +74,16 @@ static void read_as_hotspots(struct cursor code, uint32_t frame_size, uint32_t p
 		&(struct cfi_writer){ discard }, code.at, cursor_left(&code), frame_size });
 }
 
+static void read_as_dotnets(struct cursor bytes, uint32_t offset)
+{
+	struct cfi_rule rule;
+
+	dotnet_unwind_size(bytes);
+	if (dotnet_rule_at(&rule, bytes, offset))
+		CHECK(rule.cfa.base < REGISTER_COUNT && rule.cfa.offset >= 0);
+	dotnet_rule_leaving(&rule, bytes, offset, 2 * offset);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct cursor code = cursor_over(data, size);
@@ -83,6 +94,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	search(code, flags, ORIGIN + offset);
 	read_as_hotspots(code, words * WORD_SIZE, offset);
+	read_as_dotnets(code, offset);
 	while (arch_next_reference(code, ORIGIN, &reference))
 		CHECK(reference.offset < reference.end && reference.end <= cursor_left(&code));
 	return 0;

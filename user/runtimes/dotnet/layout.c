@@ -197,7 +197,7 @@ static bool load_descriptor(struct dotnet_layout *layout, const struct elf_file 
 {
 	uint64_t words[sizeof(struct descriptor) / WORD_SIZE] = { 0 }, pointers[MOST_POINTERS];
 	struct descriptor descriptor;
-	uint32_t globals[2];
+	uint32_t globals[2] = { 0 };
 
 	read_pointers(file, address, words, sizeof(words));
 	memcpy(&descriptor, words, sizeof(descriptor));

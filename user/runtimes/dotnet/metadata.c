@@ -269,8 +269,8 @@ bool dotnet_metadata_id(const struct dotnet_metadata *metadata, uint8_t id[DOTNE
 		return false;
 
 	struct cursor guid = read_part(metadata, metadata->guids,
-				       (module.columns[MODULE_ID] - 1ULL) * DOTNET_GUID_SIZE, id,
-				       DOTNET_GUID_SIZE);
+				       (module.columns[COLUMN_MODULE_ID] - 1ULL) * DOTNET_GUID_SIZE,
+				       id, DOTNET_GUID_SIZE);
 
 	return cursor_left(&guid) == DOTNET_GUID_SIZE;
 }

@@ -99,18 +99,18 @@ static uint32_t write_defined_name(struct dotnet_writer *out, const struct dotne
 	struct dotnet_row row;
 	struct cursor blob;
 
-	if (!dotnet_require(out,
-			    dotnet_metadata_row(metadata, TABLE_METHOD, descriptor->row, &row) &&
-				    dotnet_metadata_string(metadata, row.columns[METHOD_NAME],
-							   descriptor->name)))
+	if (!dotnet_require(
+		    out, dotnet_metadata_row(metadata, TABLE_METHOD, descriptor->row, &row) &&
+				 dotnet_metadata_string(metadata, row.columns[COLUMN_METHOD_NAME],
+							descriptor->name)))
 		return 0;
 
-	AUTO_FREE uint8_t *bytes = dotnet_metadata_blob(metadata, row.columns[METHOD_SIGNATURE],
-							LARGEST_SIGNATURE, &blob);
+	AUTO_FREE uint8_t *bytes = dotnet_metadata_blob(
+		metadata, row.columns[COLUMN_METHOD_SIGNATURE], LARGEST_SIGNATURE, &blob);
 
 	if (dotnet_require(out, bytes))
 		write_name(out, module, descriptor, blob);
-	return row.columns[METHOD_IMPLEMENTATION];
+	return row.columns[COLUMN_METHOD_IMPLEMENTATION];
 }
 
 static bool describe(struct dotnet_process *dotnet, struct dotnet_method *method,

@@ -50,5 +50,6 @@ bool dotnet_module_assembly_name(const struct dotnet_module *module, char out[DO
 	struct dotnet_row assembly;
 
 	return dotnet_metadata_row(&module->metadata, TABLE_ASSEMBLY, 1, &assembly) &&
-	       dotnet_metadata_string(&module->metadata, assembly.columns[ASSEMBLY_NAME], out);
+	       dotnet_metadata_string(&module->metadata, assembly.columns[COLUMN_ASSEMBLY_NAME],
+				      out);
 }

@@ -77,18 +77,19 @@ bool dotnet_pdb_read_points(const struct dotnet_metadata *pdb, uint32_t method,
 	/* An assembly in which no method has a line has no such table. */
 	if (!dotnet_metadata_row(pdb, TABLE_METHOD_LINES, method, &row))
 		return !pdb->rows[TABLE_METHOD_LINES];
-	if (!row.columns[METHOD_LINES_POINTS])
+	if (!row.columns[COLUMN_METHOD_LINES_POINTS])
 		return true;
 
-	AUTO_FREE uint8_t *bytes =
-		dotnet_metadata_blob(pdb, row.columns[METHOD_LINES_POINTS], LARGEST_POINTS, &blob);
+	AUTO_FREE uint8_t *bytes = dotnet_metadata_blob(
+		pdb, row.columns[COLUMN_METHOD_LINES_POINTS], LARGEST_POINTS, &blob);
 
 	if (!bytes)
 		return false;
 	/* That is the signature of its local variables. */
 	dotnet_take_unsigned(&blob);
 
-	uint32_t document = row.columns[METHOD_LINES_DOCUMENT] ?: dotnet_take_unsigned(&blob);
+	uint32_t document =
+		row.columns[COLUMN_METHOD_LINES_DOCUMENT] ?: dotnet_take_unsigned(&blob);
 	uint32_t offset = 0;
 	int64_t line = 0;
 

@@ -81,12 +81,14 @@ static void write_reference(struct dotnet_signature *signature, uint32_t number)
 							     number, &row)))
 		return;
 
-	uint32_t table = row.columns[TYPE_REF_SCOPE] & 3, scope = row.columns[TYPE_REF_SCOPE] >> 2;
+	uint32_t table = row.columns[COLUMN_TYPE_REF_SCOPE] & 3,
+		 scope = row.columns[COLUMN_TYPE_REF_SCOPE] >> 2;
 
 	if (table == 1) {
 		write_scope_name(signature, "[.module ", TABLE_MODULE_REF, scope, 0);
 	} else if (table == 2) {
-		write_scope_name(signature, "[", TABLE_ASSEMBLY_REF, scope, ASSEMBLY_REF_NAME);
+		write_scope_name(signature, "[", TABLE_ASSEMBLY_REF, scope,
+				 COLUMN_ASSEMBLY_REF_NAME);
 	} else if (table == 3) {
 		out->depth++;
 		write_reference(signature, scope);

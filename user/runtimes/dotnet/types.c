@@ -116,14 +116,14 @@ void dotnet_write_plain_name(struct dotnet_writer *out, const struct dotnet_meta
 {
 	char text[DOTNET_NAME_SIZE];
 
-	for (unsigned column = TYPE_NAMESPACE; column >= TYPE_NAME; column--) {
+	for (unsigned column = COLUMN_TYPE_NAMESPACE; column >= COLUMN_TYPE_NAME; column--) {
 		if (!row->columns[column])
 			continue;
 		if (!dotnet_require(out,
 				    dotnet_metadata_string(metadata, row->columns[column], text)))
 			return;
 		(escapes ? write_escaped : dotnet_write)(out, text);
-		dotnet_write(out, column == TYPE_NAMESPACE && *text ? "." : "");
+		dotnet_write(out, column == COLUMN_TYPE_NAMESPACE && *text ? "." : "");
 	}
 }
 
@@ -136,7 +136,7 @@ void dotnet_write_nested_name(struct dotnet_writer *out, const struct dotnet_met
 	if (!dotnet_require(out, out->depth < DOTNET_DEEPEST_TYPE &&
 					 dotnet_metadata_row(metadata, TABLE_TYPE_DEF, type, &row)))
 		return;
-	if ((row.columns[TYPE_DEF_FLAGS] & VISIBILITY_MASK) >= FIRST_NESTED_VISIBILITY) {
+	if ((row.columns[COLUMN_TYPE_DEF_FLAGS] & VISIBILITY_MASK) >= FIRST_NESTED_VISIBILITY) {
 		out->depth++;
 		dotnet_write_nested_name(out, metadata, dotnet_metadata_outer_type(metadata, type),
 					 separator);

@@ -185,9 +185,9 @@ bool dotnet_rule_at(struct cfi_rule *rule, struct cursor data, uint32_t offset)
 		return false;
 
 	uint32_t prologue = count_instructions(codes);
+	uint32_t scopes = header.has_one_epilogue ? 1 : header.epilogues;
 
-	for (uint32_t i = 0; at >= prologue && i < (header.has_one_epilogue ?: header.epilogues);
-	     i++) {
+	for (uint32_t i = 0; at >= prologue && i < scopes; i++) {
 		uint32_t scope =
 			header.has_one_epilogue ? header.epilogues << 22 : cursor_u32(&data);
 		struct cursor own = codes;
