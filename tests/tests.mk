@@ -58,6 +58,12 @@ $(SAN)/libjitprof.a: $(filter-out $(SAN)/user/cli/%,$(SAN_OBJECTS))
 $(UNIT_TESTS): %: %.o $(SAN)/libjitprof.a
 	$(CC) $(SAN_FLAGS) -o $@ $^ $(LDLIBS) -lcmocka
 
+UNIT_TESTS += $(SAN)/dotnet_on_arm64
+$(SAN)/dotnet_on_arm64: tests/runtimes/dotnet/arm64/unwinding.c user/arch/arm64/cfi_rule.c \
+		user/runtimes/dotnet/arm64/unwind_info.c
+	@mkdir -p $(@D)
+	$(CC) -Iuser/arch/arm64 -Itests $(BASE_FLAGS) -Wno-unused-parameter $(SAN_FLAGS) -o $@ $^ -lcmocka
+
 COMPARERS := $(addprefix $(BUILD)/compare_,cfi inlining layout names)
 
 $(COMPARERS) $(addprefix $(BUILD)/compare_,go inference): $(BUILD)/%: tests/e2e/%.c \

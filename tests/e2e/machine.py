@@ -39,3 +39,12 @@ def service_capabilities():
     unit = (ROOT / "packaging/jitprof.service").read_text()
     names = re.findall(r"^AmbientCapabilities=(.*)", unit, re.M)
     return ",".join("+" + name[4:].lower() for name in " ".join(names).split())
+
+
+def as_service(*more):
+    paranoid = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+    capabilities = ",".join([service_capabilities(), *more])
+    if more and paranoid <= 2:
+        capabilities = capabilities.replace(",+sys_admin", "")
+    return ["setpriv", "--reuid=999", "--regid=999", "--clear-groups", f"--inh-caps={capabilities}",
+            f"--ambient-caps={capabilities}"]

@@ -9,7 +9,7 @@ import pytest
 
 from harness import BUILT, OFTEN, ROOT, SOURCES, Profile, Recording, Score, as_nobody, program, run
 from jvm import compile_hot
-from machine import Machine, service_capabilities
+from machine import Machine, as_service
 
 pytestmark = [pytest.mark.optimised, pytest.mark.usefixtures("resting")]
 CAP_SYS_ADMIN = 21
@@ -172,15 +172,6 @@ def test_completion_in_zsh(lab):
         zpty -r shell seen '*\\[REPO*\\]*'; print -r -- $seen"""
     shown = output(program("zsh"), "-fc", script, cwd=lab.folder, timeout=60)
     assert "[REPORT --DIFF X -F SPEEDSCOPE]" in shown
-
-
-def as_service(*more):
-    paranoid = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
-    capabilities = ",".join([service_capabilities(), *more])
-    if more and paranoid <= 2:
-        capabilities = capabilities.replace(",+sys_admin", "")
-    return ["setpriv", "--reuid=999", "--regid=999", "--clear-groups", f"--inh-caps={capabilities}",
-            f"--ambient-caps={capabilities}"]
 
 
 @pytest.mark.parametrize("more", [[], ["+setuid", "+setgid", "+kill"]])

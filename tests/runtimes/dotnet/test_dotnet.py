@@ -16,7 +16,7 @@ from clr import (BY_THE_USER, CHAIN, CHURNS, DOTNETS, HOT, RENAMED, build, churn
 from harness import (PATIENCE, ROOT, WITHOUT_ICU, Recording, Score, annotate, as_nobody,
                      await_true, check_right, csharp_compiler, in_container, line_of, on_terminal, only_child,
                      run)
-from machine import Machine
+from machine import Machine, as_service
 
 LONGER = 5 if DOTNETS else 1
 COMPARERS = ROOT / ("build" if DOTNETS else "build/sanitized")
@@ -232,7 +232,7 @@ def test_an_embedded_pdb_gives_lines(lab, version):
 @pytest.mark.parametrize("fault, words", [
     ("absent", "Hot has no portable PDB"), ("unbuilt", "Hot has no portable PDB"),
     ("stale", "Hot.pdb belongs to another build"), ("cut", "Hot.pdb is damaged"),
-    ("fifo", "Hot has no portable PDB")])
+    ("fifo", "Hot.pdb is not a file that")])
 def test_a_pdb_that_is_of_no_use_costs_only_its_lines(lab, version, fault, words):
     pdb = lab.folder / "Hot.pdb"
     build(lab.folder, version, "Hot", "-optimize-")
@@ -256,6 +256,7 @@ def test_a_pdb_is_read_with_the_rights_of_the_process(lab, hot):
     (lab.folder / "Hot.pdb").chmod(0o600)
     profile = lab.profile(lab.start(*as_nobody(*hot)), WORK, "--threads", "--lines")
     assert profile.share(CHAIN, among=HOT) >= 0.95
+    assert "Hot.pdb is not a file that its process may read" in profile.messages
 
 
 def test_the_annotation_shows_the_loops_source_and_instructions(lab, hot):
@@ -347,6 +348,13 @@ def test_a_container_has_names_and_lines(lab, hot):
     recording = lab.attach(only_child(dotnet.pid), "--threads", "--lines")
     dotnet.work(WORK)
     assert recording.stop().share(CALLS_LINE, among=HOT) >= 0.95
+
+
+@pytest.mark.optimised
+def test_the_services_rights_give_names_and_lines(lab, hot):
+    profile = lab.profile(lab.start(*as_nobody(*hot)), WORK, "--threads", "--lines",
+                          wrapper=as_service())
+    assert profile.share(CALLS_LINE, among=HOT) >= 0.95
 
 
 @pytest.mark.optimised

@@ -99,25 +99,38 @@ static char *find_folder(const struct proc *proc, uint64_t base)
 	return folder;
 }
 
+/* The service cannot take the process's rights, and is then held to the rule for debug files. */
+static void try_path(struct dotnet_process *dotnet, struct dotnet_source_index *index,
+		     const char *path)
+{
+	struct proc *proc = &dotnet->vm.process->proc;
+	struct error error;
+
+	index->fd = proc_open_source(proc, -1, path, &error);
+	if (index->fd < 0)
+		index->fd = proc_open_named(proc, path, 0, &error);
+	if (index->fd < 0 && (error.code == ENOENT || error.code == ENOTDIR))
+		return;
+	index->name = alloc_string(path);
+	if (index->fd < 0)
+		complain(dotnet, path, "is not a file that its process may read");
+}
+
 static void open_file(struct dotnet_process *dotnet, struct dotnet_source_index *index,
 		      const struct dotnet_module *module,
 		      const struct dotnet_pdb_reference *reference)
 {
-	const struct proc *proc = &dotnet->vm.process->proc;
-	AUTO_FREE char *folder = find_folder(proc, module->image.base);
+	AUTO_FREE char *folder = find_folder(&dotnet->vm.process->proc, module->image.base);
 	/* It may have been built on Windows. */
 	const char *name = text_basename(reference->path), *backslash = strrchr(name, '\\');
 	AUTO_FREE char *beside =
 		alloc_printf("%s%s", folder ?: "/", backslash ? backslash + 1 : name);
 	const char *const paths[] = { beside, reference->path };
-	struct error error;
 
-	for (size_t i = 0; i < ARRAY_SIZE(paths) && !index->name; i++) {
-		index->fd = paths[i][0] == '/' ? proc_open_source(proc, -1, paths[i], &error) : -1;
-		if (index->fd >= 0)
-			index->name = alloc_string(paths[i]);
-	}
-	if (!index->name || !file_stat(index->fd, &index->status))
+	for (size_t i = 0; i < ARRAY_SIZE(paths) && !index->name; i++)
+		if (paths[i][0] == '/')
+			try_path(dotnet, index, paths[i]);
+	if (index->fd < 0 || !file_stat(index->fd, &index->status))
 		return;
 	index->size = (uint32_t)MIN(index->status.st_size, UINT32_MAX);
 	judge(dotnet, index, reference);

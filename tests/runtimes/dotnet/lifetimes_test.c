@@ -1,0 +1,49 @@
+/* When code that can be freed may name a sample. */
+#include "base/clock.h"
+#include "runtimes/dotnet/lifetimes.h"
+#include "unit/unit.h"
+
+#define SAMPLED (100 * SECOND)
+
+static bool confirms(struct dotnet_lifetimes *lifetimes, uint64_t lateness, uint64_t heap_known)
+{
+	lifetimes->sampled = SAMPLED;
+	return dotnet_confirm(lifetimes, &(struct dotnet_lifetime){ SAMPLED + lateness },
+			      &(struct dotnet_lifetime){ heap_known });
+}
+
+TEST(new_code_that_is_read_late_is_believed_only_in_a_calm_and_known_heap)
+{
+	struct vm vm = { 0 };
+	struct dotnet_lifetimes lifetimes = { &vm, .looked = SAMPLED - SECOND };
+
+	assert_true(confirms(&lifetimes, 30 * MILLISECOND, SAMPLED - 1));
+	assert_false(confirms(&lifetimes, SECOND, SAMPLED - 1));
+	assert_false(confirms(&lifetimes, 30 * MILLISECOND, SAMPLED + 1));
+	assert_true(confirms(&lifetimes, MILLISECOND / 2, SAMPLED + 1));
+
+	dotnet_note_freed(&lifetimes);
+	assert_true(vm.restless_until > SAMPLED);
+	assert_false(confirms(&lifetimes, 2 * MILLISECOND, SAMPLED - 1));
+	assert_true(confirms(&lifetimes, MILLISECOND / 2, SAMPLED - 1));
+}
+
+TEST(a_reading_speaks_for_the_samples_before_it_and_no_later_one)
+{
+	struct clock clock = { 0 };
+	struct vm_context context = { .clock = &clock };
+	struct dotnet_lifetimes lifetimes = { &(struct vm){ .context = &context } };
+	struct dotnet_lifetime lifetime = { 0 };
+	uint64_t earlier = clock_now(&clock);
+
+	dotnet_lifetimes_move_to(&lifetimes, earlier - 1);
+	assert_false(dotnet_has_lasted(&lifetimes, &lifetime));
+	dotnet_note_read(&lifetimes, &lifetime);
+	dotnet_lifetimes_move_to(&lifetimes, earlier);
+	assert_true(dotnet_has_lasted(&lifetimes, &lifetime));
+	dotnet_lifetimes_move_to(&lifetimes, clock_now(&clock) + 1);
+	assert_false(dotnet_has_lasted(&lifetimes, &lifetime));
+}
+
+RUN(T(new_code_that_is_read_late_is_believed_only_in_a_calm_and_known_heap),
+    T(a_reading_speaks_for_the_samples_before_it_and_no_later_one))
