@@ -72,7 +72,7 @@ def bundle(host, *assemblies):
 
 
 def publish(folder, sdk, host):
-    """Gives Hot.dll a runtime of its own: in its program for "singlefilehost", or else beside it."""
+    """Gives Hot.dll a runtime of its own: within a "singlefilehost", or beside an "apphost"."""
     for path in [*sdk.glob("shared/Microsoft.NETCore.App/*/*"), *sdk.glob("host/fxr/*/*")]:
         if path.suffix == ".dll" or (path.suffix == ".so" and host == "apphost"):
             (folder / path.name).symlink_to(path)

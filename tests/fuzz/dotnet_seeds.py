@@ -73,8 +73,8 @@ class Memory:
 
     def __init__(self):
         self.bytes = bytearray(SIZE)
-        self.taken = [(0, self.DATABASE + 256),
-                      *((self.DATABASE + at, self.DATABASE + at + 32) for at in self.POOLS.values())]
+        pools = [self.DATABASE + at for at in self.POOLS.values()]
+        self.taken = [(0, self.DATABASE + 256), *((at, at + 32) for at in pools)]
 
     def put(self, address, data):
         self.bytes[address - BASE:address - BASE + len(data)] = data
@@ -152,8 +152,8 @@ def process(release, flags, kind):
         sections = struct.pack("<6I", 102, memory.add(record) - BASE, 12,
                                105, memory.add(b"\x08\2\0\0" + places) - BASE, 0)
         header = memory.add(b"RTR\0" + struct.pack("<8xI", 2) + sections)
-        buckets = memory.add(struct.pack("<Q56x", 2) + 2 * struct.pack("<Q24xQ24x", start,
-                                                                      descriptor >> 1))
+        bucket = struct.pack("<Q24xQ24x", start, descriptor >> 1)
+        buckets = memory.add(struct.pack("<Q56x", 2) + 2 * bucket)
         info = memory.add(bytes(456))
         memory.put(info, struct.pack("<Q8xQ16xQ400xQ", module, header, info, buckets))
         section = memory.pack("2Q16xQ", BASE, BASE + SIZE, module)

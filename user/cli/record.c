@@ -95,6 +95,7 @@ static int end_like(int status)
 
 static int record_command(struct request *request)
 {
+	bool asks_for_logs = request->options.may_enable && !request->options.pipeline.readable;
 	struct launch launch;
 	struct error error;
 
@@ -102,7 +103,7 @@ static int record_command(struct request *request)
 		return report_failure(&error);
 	request->options.launch = &launch;
 
-	int ours = launch_init(&launch, request->command, request->options.may_enable && !request->options.pipeline.readable, &error)
+	int ours = launch_init(&launch, request->command, asks_for_logs, &error)
 			   ? record(request)
 			   : report_failure(&error);
 

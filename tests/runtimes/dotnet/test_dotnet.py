@@ -1,10 +1,11 @@
 """The reader of .NET's memory, on processes in which nothing is switched on.
 
-`make test-dotnet` sets JITPROF_DOTNETS, and each test that takes `version` then runs longer on each.
+`make test-dotnet` sets JITPROF_DOTNETS, and each test with a `version` then runs longer on each.
 """
 
 import os
 import re
+import signal
 import subprocess
 from collections import Counter
 from pathlib import Path
@@ -13,8 +14,8 @@ import pytest
 
 from clr import (BY_THE_USER, CHAIN, CHURNS, DOTNETS, HOT, RENAMED, build, churning_dotnet,
                  find_dotnet, outputs, publish, write_large_source)
-from harness import (PATIENCE, ROOT, WITHOUT_ICU, Recording, Score, annotate, as_nobody,
-                     await_true, check_right, csharp_compiler, in_container, line_of, on_terminal, only_child,
+from harness import (PATIENCE, ROOT, WITHOUT_ICU, Recording, Score, annotate, as_nobody, await_true,
+                     check_right, csharp_compiler, in_container, line_of, on_terminal, only_child,
                      run)
 from machine import Machine, as_service
 
@@ -117,8 +118,8 @@ def compiler(lab, version, copies):
 @on_both
 @pytest.mark.optimised
 def test_the_compiler_is_whole_and_named(lab, version):
-    profile = lab.launch(*compiler(lab, version, 10 * LONGER ** 2), options=["--no-enable", "-F", 997],
-                         env=WITHOUT_ICU)
+    profile = lab.launch(*compiler(lab, version, 10 * LONGER ** 2), env=WITHOUT_ICU,
+                         options=["--no-enable", "-F", 997])
     assert profile.share(r";Microsoft\.CodeAnalysis\.CSharp\.Binder\.") >= 0.05
     check_named(profile)
 
@@ -297,7 +298,7 @@ def collectors_share(lab, workload):
         recording = lab.attach(workload.pid, stdout=terminal)
         workload.request(5 * WORK)
         own = 100 * float(workload.expect("done\n").split()[0])
-        recording.process.send_signal(2)
+        recording.process.send_signal(signal.SIGINT)
         assert recording.process.wait(PATIENCE) == 0
     [footer] = [line for line in lines if "garbage collection" in line and line.startswith("Of")]
     found = re.search(r"garbage collection (?:at least )?([\d.]+)%", footer)
