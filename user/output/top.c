@@ -95,6 +95,9 @@ static void write_footer(FILE *out, const struct profile *profile, const struct 
 		"Of all %s: ",
 		quantity_noun(&profile->quantity));
 	write_work(out, "garbage collection", totals->collecting, profile->samples, is_hidden);
+	if (totals->collecting_in_background)
+		write_work(out, "background collection", totals->collecting_in_background,
+			   profile->samples, false);
 	write_work(out, "compilation", totals->compiling, profile->samples, is_hidden);
 	fprintf(out, "kernel %.1f%%, outside the language %.1f%%\n",
 		percent(totals->in_kernel, profile->samples),

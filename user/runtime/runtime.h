@@ -51,8 +51,9 @@ struct command_syntax {
 /* What a name gives away where nothing else is known, as of a symbol or in folded stacks. */
 struct name_signs {
 	/* Each is a regular expression for the starts of names. */
-	const char *routines;	/* generated code that is no function of the language */
-	const char *collectors; /* native functions near the root of that work */
+	const char *routines;		   /* generated code that is no function of the language */
+	const char *collectors;		   /* native functions near the root of that work */
+	const char *background_collectors; /* if the runtime leaves those out of its own figure */
 	const char *compilers;
 	/* Beyond `entry`, a name without `mark` is a routine too. */
 	const char *entry;

@@ -83,23 +83,26 @@ uint8_t *parts_find(const struct profile *profile, const struct boxes *boxes)
 {
 	uint8_t *parts = alloc_zeroed(boxes->all.count, 1);
 	AUTO_FREE bool *is_unnamed_file = alloc_zeroed(boxes->all.count, sizeof(bool));
-	regex_t routines, collectors, compilers, not_files;
+	regex_t routines, collectors, background, compilers, not_files;
 
 	compile_signs(&routines, offsetof(struct name_signs, routines), "$");
 	compile_signs(&collectors, offsetof(struct name_signs, collectors), GO_COLLECTORS);
+	compile_signs(&background, offsetof(struct name_signs, background_collectors), "$");
 	compile_signs(&compilers, offsetof(struct name_signs, compilers), "$");
 	if (regcomp(&not_files, NOT_FILES, REG_EXTENDED | REG_NOSUB))
 		alloc_fail();
 	for (size_t id = 0; id < boxes->all.count; id++) {
 		const struct box *box = &boxes->all.items[id];
 		const char *name = profile_name(profile, box->function);
+		bool is_code = box->kind == FRAME_NATIVE || box->kind == FRAME_JIT;
 
 		if (box->kind == FRAME_JIT &&
 		    (box->role ? box->role != ROLE_RUNTIME : !matches(&routines, name)))
 			parts[id] = PART_LANGUAGE;
-		else if ((box->kind == FRAME_NATIVE || box->kind == FRAME_JIT) &&
-			 matches(&collectors, name))
+		else if (is_code && matches(&collectors, name))
 			parts[id] = PART_COLLECTOR;
+		else if (is_code && matches(&background, name))
+			parts[id] = PART_BACKGROUND_COLLECTOR;
 		else if (box->kind == FRAME_NATIVE && matches(&compilers, name))
 			parts[id] = PART_COMPILER;
 		else
@@ -108,6 +111,7 @@ uint8_t *parts_find(const struct profile *profile, const struct boxes *boxes)
 	}
 	regfree(&routines);
 	regfree(&collectors);
+	regfree(&background);
 	regfree(&compilers);
 	regfree(&not_files);
 	demote_unmarked(parts, profile, boxes);

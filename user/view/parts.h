@@ -11,9 +11,10 @@ enum part {
 	PART_NONE,
 	PART_LANGUAGE, /* generated or interpreted, and not one of the runtime's own routines */
 	PART_COLLECTOR,
+	PART_BACKGROUND_COLLECTOR,
 	PART_COMPILER,
-	PART_STRIPPED, /* unnamed code in a file that calls the language, so it may be either of
-			  those */
+	PART_STRIPPED, /* unnamed code in a file that calls the language, so it may be any of those
+			*/
 };
 
 /* An `enum part` for each box. The caller frees it. */

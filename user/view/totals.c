@@ -101,6 +101,8 @@ static void count_work(struct counter *counter, const struct stack *stack)
 		return;
 	if (find_innermost(counter, stack, PART_COLLECTOR) < stack->depth)
 		totals->collecting += stack->samples;
+	else if (find_innermost(counter, stack, PART_BACKGROUND_COLLECTOR) < stack->depth)
+		totals->collecting_in_background += stack->samples;
 	else if (find_innermost(counter, stack, PART_COMPILER) < stack->depth)
 		totals->compiling += stack->samples;
 	else

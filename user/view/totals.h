@@ -20,6 +20,7 @@ struct totals {
 	/* If it is by language: where all samples were. Waits count only in the first. */
 	uint64_t outside; /* in no function of the language, in a process that has some */
 	uint64_t collecting;
+	uint64_t collecting_in_background;
 	uint64_t compiling;
 	uint64_t in_kernel;
 	uint64_t in_stripped; /* a runtime's unnamed code, which may be collecting or compiling */

@@ -8,8 +8,8 @@
 static bool confirms(struct dotnet_lifetimes *lifetimes, uint64_t lateness, uint64_t heap_known)
 {
 	lifetimes->sampled = SAMPLED;
-	return dotnet_confirm(lifetimes, &(struct dotnet_lifetime){ SAMPLED + lateness },
-			      &(struct dotnet_lifetime){ heap_known });
+	return dotnet_confirm(lifetimes, &(struct dotnet_lifetime){ .first = SAMPLED + lateness },
+			      &(struct dotnet_lifetime){ .met = heap_known });
 }
 
 TEST(new_code_that_is_read_late_is_believed_only_in_a_calm_and_known_heap)
@@ -45,5 +45,25 @@ TEST(a_reading_speaks_for_the_samples_before_it_and_no_later_one)
 	assert_false(dotnet_has_lasted(&lifetimes, &lifetime));
 }
 
-RUN(T(new_code_that_is_read_late_is_believed_only_in_a_calm_and_known_heap),
+TEST(young_code_that_looks_the_same_after_a_pause_does_not_vouch_for_the_pause)
+{
+	struct clock clock = { 0 };
+	struct vm_context context = { .clock = &clock };
+	struct dotnet_lifetimes lifetimes = { &(struct vm){ .context = &context } };
+	uint64_t paused = clock_now(&clock) - SECOND;
+	struct dotnet_lifetime young = { paused - MILLISECOND, paused - MILLISECOND, paused };
+	struct dotnet_lifetime old = { 1, 1, paused + 1000 * SECOND };
+
+	dotnet_lifetimes_move_to(&lifetimes, paused + SECOND / 2);
+	dotnet_note_read(&lifetimes, &young);
+	assert_false(dotnet_confirm(&lifetimes, &young, &young));
+
+	clock.offset -= 1001 * (int64_t)SECOND;
+	dotnet_lifetimes_move_to(&lifetimes, old.last + SECOND / 2);
+	dotnet_note_read(&lifetimes, &old);
+	assert_true(dotnet_confirm(&lifetimes, &old, &old));
+}
+
+RUN(T(young_code_that_looks_the_same_after_a_pause_does_not_vouch_for_the_pause),
+    T(new_code_that_is_read_late_is_believed_only_in_a_calm_and_known_heap),
     T(a_reading_speaks_for_the_samples_before_it_and_no_later_one))

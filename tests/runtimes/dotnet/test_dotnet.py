@@ -307,12 +307,12 @@ def collectors_share(lab, workload):
 
 
 @on_both
-@pytest.mark.parametrize("kind", ["Concurrent=0", "Server=1", "Name=libclrgc.so"])
-@pytest.mark.exhaustive("Name|Server=1-8")
+@pytest.mark.parametrize("kind", ["Concurrent=0", "Concurrent=1", "Server=1", "Name=libclrgc.so"])
+@pytest.mark.exhaustive("Name|Server=1-8|Concurrent=0-10|Concurrent=1-8")
 def test_the_collectors_share_is_what_the_runtime_reports(lab, version, kind):
     name, value = kind.split("=")
-    env = {f"DOTNET_{'GC' if name == 'Name' else 'gc'}{name}": value, "DOTNET_gcConcurrent": "0",
-           "DOTNET_GCHeapCount": "1", "DOTNET_GCgen0size": "400000"}
+    env = {"DOTNET_gcConcurrent": "0", "DOTNET_GCHeapCount": "1", "DOTNET_GCgen0size": "400000",
+           f"DOTNET_{'GC' if name == 'Name' else 'gc'}{name}": value}
     shown, own = collectors_share(lab, lab.start(*build(lab.folder, version, "Garbage"), env=env))
     assert own > 12 and abs(shown - own) <= 10
 

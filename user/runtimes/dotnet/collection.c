@@ -1,14 +1,14 @@
 /* Telling the samples of a garbage collection, though the runtime has no symbols. */
 #include "runtimes/dotnet/process.h"
+#include "runtimes/dotnet/runtime.h"
 
-/* Without those threads, the one that allocates stops the others and collects. */
-static bool is_collectors_thread(const struct sample *sample)
+static bool is_running_in(const struct sample *sample, const char *thread)
 {
 	return sample->kind == SAMPLE_ON_CPU &&
-	       (!strncmp(sample->thread_name, ".NET Server GC", sizeof(sample->thread_name)) ||
-		!strncmp(sample->thread_name, ".NET BGC", sizeof(sample->thread_name)));
+	       !strncmp(sample->thread_name, thread, sizeof(sample->thread_name));
 }
 
+/* Unless the collector has threads of its own, one that allocates stops the others and collects. */
 static bool has_stopped_others(const struct sample *sample)
 {
 	uint64_t record = sample_section(sample, DOTNET_COLLECTOR)->address;
@@ -38,9 +38,11 @@ find_collection(struct vm *vm, const struct physical_stack *stack, bool needs_ca
 void dotnet_begin(struct vm *vm, const struct sample *sample, const struct physical_stack *stack)
 {
 	struct dotnet_process *dotnet = dotnet_process_of(vm);
-	bool is_own_thread = is_collectors_thread(sample);
+	bool is_background = is_running_in(sample, ".NET BGC");
+	bool is_own_thread = is_background || is_running_in(sample, ".NET Server GC");
 
 	dotnet_lifetimes_move_to(&dotnet->lifetimes, sample->time);
+	dotnet->collection_name = is_background ? DOTNET_BACKGROUND_COLLECTION : DOTNET_COLLECTION;
 	dotnet->collection = is_own_thread || has_stopped_others(sample)
 				     ? find_collection(vm, stack, !is_own_thread)
 				     : NULL;

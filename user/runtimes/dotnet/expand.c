@@ -1,6 +1,5 @@
 /* From one physical frame to the managed calls that it stands for, with their lines. */
 #include "runtimes/dotnet/code.h"
-#include "runtimes/dotnet/runtime.h"
 
 static enum vm_answer add_routine(struct vm *vm, struct vm_expansion *out, const char *name)
 {
@@ -53,7 +52,8 @@ enum vm_answer dotnet_expand(struct vm *vm, const struct physical_frame *frame,
 	const struct cached_pc *where = &frame->where;
 
 	if (where->is_in_module)
-		return add_routine(vm, out, frame == dotnet->collection ? DOTNET_COLLECTION : NULL);
+		return add_routine(vm, out,
+				   frame == dotnet->collection ? dotnet->collection_name : NULL);
 
 	struct dotnet_code *code = dotnet_code_at(dotnet, where);
 

@@ -6,6 +6,8 @@
 #define INSTANT MILLISECOND
 /* How late new code may be read in a process that has not been seen to free any. */
 #define CALM_TRUST (100 * MILLISECOND)
+/* What has lasted is trusted to go on lasting, for one part in so many of its age. */
+#define AGE_SHARE 4
 #define FREEING_SPELL (5 * SECOND)
 #define NEW_CODE_SPELL SECOND
 
@@ -26,11 +28,23 @@ void dotnet_lifetimes_move_to(struct dotnet_lifetimes *lifetimes, uint64_t sampl
 		lifetimes->looked = MAX(now_of(lifetimes), sampled);
 }
 
+/* How long running code is taken to stay where it is. */
+static uint64_t trust_of(const struct dotnet_lifetimes *lifetimes, bool is_heap_known)
+{
+	return is_heap_known && lifetimes->sampled > lifetimes->frees_until ? CALM_TRUST : INSTANT;
+}
+
 void dotnet_note_read(struct dotnet_lifetimes *lifetimes, struct dotnet_lifetime *lifetime)
 {
 	/* We may have been preempted, so one time is from before the read and one from after. */
+	uint64_t now = now_of(lifetimes), age = clock_before(lifetime->last, lifetime->met);
+
+	/* Others may have come and gone since the last reading, and then one just like it. */
+	if (!lifetime->met ||
+	    now > lifetime->last + MAX(trust_of(lifetimes, true), age / AGE_SHARE))
+		lifetime->first = now;
+	lifetime->met = lifetime->met ?: now;
 	lifetime->last = lifetimes->looked;
-	lifetime->first = lifetime->first ?: now_of(lifetimes);
 }
 
 void dotnet_note_freed(struct dotnet_lifetimes *lifetimes)
@@ -47,8 +61,6 @@ void dotnet_expect_new_code(struct dotnet_lifetimes *lifetimes)
 bool dotnet_confirm(const struct dotnet_lifetimes *lifetimes,
 		    const struct dotnet_lifetime *lifetime, const struct dotnet_lifetime *heap)
 {
-	uint64_t sampled = lifetimes->sampled;
-	bool is_calm = sampled > lifetimes->frees_until && heap->first <= sampled;
-
-	return lifetime->first <= sampled + (is_calm ? CALM_TRUST : INSTANT);
+	return lifetime->first <=
+	       lifetimes->sampled + trust_of(lifetimes, heap->met <= lifetimes->sampled);
 }

@@ -18,7 +18,8 @@ struct dotnet_lifetimes {
 
 /* When one thing that can be freed was at its address. */
 struct dotnet_lifetime {
-	uint64_t first;
+	uint64_t met;
+	uint64_t first; /* it has been there all the time from then to `last` */
 	uint64_t last;
 };
 

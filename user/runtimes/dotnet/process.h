@@ -45,6 +45,7 @@ struct dotnet_process {
 
 	/* The frame of this sample in which a collection began; or NULL. */
 	const struct physical_frame *collection;
+	const char *collection_name;
 };
 
 /* The start of one of the runtime's structures. What could not be read is zero. */

@@ -100,8 +100,8 @@ static void observe(struct vm *vm, const struct sample *sample, bool will_wait)
 
 static char *logged_name(const struct vm_function *function, const char *tier)
 {
-	/* Only a routine has no tier and is the runtime's. */
-	if (!tier && function->role == ROLE_RUNTIME)
+	/* Of what has that role, only these have a descriptor. */
+	if (function->role == ROLE_RUNTIME && !strstr(function->name, "IL_STUB"))
 		return NULL;
 
 	const char *name = CONTAINER_OF(function, struct dotnet_method, function)->logged_name;

@@ -43,8 +43,9 @@ const struct runtime runtime_dotnet = {
 	},
 	.libraries = LIST("System.", "Microsoft.", "Interop", "Newtonsoft.", "Npgsql.", "Grpc."),
 	.signs = {
-		.routines = "stub( |$)|.*IL_STUB|" DOTNET_COLLECTION "$",
-		.collectors = "(WKS|SVR)::gc_heap::(garbage_collect|gc_thread|bgc_thread)|" DOTNET_COLLECTION "$",
+		.routines = "stub( |$)|.*IL_STUB|(garbage|background) collection$",
+		.collectors = "(WKS|SVR)::gc_heap::(garbage_collect|gc_thread)|" DOTNET_COLLECTION "$",
+		.background_collectors = "(WKS|SVR)::gc_heap::bgc_thread|" DOTNET_BACKGROUND_COLLECTION "$",
 		.compilers = "jitNativeCode|\\[libclrjit",
 	},
 	.symbols_cure = "run dotnet-symbol --symbols on that file, which puts them beside it",

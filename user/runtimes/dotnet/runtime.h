@@ -3,8 +3,9 @@
 
 #include "runtime/switch.h"
 
-/* It stands for the stripped runtime's function in which a collection began. */
+/* These stand for the stripped runtime's function in which a collection began. */
 #define DOTNET_COLLECTION "garbage collection"
+#define DOTNET_BACKGROUND_COLLECTION "background collection"
 
 extern const struct vm_reader dotnet_reader;
 
