@@ -5,6 +5,7 @@ from collections.abc import Callable
 from statistics import median
 
 from clr import build, find_dotnet, write_large_source
+from comparison import at_most, middle, turns
 from harness import WITHOUT_ICU, Lab, csharp_compiler
 from settings import usually
 from tools import Jitprof, cpu_seconds, fresh_lab, row
@@ -12,7 +13,7 @@ from tools import Jitprof, cpu_seconds, fresh_lab, row
 MOST_MEMORY = 80e6
 REQUESTS = 5000
 # The options of each way to record, in the order of the columns.
-WAYS = {"memory": [], "lines": ["--lines"], "dump": ["--only-dumps"]}
+WAYS = {"memory": [], "dump": ["--only-dumps"]}
 # A pid, and what has it do a fixed job, ends the recording and returns the job's CPU time.
 Job = tuple[int, Callable[[Jitprof], float]]
 Start = Callable[[Lab], Job]
@@ -57,17 +58,18 @@ def record(start: Start, frequency: int, options: list[str]) -> tuple[float, flo
 def compare(name: str, start: Start) -> None:
     for frequency in (99, 997):
         results = {way: [] for way in WAYS}
-        for turn in range(usually(6, quick=1)):
-            for way in [*WAYS][turn % len(WAYS):] + [*WAYS][:turn % len(WAYS)]:
+        for ways in turns(usually(6, quick=1), list(WAYS)):
+            for way in ways:
                 results[way].append(record(start, frequency, WAYS[way]))
-        cells = {way: [median(values) for values in zip(*found)] for way, found in results.items()}
-        ratio = median((ours[0] + ours[1]) / (dump[0] + dump[1])
-                       for ours, dump in zip(results["memory"], results["dump"]))
+        ratios = [(ours[0] + ours[1]) / (dump[0] + dump[1])
+                  for ours, dump in zip(results["memory"], results["dump"])]
         peak = max(memory for _, _, memory in results["memory"])
+        cells = [map(median, zip(*found)) for found in results.values()]
         row(f"{name}, at {frequency} Hz",
             *(f"{own:.3f} s + {target:.2f} s, {memory / 1e6:.0f} MB"
-              for own, target, memory in cells.values()),
-            f"{ratio:.3f}", "Met" if ratio <= 1 and peak < MOST_MEMORY else "Missed")
+              for own, target, memory in cells),
+            f"{middle(ratios):.3f}", at_most(1, "", ratios).verdict(),
+            at_most(MOST_MEMORY, "", [peak, peak]).verdict())
 
 
 def dotnet_server() -> None:
@@ -78,5 +80,5 @@ def dotnet_compiler() -> None:
     compare("The C# compiler", compiler)
 
 
-TABLES = [(("CPU of jitprof + the target", "From memory", "With --lines", "With the dump",
-            "Memory / dump", "At most 1, and 80 MB"), [dotnet_server, dotnet_compiler])]
+TABLES = [(("CPU of jitprof + the target", "From memory", "With the dump", "Memory / dump",
+            "At most 1", "Under 80 MB"), [dotnet_server, dotnet_compiler])]

@@ -86,6 +86,13 @@ def test_the_first_release_of_10_is_read(lab):
     assert profile.share(CALLS_LINE, among=HOT) >= 0.95 and is_quiet(profile)
 
 
+def test_a_build_of_8_that_does_not_give_its_release_is_read(lab):
+    sdk = build(lab.folder, 8, "Hot")[0].parent
+    app = publish(lab.folder, sdk, "singlefilehost")
+    app.write_bytes(app.read_bytes().replace(b"@(#)Version 8.0", b"@(#)Version N/A"))
+    assert lab.profile(lab.start(app, env=WITHOUT_ICU), WORK).count(CHAIN) > 100
+
+
 def test_a_launch_adds_nothing_and_names_its_start(lab, hot):
     profile = lab.launch("sh", "-c", 'env | grep -i perfmap; exec "$@"', "sh", *hot,
                          feed=f"{3 * WORK}\n")

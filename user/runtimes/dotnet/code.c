@@ -202,7 +202,8 @@ static bool read_from_image(struct dotnet_process *dotnet, struct dotnet_code *c
 static struct dotnet_code *read_code(struct dotnet_process *dotnet, struct dotnet_range *range,
 				     uint64_t pc)
 {
-	struct dotnet_code code = { vm_code_make(&dotnet->vm, VM_MACHINE_CODE, 0, 0), range };
+	struct dotnet_code code = { vm_code_make(&dotnet->vm, VM_MACHINE_CODE, 0, 0), range,
+				    .bytes = dotnet_cached_memory(dotnet) };
 	bool exists = true;
 
 	if (range->extent.kind == RANGE_OF_HEAP) {

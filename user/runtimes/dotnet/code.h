@@ -21,6 +21,7 @@ struct dotnet_code {
 	struct dotnet_range *range;
 	struct dotnet_lifetime lifetime;
 	uint64_t identity; /* of code that can be freed */
+	struct block_source bytes;
 	ARRAY(struct dotnet_part) parts;
 	uint32_t record; /* its place in its image */
 	const char *stub_name;

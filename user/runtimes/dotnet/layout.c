@@ -220,40 +220,56 @@ static bool load_descriptor(struct dotnet_layout *layout, const struct elf_file 
 }
 
 struct exports {
-	uint64_t variables, descriptor;
+	uint64_t variables, variables_size, descriptor;
 };
 
 static void note_export(const char *name, const GElf_Sym *symbol, void *context)
 {
 	struct exports *exports = context;
 
-	if (!strcmp(name, "g_dacTable"))
+	if (!strcmp(name, "g_dacTable")) {
 		exports->variables = symbol->st_value;
-	else if (!strcmp(name, "DotNetRuntimeContractDescriptor"))
+		exports->variables_size = symbol->st_size;
+	} else if (!strcmp(name, "DotNetRuntimeContractDescriptor")) {
 		exports->descriptor = symbol->st_value;
+	}
+}
+
+/* A distribution's own build may not give its release. Gives 0 if nothing tells. */
+static unsigned find_release(const struct elf_file *file, const struct exports *exports)
+{
+	struct dotnet_release release;
+
+	if (dotnet_read_release(file, &release))
+		return release.major;
+	return exports->variables_size &&
+			       exports->variables_size == dotnet_machine.variables_size_in_8
+		       ? 8
+		       : 0;
 }
 
 enum vm_presence dotnet_layout_load(struct dotnet_layout *layout, const struct elf_file *file,
 				    struct error *error)
 {
 	struct exports exports = { 0 };
-	struct dotnet_release release;
 
 	if (file->is_64_bit && (size_t)file->status.st_size >= SMALLEST_BUILD)
 		elf_visit_exports(file, note_export, &exports);
 	if (!exports.variables)
 		return VM_ABSENT;
-	layout->variables = exports.variables;
-	if (exports.descriptor) {
-		if (!load_descriptor(layout, file, exports.descriptor, error))
-			return VM_UNREADABLE;
-	} else if (dotnet_read_release(file, &release) &&
-		   (release.major == 8 || release.major == 9)) {
-		dotnet_layout_init(layout, release.major);
-	} else {
-		error_set(error, "its .NET is not 8 or 9, and does not describe itself" CURE);
+
+	unsigned release = exports.descriptor ? 0 : find_release(file, &exports);
+
+	if (release == 8 || release == 9) {
+		dotnet_layout_init(layout, release);
+	} else if (!exports.descriptor) {
+		error_set(error,
+			  "its .NET is not 8 or 9, and does not describe itself; update it to 10");
+		return VM_UNREADABLE;
+	} else if (!load_descriptor(layout, file, exports.descriptor, error)) {
 		return VM_UNREADABLE;
 	}
+	layout->variables = exports.variables;
 	layout->capture.is_indirect = !layout->range_map;
 	if (layout->capture.is_indirect)
 		layout->capture.collector = exports.variables + VARIABLE_COLLECTOR * WORD_SIZE;

@@ -17,7 +17,7 @@ enum dotnet_cached {
 struct dotnet_build {
 	struct vm_build shared;
 	struct dotnet_layout layout;
-	struct block_cache blocks; /* of assemblies */
+	struct block_cache blocks; /* of assemblies, PDBs and code */
 	struct intern unusable_pdbs;
 	bool warned_no_pdb;
 };

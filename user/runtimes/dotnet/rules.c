@@ -11,18 +11,18 @@ static struct dotnet_process *process_at(struct rule_source *source, const struc
 	return dotnet;
 }
 
-static bool find_leaving_rule(struct dotnet_process *dotnet, const struct dotnet_code *code,
-			      uint64_t pc, struct cfi_rule *rule)
+static bool find_leaving_rule(const struct dotnet_code *code, uint64_t pc, struct cfi_rule *rule)
 {
 	uint8_t bytes[DOTNET_EPILOGUE_BYTES];
-	size_t size = vm_read_some(&dotnet->vm.memory, pc, bytes, sizeof(bytes));
+	uint32_t offset = (uint32_t)(pc - code->code.start);
+	size_t size = MIN(sizeof(bytes), code->code.size - offset);
 
-	return dotnet_rule_leaving(rule, cursor_over(bytes, size),
-				   (uint32_t)(pc - code->code.start), code->code.size);
+	return block_source_read(&code->bytes, pc, bytes, size) &&
+	       dotnet_rule_leaving(rule, cursor_over(bytes, size), offset, code->code.size);
 }
 
-static bool find_rule(struct dotnet_process *dotnet, const struct dotnet_code *code,
-		      const struct cached_pc *where, struct cfi_rule *rule)
+static bool find_rule(const struct dotnet_code *code, const struct cached_pc *where,
+		      struct cfi_rule *rule)
 {
 	uint32_t offset = (uint32_t)(where->address - code->code.start);
 	const struct dotnet_part *part =
@@ -30,7 +30,7 @@ static bool find_rule(struct dotnet_process *dotnet, const struct dotnet_code *c
 		COUNT_LEADING(code->parts.count, i, code->parts.items[i].offset <= offset) - 1;
 
 	if (!where->is_return && !dotnet_machine.describes_epilogues &&
-	    find_leaving_rule(dotnet, code, where->address, rule))
+	    find_leaving_rule(code, where->address, rule))
 		return true;
 	return dotnet_rule_at(rule, part->unwind_data, offset - part->offset);
 }
@@ -43,8 +43,7 @@ static enum rule_offer offer(struct rule_source *source, const struct cached_pc 
 
 	(void)frame;
 	if (code && code->code.kind != CODE_OF_STUB)
-		return !attempt && find_rule(dotnet, code, where, rule) ? RULE_SURE
-									: RULE_NONE_LEFT;
+		return !attempt && find_rule(code, where, rule) ? RULE_SURE : RULE_NONE_LEFT;
 	if (where->is_return || (!code && !dotnet_name_loose_stub(dotnet, where)))
 		return RULE_NOT_CLAIMED;
 	return dotnet_guess_in_stub(rule, attempt) ? RULE_GUESSED : RULE_NOT_CLAIMED;

@@ -16,8 +16,9 @@
 struct dotnet_machine {
 	/* A record starts with the address of its code, and ends with that of its data. */
 	uint8_t record_words;
-	uint8_t lock_growth;	  /* how much larger one of the runtime's locks is than on x86-64 */
-	bool describes_epilogues; /* otherwise they are told by their instructions */
+	uint8_t lock_growth; /* how much larger one of the runtime's locks is than on x86-64 */
+	uint16_t variables_size_in_8; /* of the table that it exports; 0 if that is not known */
+	bool describes_epilogues;     /* otherwise they are told by their instructions */
 };
 
 extern const struct dotnet_machine dotnet_machine;

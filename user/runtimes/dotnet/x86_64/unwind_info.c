@@ -20,7 +20,7 @@ enum operation {
 	SET_FRAME_POINTER_FAR = 11,
 };
 
-const struct dotnet_machine dotnet_machine = { .record_words = 3 };
+const struct dotnet_machine dotnet_machine = { .record_words = 3, .variables_size_in_8 = 0x4e0 };
 
 /* By the number that instructions have for it. */
 static const uint8_t registers[] = {
