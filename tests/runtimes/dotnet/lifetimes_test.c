@@ -5,27 +5,29 @@
 
 #define SAMPLED (100 * SECOND)
 
-static bool confirms(struct dotnet_lifetimes *lifetimes, uint64_t lateness, uint64_t heap_known)
+static bool confirms(struct dotnet_lifetimes *lifetimes, uint64_t lateness)
 {
 	lifetimes->sampled = SAMPLED;
-	return dotnet_confirm(lifetimes, &(struct dotnet_lifetime){ .first = SAMPLED + lateness },
-			      &(struct dotnet_lifetime){ .met = heap_known });
+	return dotnet_confirm(lifetimes, &(struct dotnet_lifetime){ .first = SAMPLED + lateness });
 }
 
-TEST(new_code_that_is_read_late_is_believed_only_in_a_calm_and_known_heap)
+TEST(new_code_that_is_read_late_is_believed_only_in_a_calm_process)
 {
 	struct vm vm = { 0 };
-	struct dotnet_lifetimes lifetimes = { &vm, .looked = SAMPLED - SECOND };
+	struct dotnet_lifetimes lifetimes = { &vm, .looked = SAMPLED - 2 * SECOND };
 
-	assert_true(confirms(&lifetimes, 30 * MILLISECOND, SAMPLED - 1));
-	assert_false(confirms(&lifetimes, SECOND, SAMPLED - 1));
-	assert_false(confirms(&lifetimes, 30 * MILLISECOND, SAMPLED + 1));
-	assert_true(confirms(&lifetimes, MILLISECOND / 2, SAMPLED + 1));
+	dotnet_note_new_heap(&lifetimes);
+	assert_true(confirms(&lifetimes, 30 * MILLISECOND));
+	assert_false(confirms(&lifetimes, SECOND));
 
 	dotnet_note_freed(&lifetimes);
 	assert_true(vm.restless_until > SAMPLED);
-	assert_false(confirms(&lifetimes, 2 * MILLISECOND, SAMPLED - 1));
-	assert_true(confirms(&lifetimes, MILLISECOND / 2, SAMPLED - 1));
+	assert_false(confirms(&lifetimes, 2 * MILLISECOND));
+	assert_true(confirms(&lifetimes, MILLISECOND / 2));
+
+	lifetimes = (struct dotnet_lifetimes){ &vm, .looked = SAMPLED + 30 * MILLISECOND };
+	dotnet_note_new_heap(&lifetimes);
+	assert_false(confirms(&lifetimes, 30 * MILLISECOND));
 }
 
 TEST(a_reading_speaks_for_the_samples_before_it_and_no_later_one)
@@ -56,14 +58,14 @@ TEST(young_code_that_looks_the_same_after_a_pause_does_not_vouch_for_the_pause)
 
 	dotnet_lifetimes_move_to(&lifetimes, paused + SECOND / 2);
 	dotnet_note_read(&lifetimes, &young);
-	assert_false(dotnet_confirm(&lifetimes, &young, &young));
+	assert_false(dotnet_confirm(&lifetimes, &young));
 
 	clock.offset -= 1001 * (int64_t)SECOND;
 	dotnet_lifetimes_move_to(&lifetimes, old.last + SECOND / 2);
 	dotnet_note_read(&lifetimes, &old);
-	assert_true(dotnet_confirm(&lifetimes, &old, &old));
+	assert_true(dotnet_confirm(&lifetimes, &old));
 }
 
 RUN(T(young_code_that_looks_the_same_after_a_pause_does_not_vouch_for_the_pause),
-    T(new_code_that_is_read_late_is_believed_only_in_a_calm_and_known_heap),
+    T(new_code_that_is_read_late_is_believed_only_in_a_calm_process),
     T(a_reading_speaks_for_the_samples_before_it_and_no_later_one))

@@ -200,8 +200,11 @@ def test_every_kind_of_code_has_its_true_callers(lab, version):
 @pytest.mark.parametrize("way", CHURNS)
 @pytest.mark.exhaustive("emitted-10|dynamic-8")
 def test_code_that_is_freed_and_replaced_keeps_its_own_name(lab, version, way):
-    profile = lab.profile(lab.start(*churning_dotnet(lab.folder, version, way)), 5 * WORK)
-    Score(profile).check(right=0.9, wrong=0.0005)
+    dotnet = lab.start(*churning_dotnet(lab.folder, version, way))
+    # It is already at it as jitprof starts, which is when jitprof is likeliest to be late.
+    dotnet.request(1000 * PATIENCE)
+    # A sample that waits over 1 ms for jitprof to get a CPU has no name.
+    Score(lab.attach(dotnet.pid, "-d", WORK / 200).wait()).check(right=0.7, wrong=0.0005)
 
 
 @on_both
@@ -321,7 +324,7 @@ def test_the_collectors_share_is_what_the_runtime_reports(lab, version, kind):
     env = {"DOTNET_gcConcurrent": "0", "DOTNET_GCHeapCount": "1", "DOTNET_GCgen0size": "400000",
            f"DOTNET_{'GC' if name == 'Name' else 'gc'}{name}": value}
     shown, own = collectors_share(lab, lab.start(*build(lab.folder, version, "Garbage"), env=env))
-    assert own > 12 and abs(shown - own) <= 10
+    assert abs(shown - own) < min(10, own / 2)
 
 
 def test_a_process_that_makes_no_garbage_shows_no_collection(lab, version):

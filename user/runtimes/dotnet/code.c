@@ -284,8 +284,7 @@ struct dotnet_code *dotnet_code_at(struct dotnet_process *dotnet, const struct c
 		dotnet->code_inode = mapping && mapping->is_shared ? mapping->inode : 0;
 		dotnet->sought_inode = mapping;
 	}
-	if (code && code->range->is_mortal &&
-	    !dotnet_confirm(&dotnet->lifetimes, &code->lifetime, &code->range->lifetime))
+	if (code && code->range->is_mortal && !dotnet_confirm(&dotnet->lifetimes, &code->lifetime))
 		code = NULL;
 	/* Another reader may have code there. */
 	if (code || (where->entry->code && where->entry->code->reader == dotnet->vm.reader))

@@ -9,16 +9,17 @@
 /* What has lasted is trusted to go on lasting, for one part in so many of its age. */
 #define AGE_SHARE 4
 #define FREEING_SPELL (5 * SECOND)
-#define NEW_CODE_SPELL SECOND
+#define TRIAL_SPELL SECOND
 
 static uint64_t now_of(const struct dotnet_lifetimes *lifetimes)
 {
 	return clock_now(lifetimes->vm->context->clock);
 }
 
-static void hurry_until(struct dotnet_lifetimes *lifetimes, uint64_t time)
+static void be_wary(struct dotnet_lifetimes *lifetimes, uint64_t spell)
 {
-	lifetimes->vm->restless_until = MAX(lifetimes->vm->restless_until, time);
+	lifetimes->wary_until = MAX(lifetimes->wary_until, lifetimes->looked + spell);
+	lifetimes->vm->restless_until = lifetimes->wary_until;
 }
 
 void dotnet_lifetimes_move_to(struct dotnet_lifetimes *lifetimes, uint64_t sampled)
@@ -29,9 +30,9 @@ void dotnet_lifetimes_move_to(struct dotnet_lifetimes *lifetimes, uint64_t sampl
 }
 
 /* How long running code is taken to stay where it is. */
-static uint64_t trust_of(const struct dotnet_lifetimes *lifetimes, bool is_heap_known)
+static uint64_t trust_of(const struct dotnet_lifetimes *lifetimes)
 {
-	return is_heap_known && lifetimes->sampled > lifetimes->frees_until ? CALM_TRUST : INSTANT;
+	return lifetimes->sampled > lifetimes->wary_until ? CALM_TRUST : INSTANT;
 }
 
 void dotnet_note_read(struct dotnet_lifetimes *lifetimes, struct dotnet_lifetime *lifetime)
@@ -40,8 +41,7 @@ void dotnet_note_read(struct dotnet_lifetimes *lifetimes, struct dotnet_lifetime
 	uint64_t now = now_of(lifetimes), age = clock_before(lifetime->last, lifetime->met);
 
 	/* Others may have come and gone since the last reading, and then one just like it. */
-	if (!lifetime->met ||
-	    now > lifetime->last + MAX(trust_of(lifetimes, true), age / AGE_SHARE))
+	if (!lifetime->met || now > lifetime->last + MAX(trust_of(lifetimes), age / AGE_SHARE))
 		lifetime->first = now;
 	lifetime->met = lifetime->met ?: now;
 	lifetime->last = lifetimes->looked;
@@ -49,18 +49,16 @@ void dotnet_note_read(struct dotnet_lifetimes *lifetimes, struct dotnet_lifetime
 
 void dotnet_note_freed(struct dotnet_lifetimes *lifetimes)
 {
-	lifetimes->frees_until = lifetimes->looked + FREEING_SPELL;
-	hurry_until(lifetimes, lifetimes->frees_until);
+	be_wary(lifetimes, FREEING_SPELL);
 }
 
-void dotnet_expect_new_code(struct dotnet_lifetimes *lifetimes)
+void dotnet_note_new_heap(struct dotnet_lifetimes *lifetimes)
 {
-	hurry_until(lifetimes, lifetimes->looked + NEW_CODE_SPELL);
+	be_wary(lifetimes, TRIAL_SPELL);
 }
 
 bool dotnet_confirm(const struct dotnet_lifetimes *lifetimes,
-		    const struct dotnet_lifetime *lifetime, const struct dotnet_lifetime *heap)
+		    const struct dotnet_lifetime *lifetime)
 {
-	return lifetime->first <=
-	       lifetimes->sampled + trust_of(lifetimes, heap->met <= lifetimes->sampled);
+	return lifetime->first <= lifetimes->sampled + trust_of(lifetimes);
 }

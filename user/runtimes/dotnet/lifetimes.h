@@ -11,9 +11,10 @@
 /* Zero it, then set the first member. */
 struct dotnet_lifetimes {
 	struct vm *vm;
-	uint64_t sampled;     /* the time of the sample that is being resolved */
-	uint64_t looked;      /* no earlier than that, and before all that has been read for it */
-	uint64_t frees_until; /* the process counts as one that frees code until then */
+	uint64_t sampled; /* the time of the sample that is being resolved */
+	uint64_t looked;  /* no earlier than that, and before all that has been read for it */
+	uint64_t
+		wary_until; /* it may be freeing code until then, so its samples are read at once */
 };
 
 /* When one thing that can be freed was at its address. */
@@ -31,8 +32,8 @@ void dotnet_note_read(struct dotnet_lifetimes *lifetimes, struct dotnet_lifetime
 /* Call this when something that was read has gone. */
 void dotnet_note_freed(struct dotnet_lifetimes *lifetimes);
 
-/* Has samples read at once for a while, because new code that can be freed is likely. */
-void dotnet_expect_new_code(struct dotnet_lifetimes *lifetimes);
+/* Call this on meeting a heap whose code can be freed, since only time will tell whether it is. */
+void dotnet_note_new_heap(struct dotnet_lifetimes *lifetimes);
 
 /* If this fails, the thing must be read again. */
 static inline bool dotnet_has_lasted(const struct dotnet_lifetimes *lifetimes,
@@ -41,6 +42,6 @@ static inline bool dotnet_has_lasted(const struct dotnet_lifetimes *lifetimes,
 	return lifetime->last >= lifetimes->sampled;
 }
 
-/* Whether code was there before the sample. `heap` is that of its range. */
+/* Whether the thing was there before the sample. */
 bool dotnet_confirm(const struct dotnet_lifetimes *lifetimes,
-		    const struct dotnet_lifetime *lifetime, const struct dotnet_lifetime *heap);
+		    const struct dotnet_lifetime *lifetime);

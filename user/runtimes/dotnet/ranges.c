@@ -101,7 +101,7 @@ struct dotnet_range *dotnet_range_find(struct dotnet_process *dotnet, uint64_t p
 		known = arena_copy(&dotnet->vm.cache.arena, &fresh, sizeof(fresh));
 		vm_codes_add(&dotnet->ranges, &known->extent);
 		if (known->is_mortal)
-			dotnet_expect_new_code(&dotnet->lifetimes);
+			dotnet_note_new_heap(&dotnet->lifetimes);
 	}
 	dotnet_note_read(&dotnet->lifetimes, &known->lifetime);
 	return known;

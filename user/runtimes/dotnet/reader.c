@@ -90,8 +90,8 @@ static void observe(struct vm *vm, const struct sample *sample, bool will_wait)
 		dotnet->range_map = dotnet->layout->range_map
 					    ? vm->bias + dotnet->layout->range_map
 					    : dotnet_variable(dotnet, VARIABLE_RANGE_MAP);
-		/* At first, all its dynamic methods are new to us. */
-		dotnet_expect_new_code(&dotnet->lifetimes);
+		/* At first, all its heaps are new to us. */
+		dotnet_note_new_heap(&dotnet->lifetimes);
 	}
 	/* Afterwards it will be too late to confirm code that is new. */
 	if (will_wait)
