@@ -157,7 +157,7 @@ test-dotnet: all $(COMPARERS)
 
 # Replaces those in tests/runtimes/*/recordings, or only ONLY. They must hold none of this tree's paths.
 recordings: $(BUILD)/recorder $(BUILD)/replayer
-	set -e; for group in --nodes --jdks --pythons --phps; do tests/install-runtimes $$group; done
+	set -e; for group in --nodes --jdks --dotnets --pythons --phps; do tests/install-runtimes $$group; done
 	unshare --mount sh -c 'mount --bind $(BUILD)/runtimes /opt && env -i PATH=/usr/bin:/bin \
 		JITPROF_RUNTIMES=/opt JITPROF_REPLAY_TOOLS=$(abspath $(BUILD)) $(PYTHON) -B \
 		tests/e2e/make_recordings.py $(ONLY)'

@@ -1,10 +1,12 @@
 """Makes the small recordings that test_replays.py runs on. `make recordings` calls this."""
 
+import re
 import shutil
 import sys
 import tempfile
 from pathlib import Path
 
+from clr import build
 from harness import ROOT, RUNTIMES, SOURCES, Lab
 from jvm import compile_hot
 from recordings import record, save, serialise
@@ -15,6 +17,7 @@ WORKLOADS = {
     "v8": (["inlining.js"], {f"node{n}": f"nodejs{n}/bin/node" for n in (18, 20, 22, 24, 26)}),
     "hotspot": (["Hot"], {"jdk17": "/usr/bin/java",
                           **{f"jdk{n}": f"openjdk{n}/bin/java" for n in (8, 11, 21, 25)}}),
+    "dotnet": (["Hot.dll"], {f"dotnet{n}": f"dotnet-sdk{n}/lib/dotnet/dotnet" for n in (8, 9, 10)}),
     "cpython": (["calls.py", "mixed"], {f"python3.{n}": f"python3.{n}/bin/python"
                                         for n in (*range(9, 16), "13t", "14t")}),
     "php": (["chains.php", "callbacks", "generators", "fibers"],
@@ -29,6 +32,8 @@ def take(program, arguments):
         for name in FILES:
             shutil.copy(SOURCES / name, folder)
         compile_hot(lab.folder)
+        if version := re.match(r"dotnet-sdk(\d+)", program):
+            build(lab.folder, int(version[1]), "Hot", "-debug:embedded", f"-pathmap:{ROOT}=/src")
         try:
             workload = lab.start(RUNTIMES / program, *arguments, env={"RESTS": "1"})
             workload.work(500)

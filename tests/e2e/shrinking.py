@@ -15,7 +15,7 @@ INDEX_HEAD, INDEX_ENTRY = 12, struct.Struct("<ii")
 # What the readers look for.
 EXPORTS = re.compile(rb"v8dbg_|_ZN2v88internal7Version|gHotSpotVM|_PyRuntime$|PyCode_Type$|"
                      rb"_PyEval_EvalFrameDefault$|Py_Version$|PyIter_Send$|PyCMethod_New$|"
-                     rb"executor_globals|execute_ex$")
+                     rb"executor_globals|execute_ex$|g_dacTable|DotNetRuntimeContract")
 
 
 def find_sections(path):
