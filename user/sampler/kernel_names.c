@@ -53,6 +53,10 @@ void kernel_names_take_changes(struct kernel_names *names, struct perf_batch *ba
 
 		names->anywhere = MAX(names->anywhere, oldest->time);
 		*oldest = change;
+		/* A loss is dated from before its buffer was read, and we may have been stopped
+		 * since. */
+		if (change.size == UINT64_MAX)
+			oldest->time = clock_now(&names->clock);
 	}
 	batch->kernel_changes.count = 0;
 }
