@@ -299,7 +299,8 @@ def test_inlined_calls_are_shown_if_the_runtime_keeps_them(lab, version):
     assert lab.profile(rich, WORK, "--lines").share(
         digest + frame("Round", "return Mix(") + frame("Mix", "% modulus"),
         among=r"Inlining\.Digest") >= 0.95
-    assert lab.profile(rich, WORK).share(r"Inlining\.Round.*Inlining\.Mix") >= 0.8
+    assert lab.profile(rich, WORK).share(r"Inlining\.Round.*Inlining\.Mix",
+                                         among=r"Inlining\.Digest") >= 0.95
 
 
 def collectors_share(lab, workload):
