@@ -61,7 +61,10 @@ def test_hidden_pages_of_a_stack_are_read_as_of_the_sample(lab):
 @pytest.mark.parametrize("is_late", [False, True], ids=["named_before", "named_after"])
 def test_a_bpf_program_does_not_get_the_name_of_another_at_its_address(lab, is_late):
     workload = lab.start(BUILT / "reloading-bpf")
+    # The kernel's records of such programs have another size for each profiler that listens.
+    lab.attach(workload.pid)
     recording = lab.attach(workload.pid, "--interval", 0.1, "--metrics-file", "metrics", "-o", "-")
+    lab.attach(workload.pid)
     if is_late:
         os.kill(recording.pid, signal.SIGSTOP)
     workload.work(200)

@@ -10,6 +10,7 @@
 #include "base/macros.h"
 
 #define LARGEST_RECORD (PATH_MAX + 256)
+#define BEFORE_SYMBOL_NAME 16
 /* The kernel's next tick ends a pause. A longer one means that the CPU slept through its ticks. */
 #define LONGEST_THROTTLE (10 * MILLISECOND)
 
@@ -85,9 +86,17 @@ static void end_throttle(struct perf_throttle *throttle, uint64_t time, struct p
 
 static struct record_trailer trailer_of(const struct perf_event_header *header)
 {
-	struct record_trailer trailer;
+	struct cursor body = cursor_over(header + 1, header->size - sizeof(*header));
+	struct record_trailer trailer = { 0 };
 
-	memcpy(&trailer, (const uint8_t *)header + header->size - sizeof(trailer), sizeof(trailer));
+	/* Linux makes such a record longer for each other profiler, with junk after the trailer. */
+	if (header->type == PERF_RECORD_KSYMBOL) {
+		cursor_take(&body, BEFORE_SYMBOL_NAME);
+		cursor_take(&body, 7 - strlen(cursor_string(&body)) % 8);
+	} else {
+		cursor_take(&body, cursor_left(&body) - sizeof(trailer));
+	}
+	cursor_copy(&body, &trailer, sizeof(trailer));
 	return trailer;
 }
 
