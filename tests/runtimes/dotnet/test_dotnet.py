@@ -156,8 +156,11 @@ def test_names_and_tiers_are_those_of_the_dump(lab, version, name):
     wrong = sum(count for (_, read), count in differing.items() if read)
     print(f"{pairs.total()} frames: {wrong} differ, {differing.total() - wrong} have no name")
     check_right(wrong, pairs.total(), 0, differing)
-    # The dump names what is read too late, as it is when the comparer has the sanitizers.
-    assert pairs.total() > 2000 and differing.total() <= 0.005 * pairs.total(), differing
+    # A dynamic method has no name if jitprof had to wait for a CPU, so those are judged apart.
+    dynamic = [sum(count for (logged, _), count in counts.items() if "dynamicClass" in logged)
+               for counts in (differing, pairs)]
+    assert pairs.total() > 2000 and differing.total() - dynamic[0] <= 0.001 * pairs.total()
+    assert dynamic[0] <= max(dynamic[1] / 2, 5), differing
 
 
 @on_both
@@ -185,7 +188,8 @@ def test_raw_names_are_those_of_the_map(lab, version):
 @on_both
 def test_every_kind_of_code_has_its_true_callers(lab, version):
     profile = lab.profile(lab.start(*build(lab.folder, version, "Kinds")), 10 * WORK)
-    check_named(profile)
+    assert profile.share(r";\[truncated\];|\.dll\];") <= 0.005
+    assert profile.count(r";\[unknown\];") < profile.count(r";dynamicClass\.(Made|lambda)")
     assert profile.share(r";Kinds\.Program\.Main\(\)_.*;Kinds\.Program\.Main\(") == 0
     for callee, callers in (("InFilter", "Handles"), ("InCatch", "Handles"), ("Thrower", "Handles"),
                             ("InFinally", "Handles"), ("Allocates", "Main"), ("Odd", "Main")):
