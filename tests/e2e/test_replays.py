@@ -12,7 +12,8 @@ RECORDINGS = sorted(ROOT.glob("tests/runtimes/*/recordings/*.xz"))
 CHAINS = {
     "v8": r";digest inlining.js:16 \[turbofan\][^;]*;round inlining.js:12 \[inlined\][^;]*;mix ",
     "hotspot": r";Hot.work [^;]*;Hot.middle [^;]*\(Hot.java:37\)_\[j\];Hot.leaf ",
-    "dotnet": r"\[PreJIT\].*;P.WorkAsync [^;]*\(Hot.cs:100\).*;P.Middle[^;]*\(Hot.cs:34\)_\[j\];P.Leaf",
+    "dotnet": r"\[PreJIT\].*;P.WorkAsync [^;]*\(Hot.cs:100\)"
+              r".*;P.Middle[^;]*\(Hot.cs:34\)_\[j\];P.Leaf",
     "cpython": r";mixed calls.py .*;outer [^;]*;inner [^;]*;produce .*;価格 [^;]*;spin calls.py ",
     "php": r"Shop.(Basket::price|source|task) chains.php[^;]*;Shop.spin chains.php:8 ",
 }
