@@ -2,4 +2,5 @@
 #pragma once
 
 #define V8_REG_FUNCTION 1
+#define V8_REG_BYTECODE_OFFSET 19
 #define V8_CODE_ALIGNMENT 32

@@ -2,4 +2,5 @@
 #pragma once
 
 #define V8_REG_FUNCTION REG_DI /* in which a function is passed to itself */
+#define V8_REG_BYTECODE_OFFSET REG_9
 #define V8_CODE_ALIGNMENT 64

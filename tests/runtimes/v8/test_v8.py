@@ -171,6 +171,16 @@ def test_unoptimised_code_has_lines(lab, node, tier, flags):
     assert profile.count(chain) >= 0.95 * profile.count(";hotLeaf ") > 0, profile
 
 
+def test_interpreted_code_that_calls_nothing_has_its_own_line_and_tier(lab, node):
+    workload = lab.start(node, "--jitless", SOURCES / "arithmetic.js")
+    profile = lab.attach(workload.pid, "-d", 0.25, "-F", 4999, "--tiers", "--lines").wait()
+    shifts, line = ";BytecodeHandler:ShiftRight", line_of("arithmetic.js", ">> 1")
+    placed = profile.count(rf"\(arithmetic.js:\d+\)_\[j\]{shifts}")
+    assert profile.count(rf"\(arithmetic.js:{line}\)_\[j\]{shifts}") == placed, profile
+    assert placed >= 0.5 * profile.count(shifts) > 0, profile
+    assert not profile.count(r";mix arithmetic.js:\d+_\[j\];BytecodeHandler:"), profile
+
+
 @pytest.mark.exhaustive("system---no-turbo|nodejs24---no-opt")
 @pytest.mark.parametrize("flag", ["--no-opt", "--no-turbo-inlining"])
 def test_prologues_and_epilogues_lose_no_caller(lab, node, flag):

@@ -41,6 +41,7 @@ static struct v8_builtin_code *add_builtin(struct v8_process *v8, const struct v
 		vm_code_make(&v8->vm, VM_MACHINE_CODE, 0, builtin[1].offset - builtin->offset),
 		builtin->offset,
 		builtin->is_interpreter_entry,
+		builtin->is_handler,
 		{ .name = builtin->name, .role = ROLE_RUNTIME },
 	};
 
@@ -164,6 +165,20 @@ static uint64_t find_root(struct v8_process *v8, const struct physical_stack *st
 	return 0;
 }
 
+/* A handler may have a frame of its own, or may have left the interpreter's pointer in place. */
+static uint64_t find_running_frame(struct v8_process *v8, const struct physical_stack *stack)
+{
+	const struct physical_frame *frames = stack->frames.items;
+	uint32_t offset;
+	const struct v8_builtin_code *leaf =
+		stack->frames.count ? v8_find_builtin(v8, &frames->where, &offset) : NULL;
+
+	if (!leaf || !leaf->is_handler)
+		return 0;
+	return stack->frames.count == 1 || v8_find_captured(v8, frames->fp) ? frames->fp
+									    : frames[1].fp;
+}
+
 void v8_begin(struct vm *vm, const struct sample *sample, const struct physical_stack *stack)
 {
 	const struct sample_section *section = sample_section(sample, V8_FRAMES);
@@ -187,6 +202,8 @@ void v8_begin(struct vm *vm, const struct sample *sample, const struct physical_
 	if (!is_captured)
 		v8_capture_late(v8, stack);
 	v8->builtins = v8->scripts.thread ? v8->scripts.thread->builtins : 0;
-	if (vm_wants_lines(vm))
+	if (vm_wants_lines(vm)) {
 		v8->codes.sizes = v8_build_bytecode_sizes(v8->build, vm->module);
+		v8->running_fp = find_running_frame(v8, stack);
+	}
 }

@@ -72,11 +72,13 @@ static void add_names(struct v8_builtins *builtins, const struct v8_image *image
 	while (count && !text_ends_with(read_name(image, &entries[count - 1], name), "Handler"))
 		count--;
 	for (size_t i = 0; count >= FEWEST_BUILTINS && i < count; i++) {
+		bool is_handler = entries[i].kind == entries[count - 1].kind;
+
 		read_name(image, &entries[i], name);
 		*array_add(&builtins->all) = (struct v8_builtin){
-			.name = entries[i].kind == entries[count - 1].kind
-					? name_handler(name, entries[i].operand_scale)
-					: alloc_printf("Builtin:%s", name),
+			.name = is_handler ? name_handler(name, entries[i].operand_scale)
+					   : alloc_printf("Builtin:%s", name),
+			.is_handler = is_handler,
 			.is_interpreter_entry = text_after(name, "InterpreterEntryTrampoline"),
 		};
 	}

@@ -14,6 +14,7 @@ struct v8_image {
 struct v8_builtin {
 	char *name; /* as in a dump */
 	bool is_interpreter_entry;
+	bool is_handler; /* of a bytecode */
 	uint32_t offset; /* of its code, from the first one's */
 };
 

@@ -88,18 +88,32 @@ static struct v8_function *captured_function(const struct work *work)
 			      : NULL;
 }
 
+/* Returns where an interpreted frame is in its bytecode. A wrong answer lies beyond the end. */
+static uint64_t find_bytecode_offset(const struct work *work)
+{
+	const struct v8_process *v8 = work->v8;
+	uint32_t first = v8->heap.layout->bytecode_data - 1;
+	uint32_t saved = work->captured->identity.bytecode_offset;
+
+	/* A handler saves the offset in the frame only before it calls something. */
+	if (work->frame->fp == v8->running_fp)
+		return v8->sample->registers[V8_REG_BYTECODE_OFFSET] - first;
+	/* Until the prologue has pushed an offset, and at -1, the function is being entered. */
+	if (saved < first || work->frame->sp > work->frame->fp - V8_FRAME_OFFSET)
+		return 0;
+	return saved - first;
+}
+
 static void add_interpreted(const struct work *work, struct v8_function *function)
 {
 	struct v8_process *v8 = work->v8;
-	const struct v8_identity *identity = &work->captured->identity;
-	int64_t offset = (int64_t)identity->bytecode_offset - (v8->heap.layout->bytecode_data - 1);
+	uint64_t offset = find_bytecode_offset(work);
 	struct v8_bytecode *bytecode =
-		vm_wants_lines(&v8->vm) ? v8_bytecode_find(&v8->scripts, identity, function) : NULL;
+		vm_wants_lines(&v8->vm)
+			? v8_bytecode_find(&v8->scripts, &work->captured->identity, function)
+			: NULL;
 	struct v8_call call = { .function = function, .in_script = V8_NOWHERE };
 
-	/* Until the prologue has pushed an offset, and at -1, the function is being entered. */
-	if (offset < 0 || work->frame->sp > work->frame->fp - V8_FRAME_OFFSET)
-		offset = 0;
 	if (bytecode && offset >= bytecode->code.size)
 		bytecode = NULL;
 	if (bytecode)
@@ -189,7 +203,10 @@ static enum vm_answer expand_builtin(const struct work *work, struct v8_builtin_
 	}
 	add_frame(work, (struct vm_frame){ &builtin->function });
 	set_code(work, &builtin->code, offset);
-	add_passed_caller(work);
+	if (!builtin->is_handler)
+		add_passed_caller(work);
+	else if ((function = captured_function(work)))
+		add_interpreted(work, function);
 	return VM_EXPANDED;
 }
 

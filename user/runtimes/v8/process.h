@@ -28,6 +28,7 @@ struct v8_process {
 	size_t last_captured;	     /* the index at which the last search ended */
 	ARRAY(struct v8_frame) late; /* what `captured` is if BPF captured nothing */
 	uint64_t builtins;
+	uint64_t running_fp; /* of the frame whose bytecode the leaf is the handler of; or 0 */
 };
 
 /* Whether the frame pointer is its own. Where the walk ended, that is sure only of a caller. */
@@ -47,6 +48,7 @@ struct v8_builtin_code {
 	struct vm_code code;
 	uint32_t offset; /* from the first builtin */
 	bool is_interpreter_entry;
+	bool is_handler;
 	struct vm_function function;
 };
 
