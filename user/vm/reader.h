@@ -131,6 +131,18 @@ static inline void *vm_read_kept(struct vm *vm, uint64_t address, size_t size)
 	return vm_read(&vm->memory, address, copy, size) ? copy : NULL;
 }
 
+/* For a sample that has not been unwound. Any word on its stack may be a return address. */
+static inline void vm_visit_possible_pcs(struct vm *vm, const struct sample *sample,
+					 void (*visit)(struct vm *vm, uint64_t address))
+{
+	const struct sample_section *stack = sample_section(sample, SECTION_STACK);
+	const uint64_t *words = (const void *)stack->bytes;
+
+	visit(vm, sample->registers[REG_PC]);
+	for (size_t i = 0; i < stack->size / sizeof(*words); i++)
+		visit(vm, words[i]);
+}
+
 static inline struct vm_code vm_code_make(struct vm *vm, enum vm_code_form form, uint64_t start,
 					  uint32_t size)
 {

@@ -25,6 +25,7 @@ TEST(new_code_that_is_read_late_is_believed_only_in_a_calm_process)
 	assert_false(confirms(&lifetimes, 2 * MILLISECOND));
 	assert_true(confirms(&lifetimes, MILLISECOND / 2));
 
+	vm.restless_until = 0;
 	lifetimes = (struct dotnet_lifetimes){ &vm, .looked = SAMPLED + 30 * MILLISECOND };
 	dotnet_note_new_heap(&lifetimes);
 	assert_false(confirms(&lifetimes, 30 * MILLISECOND));

@@ -18,8 +18,9 @@ static uint64_t now_of(const struct dotnet_lifetimes *lifetimes)
 
 static void be_wary(struct dotnet_lifetimes *lifetimes, uint64_t spell)
 {
-	lifetimes->wary_until = MAX(lifetimes->wary_until, lifetimes->looked + spell);
-	lifetimes->vm->restless_until = lifetimes->wary_until;
+	struct vm *vm = lifetimes->vm;
+
+	vm->restless_until = MAX(vm->restless_until, lifetimes->looked + spell);
 }
 
 void dotnet_lifetimes_move_to(struct dotnet_lifetimes *lifetimes, uint64_t sampled)
@@ -32,7 +33,7 @@ void dotnet_lifetimes_move_to(struct dotnet_lifetimes *lifetimes, uint64_t sampl
 /* How long running code is taken to stay where it is. */
 static uint64_t trust_of(const struct dotnet_lifetimes *lifetimes)
 {
-	return lifetimes->sampled > lifetimes->wary_until ? CALM_TRUST : INSTANT;
+	return lifetimes->sampled > lifetimes->vm->restless_until ? CALM_TRUST : INSTANT;
 }
 
 void dotnet_note_read(struct dotnet_lifetimes *lifetimes, struct dotnet_lifetime *lifetime)

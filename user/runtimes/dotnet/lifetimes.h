@@ -13,8 +13,6 @@ struct dotnet_lifetimes {
 	struct vm *vm;
 	uint64_t sampled; /* the time of the sample that is being resolved */
 	uint64_t looked;  /* no earlier than that, and before all that has been read for it */
-	uint64_t
-		wary_until; /* it may be freeing code until then, so its samples are read at once */
 };
 
 /* When one thing that can be freed was at its address. */

@@ -58,27 +58,20 @@ static void clear(struct vm *vm, bool is_ending)
 		vm->process->rule_source = NULL;
 }
 
-static void read_if_mortal(struct dotnet_process *dotnet, uint64_t address, uint64_t time)
+static void read_if_mortal(struct vm *vm, uint64_t address)
 {
-	const struct mapping *mapping =
-		mapping_of(timeline_find_past(&dotnet->vm.process->space, address, time));
+	struct dotnet_process *dotnet = dotnet_process_of(vm);
+
+	if (address <= UINT32_MAX)
+		return;
+
+	const struct mapping *mapping = mapping_of(
+		timeline_find_past(&vm->process->space, address, dotnet->lifetimes.sampled));
 	const struct dotnet_range *range =
 		mapping && !mapping->module ? dotnet_range_find(dotnet, address) : NULL;
 
 	if (range && range->is_mortal)
 		dotnet_code_find(dotnet, address, NULL);
-}
-
-/* Any word on the stack may be a return address. A false one only costs a look. */
-static void read_code_early(struct dotnet_process *dotnet, const struct sample *sample)
-{
-	const struct sample_section *stack = sample_section(sample, SECTION_STACK);
-	const uint64_t *words = (const void *)stack->bytes;
-
-	read_if_mortal(dotnet, sample->registers[REG_PC], sample->time);
-	for (size_t i = 0; i < stack->size / sizeof(*words); i++)
-		if (words[i] > UINT32_MAX)
-			read_if_mortal(dotnet, words[i], sample->time);
 }
 
 static void observe(struct vm *vm, const struct sample *sample, bool will_wait)
@@ -95,7 +88,7 @@ static void observe(struct vm *vm, const struct sample *sample, bool will_wait)
 	}
 	/* Afterwards it will be too late to confirm code that is new. */
 	if (will_wait)
-		read_code_early(dotnet, sample);
+		vm_visit_possible_pcs(vm, sample, read_if_mortal);
 }
 
 static char *logged_name(const struct vm_function *function, const char *tier)

@@ -66,16 +66,9 @@ static void renew_allowance(struct hotspot_process *hotspot, uint64_t time)
 	hotspot->observed = MAX(hotspot->observed, time);
 }
 
-/* Any word on the stack may be a return address. A false one only costs a look. */
-static void read_code_early(struct hotspot_process *hotspot, const struct sample *sample)
+static void read_code(struct vm *vm, uint64_t address)
 {
-	const struct sample_section *stack = sample_section(sample, SECTION_STACK);
-	const uint64_t *words = (const void *)stack->bytes;
-
-	hotspot->lifetimes.sampled = sample->time;
-	hotspot_blob_find(&hotspot->code, sample->registers[REG_PC]);
-	for (size_t i = 0; i < stack->size / sizeof(*words); i++)
-		hotspot_blob_find(&hotspot->code, words[i]);
+	hotspot_blob_find(&hotspot_process_of(vm)->code, address);
 }
 
 static void observe(struct vm *vm, const struct sample *sample, bool will_wait)
@@ -88,8 +81,10 @@ static void observe(struct vm *vm, const struct sample *sample, bool will_wait)
 	else if (hotspot->state == LAYOUT_KNOWN && hotspot->lifetimes.counted < sample->time)
 		hotspot_read_counters(&hotspot->lifetimes);
 	/* Afterwards it will be too late to confirm code that is new. */
-	if (will_wait)
-		read_code_early(hotspot, sample);
+	if (will_wait) {
+		hotspot->lifetimes.sampled = sample->time;
+		vm_visit_possible_pcs(vm, sample, read_code);
+	}
 }
 
 static void begin(struct vm *vm, const struct sample *sample, const struct physical_stack *stack)
