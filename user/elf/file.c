@@ -233,6 +233,13 @@ struct elf_extent elf_file_from_offset(const struct elf_file *file, uint64_t off
 	return find_segment(file, offset, true);
 }
 
+bool elf_file_read(const struct elf_file *file, uint64_t address, void *out, size_t size)
+{
+	struct elf_extent extent = elf_file_from_address(file, address);
+
+	return extent.size >= size && file_read(file->fd, extent.offset, out, size);
+}
+
 void elf_file_relocate(const struct elf_file *file, uint64_t address, uint64_t *words, size_t count)
 {
 	struct elf_extent table = file->relocations;

@@ -62,6 +62,9 @@ bool elf_file_is_intact(const struct elf_file *file);
 struct elf_extent elf_file_from_address(const struct elf_file *file, uint64_t address);
 struct elf_extent elf_file_from_offset(const struct elf_file *file, uint64_t offset);
 
+/* Reads what is loaded at that address. Fails unless one segment has all of it. */
+bool elf_file_read(const struct elf_file *file, uint64_t address, void *out, size_t size);
+
 /*
  * Some linkers leave a position-independent file's pointers zero, for the loader to fill in. This
  * fills in those among the words that were read from `address`.

@@ -1,7 +1,5 @@
 #include "runtimes/cpython/layout.h"
 
-#include "base/file.h"
-
 #define SMALLEST_BUILD MIB
 #define OLDEST 9
 /* In PY_VERSION_HEX. Until this, a version's structures can still change. */
@@ -142,19 +140,12 @@ bool cpython_layout_of_version(struct cpython_layout *layout, unsigned minor)
 	return true;
 }
 
-static bool read_variable(const struct elf_file *file, uint64_t address, void *out, size_t size)
-{
-	struct elf_extent extent = elf_file_from_address(file, address);
-
-	return extent.size >= size && file_read(file->fd, extent.offset, out, size);
-}
-
 static bool read_description(struct cpython_layout *layout, const struct elf_file *file,
 			     uint64_t runtime, unsigned minor)
 {
 	uint64_t words[DESCRIPTION_WORDS];
 
-	if (!read_variable(file, runtime, words, sizeof(words)) ||
+	if (!elf_file_read(file, runtime, words, sizeof(words)) ||
 	    memcmp(words, "xdebugpy", sizeof(*words)) != 0)
 		return false;
 	*layout = (struct cpython_layout){ .minor = (uint8_t)minor };
@@ -195,7 +186,7 @@ static bool is_borne_out(const struct cpython_layout *layout, const struct elf_f
 	uint64_t tp_basicsize;
 
 	return cpython_layout_is_aligned(layout) &&
-	       read_variable(file, code_type + layout->type_name + 8, &tp_basicsize,
+	       elf_file_read(file, code_type + layout->type_name + 8, &tp_basicsize,
 			     sizeof(tp_basicsize)) &&
 	       tp_basicsize ==
 		       (layout->code_instructions ? layout->code_instructions : OLD_CODE_SIZE);
@@ -219,7 +210,7 @@ static uint32_t find_version(const struct elf_file *file, const struct cpython_s
 	uint32_t version;
 	GElf_Sym symbol;
 
-	if (symbols->version && read_variable(file, symbols->version, &version, sizeof(version)))
+	if (symbols->version && elf_file_read(file, symbols->version, &version, sizeof(version)))
 		return version;
 	if (elf_find_symbol(file, "PyIter_Send", &symbol))
 		return 0x030a00f0;

@@ -3,7 +3,6 @@
 #include <json-c/json.h>
 
 #include "base/cleanup.h"
-#include "base/file.h"
 #include "runtimes/dotnet/release.h"
 #include "runtimes/dotnet/unwind_info.h"
 
@@ -177,16 +176,9 @@ bool dotnet_layout_describe(struct dotnet_layout *layout, const char *json, uint
 	return knows_contracts(top, error) && take_offsets(layout, top, error);
 }
 
-static bool read_at(const struct elf_file *file, uint64_t address, void *out, size_t size)
-{
-	struct elf_extent place = elf_file_from_address(file, address);
-
-	return place.size >= size && file_read(file->fd, place.offset, out, size);
-}
-
 static bool read_pointers(const struct elf_file *file, uint64_t address, void *out, size_t size)
 {
-	if (!read_at(file, address, out, size))
+	if (!elf_file_read(file, address, out, size))
 		return false;
 	elf_file_relocate(file, address, out, size / WORD_SIZE);
 	return true;
@@ -205,7 +197,8 @@ static bool load_descriptor(struct dotnet_layout *layout, const struct elf_file 
 	size_t size = MIN(descriptor.text_size, LARGEST_DESCRIPTION);
 	AUTO_FREE char *json = alloc_zeroed(size + 1, 1);
 
-	if (descriptor.magic != DESCRIPTOR_MAGIC || !read_at(file, descriptor.text, json, size))
+	if (descriptor.magic != DESCRIPTOR_MAGIC ||
+	    !elf_file_read(file, descriptor.text, json, size))
 		return error_fail(error, "its .NET describes itself in an unknown way" CURE);
 	if (!dotnet_layout_describe(layout, json, globals, error))
 		return false;

@@ -1,6 +1,5 @@
 #include "runtimes/v8/layout.h"
 
-#include "base/file.h"
 #include "base/text.h"
 #include "elf/symbols.h"
 
@@ -151,10 +150,9 @@ struct exports {
 
 static int read_int(const struct elf_file *file, uint64_t address)
 {
-	struct elf_extent extent = elf_file_from_address(file, address);
 	int32_t value;
 
-	return extent.size && file_read(file->fd, extent.offset, &value, sizeof(value)) ? value : 0;
+	return elf_file_read(file, address, &value, sizeof(value)) ? value : 0;
 }
 
 static void note_export(const char *name, const GElf_Sym *symbol, void *context)
