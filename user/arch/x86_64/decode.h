@@ -1,6 +1,7 @@
 /* Just enough of an x86-64 decoder to find each instruction's length and its main operands. */
 #pragma once
 
+#include "arch/registers.h"
 #include "base/cursor.h"
 
 #define X86_LONGEST 15
@@ -15,8 +16,16 @@ enum x86_map {
 /* Registers go by their hardware numbers here. */
 #define X86_RSP 4
 #define X86_RBP 5
-#define X86_REGISTERS 16
 #define X86_NONE 16
+
+/* Only the first eight are in another order in DWARF. */
+static inline unsigned x86_dwarf_number(unsigned hardware)
+{
+	static const uint8_t low[] = { REG_AX, REG_CX, REG_DX, REG_BX,
+				       REG_SP, REG_FP, REG_SI, REG_DI };
+
+	return hardware < sizeof(low) ? low[hardware] : hardware;
+}
 
 struct x86_instruction {
 	uint8_t length;

@@ -3,14 +3,10 @@
 #include "arch/path.h"
 #include "arch/x86_64/decode.h"
 
-static const uint8_t dwarf_number[X86_REGISTERS] = { REG_AX, REG_CX, REG_DX, REG_BX, REG_SP, REG_FP,
-						     REG_SI, REG_DI, REG_8,  REG_9,  REG_10, REG_11,
-						     REG_12, REG_13, REG_14, REG_15 };
-
 /* `number` is the hardware's. */
 static struct path_value *value_of(struct path *path, uint8_t number)
 {
-	return &path->registers[dwarf_number[number]];
+	return &path->registers[x86_dwarf_number(number)];
 }
 
 static void push(struct path *path, struct path_value content)
@@ -115,7 +111,7 @@ static bool saves_register(const struct path *path, const struct x86_instruction
 	if (in->map != X86_MAP_PLAIN || in->opcode != 0x89 || !in->is_wide || in->base != X86_RSP)
 		return false;
 
-	unsigned number = dwarf_number[in->reg];
+	unsigned number = x86_dwarf_number(in->reg);
 
 	return number == REG_FP ||
 	       (REGISTERS_CALLEE_SAVED & REGISTER_BIT(number) && path_is_unchanged(path, number));
@@ -163,7 +159,7 @@ static enum path_flow execute_plain(struct path *path, const struct x86_instruct
 	case 0xb8 ... 0xbf:
 		if (!in->is_wide)
 			return compute(path, in);
-		path_set_constant(path, dwarf_number[in->reg], (uint64_t)in->immediate);
+		path_set_constant(path, x86_dwarf_number(in->reg), (uint64_t)in->immediate);
 		return PATH_GOES_ON;
 	case 0xc9:
 		leave(path);
@@ -231,7 +227,7 @@ bool path_step(struct path *path, struct cursor code, struct path_step *step)
 	if (step->flow == PATH_BRANCHES || step->flow == PATH_JUMPS)
 		step->target = path->at + (uint64_t)in.immediate;
 	else if (step->flow == PATH_JUMPS_INDIRECTLY && in.direct != X86_NONE)
-		path_get_constant(path, dwarf_number[in.direct], &step->target);
+		path_get_constant(path, x86_dwarf_number(in.direct), &step->target);
 	else if (step->flow == PATH_RETURNS)
 		step->argument_bytes = (uint16_t)in.immediate;
 	return true;

@@ -1,5 +1,6 @@
 #include "runtimes/dotnet/unwind_info.h"
 
+#include "arch/x86_64/decode.h"
 #include "base/macros.h"
 
 #define VERSION 1
@@ -22,12 +23,6 @@ enum operation {
 
 const struct dotnet_machine dotnet_machine = { .record_words = 3, .variables_size_in_8 = 0x4e0 };
 
-/* By the number that instructions have for it. */
-static const uint8_t registers[] = {
-	REG_AX, REG_CX, REG_DX, REG_BX, REG_SP, REG_FP, REG_SI, REG_DI,
-	REG_8,	REG_9,	REG_10, REG_11, REG_12, REG_13, REG_14, REG_15
-};
-
 /* Distances are from `base`, upwards. */
 struct frame {
 	unsigned base;
@@ -39,8 +34,8 @@ struct frame {
 
 static void save(struct frame *frame, unsigned number, int64_t slot)
 {
-	frame->slots[registers[number]] = slot;
-	frame->saved |= REGISTER_BIT(registers[number]) & REGISTERS_CALLEE_SAVED;
+	frame->slots[x86_dwarf_number(number)] = slot;
+	frame->saved |= REGISTER_BIT(x86_dwarf_number(number)) & REGISTERS_CALLEE_SAVED;
 }
 
 static void pop(struct frame *frame, unsigned number)
@@ -129,7 +124,7 @@ bool dotnet_rule_at(struct cfi_rule *rule, struct cursor data, uint32_t offset)
 		} else if (operation == SET_FRAME_POINTER || operation == SET_FRAME_POINTER_FAR) {
 			for (size_t i = 0; i < REGISTER_COUNT; i++)
 				frame.slots[i] -= operand;
-			frame.base = registers[frame_pointer & 15];
+			frame.base = x86_dwarf_number(frame_pointer & 15);
 			frame.bottom = frame.top = -operand;
 		}
 	}

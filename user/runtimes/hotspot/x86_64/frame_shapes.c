@@ -179,14 +179,6 @@ uint32_t hotspot_find_frame_record(struct cursor routine)
 	return found ? (uint32_t)(found - routine.at + sizeof(enter)) : 0;
 }
 
-static unsigned register_number(uint8_t hardware)
-{
-	static const uint8_t low[] = { REG_AX, REG_CX, REG_DX, REG_BX,
-				       REG_SP, REG_FP, REG_SI, REG_DI };
-
-	return hardware < sizeof(low) ? low[hardware] : hardware;
-}
-
 /* What follows `leave`: pop the return address, restore the caller's rsp, and jump. */
 bool hotspot_rule_leaving(struct cfi_rule *rule, struct cursor code)
 {
@@ -201,12 +193,12 @@ bool hotspot_rule_leaving(struct cfi_rule *rule, struct cursor code)
 		} else if (effect == EFFECT_SET_SP) {
 			sender_sp = instruction.direct;
 		} else if (effect == EFFECT_JUMP_TO_REGISTER) {
-			cfi_rule_init(rule, register_number(sender_sp), 0);
+			cfi_rule_init(rule, x86_dwarf_number(sender_sp), 0);
 			if (popped == instruction.direct)
 				cfi_rule_set_relative(rule, REG_PC, CFI_AT_REGISTER, REG_SP, 0);
 			else
 				cfi_rule_set_relative(rule, REG_PC, CFI_IS_REGISTER,
-						      register_number(instruction.direct), 0);
+						      x86_dwarf_number(instruction.direct), 0);
 			return true;
 		} else if (effect != EFFECT_OTHER) {
 			break;
