@@ -147,6 +147,14 @@ static bool read_compiled(struct dotnet_process *dotnet, struct dotnet_code *cod
 	return true;
 }
 
+static void set_stub(struct dotnet_code *code, uint64_t start, uint32_t size, const char *name)
+{
+	code->code.kind = CODE_OF_STUB;
+	code->code.start = start;
+	code->code.size = size;
+	code->stub_name = name;
+}
+
 static bool read_from_heap(struct dotnet_process *dotnet, struct dotnet_code *code, uint64_t pc)
 {
 	struct occupant occupant = find_occupant(dotnet, code->range, pc);
@@ -165,13 +173,10 @@ static bool read_from_heap(struct dotnet_process *dotnet, struct dotnet_code *co
 		return true;
 	}
 	/* Nothing says where a block of stubs ends. */
-	code->code.kind = CODE_OF_STUB;
-	code->code.start = pc;
-	code->code.size = 1;
-	code->stub_name =
-		named < ARRAY_SIZE(stub_names) && dotnet->layout->release <= DOTNET_NEWEST_KNOWN
-			? stub_names[named]
-			: DOTNET_STUB;
+	set_stub(code, pc, 1,
+		 named < ARRAY_SIZE(stub_names) && dotnet->layout->release <= DOTNET_NEWEST_KNOWN
+			 ? stub_names[named]
+			 : DOTNET_STUB);
 	return true;
 }
 
@@ -192,10 +197,7 @@ static bool read_from_image(struct dotnet_process *dotnet, struct dotnet_code *c
 			return true;
 	}
 	/* What lies outside every method leads to those of other images. */
-	code->code.kind = CODE_OF_STUB;
-	code->code.start = pc;
-	code->code.size = 1;
-	code->stub_name = DOTNET_STUB;
+	set_stub(code, pc, 1, DOTNET_STUB);
 	return true;
 }
 
@@ -206,17 +208,14 @@ static struct dotnet_code *read_code(struct dotnet_process *dotnet, struct dotne
 				    .bytes = dotnet_cached_memory(dotnet) };
 	bool exists = true;
 
-	if (range->extent.kind == RANGE_OF_HEAP) {
+	if (range->extent.kind == RANGE_OF_HEAP)
 		exists = read_from_heap(dotnet, &code, pc);
-	} else if (range->extent.kind == RANGE_OF_IMAGE) {
+	else if (range->extent.kind == RANGE_OF_IMAGE)
 		exists = read_from_image(dotnet, &code, pc);
-	} else {
-		code.code.kind = CODE_OF_STUB;
-		code.code.start = range->extent.start;
-		code.code.size = range->extent.size;
-		code.stub_name = dotnet->layout->release <= DOTNET_NEWEST_KNOWN ? DOTNET_PRECODE
-										: DOTNET_STUB;
-	}
+	else
+		set_stub(&code, range->extent.start, range->extent.size,
+			 dotnet->layout->release <= DOTNET_NEWEST_KNOWN ? DOTNET_PRECODE
+									: DOTNET_STUB);
 	if (!exists || !dotnet_is_readable(dotnet)) {
 		array_free(&code.parts);
 		return NULL;

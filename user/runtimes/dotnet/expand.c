@@ -30,7 +30,7 @@ static void add_calls(struct dotnet_process *dotnet, struct dotnet_code *code, u
 {
 	struct dotnet_place place = place_at(code, address);
 
-	for (; place.inlinee && out->count + 1 < out->room;) {
+	while (place.inlinee && out->count + 1 < out->room) {
 		const struct dotnet_inlinee *node = &code->debug_info.inlinees.items[place.inlinee];
 
 		add_call(&dotnet->vm, out, dotnet_code_inlinee(dotnet, code, place.inlinee),
