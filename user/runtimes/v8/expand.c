@@ -88,7 +88,7 @@ static struct v8_function *captured_function(const struct work *work)
 			      : NULL;
 }
 
-/* Returns where an interpreted frame is in its bytecode. A wrong answer lies beyond the end. */
+/* Returns where an interpreted frame is in its bytecode. The caller checks that it is within. */
 static uint64_t find_bytecode_offset(const struct work *work)
 {
 	const struct v8_process *v8 = work->v8;
