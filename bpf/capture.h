@@ -44,6 +44,7 @@ struct capture {
 	__u32 links;
 	__u16 switches;
 	bool has_links; /* the sample has that section */
+	bool has_deep_stacks;
 };
 
 /* Where the next bytes go. There is always room for a page. */
@@ -276,7 +277,9 @@ static __always_inline void capture_stack(struct sample *sample, const struct th
 		copy_stack(capture, SECTION_STACK, sp, sp + settings.stack_bytes, true);
 		copy_stack(capture, SECTION_STACK_BASE, base - SAMPLE_BASE_BYTES, base, true);
 	} else if (sp) {
-		copy_stack(capture, SECTION_STACK, sp, sp + SAMPLE_BLIND_BYTES, false);
+		__u64 reach = capture->has_deep_stacks ? settings.stack_bytes : SAMPLE_BLIND_BYTES;
+
+		copy_stack(capture, SECTION_STACK, sp, sp + reach, false);
 		if (stacks->has_block_on_stack)
 			copy_possible_base(capture, sp, stacks->thread_pointer);
 	}

@@ -118,14 +118,14 @@ __noinline int find_stacks(struct sample *sample, struct thread_stacks *stacks)
 	return 0;
 }
 
-__noinline int add_stack(void)
+__noinline int add_stack(const struct capture_settings *process)
 {
 	struct sample *sample = current_sample();
 	struct workspace *workspace = current_workspace();
 
 	if (!sample || !workspace)
 		return 0;
-	workspace->capture = (struct capture){ 0 };
+	workspace->capture = (struct capture){ .has_deep_stacks = process && process->has_deep_stacks };
 	capture_stack(sample, &workspace->stacks, &workspace->capture);
 	return 0;
 }
@@ -149,7 +149,7 @@ static __always_inline int send_sample(bool has_stack, bool reads_vms)
 			process = &workspace->from_program;
 		if (!(process && process->vm_count | process->go_slot) && submit_directly(wakes))
 			return 0;
-		add_stack();
+		add_stack(process);
 		if (reads_vms)
 			wakes |= must_wake(sample, process,
 					   capture_vms(&workspace->capture, process));

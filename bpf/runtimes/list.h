@@ -5,10 +5,12 @@
 #include "cpython.h"
 #include "dotnet.h"
 #include "php.h"
+#include "ruby.h"
 #include "v8.h"
 
 #define FOR_EACH_CAPTURE(call)                  \
 	call(CPYTHON_STEPS, capture_cpython);   \
 	call(DOTNET_COLLECTOR, capture_dotnet); \
 	call(PHP_FRAMES, capture_php);          \
+	call(RUBY_FRAMES, capture_ruby);        \
 	call(V8_FRAMES, capture_v8);

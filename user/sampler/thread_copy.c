@@ -66,7 +66,7 @@ void thread_copy_begin(const struct thread_description *thread, struct sample *s
 bool thread_copy_memory(const struct thread_description *thread,
 			const struct sampler_settings *limits, int memory, struct sample *sample)
 {
-	struct capture capture = { 0 };
+	struct capture capture = { .has_deep_stacks = thread->capture.has_deep_stacks };
 
 	current.limits = *limits;
 	current.sample = sample;

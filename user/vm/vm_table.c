@@ -21,6 +21,7 @@ static struct capture_settings settings_of(const struct process *process)
 
 	for (const struct vm *vm = process->vms; vm; vm = vm->next) {
 		settings.urgency |= vm->urgency;
+		settings.has_deep_stacks |= vm->reader->has_deep_stacks;
 		if (vm->capture.tag && settings.vm_count < CAPTURE_VMS)
 			settings.vms[settings.vm_count++] = vm->capture;
 	}

@@ -1,10 +1,11 @@
-/* Ruby. Only what YJIT or ZJIT has compiled has a name. */
+/* Ruby. Where its memory is not read, only what YJIT or ZJIT has compiled has a name. */
 #include <string.h>
 
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "runtime/probe.h"
 #include "runtime/runtime.h"
+#include "runtimes/ruby/process.h"
 
 #define OPTIONS "RUBYOPT"
 
@@ -77,6 +78,7 @@ const struct runtime runtime_ruby = {
 	.name = "Ruby",
 	.id = "ruby",
 	.files = { "ruby", "ruby[0-9]*", "libruby*.so*" },
+	.reader = &ruby_reader,
 	.parse_logged_name = parse_name,
 	.has_distinct_names = true,
 	.prepare_launch = prepare_launch,

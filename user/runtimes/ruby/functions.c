@@ -1,0 +1,122 @@
+#include "runtimes/ruby/functions.h"
+
+#include "base/cleanup.h"
+#include "runtimes/ruby/classes.h"
+#include "runtimes/ruby/heap.h"
+#include "runtimes/ruby/line_table.h"
+#include "runtimes/ruby/symbols.h"
+
+#define FUNCTION_KEY 1
+/* A process that has freed a function before it was read is read at once for this long. */
+#define RESTLESS_SPELL (5 * SECOND)
+#define WITHIN " in "
+
+/* The length of a label's "block (2 levels) in " or "rescue in ". */
+static int measure_prefix(const char *label)
+{
+	const char *end = label;
+
+	for (const char *at = label; (at = strstr(at, WITHIN)); at++)
+		end = at + strlen(WITHIN);
+	return (int)(end - label);
+}
+
+/* `label` is NULL for a method that is written in C. */
+static char *format_name(struct ruby_process *ruby, const struct ruby_function *function,
+			 const char *label, bool is_method)
+{
+	unsigned type = function->definition.type & RUBY_DEFINITION_MASK;
+	/* The label of what define_method() was given says only where that call was. */
+	bool is_labelled = label && (!function->owner || type != RUBY_DEFINED_BY_BLOCK);
+	AUTO_FREE char *symbol =
+		is_labelled ? NULL : ruby_symbol_name(ruby, function->definition.name);
+	AUTO_FREE char *class = function->class ? ruby_class_name(ruby, function->class) : NULL;
+	const char *prefix = is_labelled ? label : label && !is_method ? "block" WITHIN : "";
+	int length = measure_prefix(prefix);
+
+	if (!is_labelled && !symbol)
+		return NULL;
+	return alloc_printf("%.*s%s%s%s", length, prefix, class ?: "",
+			    class ? function->is_class_method ? "." : "#" : "",
+			    symbol ?: label + length);
+}
+
+static struct ruby_extent find_native(struct ruby_process *ruby, uint64_t address, uint64_t time)
+{
+	struct code_location location = code_location_find(ruby->vm.process, address, time);
+
+	if (!location.module)
+		return (struct ruby_extent){ 0 };
+
+	struct ruby_extent extent = ruby_extent_find(location.module, location.module_address);
+
+	extent.start += address - location.module_address;
+	return extent;
+}
+
+static void describe_code(struct ruby_process *ruby, const struct ruby_function *function,
+			  struct ruby_known_function *known)
+{
+	struct ruby_build *build = ruby->build;
+	struct vm *vm = &ruby->vm;
+
+	/* An instruction's first word is the address of its part of the interpreter. */
+	if (!build->interpreter.size)
+		build->interpreter = ruby_extent_find(
+			vm->module, ruby_heap_word(ruby, function->body.instructions) - vm->bias);
+	known->instructions = (uint32_t)function->body.instructions;
+	if (!vm_wants_lines(vm))
+		return;
+	ruby_line_table_read(ruby, function->body_address + build->version->line_table,
+			     function->body.words, &known->shared.lines);
+	vm_cache_keep(&vm->build->cache, &known->shared.lines.sorted);
+	known->shared.lines.file = known->shared.start.path;
+	known->shared.code = vm_code_make(vm, VM_BYTECODE, 0, function->body.words);
+}
+
+static struct ruby_known_function *read_function(struct ruby_process *ruby,
+						 const struct ruby_frame *frame, uint64_t time)
+{
+	struct vm_cache *cache = &ruby->vm.build->cache;
+	struct ruby_function function;
+
+	if (!ruby_heap_function(ruby, frame, &function))
+		return NULL;
+
+	AUTO_FREE char *label = ruby_heap_string(ruby, function.label);
+	AUTO_FREE char *path = ruby_heap_string(ruby, function.path);
+	AUTO_FREE char *name =
+		frame->iseq && (!label || !path)
+			? NULL
+			: format_name(ruby, &function, label, frame->flags & RUBY_FRAME_IS_METHOD);
+
+	if (!name)
+		return NULL;
+
+	struct ruby_known_function known = { { .name = arena_string(&cache->arena, name),
+					       .start.path = arena_string(&cache->arena, path),
+					       .role = frame->iseq ? ROLE_UNKNOWN : ROLE_RUNTIME } };
+
+	if (frame->iseq)
+		describe_code(ruby, &function, &known);
+	else
+		known.native = find_native(ruby, function.definition.code, time);
+	return vm_cache_add(cache, FUNCTION_KEY, &frame->identity, sizeof(frame->identity), &known,
+			    sizeof(known));
+}
+
+struct ruby_known_function *ruby_function_find(struct ruby_process *ruby,
+					       const struct ruby_frame *frame, uint64_t time)
+{
+	if (!frame->identity)
+		return NULL;
+
+	struct ruby_known_function *known =
+		vm_cache_find(&ruby->vm.build->cache, FUNCTION_KEY, &frame->identity,
+			      sizeof(frame->identity))
+			?: read_function(ruby, frame, time);
+
+	if (!known)
+		ruby->vm.restless_until = time + RESTLESS_SPELL;
+	return known;
+}

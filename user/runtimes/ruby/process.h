@@ -1,0 +1,28 @@
+/* All that the Ruby reader knows about one process. */
+#pragma once
+
+#include "runtimes/ruby/build.h"
+
+/* What a sample says of one of `vm.merge.calls`. */
+struct ruby_call {
+	uint32_t flags;		   /* enum ruby_frame_flag */
+	struct ruby_extent native; /* of a method that is written in C, as it is mapped */
+};
+
+struct ruby_process {
+	struct vm vm;
+	struct ruby_build *build;
+	struct block_source heap; /* as it was at some time after the sample at hand */
+	uint64_t shapes;	  /* in 3.2; 0 until they are found */
+	ARRAY(struct ruby_call) calls;
+};
+
+static inline struct ruby_process *ruby_process_of(struct vm *vm)
+{
+	return CONTAINER_OF(vm, struct ruby_process, vm);
+}
+
+extern const struct vm_reader ruby_reader;
+
+/* The reader's begin(). */
+void ruby_begin(struct vm *vm, const struct sample *sample, const struct physical_stack *stack);
