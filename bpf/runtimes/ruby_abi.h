@@ -45,8 +45,6 @@
 
 /* In the first word of a definition. */
 #define RUBY_DEFINITION_MASK 0xf
-#define RUBY_DEFINED_BY_DEF 0
-#define RUBY_DEFINED_IN_C 1
 #define RUBY_DEFINED_BY_BLOCK 4
 
 /* The start of an rb_execution_context_t, of which each thread and each fiber has one. */

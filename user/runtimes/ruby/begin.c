@@ -32,9 +32,7 @@ static bool is_compiled(const struct ruby_process *ruby, size_t index)
 
 static bool is_in_ruby(const struct ruby_process *ruby, size_t index)
 {
-	const struct elf_extent *code = &ruby->vm.module->file->code;
-
-	return address_in_file(ruby, index) - code->address < code->size;
+	return ruby_holds_address(ruby, frame_at(ruby, index)->where.address);
 }
 
 static bool is_interpreter(const struct ruby_process *ruby, size_t index)

@@ -10,6 +10,9 @@
 /* A process that has freed a function before it was read is read at once for this long. */
 #define RESTLESS_SPELL (5 * SECOND)
 #define WITHIN " in "
+/* Types of body. */
+#define BLOCK_BODY 2
+#define EVAL_BODY 6
 
 /* The length of a label's "block (2 levels) in " or "rescue in ". */
 static int measure_prefix(const char *label)
@@ -21,24 +24,36 @@ static int measure_prefix(const char *label)
 	return (int)(end - label);
 }
 
-/* `label` is NULL for a method that is written in C. */
-static char *format_name(struct ruby_process *ruby, const struct ruby_function *function,
-			 const char *label, bool is_method)
+/* What goes before a method's name, for code that is only a part of it. */
+static const char *choose_prefix(const struct ruby_function *function, const char *label,
+				 uint32_t flags)
 {
-	unsigned type = function->definition.type & RUBY_DEFINITION_MASK;
-	/* The label of what define_method() was given says only where that call was. */
-	bool is_labelled = label && (!function->owner || type != RUBY_DEFINED_BY_BLOCK);
-	AUTO_FREE char *symbol =
-		is_labelled ? NULL : ruby_symbol_name(ruby, function->definition.name);
-	AUTO_FREE char *class = function->class ? ruby_class_name(ruby, function->class) : NULL;
-	const char *prefix = is_labelled ? label : label && !is_method ? "block" WITHIN : "";
-	int length = measure_prefix(prefix);
+	if (flags & (RUBY_FRAME_IS_C | RUBY_FRAME_IS_METHOD))
+		return "";
+	if (function->body.type == EVAL_BODY)
+		return "eval" WITHIN;
+	/* The label counts the levels from outside what define_method() was given. */
+	if ((function->definition.type & RUBY_DEFINITION_MASK) == RUBY_DEFINED_BY_BLOCK &&
+	    function->body.type == BLOCK_BODY)
+		return "block" WITHIN;
+	return label;
+}
 
-	if (!is_labelled && !symbol)
-		return NULL;
-	return alloc_printf("%.*s%s%s%s", length, prefix, class ?: "",
-			    class ? function->is_class_method ? "." : "#" : "",
-			    symbol ?: label + length);
+/* Outside any method, that is the label, such as "<main>" or "block in <class:Cart>". */
+static char *format_name(struct ruby_process *ruby, const struct ruby_function *function,
+			 const char *label, uint32_t flags)
+{
+	if (!function->owner)
+		return alloc_string(label);
+
+	AUTO_FREE char *method = ruby_symbol_name(ruby, function->definition.name);
+	AUTO_FREE char *class = function->class ? ruby_class_name(ruby, function->class) : NULL;
+	const char *prefix = choose_prefix(function, label, flags);
+	const char *joint = function->is_class_method ? "." : "#";
+
+	return method ? alloc_printf("%.*s%s%s%s", measure_prefix(prefix), prefix, class ?: "",
+				     class ? joint : "", method)
+		      : NULL;
 }
 
 static struct ruby_extent find_native(struct ruby_process *ruby, uint64_t address, uint64_t time)
@@ -86,9 +101,9 @@ static struct ruby_known_function *read_function(struct ruby_process *ruby,
 	AUTO_FREE char *label = ruby_heap_string(ruby, function.label);
 	AUTO_FREE char *path = ruby_heap_string(ruby, function.path);
 	AUTO_FREE char *name =
-		frame->iseq && (!label || !path)
+		!(frame->flags & RUBY_FRAME_IS_C && function.owner) && (!label || !path)
 			? NULL
-			: format_name(ruby, &function, label, frame->flags & RUBY_FRAME_IS_METHOD);
+			: format_name(ruby, &function, label, frame->flags);
 
 	if (!name)
 		return NULL;

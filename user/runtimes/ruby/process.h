@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtimes/ruby/build.h"
+#include "unwind/rule_source.h"
 
 /* What a sample says of one of `vm.merge.calls`. */
 struct ruby_call {
@@ -15,6 +16,8 @@ struct ruby_process {
 	struct block_source heap; /* as it was at some time after the sample at hand */
 	uint64_t shapes;	  /* in 3.2; 0 until they are found */
 	ARRAY(struct ruby_call) calls;
+	struct rule_source rules;
+	bool is_guessing; /* the caller that the unwinder is trying came from `rules` */
 };
 
 static inline struct ruby_process *ruby_process_of(struct vm *vm)
@@ -22,7 +25,15 @@ static inline struct ruby_process *ruby_process_of(struct vm *vm)
 	return CONTAINER_OF(vm, struct ruby_process, vm);
 }
 
+static inline bool ruby_holds_address(const struct ruby_process *ruby, uint64_t pc)
+{
+	const struct elf_extent *code = &ruby->vm.module->file->code;
+
+	return pc - ruby->vm.bias - code->address < code->size;
+}
+
 extern const struct vm_reader ruby_reader;
+extern const struct rule_source ruby_rule_source;
 
 /* The reader's begin(). */
 void ruby_begin(struct vm *vm, const struct sample *sample, const struct physical_stack *stack);

@@ -24,6 +24,9 @@ static bool attach(struct vm *vm)
 	uint64_t thread_locals = vm->module->file->thread_locals.p_memsz;
 
 	ruby->build = build_of(vm->build);
+	ruby->rules = ruby_rule_source;
+	if (!vm->process->rule_source)
+		vm->process->rule_source = &ruby->rules;
 	vm->capture.tag = RUBY_FRAMES;
 	*(struct ruby_capture *)vm->capture.layout = (struct ruby_capture){
 		.thread_local_words = MIN(thread_locals, RUBY_MOST_THREAD_LOCALS) / WORD_SIZE,
@@ -34,8 +37,11 @@ static bool attach(struct vm *vm)
 
 static void clear(struct vm *vm, bool is_ending)
 {
-	(void)is_ending;
-	array_free(&ruby_process_of(vm)->calls);
+	struct ruby_process *ruby = ruby_process_of(vm);
+
+	array_free(&ruby->calls);
+	if (is_ending && vm->process->rule_source == &ruby->rules)
+		vm->process->rule_source = NULL;
 }
 
 static void observe(struct vm *vm, const struct sample *sample, bool will_wait)
