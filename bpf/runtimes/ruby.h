@@ -167,12 +167,21 @@ static __always_inline bool ruby_find_method(struct ruby_walk *walk)
 	return outcome == RUBY_HAS_ENDED;
 }
 
+/* Compaction can swap two iseqs of one method, but it moves no body. */
+static __always_inline __u64 ruby_find_part(struct ruby_function *function, __u64 iseq)
+{
+	if (!iseq || iseq == function->definition.code)
+		return 0;
+	return ruby_read_object(function, iseq) ? function->object.iseq.body : iseq;
+}
+
 /* A method keeps its code alive, so those two settle an identity without its text. */
 static __always_inline __u64 ruby_find_identity(struct ruby_walk *walk, const struct sample *sample,
 						__u64 iseq)
 {
 	struct ruby_function *function = &walk->function;
-	__u64 key = ruby_mix(ruby_mix(iseq, function->definition.serial << 32 | sample->pid),
+	__u64 key = ruby_mix(ruby_mix(ruby_find_part(function, iseq),
+				      function->definition.serial << 32 | sample->pid),
 			     function->owner + (sample->time >> RUBY_KNOWN_AGE_BITS));
 	__u64 *slot = &ruby_known[key >> (64 - RUBY_KNOWN_BITS)];
 	union ruby_known known = { .word = *(volatile __u64 *)slot };

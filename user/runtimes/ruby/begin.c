@@ -109,9 +109,27 @@ static size_t next_call(const struct vm_merge *merge)
 	return merge->runs.count ? merge->runs.items[merge->runs.count - 1].end : merge->next_call;
 }
 
+/* A tail call can hide the method's own function, but not the place that all such calls pass. */
+static size_t find_c_call(struct ruby_process *ruby, struct ruby_extent native, size_t from,
+			  size_t end)
+{
+	size_t caller = NOWHERE, count = 0;
+
+	for (size_t i = from; i < end; i++) {
+		if (address_in_file(ruby, i) == ruby->build->c_call_site)
+			return i;
+		if (i > from && is_in_ruby(ruby, i) &&
+		    ruby_extent_holds(native, frame_at(ruby, i - 1)->where.address) && !count++)
+			caller = i;
+	}
+	if (count == 1)
+		ruby->build->c_call_site = address_in_file(ruby, caller);
+	return caller;
+}
+
 /*
- * C can call a method that is written in C with no run between them. Such a call takes the place of
- * the frame that calls its function. If a tail call has hidden that, it joins its caller.
+ * C can call a method that is written in C, with no run between them. Such a call takes the place
+ * of the frame that makes it, or else joins its caller.
  */
 static void place_c_calls(struct ruby_process *ruby, size_t from, size_t end)
 {
@@ -121,12 +139,9 @@ static void place_c_calls(struct ruby_process *ruby, size_t from, size_t end)
 	for (size_t call = next_call(merge);
 	     call + 1 < ruby->calls.count && calls[call].flags & calls[call + 1].flags & RUBY_FRAME_IS_C;
 	     call++) {
-		size_t place = from + 1;
+		size_t place = find_c_call(ruby, calls[call].native, from, end);
 
-		while (place < end && !ruby_extent_holds(calls[call].native,
-							 frame_at(ruby, place - 1)->where.address))
-			place++;
-		if (place >= end || !is_in_ruby(ruby, place))
+		if (place == NOWHERE)
 			continue;
 		*array_add(&merge->runs) = (struct vm_run){ call + 1, place, place, place };
 		from = place + 1;

@@ -24,6 +24,8 @@ struct ruby_build {
 	struct ruby_extent interpreter; /* vm_exec_core() */
 	/* vm_exec(), which has a frame for each time that C has called Ruby. */
 	struct ruby_extent executors[RUBY_MOST_EXECUTORS];
+	/* The return address in vm_call0(), through which C calls a method that is written in C. */
+	uint64_t c_call_site;
 	struct block_cache blocks;
 };
 

@@ -67,6 +67,10 @@ module Ways
       NAMELESS[0].new.nameless
     end
 
+    def iterated
+      (1..1).map { spin }
+    end
+
     def nested_c
       [{ key: Shop::Cart.new }].inspect
     end
@@ -94,6 +98,9 @@ module Ways
       @fiber.resume
     end
 
+    # Its table of lines has several blocks.
+    class_eval("def long\n#{"x = [].size\n" * 500}spin + x\nend", 'long.rb', 1)
+
     def down(depth)
       depth.zero? ? spin(200_000) : across(depth - 1) + 1
     end
@@ -120,7 +127,7 @@ module Ways
     def compacted
       @garbage = Array.new(20_000) { |i| +"text #{i}" }.select.with_index { |_, i| (i % 9).zero? }
       GC.verify_compaction_references(toward: :empty)
-      10.times { classes }
+      1.upto(10) { classes }
     end
 
     def locked
