@@ -15,6 +15,7 @@ from settings import ASPROF, WITH_PEERS
 from tools import BENCH, Cost, profile_of
 
 PY_SPY = RUNTIMES / "py-spy/bin/py-spy"
+RB_SPY = RUNTIMES / "rbspy/bin/rbspy"
 
 
 def lack(peer: str) -> str | None:
@@ -74,6 +75,24 @@ class PySpy:
             PY_SPY, "record", *flags, "--pid", pid, "--rate", frequency, "--nolineno",
             "--format", "raw", "--output", self.path)
         read_until(self.process.stdout.fileno(), "Control-C")
+
+    def stop(self) -> None:
+        self.cost.stop(self.process)
+
+    def profile(self) -> Profile:
+        return read_folded(self.path)
+
+
+class RbSpy:
+    """It samples the thread that has the GVL, while that is on a CPU."""
+
+    def __init__(self, lab: Lab, pid: int, frequency: int, flags: Sequence[str] = ()) -> None:
+        self.cost, self.path = Cost(lab), lab.folder / "rbspy.folded"
+        self.process = self.cost.spawn(
+            RB_SPY, "record", *flags, "--on-cpu", "--silent", "--pid", pid, "--rate", frequency,
+            "--format", "collapsed", "--file", self.path, "--raw-file", "rbspy.gz",
+            stderr=subprocess.STDOUT)
+        read_until(self.process.stdout.fileno(), "Ctrl+C")
 
     def stop(self) -> None:
         self.cost.stop(self.process)

@@ -9,6 +9,7 @@ import endurance
 import flagless
 import hotspot
 import programs
+import ruby
 import slowdown
 import soak
 import speed
@@ -18,7 +19,7 @@ import waiting
 from tools import table
 
 SUITES = (targets, programs, speed, slowdown, total_cpu, accuracy, flagless, endurance, soak,
-          coreclr, cpython, hotspot, waiting)
+          coreclr, cpython, hotspot, ruby, waiting)
 NAMES = {suite.__name__ for suite in SUITES} | {
     part.__name__ for suite in SUITES for _, parts in suite.TABLES for part in parts}
 

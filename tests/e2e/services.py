@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import SOURCES, on_terminal, program, runtime
+from harness import SOURCES, Profile, on_terminal, program, runtime
+from rails import start_rails
 
 SERVICES = SOURCES / "services"
 JETTY = [f"jetty9-{part}" for part in ("http", "io", "security", "server", "servlet", "util")]
@@ -21,9 +22,16 @@ COMMANDS = {
 }
 
 
-def first_screen(lab, name, path, requests, *options):
+def start(lab, name):
+    if name == "rails":
+        return start_rails(lab)
     service = lab.start(*COMMANDS[name]())
-    url = f"http://127.0.0.1:{int(service.expect(chr(10)))}/{path}"
+    return service.pid, int(service.expect("\n"))
+
+
+def first_screen(lab, name, path, requests, *options):
+    pid, port = start(lab, name)
+    url = f"http://127.0.0.1:{port}/{path}"
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
     def load():
@@ -32,7 +40,7 @@ def first_screen(lab, name, path, requests, *options):
 
     load()
     with on_terminal() as (terminal, screen):
-        recording = lab.attach(service.pid, *options, stdout=terminal)
+        recording = lab.attach(pid, *options, stdout=terminal)
         load()
         recording.process.terminate()
         assert recording.process.wait() == 0
@@ -41,11 +49,20 @@ def first_screen(lab, name, path, requests, *options):
     return screen
 
 
-@pytest.mark.parametrize("name", COMMANDS)
+@pytest.mark.parametrize("name", [*COMMANDS, "rails"])
 def test_a_slow_function_is_in_the_first_three_rows(lab, name):
     screen = first_screen(lab, name, "orders", 2000)
     assert any("find_duplicates" in row for row in screen[1:4])
     assert all(" jit " in row for row in screen[1:21] if re.match(r" *\d", row))
+
+
+def test_the_stacks_of_rails_are_whole_and_named(lab):
+    first_screen(lab, "rails", "orders", 1000, "-o", "rails.folded", "-o", "jitprof-rails.html",
+                 "-o", "-", "-f", "top")
+    profile = Profile((lab.folder / "rails.folded").read_text())
+    assert profile.share(r";\[(truncated|unknown|native frames omitted)\];") <= 0.01
+    assert profile.share(r";start_thread;.*;Puma::Server#process_client .*;Rails::Engine#call ",
+                         among=";OrdersController#index ") >= 0.99
 
 
 def test_a_lock_and_a_read_are_in_the_first_screen_of_a_wall_profile(lab):

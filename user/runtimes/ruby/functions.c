@@ -69,24 +69,27 @@ static struct ruby_extent find_native(struct ruby_process *ruby, uint64_t addres
 	return extent;
 }
 
-static void describe_code(struct ruby_process *ruby, const struct ruby_function *function,
-			  struct ruby_known_function *known)
+/* No identity covers a table of lines, so the function must still be there once that is read. */
+static bool read_lines(struct ruby_process *ruby, const struct ruby_frame *frame,
+		       struct ruby_function *function, struct vm_function *shared)
 {
-	struct ruby_build *build = ruby->build;
-	struct vm *vm = &ruby->vm;
+	bool is_read =
+		ruby_line_table_read(ruby, function->body_address + ruby->build->version->line_table,
+				     function->body.words, &shared->lines);
 
-	/* An instruction's first word is the address of its part of the interpreter. */
-	if (!build->interpreter.size)
-		build->interpreter = ruby_extent_find(
-			vm->module, ruby_heap_word(ruby, function->body.instructions) - vm->bias);
-	known->instructions = (uint32_t)function->body.instructions;
-	if (!vm_wants_lines(vm))
-		return;
-	ruby_line_table_read(ruby, function->body_address + build->version->line_table,
-			     function->body.words, &known->shared.lines);
-	vm_cache_keep(&vm->build->cache, &known->shared.lines.sorted);
-	known->shared.lines.file = known->shared.start.path;
-	known->shared.code = vm_code_make(vm, VM_BYTECODE, 0, function->body.words);
+	vm_cache_keep(&ruby->vm.build->cache, &shared->lines.sorted);
+	shared->lines.file = shared->start.path;
+	shared->code = vm_code_make(&ruby->vm, VM_BYTECODE, 0, function->body.words);
+	ruby_heap_renew(ruby);
+	return is_read && ruby_heap_function(ruby, frame, function);
+}
+
+/* An instruction's first word is the address of its part of the interpreter. */
+static void find_interpreter(struct ruby_process *ruby, const struct ruby_body *body)
+{
+	if (!ruby->build->interpreter.size)
+		ruby->build->interpreter = ruby_extent_find(
+			ruby->vm.module, ruby_heap_word(ruby, body->instructions) - ruby->vm.bias);
 }
 
 static struct ruby_known_function *read_function(struct ruby_process *ruby,
@@ -112,10 +115,14 @@ static struct ruby_known_function *read_function(struct ruby_process *ruby,
 					       .start.path = arena_string(&cache->arena, path),
 					       .role = frame->iseq ? ROLE_UNKNOWN : ROLE_RUNTIME } };
 
-	if (frame->iseq)
-		describe_code(ruby, &function, &known);
-	else
+	if (frame->iseq) {
+		known.instructions = (uint32_t)function.body.instructions;
+		find_interpreter(ruby, &function.body);
+		if (vm_wants_lines(&ruby->vm) && !read_lines(ruby, frame, &function, &known.shared))
+			return NULL;
+	} else {
 		known.native = find_native(ruby, function.definition.code, time);
+	}
 	return vm_cache_add(cache, FUNCTION_KEY, &frame->identity, sizeof(frame->identity), &known,
 			    sizeof(known));
 }

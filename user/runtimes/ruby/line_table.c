@@ -49,14 +49,15 @@ static uint32_t find_rank(const struct index *index, uint32_t word, uint32_t bef
 	       (index->blocks[word / BLOCK_WORDS].starts[word % BLOCK_WORDS / 64] >> word % 64 & 1);
 }
 
-void ruby_line_table_read(struct ruby_process *ruby, uint64_t address, uint32_t words,
+bool ruby_line_table_read(struct ruby_process *ruby, uint64_t address, uint32_t words,
 			  struct vm_lines *lines)
 {
 	struct table table;
 
-	if (words > MOST_WORDS || !ruby_heap_read(ruby, address, &table, sizeof(table)) ||
-	    !table.count || table.count > words)
-		return;
+	if (!ruby_heap_read(ruby, address, &table, sizeof(table)))
+		return false;
+	if (words > MOST_WORDS || !table.count || table.count > words)
+		return true;
 
 	AUTO_FREE struct entry *entries = alloc_bytes(table.count * sizeof(*entries));
 	AUTO_FREE struct index *index = alloc_zeroed(1, sizeof(*index) + index_size(words));
@@ -64,7 +65,7 @@ void ruby_line_table_read(struct ruby_process *ruby, uint64_t address, uint32_t 
 
 	if (!ruby_heap_read(ruby, table.entries, entries, table.count * sizeof(*entries)) ||
 	    (table.count > 1 && !ruby_heap_read(ruby, table.index, index, index_size(words))))
-		return;
+		return false;
 	for (uint32_t word = 0; word < words; word++) {
 		rank = table.count > 1 ? find_rank(index, word, rank) : 1;
 
@@ -73,4 +74,5 @@ void ruby_line_table_read(struct ruby_process *ruby, uint64_t address, uint32_t 
 		if (line != last)
 			*array_add(&lines->sorted) = (struct vm_line_start){ word, last = line };
 	}
+	return true;
 }
