@@ -91,7 +91,7 @@ WORKERS ?= 2
 E2E := tests/e2e tests/runtimes
 
 .PHONY: demo test test-programs test-unit test-e2e test-sanitized test-v8 test-vm test-builds lint lint-machine \
-	test-agent test-cpython test-dotnet test-go test-hotspot test-lateness test-php test-services test-unwinding \
+	test-agent test-cpython test-dotnet test-go test-hotspot test-lateness test-php test-ruby test-services test-unwinding \
 	other-build recordings
 
 demo:
@@ -141,6 +141,14 @@ test-php: all
 	tests/install-runtimes --phps
 	JITPROF_PHPS="$(PHPS)" $(PYTEST) -n $(WORKERS) -rP tests/runtimes/php/test_php.py
 
+# Each is a folder that tests/install-runtimes makes, the path of a ruby, or that on PATH.
+RUBIES ?= system $(addprefix ruby,3.1 3.2 3.3 3.4 4.0)
+
+test-ruby: all
+	packaging/install-packages build test wide
+	tests/install-runtimes --rubies
+	JITPROF_RUBIES="$(RUBIES)" $(PYTEST) -n $(WORKERS) -rP tests/runtimes/ruby
+
 JDKS ?= 8 11 17 21 25
 
 test-hotspot: all $(COMPARERS)
@@ -157,7 +165,7 @@ test-dotnet: all $(COMPARERS)
 
 # Replaces those in tests/runtimes/*/recordings, or only ONLY. They must hold none of this tree's paths.
 recordings: $(BUILD)/recorder $(BUILD)/replayer
-	set -e; for group in --nodes --jdks --dotnets --pythons --phps; do tests/install-runtimes $$group; done
+	set -e; for group in --nodes --jdks --dotnets --pythons --phps --rubies; do tests/install-runtimes $$group; done
 	unshare --mount sh -c 'mount --bind $(BUILD)/runtimes /opt && env -i PATH=/usr/bin:/bin \
 		JITPROF_RUNTIMES=/opt JITPROF_REPLAY_TOOLS=$(abspath $(BUILD)) $(PYTHON) -B \
 		tests/e2e/make_recordings.py $(ONLY)'
@@ -169,7 +177,7 @@ test-agent: all $(WORKLOADS)
 
 test-lateness: all $(WORKLOADS)
 	packaging/install-packages build test wide
-	set -e; for group in '' --nodes --jdks --pythons --dotnets; do tests/install-runtimes $$group; done
+	set -e; for group in '' --nodes --jdks --pythons --dotnets --rubies; do tests/install-runtimes $$group; done
 	JITPROF_LATENESS=1 $(PYTEST) -n $(WORKERS) -rP tests/e2e/test_lateness.py
 
 test-go: all $(BUILD)/compare_go

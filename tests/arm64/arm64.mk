@@ -24,7 +24,8 @@ GUEST_WORKLOADS := $(addprefix $(WORK)/,testjit native native-signed native-bare
 GUEST_SOURCES := $(addprefix tests/,workloads/traces.lua workloads/waiting \
 	$(addprefix runtimes/v8/workloads/,brief-calls.js control.js inlining.js kinds.js) \
 	$(addprefix runtimes/cpython/workloads/,calls.py hot.py) \
-	$(addprefix runtimes/php/workloads/,chains.php control.php))
+	$(addprefix runtimes/php/workloads/,chains.php control.php) \
+	$(addprefix runtimes/ruby/workloads/,brief.rb chains.rb churn.rb control.rb))
 JAVA_SOURCES := tests/runtimes/hotspot/workloads
 UNPACK := APT_CONFIG=$(CROSS_APT) packaging/unpack-packages
 
@@ -53,7 +54,7 @@ $(GUEST)/vmlinuz-6.12: | $(GUEST)/vmlinuz-6.1
 $(GUEST)/base.complete: | $(CROSS_APT)
 	$(UNPACK) $(GUEST)/base busybox-static libbpf1 libcapstone4 libdw1 libjson-c5 && touch $@
 $(GUEST)/runtimes.complete: | $(CROSS_APT)
-	$(UNPACK) $(GUEST)/runtimes default-jre-headless luajit nodejs php-cli python3 && touch $@
+	$(UNPACK) $(GUEST)/runtimes default-jre-headless luajit nodejs php-cli python3 ruby && touch $@
 
 $(GUEST)/base.cpio: $(GUEST)/base.complete tests/arm64/init $(BUILD)/jitprof $(GUEST_WORKLOADS)
 	tests/arm64/make-image $@ $(GUEST)/base $(BUILD)/jitprof $(GUEST_WORKLOADS)

@@ -15,7 +15,8 @@ INDEX_HEAD, INDEX_ENTRY = 12, struct.Struct("<ii")
 # What the readers look for.
 EXPORTS = re.compile(rb"v8dbg_|_ZN2v88internal7Version|gHotSpotVM|_PyRuntime$|PyCode_Type$|"
                      rb"_PyEval_EvalFrameDefault$|Py_Version$|PyIter_Send$|PyCMethod_New$|"
-                     rb"executor_globals|execute_ex$|g_dacTable|DotNetRuntimeContract")
+                     rb"executor_globals|execute_ex$|g_dacTable|DotNetRuntimeContract|"
+                     rb"ruby_(engine|api_version|patchlevel|current_vm_ptr)$")
 
 
 def find_sections(path):

@@ -18,7 +18,7 @@ IS_LONG = "JITPROF_LATENESS" in os.environ
 LENGTH = 6000 if IS_LONG else 1000
 AWAKE = 20
 # The names that show a stack's generation. All of one stack must agree.
-WITNESS = r"(?:\b(?:enter|gen|leaf|inner|middle|marker)_|\{closure\} [^;]* code:)(\d+)"
+WITNESS = r"(?:\b(?:enter|[Gg]en|leaf|inner|middle|marker)_|\{closure\} [^;]* code:)(\d+)"
 
 
 def node(version, *arguments):
@@ -38,6 +38,11 @@ def java(version, *arguments):
 def python(version, way):
     return lambda lab: [runtime(f"python{version}/bin/python3") if version else "/usr/bin/python3",
                         SOURCES / "calls.py", way]
+
+
+def ruby(version):
+    return lambda lab: [runtime(f"ruby{version}/bin/ruby") if version else program("ruby"),
+                        "--disable-gems", SOURCES / "churn.rb"]
 
 
 def dotnet(version, way):
@@ -67,6 +72,8 @@ CASES = [
       for version in (["3.9", "", "3.12", "3.15"] if IS_LONG else [""])
       for way in ("churn", "churn_slowly")),
     case("php", lambda lab: [program("php"), SOURCES / "churn.php"], 7),
+    *(case(f"ruby{version}", ruby(version), 7)
+      for version in (["", "3.2", "3.3", "3.4", "4.0"] if IS_LONG else [""])),
     *(case(f"dotnet{version}-{way}", dotnet(version, way), 3)
       for version in ([8, 9, 10] if IS_LONG else [10]) for way in CHURNS),
     case("dotnet-dump", dotnet(10, "dynamic"), 3, "--only-dumps"),
@@ -76,7 +83,7 @@ CASES = [
 
 
 @pytest.mark.optimised
-@pytest.mark.exhaustive("^(?!(node-interpreted|node-optimised|php|dotnet10-(dynamic|loaded))-100$)")
+@pytest.mark.exhaustive("^(?!(node-interpreted|node-optimised|php|ruby|dotnet10-(dynamic|loaded))-100$)")
 @pytest.mark.parametrize("stall", [30, 100, 500])
 @pytest.mark.parametrize("command, generations, options", CASES)
 def test_lateness_gives_no_wrong_name(lab, command, generations, options, stall):

@@ -198,7 +198,7 @@ def test_julia(lab):
 
 
 def test_ruby(lab):
-    profile = lab.launch(optional_runtime("ruby/bin/ruby"), SOURCES / "hot.rb", feed=f"{WORK}\n",
-                         options=WITH_LOGS)
-    assert profile.stdout == "ready\ndone\n" and profile.whole(among="hot.rb") > 0.95
-    assert share_of_work(profile, r";leaf hot.rb_\[j\];") > 0.6
+    profile = lab.launch(optional_runtime("ruby4.0/bin/ruby"), SOURCES / "chains.rb", "classes",
+                         feed=f"{WORK}\n", options=WITH_LOGS)
+    assert profile.stdout == "ready\ndone\n" and profile.whole(among="chains.rb") > 0.95
+    assert share_of_work(profile, r";spin chains.rb_\[j\];") > 0.6

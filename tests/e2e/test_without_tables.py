@@ -62,5 +62,6 @@ def test_luajits_traces(lab):
 
 
 def test_rubys_fibers_and_threads(lab):
-    profile = lab.launch(program("ruby"), "--disable-gems", SOURCES / "fibers.rb")
-    assert profile.whole(among="rb_ary_join|rb_yield") >= 0.99
+    profile = lab.launch(program("ruby"), "--disable-gems", SOURCES / "chains.rb", "threads",
+                         "fibers", feed="400\n", options=["--only-dumps"])
+    assert profile.whole(among="rb_vm_invoke_proc") >= 0.99

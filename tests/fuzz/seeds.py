@@ -128,6 +128,8 @@ for target, seeds in {"dump": dumps(), "map": maps(), "unwind": scenes(), "pprof
                       "text": [SCRIPT, CREDENTIALS, CGROUPS],
                       "v8": [bytes([version, 0xf3, 0xe6, 0, 0, 1, 0]) for version in range(5)],
                       "php": [bytes([version]) + PHP for version in range(5)] + [PHP_HEAP],
+                      "ruby": [bytes([version, 0x8c, 0, 1, 2, 3, 4, 2, 3, 0x20, 0x81, 0x22, 3])
+                               for version in range(5)],
                       "cpython": [bytes([version, flags, 0xc2, 0, 0, 0, 0])
                                   for version in range(6) for flags in (3, 0xff)],
                       "hotspot": [bytes([release, flags, 0, 3, pc, 0, 0])
