@@ -117,7 +117,12 @@ __noinline int ruby_find_context(struct ruby_walk *walk, __u64 thread_pointer)
 	read_target(vector, WORD_SIZE, (void *)thread_pointer + RUBY_GLIBC_VECTOR);
 	if (RUBY_MUSL_VECTOR != RUBY_GLIBC_VECTOR && !*vector)
 		read_target(vector, WORD_SIZE, (void *)thread_pointer + RUBY_MUSL_VECTOR);
-	if (read_target(vector, sizeof(walk->vector), (void *)*vector))
+
+	__u64 address = *vector, rest = SAMPLE_PAGE - address % SAMPLE_PAGE;
+
+	/* musl's is no longer than it need be, and may end its mapping. */
+	if (read_target(vector, sizeof(walk->vector), (void *)address) &&
+	    (rest >= sizeof(walk->vector) || read_target(vector, rest, (void *)address)))
 		return false;
 	for (int i = 1; i < RUBY_VECTOR_WORDS; i++)
 		if (ruby_try_file(walk, i))
