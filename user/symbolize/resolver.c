@@ -232,6 +232,7 @@ static bool add_functions(struct resolver *resolver, const struct sample *sample
 	for (struct vm *vm = process->vms; vm; vm = vm->next) {
 		array_reserve(&resolver->vm_frames, limit + VM_FRAMES_MAX);
 		vm_begin(vm, sample, stack);
+		stack = vm->merge.stack;
 	}
 	while (goes_on && done < stack->frames.count && resolver->functions.count < limit)
 		goes_on = add_frame(resolver, &stack->frames.items[done++], process->vms,

@@ -14,6 +14,14 @@ void vm_merge_begin(struct vm_merge *merge, const struct physical_stack *stack)
 	merge->cut = SIZE_MAX;
 }
 
+void vm_merge_end_stack(struct vm_merge *merge, size_t last, bool is_whole)
+{
+	merge->inner_part = *merge->stack;
+	merge->inner_part.frames.count = last + 1;
+	merge->inner_part.is_whole = is_whole;
+	merge->stack = &merge->inner_part;
+}
+
 void vm_merge_add_unknown(struct vm_merge *merge, size_t place)
 {
 	*array_add(&merge->runs) = (struct vm_run){ merge->calls.count, place, place, place };

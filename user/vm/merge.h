@@ -30,6 +30,7 @@ struct vm_run {
 /* One sample's, from the leaf. A zeroed one is empty. */
 struct vm_merge {
 	const struct physical_stack *stack;
+	struct physical_stack inner_part; /* of the walked stack, if `stack` points here */
 	ARRAY(struct vm_frame) calls;
 	ARRAY(struct vm_run) runs; /* the calls beyond the last are not on the walked stack */
 	bool is_whole;		   /* no call is missing */
@@ -40,6 +41,12 @@ struct vm_merge {
 
 void vm_merge_deinit(struct vm_merge *merge);
 void vm_merge_begin(struct vm_merge *merge, const struct physical_stack *stack);
+
+/*
+ * Drops the frames beyond `last`, which the walk has taken from what is not this stack. That holds
+ * for the sample, and not only for this reader.
+ */
+void vm_merge_end_stack(struct vm_merge *merge, size_t last, bool is_whole);
 
 /* Adds an empty run, for a frame in which some unknown call runs. It shows only in that place. */
 void vm_merge_add_unknown(struct vm_merge *merge, size_t place);

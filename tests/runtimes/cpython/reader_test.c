@@ -76,6 +76,23 @@ TEST(calls_outlast_the_native_stack)
 	}
 }
 
+TEST(an_opcodes_handler_is_part_of_its_call)
+{
+	const struct {
+		unsigned minor;
+		uint64_t cold_size;
+		const char *expected;
+	} cases[] = { { 14, 0, "-Ab-C-" }, { 14, 64 * KIB, "-Ab--C--" }, { 13, 0, "-Ab--C--" } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct scene *scene = create(cases[i].minor, "-Ab--C--");
+
+		scene->build->symbols.interpreter_size = KIB;
+		scene->build->cold_part = (struct cpython_part){ MIB, cases[i].cold_size };
+		assert_stack(scene, cases[i].expected);
+	}
+}
+
 TEST(a_broken_chain_is_truncated)
 {
 	for (unsigned minor = SCENE_OLDEST; minor <= SCENE_NEWEST; minor++) {
@@ -164,6 +181,7 @@ TEST(each_form_of_line_table_is_read)
 
 RUN(T(calls_take_the_place_of_the_interpreter), T(an_interpreter_that_is_starting_has_no_call),
     T(a_cframe_may_still_point_to_a_frame_that_has_returned), T(calls_outlast_the_native_stack),
-    T(a_broken_chain_is_truncated), T(a_code_object_that_was_replaced_gives_no_wrong_name),
+    T(an_opcodes_handler_is_part_of_its_call), T(a_broken_chain_is_truncated),
+    T(a_code_object_that_was_replaced_gives_no_wrong_name),
     T(calls_that_bpf_did_not_find_are_unknown), T(unknown_calls_do_not_make_a_deep_stack_whole),
     T(each_form_of_line_table_is_read))

@@ -12,6 +12,7 @@
 #define SCENE_OBJECT_SIZE 256
 #define SCENE_THREAD_ID 0x7f00
 #define SCENE_INTERPRETER 0x4000
+#define SCENE_INTERPRETER_SIZE (64 * KIB)
 /* Minor versions. */
 #define SCENE_OLDEST 9
 #define SCENE_NEWEST 14
@@ -25,6 +26,7 @@ struct scene {
 	struct cpython_capture capture;
 	struct sample *sample;
 	struct physical_stack stack;
+	struct cached_frame entry; /* of all its frames */
 
 	/* Addresses in the heap. The last two are the innermost. */
 	uint64_t thread, text_type, bytes_type, frame, cframe;
@@ -133,7 +135,8 @@ static inline void scene_push_physical(struct scene *scene, bool is_interpreter)
 	memmove(stack->frames.items + 1, stack->frames.items,
 		(stack->frames.count - 1) * sizeof(*stack->frames.items));
 	stack->frames.items[0] = (struct physical_frame){
-		.where = { .address = is_interpreter ? SCENE_INTERPRETER : 0,
+		.where = { .entry = &scene->entry,
+			   .address = is_interpreter ? SCENE_INTERPRETER : 0,
 			   .is_in_module = true },
 		.sp = sp,
 		.cfa = sp + 2 * SCENE_OBJECT_SIZE,
@@ -211,11 +214,12 @@ static inline struct scene *scene_create(unsigned minor, struct vm_options optio
 
 	scene->sample = alloc_zeroed(1, sizeof(struct sample) + room);
 	scene->stack.is_whole = true;
+	scene->entry.owner = OWNER_IS_FILE;
 	vm_scene_init(&scene->base, &runtime_cpython, options, NAMES_TIDY);
 	scene->build = CONTAINER_OF(scene->base.build, struct cpython_build, shared);
 	scene->build->layout = scene_layout(minor);
 	scene->build->symbols.interpreter = SCENE_INTERPRETER;
-	scene->build->symbols.interpreter_size = 1;
+	scene->build->symbols.interpreter_size = SCENE_INTERPRETER_SIZE;
 	scene->build->sought_cold_part = true;
 	scene_add_runtime(scene);
 	vm_scene_attach(&scene->base, read_scene_heap, scene);

@@ -124,7 +124,7 @@ def test_python_and_c_make_one_stack(lab, python):
                          rf"(\[_json|encoder_call)[^;]*;{native}{basket}généré calls.py_\[j\];",
                          among=";spin ") >= 0.995
     assert profile.share(";_PyEval_EvalFrameDefault") <= 0.005
-    assert "restart" not in profile.messages and "no jitdump" not in profile.messages
+    assert not re.search("restart|no jitdump|python[^ /]*, which lacks", profile.messages)
     stored = Pprof((lab.folder / "out.pb.gz").read_bytes())
     assert {labels["runtime"] for labels, _, _ in stored.samples} == {"python"}
     assert ("spin calls.py", str(CALLS)) in {f[:2] for stack in stored.frames for f in stack}
@@ -287,6 +287,19 @@ def test_the_jit_leaves_stacks_whole(lab, newest, way):
     # Not all of 3.13's compiled code can be unwound, and then only Python's frames are left.
     if minor(newest) >= 14:
         assert profile.share(INCOMPLETE) <= 0.005
+
+
+@pytest.mark.parametrize("flags", [[], ["-s"]], ids=["symbols", "stripped"])
+def test_with_tail_calls_a_function_has_its_opcodes_time(lab, flags):
+    stand_in = lab.folder / "python3"
+    subprocess.run([shutil.which("clang-19") or program("clang"), "-O2", "-w", "-rdynamic", *flags,
+                    f"-I{SHARED_SOURCES}", "-o", stand_in, SOURCES / "tail-calls.c"], check=True)
+    os.truncate(stand_in, 2 << 20)
+    profile = lab.profile(lab.start(stand_in), 200, *OFTEN)
+    outer, inner, end = r";main;outer app.py_\[j\]", r"inner app.py_\[j\]", r";([^;]*_\[k\];)*$"
+    counts = [profile.count(chain + end) for chain in
+              (outer, f"{outer};PyObject_Call", f"{outer};PyObject_Call;{inner}")]
+    assert min(counts) > 20 and sum(counts) >= 0.99 * profile.count(";outer "), profile
 
 
 def test_a_thread_in_two_interpreters(lab, newest):

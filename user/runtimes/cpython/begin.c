@@ -1,7 +1,7 @@
 /* Finding which native frame each of a sample's Python calls runs in. */
 #include "runtimes/cpython/functions.h"
+#include "runtimes/cpython/greenlet.h"
 
-#define NOWHERE SIZE_MAX
 #define FIRST_WITH_JIT 13
 
 /* Until it is placed, a run has for its place an address in its frame, or 0. */
@@ -47,25 +47,17 @@ static void read_steps(struct cpython_process *python, const struct sample *samp
 	merge->is_whole |= !merge->calls.count;
 }
 
-static bool is_interpreter(struct cpython_process *python, size_t index)
-{
-	const struct cached_pc *where = &python->vm.merge.stack->frames.items[index].where;
-
-	return where->is_in_module &&
-	       cpython_build_is_interpreter(python->build, python->vm.module,
-					    where->address - python->vm.bias);
-}
-
 static size_t find_frame(struct cpython_process *python, size_t from, uint64_t stack_address)
 {
-	for (size_t i = from; i < python->vm.merge.stack->frames.count; i++) {
-		const struct physical_frame *frame = &python->vm.merge.stack->frames.items[i];
+	const struct physical_stack *stack = python->vm.merge.stack;
 
-		if (stack_address ? stack_address >= frame->sp && stack_address < frame->cfa
-				  : is_interpreter(python, i))
+	if (!stack_address)
+		return cpython_find_interpreter(python, from);
+	for (size_t i = from; i < stack->frames.count; i++)
+		if (stack_address >= stack->frames.items[i].sp &&
+		    stack_address < stack->frames.items[i].cfa)
 			return i;
-	}
-	return NOWHERE;
+	return CPYTHON_NOWHERE;
 }
 
 /*
@@ -80,8 +72,17 @@ static size_t skip_idle_interpreter(struct cpython_process *python)
 	    !python->vm.merge.is_whole)
 		return 0;
 	for (size_t i = 0; i < python->vm.merge.stack->frames.count; i++)
-		count += is_interpreter(python, i);
-	return count == python->vm.merge.runs.count + 1 ? find_frame(python, 0, 0) + 1 : 0;
+		count += cpython_is_interpreter(python, i);
+	return count == python->vm.merge.runs.count + 1 ? cpython_find_interpreter(python, 0) + 1
+							: 0;
+}
+
+/* An interpreter that is built with tail calls runs each opcode in a function, one frame in. */
+static size_t find_handler(const struct cpython_process *python, size_t from, size_t place)
+{
+	return place - (place > from &&
+			python->vm.merge.stack->frames.items[place - 1].where.is_in_module &&
+			cpython_build_has_handlers(python->build, python->vm.module));
 }
 
 /* The JIT's code, which the interpreter calls itself or through one function, is the run's. */
@@ -119,9 +120,9 @@ static size_t place_runs(struct cpython_process *python)
 		struct vm_run *run = &merge->runs.items[placed];
 
 		run->place = find_frame(python, from, run->place);
-		if (run->place == NOWHERE)
+		if (run->place == CPYTHON_NOWHERE)
 			break;
-		run->first = find_first(python, from, run->place);
+		run->first = find_first(python, from, find_handler(python, from, run->place));
 		run->last = find_last(python, run->place);
 		from = run->last + 1;
 	}
@@ -134,16 +135,20 @@ void cpython_begin(struct vm *vm, const struct sample *sample, const struct phys
 	struct cpython_process *python = cpython_process_of(vm);
 	struct vm_merge *merge = &vm->merge;
 
+	if (!cpython_greenlet_end_stack(python))
+		return;
+	stack = merge->stack;
 	read_steps(python, sample);
 
 	size_t runs = merge->runs.count, from = place_runs(python);
 
 	/* If none of the calls is on this stack, they follow it in place of its root. */
 	if (merge->runs.count < runs && stack->is_whole)
-		merge->cut = MIN(merge->runs.count ? from : NOWHERE, stack->frames.count - 1);
+		merge->cut =
+			MIN(merge->runs.count ? from : CPYTHON_NOWHERE, stack->frames.count - 1);
 	if (merge->runs.count < runs || !merge->is_whole)
 		return;
-	/* Some call runs in each of these, but BPF did not find it, or it is another greenlet's. */
-	for (; (from = find_frame(python, from, 0)) != NOWHERE; from++)
+	/* Some call runs in each of these, but BPF did not find it. */
+	for (; (from = cpython_find_interpreter(python, from)) != CPYTHON_NOWHERE; from++)
 		vm_merge_add_unknown(merge, from);
 }

@@ -4,6 +4,9 @@
 #include "base/cleanup.h"
 
 #define LARGEST_INTERPRETER MIB
+#define FIRST_WITH_TAIL_CALLS 14
+/* An interpreter that holds the code of its 230 opcodes has over 50 KB. */
+#define SMALLEST_WITH_OPCODES (16 * KIB)
 
 /*
  * A stripped file has no symbol for the cold part. But the rest jumps to it, and unlike a function
@@ -32,15 +35,26 @@ static struct cpython_part find_cold_part(const struct cpython_symbols *symbols,
 	return (struct cpython_part){ 0 };
 }
 
+static struct cpython_part cold_part_of(struct cpython_build *build, struct module *module)
+{
+	if (!build->sought_cold_part)
+		build->cold_part = find_cold_part(&build->symbols, module);
+	build->sought_cold_part = true;
+	return build->cold_part;
+}
+
 bool cpython_build_is_interpreter(struct cpython_build *build, struct module *module,
 				  uint64_t address)
 {
-	const struct cpython_symbols *symbols = &build->symbols;
+	return address - build->symbols.interpreter < build->symbols.interpreter_size ||
+	       cpython_part_has(cold_part_of(build, module), address);
+}
 
-	if (address - symbols->interpreter < symbols->interpreter_size)
-		return true;
-	if (!build->sought_cold_part)
-		build->cold_part = find_cold_part(symbols, module);
-	build->sought_cold_part = true;
-	return address - build->cold_part.start < build->cold_part.size;
+/* A stripped file shows it only by size. A compiler may put nearly all opcodes in the cold part. */
+bool cpython_build_has_handlers(struct cpython_build *build, struct module *module)
+{
+	uint64_t size = build->symbols.interpreter_size;
+
+	return build->layout.minor >= FIRST_WITH_TAIL_CALLS && size < SMALLEST_WITH_OPCODES &&
+	       size + cold_part_of(build, module).size < SMALLEST_WITH_OPCODES;
 }

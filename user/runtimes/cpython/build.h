@@ -8,6 +8,11 @@ struct cpython_part {
 	uint64_t size;
 };
 
+static inline bool cpython_part_has(struct cpython_part part, uint64_t address)
+{
+	return address - part.start < part.size;
+}
+
 struct cpython_build {
 	struct vm_build shared;
 	struct cpython_layout layout;
@@ -20,3 +25,6 @@ struct cpython_build {
 /* Whether an address in the build's file is in _PyEval_EvalFrameDefault. */
 bool cpython_build_is_interpreter(struct cpython_build *build, struct module *module,
 				  uint64_t address);
+
+/* Whether it was built --with-tail-call-interp, so that each opcode has a function of its own. */
+bool cpython_build_has_handlers(struct cpython_build *build, struct module *module);
