@@ -1,8 +1,12 @@
 """What jitprof advises for a process that does not describe its code, and that the advice runs."""
 
 import re
+import shutil
+import subprocess
 
-from harness import as_nobody, files_in_tmp, program
+import pytest
+
+from harness import SOURCES, as_nobody, files_in_tmp, optional_runtime, program, run
 
 FLAGS = "--perf-prof --interpreted-frames-native-stack"
 APP = """console.log('ready');
@@ -78,3 +82,62 @@ def test_when_unsure_it_gives_only_the_variable(lab):
     setting = f"in the usual way, with this in its environment: NODE_OPTIONS='{FLAGS}'"
     assert {why: advice_for(lab, process) for why, process in processes.items()} == (
         dict.fromkeys(processes, setting))
+
+
+def cures(messages):
+    return [line for line in messages.splitlines() if "; " in line]
+
+
+OLD = {
+    "python3.8/bin/python": ("hot.py", "use a standard build of Python 3.9 or later"),
+    "php7.4/bin/php": ("hot.php", "use PHP 8.1 or later"),
+}
+
+
+@pytest.mark.parametrize("way", ["launch", "brief", "wrapped", "attach", "doctor"])
+@pytest.mark.parametrize("path", OLD)
+def test_what_can_never_be_named_gets_one_cure(lab, path, way):
+    source, upgrade = OLD[path]
+    command = [optional_runtime(path), SOURCES / source]
+    if way == "attach":
+        recording = lab.attach(lab.start(*command).pid)
+        recording.expect("never be named")
+        messages = recording.stop().messages
+    elif way == "doctor":
+        messages = "\n".join(re.findall(
+            "PROBLEM.*", run("doctor", "-p", lab.start(*command).pid).stdout))
+    else:
+        wrapper = ["sh", "-c", '"$@"; true', "sh"] if way == "wrapped" else []
+        feed = "100\n" if way == "brief" else "400\n"
+        messages = lab.launch(*wrapper, *command, feed=feed).messages
+    [cure] = cures(messages)
+    assert cure.endswith(f"can never be named; {upgrade}") and "no jitdump" not in messages
+
+
+@pytest.mark.parametrize("way", ["launch", "attach"])
+def test_only_dumps_is_blamed_where_memory_would_have_been_read(lab, way):
+    command = ["/usr/bin/python3", "-B", SOURCES / "hot.py"]
+    if subprocess.check_output([command[0], "-c", "import sys; print(sys.version_info >= (3, 12))"],
+                               text=True) == "True\n":
+        pytest.skip("optional: needs a Python with no trampolines")
+    if way == "attach":
+        recording = lab.attach(lab.start(*command).pid, "--only-dumps")
+        recording.expect("CPython")
+        profile = recording.stop()
+    else:
+        profile = lab.launch(*command, options=["--only-dumps"], feed="200\n")
+    [cure] = cures(profile.messages)
+    assert cure.endswith("leave out --only-dumps") and not profile.count(";leaf ")
+    followed = lab.launch(*command, feed="200\n")
+    assert followed.count(";leaf ") > 20 and "--only-dumps" not in followed.messages
+
+
+def test_a_program_that_embeds_php_is_not_given_its_options(lab):
+    """As Apache, whose -d means something else."""
+    (lab.folder / "nothing.c").touch()
+    subprocess.run([program("cc"), "-shared", "-o", "libphp.so", "nothing.c"], cwd=lab.folder,
+                   check=True)
+    server = shutil.copy("/bin/sh", lab.folder / "server")
+    workload = lab.start(server, "-c", "echo ready; read line",
+                         env={"LD_PRELOAD": lab.folder / "libphp.so"})
+    assert advice_for(lab, workload).startswith("with these lines in its php.ini: opcache.jit=")

@@ -66,7 +66,7 @@ def test_a_sound_tree_passes(folder, program):
     ("symbolize/naming.c", '#include "runtimes/v8/process.h"', "private to runtimes/v8"),
     ("runtimes/php/arm64/shapes.c", '#include "arch/x86_64/decode.h"', "private to arch/x86_64"),
     ("vm/vm.c", '#include "runtimes/v8_abi.h"', "not in an earlier layer"),
-    ("runtime/advice.c", '#include "view/filter.h"', "not in an earlier layer"),
+    ("runtime/probe.c", '#include "view/filter.h"', "not in an earlier layer"),
     ("runtimes/hotspot/jvm.c", '#include "runtimes/hotspot/agent/sink.h"',
      "private to runtimes/hotspot/agent"),
     ("runtimes/hotspot/agent/method.c", '#include "runtimes/hotspot/jvm.h"',

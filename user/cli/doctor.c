@@ -8,10 +8,10 @@
 #include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/command.h"
+#include "control/advice.h"
 #include "control/switcher.h"
 #include "record/pipeline.h"
 #include "record/profile_sink.h"
-#include "runtime/advice.h"
 #include "sampler/requirements.h"
 #include "sampler/tick_reads.h"
 
@@ -119,7 +119,7 @@ static void check_runtime(struct checkup *checkup, const struct runtime *runtime
 	} else if (method || process_has_log(process)) {
 		report(checkup, FINE, "runtime", "%s, describing its code", runtime->name);
 	} else {
-		AUTO_FREE char *advice = runtime_restart_advice(runtime, &process->proc);
+		AUTO_FREE char *advice = advice_to_restart(runtime, process, false);
 
 		report(checkup, runtime->advice ? NOTE : PROBLEM, "runtime", "%s", advice);
 	}

@@ -233,7 +233,7 @@ int command_report(int argc, char **argv)
 		return report_failure(&error);
 	profile_describe(profile, summary, sizeof(summary));
 
-	AUTO_FREE char *unnamed = unnamed_leaves_describe_profile(profile);
+	AUTO_FREE char *unnamed = unnamed_leaves_describe_profile(profile, false);
 
 	view_options_show(&report.view, profile);
 	if ((report.bases.count && !can_compare(profile, &error)) ||

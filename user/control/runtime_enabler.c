@@ -6,8 +6,8 @@
 #include "base/log.h"
 #include "base/message.h"
 #include "base/worker.h"
+#include "control/advice.h"
 #include "proc/files.h"
-#include "runtime/advice.h"
 
 /* How long after its start a process may still be about to open its dump, or its socket. */
 #define DUMP_GRACE SECOND
@@ -39,18 +39,34 @@ struct runtime_slot {
 	enum slot_state state;
 	uint64_t deadline;
 	char *obstacle; /* the last reason to wait */
-	char *advice;	/* for a command's process, which may be gone by the time that it is due */
 	int session;	/* or -1 */
 	bool is_stopped;
+	bool is_command; /* itself, and not a process that a launched command has started */
 };
+
+static bool is_asked_at_launch(const struct runtime_enabler *enabler, const struct runtime *runtime)
+{
+	return enabler->launch && enabler->launch->asks_for_logs && runtime->prepare_launch;
+}
+
+static bool has_addition(const struct launch_plan *plan, const struct runtime *runtime)
+{
+	for (EACH(note, &plan->notes))
+		if (note->runtime == runtime && note->addition)
+			return true;
+	return false;
+}
 
 static void on_runtime(struct tracker_observer *observer, struct process *process,
 		       const struct runtime *runtime)
 {
 	struct runtime_enabler *enabler = CONTAINER_OF(observer, struct runtime_enabler, observer);
 
-	if (enabler->launch && enabler->launch->asks_for_logs && runtime->prepare_launch)
+	/* Either the user has asked for its log, or the launch has a remark on why it did not. */
+	if (is_asked_at_launch(enabler, runtime) && !has_addition(enabler->launch, runtime)) {
+		enabler->has_explained = true;
 		return;
+	}
 	/* A fork has none of the runtime's threads, and its parent speaks for it. */
 	if (!process->family.parent)
 		*array_add(&enabler->slots) = (struct runtime_slot){
@@ -58,6 +74,7 @@ static void on_runtime(struct tracker_observer *observer, struct process *proces
 			.pid = process->proc.pid,
 			.runtime = runtime,
 			.session = -1,
+			.is_command = process->previous && process->previous->is_launcher,
 		};
 }
 
@@ -84,20 +101,29 @@ static bool is_first_message(struct runtime_enabler *enabler, const struct runti
 	return is_new;
 }
 
+static void note_explanation(struct runtime_enabler *enabler, const struct runtime_slot *slot)
+{
+	enabler->explained = slot->pid;
+	enabler->has_explained = true;
+}
+
 /* A command may start many processes, and it is no failure if one ends before it can be asked. */
 static void fail(struct runtime_enabler *enabler, struct runtime_slot *slot, const char *why)
 {
 	if (!enabler->launch || (slot->process && proc_refresh(&slot->process->proc) &&
 				 is_first_message(enabler, slot->runtime))) {
 		report_failure(slot, "on", why);
-		enabler->explained = slot->pid;
+		note_explanation(enabler, slot);
 	}
 	settle(slot);
 }
 
-static bool has_names(const struct process *process)
+/* One with no reader of its own may be read by another's, as any that has V8 in it is. */
+static bool has_names(const struct runtime_slot *slot)
 {
-	return process->read_runtimes || jit_files_any(&process->jit);
+	runtime_set naming = slot->runtime->reader ? runtime_as_set(slot->runtime) : RUNTIMES_ALL;
+
+	return slot->process->read_runtimes & naming || jit_files_any(&slot->process->jit);
 }
 
 static uint64_t age_of(const struct runtime_slot *slot, uint64_t now)
@@ -116,38 +142,49 @@ static bool is_switchable(const struct runtime_enabler *enabler, const struct ru
 static bool is_named_or_advised(const struct runtime_enabler *enabler,
 				const struct runtime_slot *slot)
 {
-	return has_names(slot->process) || enabler->advised & runtime_as_set(slot->runtime);
+	return has_names(slot) || enabler->advised & runtime_as_set(slot->runtime);
 }
 
-/* It is more exact while the process's files can still be read, so it is not left to the end. */
-static void prepare_launch_advice(const struct runtime_enabler *enabler, struct runtime_slot *slot)
+static bool is_worth_advice(const struct runtime_enabler *enabler, const struct runtime_slot *slot)
 {
-	if (enabler->launch && slot->process && !slot->advice &&
-	    !is_switchable(enabler, slot->runtime) && !is_named_or_advised(enabler, slot) &&
-	    age_of(slot, slot->process->poll.sampled) >= BRIEF_RUN)
-		slot->advice = runtime_launch_advice(slot->runtime, &slot->process->proc);
+	return !enabler->launch || age_of(slot, slot->process->poll.sampled) >= BRIEF_RUN;
+}
+
+/* Returns NULL if there is none to give. */
+static char *choose_advice(const struct runtime_enabler *enabler, const struct runtime_slot *slot)
+{
+	const struct runtime *runtime = slot->runtime;
+
+	if (is_asked_at_launch(enabler, runtime))
+		return advice_after_asking(runtime, slot->process);
+	if (enabler->launch && runtime->prepare_launch)
+		return advice_to_launch_again(runtime, slot->process, slot->is_command);
+	return advice_to_restart(runtime, slot->process, enabler->has_only_dumps);
 }
 
 static void give_advice(struct runtime_enabler *enabler, const struct runtime_slot *slot)
 {
-	if (has_names(slot->process) || !is_first_message(enabler, slot->runtime))
+	AUTO_FREE char *advice =
+		is_named_or_advised(enabler, slot) ? NULL : choose_advice(enabler, slot);
+
+	if (!advice)
 		return;
-	log_line("process %d: %s", slot->pid, slot->advice);
-	enabler->explained = slot->pid;
+	log_line("process %d: %s", slot->pid, advice);
+	enabler->advised |= runtime_as_set(slot->runtime);
+	note_explanation(enabler, slot);
 }
 
 static void let_go(struct runtime_enabler *enabler, struct runtime_slot *slot)
 {
 	if (slot->obstacle && (slot->state == SLOT_DUE || slot->state == SLOT_ASKED))
 		fail(enabler, slot, slot->obstacle);
-	prepare_launch_advice(enabler, slot);
-	if (slot->process && slot->advice)
+	if (enabler->launch && slot->process && slot->state == SLOT_DUE &&
+	    !is_switchable(enabler, slot->runtime) && is_worth_advice(enabler, slot))
 		give_advice(enabler, slot);
 	if (slot->session >= 0)
 		shutdown(slot->session, SHUT_WR);
 	free(slot->obstacle);
-	free(slot->advice);
-	slot->obstacle = slot->advice = NULL;
+	slot->obstacle = NULL;
 	slot->process = NULL;
 }
 
@@ -184,7 +221,7 @@ static void ask(struct runtime_enabler *enabler, struct runtime_slot *slot, uint
 	const struct switch_target target = process_as_target(slot->process);
 	const struct switch_request request = { .may_switch = true,
 						.has_dump = target.has_dump,
-						.accepts_risk = enabler->accepts_risk };
+						.accepts_risk = enabler->has_only_dumps };
 	struct error error;
 
 	if (slot->session < 0) {
@@ -277,11 +314,9 @@ static bool advise(struct runtime_enabler *enabler, struct runtime_slot *slot, u
 {
 	if (is_named_or_advised(enabler, slot))
 		return true;
-	if (age < DUMP_GRACE || (enabler->launch && !slot->advice))
+	if (age < DUMP_GRACE || !is_worth_advice(enabler, slot))
 		return false;
 	jit_files_poll(&slot->process->jit, true);
-	if (!enabler->launch)
-		slot->advice = runtime_restart_advice(slot->runtime, &slot->process->proc);
 	give_advice(enabler, slot);
 	return true;
 }
@@ -318,7 +353,6 @@ void runtime_enabler_poll(struct runtime_enabler *enabler, uint64_t now)
 
 		if (slot->session >= 0 && !is_idle)
 			receive(enabler, slot, now);
-		prepare_launch_advice(enabler, slot);
 		if (is_due(enabler, slot, now))
 			attempt(enabler, slot, now);
 		if (slot->process || slot->session >= 0)

@@ -1,6 +1,6 @@
 /*
- * Looks after the runtimes that no reader serves, and that no launch has asked for a log: switches
- * on those that can be, switches them off again, and tells the user what the others need.
+ * Looks after the runtimes that no reader serves: switches on those that can be, switches them off
+ * again, and tells the user what the others need.
  *
  * The switching is done by control/switcher.h. Only closing waits for it, and not for long.
  */
@@ -11,14 +11,15 @@
 
 struct runtime_enabler {
 	struct tracker_observer observer;
-	int switcher;	   /* its socket; -1 if nothing may be switched on */
-	bool is_wide;	   /* then a process that has not been sampled may be outside the scope */
-	bool accepts_risk; /* as in struct switch_target; set it after initialising */
+	int switcher;	     /* its socket; -1 if nothing may be switched on */
+	bool is_wide;	     /* then a process that has not been sampled may be outside the scope */
+	bool has_only_dumps; /* which accepts the risks of switching; set it after initialising */
 	const struct launch_plan *launch; /* NULL unless the processes are a command's */
 	ARRAY(struct runtime_slot) slots;
 	size_t sessions;
 	runtime_set advised; /* so that a pool of workers gets one message */
-	pid_t explained; /* the last process whose lack of names the user has had the cure for */
+	pid_t explained;    /* the last process whose lack of names the user has had the cure for */
+	bool has_explained; /* that of any runtime, or the launch has */
 };
 
 /* Call it while this process is small. It needs deinitialising even if it fails. */

@@ -148,8 +148,8 @@ static bool is_idle(const struct profile *profile)
 	return percent(running * profile->period, profile->duration) < IDLE_PERCENT;
 }
 
-void ending_advise(const struct profile *profile, const struct pipeline *pipeline,
-		   const struct sampler_options *sampling, bool has_unsampled_children)
+void ending_advise(const struct profile *profile, const struct sampler_options *sampling,
+		   bool has_unsampled_children)
 {
 	if (has_unsampled_children && sampling->mode != SAMPLE_WAITING_THREADS && is_idle(profile))
 		log_line("the target used %s CPU time, but its children were not sampled; add "
@@ -157,6 +157,10 @@ void ending_advise(const struct profile *profile, const struct pipeline *pipelin
 			 profile->samples > profile->waiting_samples ? "little" : "no");
 	else
 		advise_on_waiting(profile, sampling);
+}
+
+void ending_report_no_logs(const struct profile *profile, const struct pipeline *pipeline)
+{
 	if (profile->samples && !pipeline->tracker.saw_jit_files && !pipeline->vms.has_read)
 		log_line("no jitdump or perf map was found, so only native code is named");
 }

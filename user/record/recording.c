@@ -328,7 +328,7 @@ struct recording *recording_create(const struct recording_options *options, stru
 	bool has_downloader = downloader_init(&recording->downloader,
 					      options->pipeline.resolving.with_lines, error);
 
-	recording->enabler.accepts_risk = !options->pipeline.readable;
+	recording->enabler.has_only_dumps = !options->pipeline.readable;
 	if (has_cleanup && has_enabler && has_downloader && find_targets(recording, error) &&
 	    pipeline_init(&recording->pipeline, &options->pipeline, profile, error) &&
 	    start(recording, error))
@@ -354,19 +354,22 @@ void recording_run(struct recording *recording)
 		annotator_finish(&recording->annotator);
 	ending_count_losses(recording->profile, &recording->pipeline, recording->stacks.orphans);
 	ending_report_downloads(&recording->downloader, recording->lines.outran_downloads);
-	ending_advise(recording->profile, &recording->pipeline,
-		      &recording->options->pipeline.sampling, recording->unsampled_children > 0);
+	ending_advise(recording->profile, &recording->options->pipeline.sampling,
+		      recording->unsampled_children > 0);
+	if (!recording->enabler.has_explained)
+		ending_report_no_logs(recording->profile, &recording->pipeline);
 }
 
 char *recording_describe_unnamed(const struct recording *recording)
 {
+	const struct runtime_enabler *enabler = &recording->enabler;
+
 	/* A second cure, such as the interpreter's debug symbols, would name none of its code. */
-	if (recording->targets.count == 1 &&
-	    recording->targets.items[0] == recording->enabler.explained)
+	if (recording->targets.count == 1 && recording->targets.items[0] == enabler->explained)
 		return NULL;
-	return recording->options->windows.interval
-		       ? unnamed_leaves_describe(&recording->windows.unnamed)
-		       : unnamed_leaves_describe_profile(recording->profile);
+	if (recording->options->windows.interval)
+		return unnamed_leaves_describe(&recording->windows.unnamed, enabler->has_explained);
+	return unnamed_leaves_describe_profile(recording->profile, enabler->has_explained);
 }
 
 void recording_destroy(struct recording *recording)

@@ -36,15 +36,29 @@ runtime_set runtime_detect_file(const char *path)
 	return 0;
 }
 
+/* A library does not count: GraalVM's HotSpot has its JIT compiler in a native image. */
+static bool is_linked_in(const struct runtime *runtime, const char *path,
+			 const struct elf_file *file)
+{
+	for (const char *const *name = runtime->sections; name && *name; name++)
+		if (intern_find(&file->loaded_sections, *name, strlen(*name)) != INTERN_NONE)
+			return !strstr(text_basename(path), ".so");
+	return false;
+}
+
 runtime_set runtime_detect_module(const char *path, const struct elf_file *file)
 {
-	runtime_set named = runtime_detect_file(path), found = named;
+	runtime_set found = runtime_detect_file(path);
 
+	if (!file)
+		return found;
 	FOR_EACH_RUNTIME(runtime) {
 		runtime_set own = runtime_as_set(runtime);
 
-		if (file && runtime->is_in_file && (named & own || !runtime->files[0]))
-			found = runtime->is_in_file(path, file) ? found | own : found & ~own;
+		if (is_linked_in(runtime, path, file))
+			found |= own;
+		if (found & own && runtime->is_in_file && !runtime->is_in_file(path, file))
+			found &= ~own;
 	}
 	return found;
 }

@@ -1,7 +1,7 @@
 /*
  * All that jitprof knows about one runtime. Other code goes through this, and names no runtime.
  *
- * It needs `name`, `id`, `files` or `is_in_file`, and one of `late_switch`, `restart` and `advice`.
+ * It needs `name`, `id`, `files` or `sections`, and one of `late_switch`, `restart` and `advice`.
  * The rest is optional. Each has a folder in runtimes/, and a line in runtimes/list.c.
  */
 #pragma once
@@ -29,9 +29,13 @@ struct runtime_restart {
 	const char *variable; /* NULL if `value` is options for its command line */
 	const char *value;
 	const char *separator; /* from the variable's old value; NULL to replace that */
-	const char *needs;     /* optional: which versions can */
-	const char *sign;      /* optional: text that its files hold only if they can */
-	const char *upgrade; /* optional: what to use in place of one that cannot, if not `needs` */
+	/* The rest is optional. */
+	const char *needs; /* which builds can. It is left unsaid of one that has the sign */
+	const char *sign;  /* text that its files hold only if they can */
+	bool (*is_too_old)(const struct elf_file *file); /* where there is no such text */
+	const char *upgrade;	   /* what to use in place of one that cannot, if not `needs` */
+	const char *when_embedded; /* the cure in a program that does not take those options */
+	bool is_for_command_only;  /* a launch does not ask a process that the command starts */
 };
 
 #define RUNTIME_PERF_MAP_SIGN "/tmp/perf-"
@@ -74,9 +78,11 @@ struct runtime {
 	const char *id; /* its label in profiles */
 	/* Patterns for the names of the program or library that it lives in. */
 	const char *files[4];
-	/* Optional. It is asked about a file that matches those, or about any if there are none. */
+	/* Optional. The names of sections, any of which marks a program of any name as its own. */
+	const char *const *sections;
+	/* Optional. It is asked about a file that matches either. */
 	bool (*is_in_file)(const char *path, const struct elf_file *file);
-	/* For a runtime that is linked into a program of any name. */
+	/* For a runtime that is linked into a program of any name, and has no such mark. */
 	bool (*is_present)(struct proc *proc);
 
 	struct command_syntax syntax;

@@ -1,6 +1,7 @@
 #include "target/jit_files.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 
 #include "base/cleanup.h"
 #include "base/file.h"
@@ -59,12 +60,15 @@ void jit_files_adopt(struct jit_files *files, int fd, const char *name)
 		dump->is_ours = true;
 }
 
+/* Bun 1.3 gives its dump no extension. */
 static bool is_dump_path(const char *path)
 {
-	const char *name = text_basename(path);
+	if (!text_after(text_basename(path), "jit-"))
+		return false;
 
-	return text_after(name, "jit-") &&
-	       (text_ends_with(name, ".dump") || text_ends_with(name, ".dump (deleted)"));
+	AUTO_FREE char *name = proc_plain_path(text_basename(path));
+
+	return text_ends_with(name, ".dump") || !fnmatch("jit-[0-9]*-[0-9]*-??????", name, 0);
 }
 
 /* jit-PID.dump, or Bun's jit-TID-PID-RANDOM.dump. */

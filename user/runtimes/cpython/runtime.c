@@ -42,13 +42,13 @@ static void prepare_launch(struct launch_plan *plan)
 const struct runtime runtime_cpython = {
 	.name = "CPython",
 	.id = "python",
-	.files = { "python3*", "libpython3*", "python" },
+	.files = { "python[23]*", "libpython[23]*", "python" },
 	.parse_logged_name = parse_name,
 	.has_distinct_names = true,
 	.prepare_launch = prepare_launch,
 	.leftovers = { { "/tmp", "perf-", ".map", { "-X perf", "-Xperf", SWITCH "=" } } },
 	.restart = { SWITCH, "1", .needs = "Python 3.12 or later", .sign = RUNTIME_PERF_MAP_SIGN,
-		     .upgrade = "Python 3.9 or later, or 3.12 if its memory is not read" },
+		     .upgrade = "a standard build of Python 3.9 or later" },
 	.frame_size = ARCH_SMALLEST_FRAME,
 	.syntax = {
 		.programs = LIST("python", "python[23]", "python[23].[0-9]*"),

@@ -256,8 +256,7 @@ enum vm_presence dotnet_layout_load(struct dotnet_layout *layout, const struct e
 	if (release == 8 || release == 9) {
 		dotnet_layout_init(layout, release);
 	} else if (!exports.descriptor) {
-		error_set(error,
-			  "its .NET is not 8 or 9, and does not describe itself; update it to 10");
+		error_set(error, "its .NET is not 8 or 9, and does not describe itself");
 		return VM_UNREADABLE;
 	} else if (!load_descriptor(layout, file, exports.descriptor, error)) {
 		return VM_UNREADABLE;

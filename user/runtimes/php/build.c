@@ -11,6 +11,7 @@
 #define MODULE_ENTRY_SIZE 168
 #define EARLIEST_API 20000000
 #define LATEST_API 21000000
+#define FIRST_API_WITH_JIT 20200930
 
 /* The start of a zend_module_entry. */
 struct module_entry {
@@ -44,6 +45,13 @@ static uint32_t find_module_api(const struct elf_file *file)
 	return api;
 }
 
+bool php_build_lacks_jit(const struct elf_file *file)
+{
+	uint32_t api = find_module_api(file);
+
+	return api && api < FIRST_API_WITH_JIT;
+}
+
 struct exports {
 	uint64_t executor_globals;
 	bool is_thread_safe;
@@ -65,6 +73,9 @@ static bool choose_layout(struct php_build *build, const struct elf_file *file, 
 	for (size_t i = 0; (build->layout = php_layout_of_version(i)); i++)
 		if (build->layout->module_api == api)
 			return true;
+	if (api && api < php_layout_of_version(0)->module_api)
+		return error_fail(error, "its PHP is older than %s",
+				  php_layout_of_version(0)->version);
 	return error_fail(error, "its PHP has module API %u, which this jitprof does not know",
 			  api);
 }

@@ -15,3 +15,6 @@ struct php_build {
 
 enum vm_presence php_build_load(struct php_build *build, const struct elf_file *file,
 				struct error *error);
+
+/* Whether it is older than PHP 8, and so has no code to describe. */
+bool php_build_lacks_jit(const struct elf_file *file);

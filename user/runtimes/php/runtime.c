@@ -37,7 +37,8 @@ static bool parse_name(const char *raw, struct name *name)
 
 /* Starting the JIT beside a debugger would print a warning into the program's output. */
 static const char question[] =
-	"if (ini_get('opcache.jit_debug')) echo 'dumps';"
+	"if (PHP_MAJOR_VERSION < 8) echo 'old';"
+	"elseif (ini_get('opcache.jit_debug')) echo 'dumps';"
 	"elseif (ini_get('opcache.jit') === false || extension_loaded('xdebug')) echo 'cannot';"
 	"elseif (ini_get('opcache.enable_cli') && (int)ini_get('opcache.jit_buffer_size') &&"
 	"  !in_array(ini_get('opcache.jit'), ['', '0', 'off', 'disable'])) echo 'on';"
@@ -84,7 +85,14 @@ const struct runtime runtime_php = {
 		{ "/tmp", "jit-", ".dump", { "opcache.jit_debug" } },
 		{ "/tmp", "perf-", ".map", { "opcache.jit_debug" } },
 	},
-	.restart = { .value = RESTART_OPTIONS, .needs = "opcache" },
+	.restart = {
+		.value = RESTART_OPTIONS,
+		.needs = "the opcache extension and no Xdebug",
+		.is_too_old = php_build_lacks_jit,
+		.upgrade = "PHP 8.1 or later",
+		.when_embedded = "restart it with these lines in its php.ini: opcache.jit=tracing, "
+				 "opcache.jit_buffer_size=64M and opcache.jit_debug=32",
+	},
 	.host_function = "execute_ex",
 	.syntax = {
 		.programs = LIST("php", "php[0-9]*"),
