@@ -132,6 +132,7 @@ test-cpython: all $(COMPARERS)
 	packaging/install-packages build test
 	tests/install-runtimes --pythons
 	JITPROF_PYTHONS="$(PYTHONS)" $(PYTEST) -n $(WORKERS) -rP tests/runtimes/cpython/test_cpython.py
+	JITPROF_GREENLETS="$(PYTHON) gevent" $(PYTEST) -n $(WORKERS) -rP tests/runtimes/cpython/test_greenlets.py
 
 # Each is a folder that tests/install-runtimes makes, the path of a php, or that on PATH.
 PHPS ?= php8.1 system php8.5

@@ -46,6 +46,18 @@ static bool update_capture(struct vm_table *table, struct process *process)
 	return true;
 }
 
+/* control/runtime_enabler.h has the cure, unless the VM is inside a program that we do not know. */
+static void report_unreadable(const struct process *process, const struct runtime *runtime,
+			      const struct error *error)
+{
+	log_line("cannot read names from the memory of process %d: %s%s", process->proc.pid,
+		 error->message,
+		 process->runtimes & runtime_as_set(runtime)
+			 ? ""
+			 : "; its functions will be unnamed unless it writes a jitdump or a perf "
+			   "map");
+}
+
 static struct vm_build *examine(struct vm_table *table, const struct process *process,
 				struct module *module)
 {
@@ -53,14 +65,13 @@ static struct vm_build *examine(struct vm_table *table, const struct process *pr
 	struct error error;
 
 	for (const struct runtime *const *runtime = table->runtimes;
-	     !module->is_examined && *runtime && presence == VM_ABSENT; runtime++)
+	     !module->is_examined && *runtime && presence == VM_ABSENT; runtime++) {
 		if ((*runtime)->reader)
 			presence = vm_build_create(*runtime, module, &table->context, &error);
+		if (presence == VM_UNREADABLE)
+			report_unreadable(process, *runtime, &error);
+	}
 	module->is_examined = true;
-	/* The cure, if it writes no log either, comes from control/runtime_enabler.h. */
-	if (presence == VM_UNREADABLE)
-		log_line("cannot read names from the memory of process %d: %s", process->proc.pid,
-			 error.message);
 	return module->note ? CONTAINER_OF(module->note, struct vm_build, note) : NULL;
 }
 
@@ -73,7 +84,7 @@ static bool may_read(struct vm_table *table, struct process *process)
 		return true;
 	log_once(&table->warned_forbidden,
 		 "cannot read names from the memory of process %d: %m; give jitprof "
-		 "CAP_SYS_PTRACE, or use --only-dumps",
+		 "CAP_SYS_PTRACE",
 		 process->proc.pid);
 	return false;
 }
