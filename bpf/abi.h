@@ -121,8 +121,8 @@ struct capture_settings {
 	__u8 urgency; /* of every sample */
 	__u8 vm_count;
 	__u8 has_deep_stacks; /* one with no known base is copied as far as any other */
-	__u32 patience; /* in nanoseconds */
-	__s64 go_slot;	/* from a thread's pointer to that of its goroutine; 0 if this is not Go */
+	__u32 patience;	      /* in nanoseconds */
+	__s64 go_slot; /* from a thread's pointer to that of its goroutine; 0 if this is not Go */
 	struct vm_capture vms[CAPTURE_VMS];
 };
 

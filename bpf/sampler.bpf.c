@@ -125,7 +125,8 @@ __noinline int add_stack(const struct capture_settings *process)
 
 	if (!sample || !workspace)
 		return 0;
-	workspace->capture = (struct capture){ .has_deep_stacks = process && process->has_deep_stacks };
+	workspace->capture =
+		(struct capture){ .has_deep_stacks = process && process->has_deep_stacks };
 	capture_stack(sample, &workspace->stacks, &workspace->capture);
 	return 0;
 }

@@ -165,7 +165,7 @@ test-dotnet: all $(COMPARERS)
 	JITPROF_DOTNETS="$(DOTNETS)" $(PYTEST) -n $(WORKERS) -rP tests/runtimes/dotnet
 
 # Replaces those in tests/runtimes/*/recordings, or only ONLY. They must hold none of this tree's paths.
-recordings: $(BUILD)/recorder $(BUILD)/replayer
+recordings: $(BUILD)/recorder $(BUILD)/replayer | $(WORK)
 	set -e; for group in --nodes --jdks --dotnets --pythons --phps --rubies; do tests/install-runtimes $$group; done
 	unshare --mount sh -c 'mount --bind $(BUILD)/runtimes /opt && env -i PATH=/usr/bin:/bin \
 		JITPROF_RUNTIMES=/opt JITPROF_REPLAY_TOOLS=$(abspath $(BUILD)) $(PYTHON) -B \

@@ -136,7 +136,11 @@ static __always_inline bool ruby_read_env(struct ruby_walk *walk, __u64 pointer)
 			    (void *)(pointer & ~3ULL) - __builtin_offsetof(struct ruby_env, flags));
 }
 
-enum ruby_search { RUBY_GOES_ON, RUBY_HAS_ENDED, RUBY_HAS_FAILED };
+enum ruby_search {
+	RUBY_GOES_ON,
+	RUBY_HAS_ENDED,
+	RUBY_HAS_FAILED
+};
 
 /* A block's method is in the environment that the block was made in, or in one outside that. */
 __noinline int ruby_search_env(struct ruby_walk *walk)
@@ -265,7 +269,7 @@ __noinline int ruby_add_frame(struct ruby_walk *walk)
 		.pc = (__u32)control->pc,
 		.flags = (kind == RUBY_ENV_C_METHOD) * RUBY_FRAME_IS_C |
 			 !!(walk->env.flags & RUBY_ENV_FINISHES) * RUBY_FRAME_ENTERS |
- !!(walk->env.flags & RUBY_ENV_IS_METHOD) * RUBY_FRAME_IS_METHOD,
+			 !!(walk->env.flags & RUBY_ENV_IS_METHOD) * RUBY_FRAME_IS_METHOD,
 	};
 	if (ruby_find_method(walk))
 		frame->identity = ruby_find_identity(walk, sample, frame->iseq);

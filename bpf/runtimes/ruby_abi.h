@@ -30,7 +30,7 @@
 
 /* In the flags of an environment. */
 #define RUBY_ENV_IS_LOCAL 0x02
-#define RUBY_ENV_FINISHES 0x20 /* its frame is the outermost of one call of vm_exec() */
+#define RUBY_ENV_FINISHES 0x20	/* its frame is the outermost of one call of vm_exec() */
 #define RUBY_ENV_IS_METHOD 0x40 /* though it is a block's */
 #define RUBY_ENV_KIND_MASK 0x7fff0001
 #define RUBY_ENV_METHOD 0x11110001
@@ -167,7 +167,7 @@ enum ruby_frame_flag {
 	RUBY_FRAME_ENTERS = 1 << 0, /* C called it, and so entered the interpreter anew */
 	RUBY_FRAME_IS_C = 1 << 1,
 	RUBY_FRAME_IS_METHOD = 1 << 2, /* it is a block that define_method() was given */
-	RUBY_FRAME_END = 1 << 3, /* not a frame: it says that none is missing */
+	RUBY_FRAME_END = 1 << 3,       /* not a frame: it says that none is missing */
 };
 
 struct ruby_frame {

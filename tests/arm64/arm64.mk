@@ -21,7 +21,7 @@ ifeq ($(CROSS_TOOLS),cross-arm64)
 GUEST := $(BUILD)/guest
 GUEST_WORKLOADS := $(addprefix $(WORK)/,testjit native native-signed native-bare \
 	native-frame-pointer cycles tableless)
-GUEST_SOURCES := $(addprefix tests/,workloads/traces.lua workloads/waiting \
+GUEST_SOURCES := $(addprefix tests/,workloads/traces.lua workloads/waiting workloads/services/planted.ru \
 	$(addprefix runtimes/v8/workloads/,brief-calls.js control.js inlining.js kinds.js) \
 	$(addprefix runtimes/cpython/workloads/,calls.py hot.py) \
 	$(addprefix runtimes/php/workloads/,chains.php control.php) \
@@ -54,7 +54,8 @@ $(GUEST)/vmlinuz-6.12: | $(GUEST)/vmlinuz-6.1
 $(GUEST)/base.complete: | $(CROSS_APT)
 	$(UNPACK) $(GUEST)/base busybox-static libbpf1 libcapstone4 libdw1 libjson-c5 && touch $@
 $(GUEST)/runtimes.complete: | $(CROSS_APT)
-	$(UNPACK) $(GUEST)/runtimes default-jre-headless luajit nodejs php-cli python3 ruby && touch $@
+	$(UNPACK) $(GUEST)/runtimes default-jre-headless luajit nodejs php-cli python3 \
+		$$(packaging/install-packages --list rails) && touch $@
 
 $(GUEST)/base.cpio: $(GUEST)/base.complete tests/arm64/init $(BUILD)/jitprof $(GUEST_WORKLOADS)
 	tests/arm64/make-image $@ $(GUEST)/base $(BUILD)/jitprof $(GUEST_WORKLOADS)

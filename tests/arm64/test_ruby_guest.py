@@ -5,7 +5,7 @@ import re
 import pytest
 
 from guest import Guest
-from harness import check_right
+from harness import Profile, check_right
 from ruby_chains import DEEP, WAYS, chains, check_edges, check_exact
 
 RUBY = "ruby3.1 --disable-gems"
@@ -44,3 +44,19 @@ def test_churn_gives_no_wrong_name(guest):
 def test_a_waiting_thread(guest):
     profile = guest.profile(f"{RUBY} /work/chains.rb locked", 600, "--wall", "-F", 199)
     assert chains(profile)["block (2 levels) in Ways.locked;Thread::Mutex#synchronize"] >= 100
+
+
+def test_rails_under_puma(guest):
+    output, messages = guest.run("""
+        ip link set lo up && cp /work/planted.ru config.ru && mkfifo replies
+        RAILS_ENV=production puma --quiet --bind=tcp://127.0.0.1:9292 --threads=4:4 >replies &
+        workload=$!
+        exec 4<replies
+        while read -r line <&4 && [ "${line#*Ctrl-C}" = "$line" ]; do :; done
+        work() { for _ in $(seq "$1"); do wget -qO page 127.0.0.1:9292/orders || exit; done; }
+        work 2
+        profile 60 -F 199 -o table -f top -o - -f folded && cat table >&2""")
+    profile, rows = Profile(output), messages.partition("FUNCTION\n")[2].splitlines()
+    gaps = profile.share(r";\[(truncated|unknown|native frames omitted)\];")
+    print(f"{profile.total} samples, {1 - gaps:.2%} whole and named", *rows[:3], sep="\n")
+    assert gaps <= 0.01 and any("OrdersController#find_duplicates" in row for row in rows[:3])

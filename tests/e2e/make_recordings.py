@@ -22,7 +22,7 @@ WORKLOADS = {
                                         for n in (*range(9, 16), "13t", "14t")}),
     "php": (["chains.php", "callbacks", "generators", "fibers"],
             {"php8.1": "php8.1/bin/php", "php8.2": "/usr/bin/php", "php8.5": "php8.5/bin/php"}),
-    "ruby": (["--disable-gems", "chains.rb", "classes", "nested_c"],
+    "ruby": (["--disable-gems", "chains.rb", "classes"],
              {"ruby3.1": "/usr/bin/ruby",
               **{f"ruby{n}": f"ruby{n}/bin/ruby" for n in ("3.2", "3.3", "3.4", "4.0")}}),
 }

@@ -91,6 +91,7 @@ def cures(messages):
 OLD = {
     "python3.8/bin/python": ("hot.py", "use a standard build of Python 3.9 or later"),
     "php7.4/bin/php": ("hot.php", "use PHP 8.1 or later"),
+    "ruby2.7/bin/ruby": ("plain.rb", "use a release of Ruby 3.1 or later"),
 }
 
 

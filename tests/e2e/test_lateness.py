@@ -83,7 +83,8 @@ CASES = [
 
 
 @pytest.mark.optimised
-@pytest.mark.exhaustive("^(?!(node-interpreted|node-optimised|php|ruby|dotnet10-(dynamic|loaded))-100$)")
+@pytest.mark.exhaustive(
+    "^(?!(node-interpreted|node-optimised|php|ruby|dotnet10-(dynamic|loaded))-100$)")
 @pytest.mark.parametrize("stall", [30, 100, 500])
 @pytest.mark.parametrize("command, generations, options", CASES)
 def test_lateness_gives_no_wrong_name(lab, command, generations, options, stall):

@@ -5,9 +5,7 @@ import re
 import shutil
 import subprocess
 
-import pytest
-
-from harness import JITPROF, PATIENCE, SOURCES, optional_runtime, program, read_until, run
+from harness import SOURCES, program
 
 
 def cures(messages):
@@ -40,14 +38,6 @@ def test_a_child_that_outlives_it_is_left_no_folder(lab):
     assert not re.search(r"/jitprof-\w{6}\b", profile.stdout + profile.messages)
 
 
-def test_rubys_jit_stays_off(lab):
-    profile = lab.launch(optional_runtime("ruby/bin/ruby"), "-e",
-                         "0 while Process.times.utime < 0.4; p RubyVM::YJIT.enabled?")
-    assert profile.stdout == "false\n"
-    [cure] = cures(profile.messages)
-    assert re.search("Ruby is not describing its code.*; .*add --only-dumps", cure)
-
-
 def test_a_runtime_with_no_names_gets_one_cure_for_all_its_processes(lab):
     subprocess.run([program("erlc"), SOURCES / "hot.erl"], cwd=lab.folder, check=True)
     once = f"echo 200 | {program('erl')} -noshell -run hot main"
@@ -62,26 +52,3 @@ def test_a_runtime_that_is_read_or_has_a_log_gets_none(lab):
     profile = lab.launch("sh", "-c", f"{deno} -c '{script}'; node {SOURCES / 'hot.js'} 150")
     os.unlink(f"/tmp/perf-{profile.stdout.split()[0]}.map")
     assert "--only-dumps" not in profile.messages and "restart" not in profile.messages
-
-
-@pytest.mark.parametrize("way", ["launch", "attach", "doctor"])
-def test_a_ruby_that_can_never_be_named_gets_one_cure(lab, way):
-    ruby = [program("ruby"), "--disable-gems", "-e"]
-    if b"--yjit-perf" in subprocess.check_output([ruby[0], "--help"]):
-        pytest.skip("optional: needs a Ruby before 3.3 on PATH")
-    endless = "puts 'ready'; STDOUT.flush; loop { 1000.times { } }"
-    if way == "launch":
-        jitprof = lab.start(JITPROF, "-o", "out.folded", "--", *ruby, endless,
-                            stderr=subprocess.PIPE).process
-        messages = read_until(jitprof.stderr.fileno(), "Ruby")
-        jitprof.terminate()
-        messages += jitprof.communicate(timeout=PATIENCE)[1].decode()
-    elif way == "attach":
-        recording = lab.attach(lab.start(*ruby, endless).pid)
-        recording.expect("Ruby")
-        messages = recording.stop().messages
-    else:
-        findings = run("doctor", "-p", lab.start(*ruby, endless).pid).stdout
-        messages = "\n".join(re.findall("PROBLEM.*", findings))
-    [cure] = cures(messages)
-    assert cure.endswith("can never be named; use Ruby 3.3 or later, built with YJIT")

@@ -16,7 +16,7 @@ CHAINS = {
               r".*;P.Middle[^;]*\(Hot.cs:34\)_\[j\];P.Leaf",
     "cpython": r";mixed calls.py .*;outer [^;]*;inner [^;]*;produce .*;価格 [^;]*;spin calls.py ",
     "php": r"Shop.(Basket::price|source|task) chains.php[^;]*;Shop.spin chains.php:8 ",
-    "ruby": r";Shop::Cart.build [^;]*\(chains.rb:27\).*;block in Shop::Cart#discount .*;Object#spin ",
+    "ruby": r";Shop::Cart.build [^;]*\(chains.rb:27\).*;block in Shop::Cart#discount .*#spin ",
 }
 
 

@@ -87,7 +87,7 @@ typedef void vm_file_visitor(const char *path, void *context);
 struct vm_reader {
 	size_t build_size;
 	size_t size;
-	uint64_t patience; /* the longest that a sample with something new in it may wait */
+	uint64_t patience;    /* the longest that a sample with something new in it may wait */
 	bool has_deep_stacks; /* whose bases are unknown, but which end at an untouched page */
 	/* Called once for each file that is mapped, whatever its name, with a zeroed build. */
 	enum vm_presence (*examine)(const struct elf_file *file, struct vm_build *build,

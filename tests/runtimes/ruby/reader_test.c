@@ -28,9 +28,9 @@ static void assert_merged(const char *kinds, const char *calls, const char *expe
 
 	for (const char *call = strchr(calls, '\0'); call-- > calls;)
 		scene_call(scene, class, (const char[]){ *call, '\0' },
-			   isdigit(*call) ? RUBY_ENV_C_METHOD :
-			   isupper(*call) ? ENTERING :
-					    RUBY_ENV_METHOD);
+			   isdigit(*call)   ? RUBY_ENV_C_METHOD
+			   : isupper(*call) ? ENTERING
+					    : RUBY_ENV_METHOD);
 	scene_capture(scene);
 	assert_stack(scene, kinds, expected);
 	scene_destroy(scene);
@@ -68,7 +68,8 @@ TEST(every_version_has_classes_and_lines)
 		struct scene *scene = scene_create(versions[i][0], versions[i][1],
 						   (struct vm_options){ .with_lines = true });
 		uint64_t cart = scene_class(scene, scene_string(scene, "Cart"), false);
-		uint64_t temporary = scene_class(scene, scene_string(scene, "#<Class:0x1>::A"), false);
+		uint64_t temporary =
+			scene_class(scene, scene_string(scene, "#<Class:0x1>::A"), false);
 
 		scene_call(scene, scene_class(scene, cart, true), "build ", ENTERING);
 		scene_call(scene, cart, "total ", RUBY_ENV_METHOD)->pc -= WORD_SIZE;
@@ -89,7 +90,8 @@ TEST(a_string_whose_slot_is_reused_gives_no_name)
 	for (int is_path = 0; is_path < 2; is_path++) {
 		struct scene *scene = scene_create(3, 1, (struct vm_options){ 0 });
 		uint64_t name = scene_string(scene, "Cart"), secret = scene_string(scene, "Secret");
-		uint64_t iseq = scene_call(scene, scene_class(scene, name, false), "a", ENTERING)->iseq;
+		uint64_t iseq =
+			scene_call(scene, scene_class(scene, name, false), "a", ENTERING)->iseq;
 		struct ruby_body *body = (void *)scene_at(scene, scene_at(scene, iseq)[2]);
 
 		scene_capture(scene);

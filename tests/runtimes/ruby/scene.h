@@ -79,8 +79,8 @@ static inline void scene_add_globals(struct scene *scene)
 	scene_name_id(scene, SCENE_NAME_ID >> 4, "__classpath__");
 
 	uint64_t chunk = SCENE_WORDS(scene, RUBY_TYPE_ARRAY, 0, 1024, 0, scene->symbols);
-	uint64_t chunks =
-		SCENE_WORDS(scene, RUBY_TYPE_ARRAY | RUBY_ARRAY_IS_EMBEDDED | 1 << 15, 0, chunk, 0, 0);
+	uint64_t chunks = SCENE_WORDS(scene, RUBY_TYPE_ARRAY | RUBY_ARRAY_IS_EMBEDDED | 1 << 15, 0,
+				      chunk, 0, 0);
 	uint64_t shapes = SCENE_WORDS(scene, 0, 0, 0, 0xffffffffULL << 32, 0, SCENE_NAME_ID, 1, 0);
 	uint64_t vm = SCENE_WORDS(scene, 0, shapes, shapes);
 
@@ -96,7 +96,8 @@ static inline uint64_t scene_class(struct scene *scene, uint64_t attribute, bool
 	const uint8_t *hops = is_singleton ? layout->to_attached : layout->to_name;
 	uint64_t class = scene_put(scene, NULL, 160), at = class;
 
-	*scene_at(scene, class) = RUBY_TYPE_CLASS | is_singleton << layout->singleton_bit | 1ULL << 32;
+	*scene_at(scene, class) =
+		RUBY_TYPE_CLASS | is_singleton << layout->singleton_bit | 1ULL << 32;
 	for (int i = 0; i + 1 < layout->hops; i++) {
 		/* As a hash table this has one entry, and as that entry it has the name's key. */
 		uint64_t next = SCENE_WORDS(scene, 0, SCENE_NAME_ID, 0, 0, 0, 1, 0);
@@ -116,7 +117,8 @@ static inline uint64_t scene_iseq(struct scene *scene, const char *label, uint64
 				  .instructions = SCENE_WORDS(scene, 0, 0),
 				  .path = scene_string(scene, "/app/cart.rb"),
 				  .label = scene_string(scene, label) };
-	uint64_t entries = SCENE_WORDS(scene, 7, 9ULL << 32, 0), index = SCENE_WORDS(scene, 1 | 2 << 7);
+	uint64_t entries = SCENE_WORDS(scene, 7, 9ULL << 32, 0),
+		 index = SCENE_WORDS(scene, 1 | 2 << 7);
 	uint64_t address = scene_put(scene, &body, sizeof(body));
 
 	scene->used = address + scene->build->version->line_table;
@@ -170,7 +172,8 @@ static inline struct ruby_extent scene_function(char kind)
 {
 	uint64_t number = (uint64_t)(strchr(SCENE_KINDS, kind) - SCENE_KINDS);
 
-	return (struct ruby_extent){ SCENE_CODE + number * SCENE_FUNCTION_SIZE, SCENE_FUNCTION_SIZE };
+	return (struct ruby_extent){ SCENE_CODE + number * SCENE_FUNCTION_SIZE,
+				     SCENE_FUNCTION_SIZE };
 }
 
 static inline struct scene *scene_create(int major, int minor, struct vm_options options)

@@ -140,7 +140,8 @@ def test_lines(lab, jit):
 
 def test_the_listing_has_the_source(lab):
     listing = annotate(lab, lab.start(program("ruby"), CHAINS, "classes"), 100, *RATE)
-    assert re.search(rf"\d%.* chains.rb:{line_of('chains.rb', '# the work')} .* # the work", listing)
+    work = line_of("chains.rb", "# the work")
+    assert re.search(rf"\d%.* chains.rb:{work} .* # the work", listing)
 
 
 def test_gems_and_the_standard_library_are_libraries(lab):

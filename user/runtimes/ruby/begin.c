@@ -9,6 +9,7 @@
 #include "runtimes/ruby/heap.h"
 
 #define NOWHERE SIZE_MAX
+#define LARGEST_ROOT_FRAME (4 * KIB)
 
 static const struct physical_frame *frame_at(const struct ruby_process *ruby, size_t index)
 {
@@ -137,7 +138,8 @@ static void place_c_calls(struct ruby_process *ruby, size_t from, size_t end)
 	struct vm_merge *merge = &ruby->vm.merge;
 
 	for (size_t call = next_call(merge);
-	     call + 1 < ruby->calls.count && calls[call].flags & calls[call + 1].flags & RUBY_FRAME_IS_C;
+	     call + 1 < ruby->calls.count &&
+	     calls[call].flags & calls[call + 1].flags & RUBY_FRAME_IS_C;
 	     call++) {
 		size_t place = find_c_call(ruby, calls[call].native, from, end);
 
@@ -230,18 +232,21 @@ static void read_calls(struct ruby_process *ruby, const struct sample_section *s
 
 		*array_add(&merge->calls) = vm_frame_in(known ? &known->shared : NULL, offset,
 							ruby->vm.context->options.with_lines);
-		*array_add(&ruby->calls) = (struct ruby_call){
-			frames[i].flags, known ? known->native : (struct ruby_extent){ 0 }
-		};
+		*array_add(&ruby->calls) =
+			(struct ruby_call){ frames[i].flags,
+					    known ? known->native : (struct ruby_extent){ 0 } };
 	}
 }
 
 /* A thread takes on another fiber's calls a little before it moves to that fiber's stack. */
 static bool is_on_stack(const struct physical_stack *stack, uint64_t tag)
 {
-	for (size_t i = 0; i < stack->frames.count; i++)
-		if (tag >= stack->frames.items[i].sp && tag < stack->frames.items[i].cfa)
+	for (size_t i = 0; i < stack->frames.count; i++) {
+		const struct physical_frame *frame = &stack->frames.items[i];
+
+		if (tag >= frame->sp && tag < (frame->cfa ?: frame->sp + LARGEST_ROOT_FRAME))
 			return true;
+	}
 	return !tag || !stack->is_whole;
 }
 

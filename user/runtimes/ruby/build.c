@@ -43,7 +43,8 @@ enum vm_presence ruby_build_load(struct ruby_build *build, const struct elf_file
 	build->version = ruby_version_find(version[0], version[1]);
 	build->vm_pointer = exports.vm_pointer;
 	if (!build->version || patch_level < 0) {
-		error_set(error, "its Ruby is %s%d.%d, and only the releases of 3.1 to 4.0 are read",
+		error_set(error,
+			  "its Ruby is %s%d.%d, and only the releases of 3.1 to 4.0 are read",
 			  patch_level < 0 ? "a preview of " : "", version[0], version[1]);
 		return VM_UNREADABLE;
 	}

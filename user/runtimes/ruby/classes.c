@@ -58,7 +58,8 @@ static uint64_t search_table(struct ruby_process *ruby, uint64_t class)
 	if (!ruby_heap_read(ruby, follow(ruby, class, 2), &table, sizeof(table)))
 		return 0;
 	for (uint64_t i = table.start; i < MIN(table.end, MOST_VARIABLES); i++)
-		if (ruby_heap_read(ruby, table.entries + i * sizeof(entry), &entry, sizeof(entry)) &&
+		if (ruby_heap_read(ruby, table.entries + i * sizeof(entry), &entry,
+				   sizeof(entry)) &&
 		    is_name_variable(ruby, entry.key))
 			return entry.value;
 	return 0;
@@ -83,7 +84,8 @@ static uint64_t find_shapes(struct ruby_process *ruby)
 
 static uint64_t search_shapes(struct ruby_process *ruby, uint64_t class)
 {
-	struct shape shape = { .parent = (uint32_t)(ruby_heap_word(ruby, class) >> SHAPE_ID_SHIFT) };
+	struct shape shape = { .parent =
+				       (uint32_t)(ruby_heap_word(ruby, class) >> SHAPE_ID_SHIFT) };
 
 	ruby->shapes = ruby->shapes ?: find_shapes(ruby);
 	for (int i = 0; i < MOST_VARIABLES && ruby->shapes && shape.parent != NO_SHAPE; i++) {
@@ -91,8 +93,8 @@ static uint64_t search_shapes(struct ruby_process *ruby, uint64_t class)
 				    sizeof(shape)))
 			break;
 		if (is_name_variable(ruby, shape.variable))
-			return ruby_heap_word(ruby, follow(ruby, class, 1) +
-							    (shape.variable_count - 1ULL) * WORD_SIZE);
+			return ruby_heap_word(ruby, follow(ruby, class, 1) + (shape.variable_count -
+									      1ULL) * WORD_SIZE);
 	}
 	return 0;
 }
@@ -110,9 +112,10 @@ static bool is_constant(const char *name)
 char *ruby_class_name(struct ruby_process *ruby, uint64_t class)
 {
 	enum ruby_name_place place = ruby->build->version->class_name;
-	char *name = ruby_heap_string(ruby, place == RUBY_NAME_IN_TABLE ? search_table(ruby, class) :
-					    place == RUBY_NAME_IN_SHAPE ? search_shapes(ruby, class) :
-									  follow(ruby, class, 1));
+	char *name =
+		ruby_heap_string(ruby, place == RUBY_NAME_IN_TABLE   ? search_table(ruby, class)
+				       : place == RUBY_NAME_IN_SHAPE ? search_shapes(ruby, class)
+								     : follow(ruby, class, 1));
 
 	if (!name || is_constant(name))
 		return name;

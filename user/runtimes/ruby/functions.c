@@ -73,9 +73,9 @@ static struct ruby_extent find_native(struct ruby_process *ruby, uint64_t addres
 static bool read_lines(struct ruby_process *ruby, const struct ruby_frame *frame,
 		       struct ruby_function *function, struct vm_function *shared)
 {
-	bool is_read =
-		ruby_line_table_read(ruby, function->body_address + ruby->build->version->line_table,
-				     function->body.words, &shared->lines);
+	bool is_read = ruby_line_table_read(
+		ruby, function->body_address + ruby->build->version->line_table,
+		function->body.words, &shared->lines);
 
 	vm_cache_keep(&ruby->vm.build->cache, &shared->lines.sorted);
 	shared->lines.file = shared->start.path;
@@ -113,7 +113,8 @@ static struct ruby_known_function *read_function(struct ruby_process *ruby,
 
 	struct ruby_known_function known = { { .name = arena_string(&cache->arena, name),
 					       .start.path = arena_string(&cache->arena, path),
-					       .role = frame->iseq ? ROLE_UNKNOWN : ROLE_RUNTIME } };
+					       .role = frame->iseq ? ROLE_UNKNOWN
+								   : ROLE_RUNTIME } };
 
 	if (frame->iseq) {
 		known.instructions = (uint32_t)function.body.instructions;
@@ -133,10 +134,9 @@ struct ruby_known_function *ruby_function_find(struct ruby_process *ruby,
 	if (!frame->identity)
 		return NULL;
 
-	struct ruby_known_function *known =
-		vm_cache_find(&ruby->vm.build->cache, FUNCTION_KEY, &frame->identity,
-			      sizeof(frame->identity))
-			?: read_function(ruby, frame, time);
+	struct ruby_known_function *known = vm_cache_find(&ruby->vm.build->cache, FUNCTION_KEY,
+							  &frame->identity, sizeof(frame->identity))
+						    ?: read_function(ruby, frame, time);
 
 	if (!known)
 		ruby->vm.restless_until = time + RESTLESS_SPELL;

@@ -64,7 +64,8 @@ uint64_t ruby_heap_item(struct ruby_process *ruby, uint64_t value, uint64_t inde
 {
 	struct reading reading = start_reading(ruby);
 	const union ruby_object *object = &reading.function.object;
-	uint64_t items = ruby_read_object(&reading.function, value) + RUBY_EMBEDDED_ITEMS * WORD_SIZE;
+	uint64_t items =
+		ruby_read_object(&reading.function, value) + RUBY_EMBEDDED_ITEMS * WORD_SIZE;
 	uint64_t length = object->flags >> EMBEDDED_LENGTH_SHIFT &
 			  (reading.function.layout.has_small_slots ? 3 : 127);
 

@@ -17,8 +17,8 @@ static enum rule_offer offer(struct rule_source *source, const struct cached_pc 
 	unsigned words = attempt + (where->is_return ? ENTRY_WORDS : 0);
 
 	(void)frame;
-	ruby->is_guessing = ARCH_CALL_PUSHES && words <= MOST_WORDS &&
-			    !ruby->vm.process->calls_from_frames;
+	ruby->is_guessing =
+		ARCH_CALL_PUSHES && words <= MOST_WORDS && !ruby->vm.process->calls_from_frames;
 	if (!ruby->is_guessing)
 		return RULE_NOT_CLAIMED;
 	cfi_rule_init(rule, REG_SP, (int32_t)(words + 1) * WORD_SIZE);

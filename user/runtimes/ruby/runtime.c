@@ -84,7 +84,7 @@ const struct runtime runtime_ruby = {
 	.prepare_launch = prepare_launch,
 	.leftovers = { { "/tmp", "perf-", ".map", { "jit-perf" } } },
 	.restart = { OPTIONS, "--yjit-perf", " ", .needs = "Ruby 3.3 or later, built with YJIT",
-		     .sign = RUNTIME_PERF_MAP_SIGN },
+		     .sign = RUNTIME_PERF_MAP_SIGN, .upgrade = "a release of Ruby 3.1 or later" },
 	.syntax = {
 		.programs = LIST("ruby", "ruby[0-9]*"),
 		.before_app = LIST("--"),
@@ -93,6 +93,6 @@ const struct runtime runtime_ruby = {
 			      "--[yz]jit*", "--enable-*", "--disable-*"),
 	},
 	.package_folders = LIST("/gems/"),
-	.libraries = LIST("/lib/ruby/", "<internal:"),
+	.libraries = LIST("/lib/ruby/", "/lib64/ruby/", "/share/ruby/", "/share/rubygems/", "<internal:"),
 	.signs = { .collectors = "gc_(start|marks|sweep)$", .compilers = "yjit::" },
 };

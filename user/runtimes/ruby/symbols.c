@@ -68,8 +68,8 @@ char *ruby_symbol_name(struct ruby_process *ruby, uint64_t id)
 	if (!build->symbols && !(build->symbols = find_table(ruby)))
 		return NULL;
 
-	uint64_t chunks = ruby_heap_word(
-		ruby, ruby->vm.bias + build->symbols + offsetof(struct symbol_table, chunks));
+	uint64_t chunks = ruby_heap_word(ruby, ruby->vm.bias + build->symbols +
+						       offsetof(struct symbol_table, chunks));
 
 	return find_name(ruby, chunks, id < FIRST_SCOPED_ID ? id : id >> SCOPE_BITS);
 }
