@@ -55,7 +55,7 @@ def test_rails_under_puma(guest):
         while read -r line <&4 && [ "${line#*Ctrl-C}" = "$line" ]; do :; done
         work() { for _ in $(seq "$1"); do wget -qO page 127.0.0.1:9292/orders || exit; done; }
         work 2
-        profile 60 -F 199 -o table -f top -o - -f folded && cat table >&2""")
+        profile 60 -F 199 -o out.folded -o - -f top >&2 && cat out.folded""")
     profile, rows = Profile(output), messages.partition("FUNCTION\n")[2].splitlines()
     gaps = profile.share(r";\[(truncated|unknown|native frames omitted)\];")
     print(f"{profile.total} samples, {1 - gaps:.2%} whole and named", *rows[:3], sep="\n")

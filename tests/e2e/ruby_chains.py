@@ -20,7 +20,7 @@ WAYS = {
     "threads": "block (2 levels) in Ways.threads;Integer#upto;block (3 levels) in Ways.threads;",
     "fibers": "block in Ways.fibers;",
 }
-# Of brief.rb. Its operators are calls only where the JIT has no shorter way.
+# Of brief.rb. An operator is a call too, where Ruby has no shorter way.
 CALLS = {
     "<main>": "serve",
     "serve": "block in <main>,cpu_seconds,IO.select,IO#gets,IO#puts,Kernel#puts,String#to_i,[]",
@@ -71,6 +71,7 @@ def check_edges(profile):
     """Of brief.rb."""
     false, unnamed = Counter(), 0
     for chain, count in chains(profile).items():
+        chain = re.sub(r";(Integer|Float|BasicObject)#\W+$", "", chain)
         names = chain.replace("Object#", "").split(";")
         known = [name for name in names if not re.match(r"\[\w", name)]
         unnamed += count * (len(known) < len(names))

@@ -36,7 +36,7 @@ def ruby(request, lab):
     if request.param == "system":
         return [program("ruby"), "--disable-gems"]
     path = request.param if "/" in request.param else runtime(f"{request.param}/bin/ruby")
-    library = find_library([path])
+    library = find_library([path, "--disable-gems"])
     subprocess.run(["strip", "-o", lab.folder / "stripped", library], check=True)
     return ["unshare", "--mount", "sh", "-c", 'mount --bind "$0" "$1" && shift && exec "$@"',
             lab.folder / "stripped", library, path, "--disable-gems"]

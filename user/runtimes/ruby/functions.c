@@ -24,11 +24,11 @@ static int measure_prefix(const char *label)
 	return (int)(end - label);
 }
 
-/* What goes before a method's name, for code that is only a part of it. */
+/* What goes before a method's name, for code that is only a part of it. C has no label. */
 static const char *choose_prefix(const struct ruby_function *function, const char *label,
 				 uint32_t flags)
 {
-	if (flags & (RUBY_FRAME_IS_C | RUBY_FRAME_IS_METHOD))
+	if (!label || flags & RUBY_FRAME_IS_METHOD)
 		return "";
 	if (function->body.type == EVAL_BODY)
 		return "eval" WITHIN;
@@ -103,10 +103,11 @@ static struct ruby_known_function *read_function(struct ruby_process *ruby,
 
 	AUTO_FREE char *label = ruby_heap_string(ruby, function.label);
 	AUTO_FREE char *path = ruby_heap_string(ruby, function.path);
-	AUTO_FREE char *name =
-		!(frame->flags & RUBY_FRAME_IS_C && function.owner) && (!label || !path)
-			? NULL
-			: format_name(ruby, &function, label, frame->flags);
+
+	if (frame->iseq && (!label || !path))
+		return NULL;
+
+	AUTO_FREE char *name = format_name(ruby, &function, label, frame->flags);
 
 	if (!name)
 		return NULL;
@@ -117,6 +118,7 @@ static struct ruby_known_function *read_function(struct ruby_process *ruby,
 								   : ROLE_RUNTIME } };
 
 	if (frame->iseq) {
+		known.shared.hides_path = !strcmp(name, path);
 		known.instructions = (uint32_t)function.body.instructions;
 		find_interpreter(ruby, &function.body);
 		if (vm_wants_lines(&ruby->vm) && !read_lines(ruby, frame, &function, &known.shared))
