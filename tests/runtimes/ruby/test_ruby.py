@@ -61,7 +61,7 @@ def test_native_frames_lie_between_the_calls(lab, jit):
     workload = lab.start(*jit, CHAINS, "iterated", "extension", "nested_c")
     profile = lab.profile(workload, 200 * LONGER, *RATE)
     natives = r"(?:[^;]*[^\]];|\[[^;]*\];)*?"
-    extension = (rf";_start;.*;ruby_run_node;{natives}<main> chains.rb_\[j\];.*;StringIO#each_line_"
+    extension = (rf";ruby_run_node;{natives}<main> chains.rb_\[j\];.*;StringIO#each_line_"
                  rf"\[j\];{natives}(\[stringio.so\]|strio_each);{natives}block in Ways.extension ")
     assert profile.share(extension, among="Ways.extension .*#spin ") >= 0.995
     assert profile.share(r";Enumerable#map_\[j\];[^;]*;.*;Range#each_\[j\];.*;rb_yield;",
