@@ -69,7 +69,9 @@ char *app_name_find(const struct proc_strings *arguments, const struct proc_stri
 		return alloc_printf("%.*s", NAME_MAX, service);
 
 	const struct command_syntax *syntax = arguments->size ? find_syntax(arguments->data) : NULL;
-	const char *word = syntax ? skip_options(syntax, arguments) : NULL;
+	const char *word = !syntax	      ? NULL
+			   : syntax->find_app ? syntax->find_app(arguments, environment)
+					      : skip_options(syntax, arguments);
 
 	return word && is_app(syntax, word) ? alloc_string(text_basename(word)) : NULL;
 }

@@ -9,6 +9,7 @@
 #include <stdio.h>
 
 #include "elf/file.h"
+#include "proc/strings.h"
 #include "runtime/launch_plan.h"
 #include "runtime/name.h"
 #include "runtime/switch.h"
@@ -50,6 +51,9 @@ struct command_syntax {
 	const char *const *alone;	/* options that do not, and subcommands */
 	const char *joined;		/* an option that has the app in the same word */
 	const char *const *apps;	/* where any other word is a subcommand */
+	/* In place of all but `programs`, for another form. Returns one of the words, or NULL. */
+	const char *(*find_app)(const struct proc_strings *arguments,
+				const struct proc_strings *environment);
 };
 
 /* What a name gives away where nothing else is known, as of a symbol or in folded stacks. */

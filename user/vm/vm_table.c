@@ -234,8 +234,14 @@ uint64_t vm_table_observe(struct vm_table *table, struct process *process,
 {
 	if (!process->vms)
 		return UINT64_MAX;
-	for (struct vm *vm = process->vms; vm; vm = vm->next)
+	for (struct vm *vm = process->vms; vm; vm = vm->next) {
+		uint32_t tag = vm->capture.tag;
+
 		vm_observe(vm, sample, will_wait);
+		/* A reader may learn what to capture only once its VM has started. */
+		if (vm->capture.tag != tag && !(sample->flags & SAMPLE_IS_EXITING))
+			process->has_taught_program &= !update_capture(table, process);
+	}
 	if (!process->has_taught_program && sample->flags & SAMPLE_HAS_USER)
 		teach_program(table, process, sample);
 
