@@ -18,4 +18,5 @@ struct physical_frame {
 struct physical_stack {
 	ARRAY(struct physical_frame) frames; /* the innermost first */
 	bool is_whole;
+	struct registers last_registers; /* where the walk ended */
 };

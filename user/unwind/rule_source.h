@@ -15,6 +15,7 @@ enum rule_offer {
 	RULE_NONE_LEFT,
 	RULE_SURE, /* at a return address, for as long as is_caller() finds the same code there */
 	RULE_GUESSED, /* the caller must prove itself */
+	RULE_ROOT,    /* the walk ends here, since the reader has the callers from elsewhere */
 };
 
 struct rule_source {
@@ -30,4 +31,7 @@ struct rule_source {
 	enum answer (*is_caller)(struct rule_source *source, uint64_t callee,
 				 const struct cached_pc *where, const struct registers *guessed,
 				 struct cfi_memory *stack);
+
+	/* Its reader wants more of the last frame's registers than a physical frame keeps. */
+	bool needs_registers;
 };

@@ -292,9 +292,9 @@ static bool step_by_vm(struct walk *walk, enum outcome *outcome)
 		enum rule_offer offer =
 			source->offer(source, &frame->where, &frame->registers, attempt, &rule);
 
-		*outcome = REJECTED;
-		if (offer == RULE_NOT_CLAIMED || offer == RULE_NONE_LEFT)
-			return offer == RULE_NONE_LEFT;
+		*outcome = offer == RULE_ROOT ? AT_ROOT : REJECTED;
+		if (offer != RULE_SURE && offer != RULE_GUESSED)
+			return offer != RULE_NOT_CLAIMED;
 		/* The VM's routines have their record on top, so the bound is exact. */
 		frame->is_sp_lower_bound = false;
 		*outcome = walk_try_rule(walk, &rule, offer == RULE_GUESSED);

@@ -74,13 +74,16 @@ static void walk_stack(const struct sample *sample, struct frame_cache *cache, s
 	}
 	stack->frames.count = depth;
 	stack->is_whole = outcome == AT_ROOT;
+	if (walk.rule_source)
+		stack->last_registers = walk.frame->registers;
 }
 
 void unwind(const struct sample *sample, struct process *process, struct frame_cache *cache,
 	    size_t max_depth, struct physical_stack *stack)
 {
 	/* Go's rules depend on more than the stack, so they have no short form. */
-	bool misses_registers = process->go_slot;
+	bool misses_registers =
+		process->go_slot || (process->rule_source && process->rule_source->needs_registers);
 
 	frame_cache_begin(cache, process, sample->time);
 	if (!misses_registers)

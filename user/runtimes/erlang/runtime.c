@@ -8,23 +8,12 @@
 #include "base/text.h"
 #include "runtime/probe.h"
 #include "runtime/runtime.h"
+#include "runtimes/erlang/name.h"
+#include "runtimes/erlang/runtime.h"
 
 #define FLAGS "ERL_FLAGS"
 #define SIGN "/jit-%"
 #define NEEDS "OTP 24 or later, built with its JIT"
-#define PROLOGUE "-CodeInfoPrologue"
-
-/* MODULE:NAME/ARITY, after a "$" in the map. */
-static bool parse_name(const char *raw, struct name *name)
-{
-	raw += *raw == '$';
-
-	size_t length = strlen(raw) - (text_ends_with(raw, PROLOGUE) ? strlen(PROLOGUE) : 0);
-
-	name->function = alloc_printf("%.*s", (int)length, raw);
-	name->role = text_after(raw, "global::") ? ROLE_RUNTIME : ROLE_UNKNOWN;
-	return true;
-}
 
 /* An emulator from before OTP 24, or built without the JIT, exits when it sees the flag. */
 static bool emulator_would_refuse(const struct launch_plan *plan)
@@ -62,7 +51,8 @@ const struct runtime runtime_erlang = {
 	.name = "Erlang",
 	.id = "erlang",
 	.files = { "beam.smp", "beam.*.smp" },
-	.parse_logged_name = parse_name,
+	.reader = &erlang_reader,
+	.parse_logged_name = erlang_parse_logged_name,
 	.prepare_launch = prepare_launch,
 	.leftovers = { { "/tmp", "jit-", ".dump", { "JPperf true", "JPperf fp" } } },
 	.restart = { FLAGS, "+JPperf true", " ", .needs = NEEDS, .sign = SIGN },

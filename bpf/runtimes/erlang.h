@@ -1,0 +1,453 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * Capturing the stack of the Erlang process that a thread is running. Part of capture_vm.h.
+ *
+ * A purged module's addresses are soon another's. So the sample also says which module each return
+ * address is in, and the reader names it from that module or not at all.
+ */
+#pragma once
+
+#include "capture.h"
+#include "erlang_abi.h"
+#include "first_seen.h"
+
+#define ERLANG_CHUNK_WORDS 64
+#define ERLANG_CHUNK_BYTES (ERLANG_CHUNK_WORDS * 8)
+/* The words that a frame is allowed on average. */
+#define ERLANG_FRAME_WORDS 16
+#define ERLANG_SPECIFIC_CHUNKS 2
+#define ERLANG_NATIVE_CHUNKS 4
+#define ERLANG_SEARCH_STEPS 20
+/* A run that goes on for longer with no return address is not on a stack. */
+#define ERLANG_LARGEST_FRAME (1026 * 8)
+/* Only a call of a shared routine leaves an unaligned return address, this near the top. */
+#define ERLANG_ROUTINE_BYTES 40
+/* In the record of a NIF that has been rescheduled, from where it resumes to its function. */
+#define ERLANG_RESCHEDULED_FUNCTION 56
+#define ERLANG_NAME_BYTES 24
+
+/* The start of what the emulator keeps for each scheduler. */
+struct erlang_scheduler {
+	__u64 registers; /* they are on its C stack, unless it is dirty */
+	__u64 unused_timers[3];
+	__u64 thread;
+	__u64 unused_progress[16];
+	__u64 process;
+	__u32 kind; /* 0 unless it is dirty */
+	__u32 unused_numbers[7];
+	__u64 nif_environment;
+};
+
+struct erlang_walk {
+	struct erlang_capture layout;
+	struct erlang_table table;
+	struct erlang_range code; /* it spans all that has been generated */
+	struct erlang_scheduler scheduler;
+	struct erlang_stack stack;
+	__u64 tops[ERLANG_RUNS]; /* where the stack's top may be */
+	__u64 top_count;
+	__u64 at;
+	__u64 run_start;
+	__u64 last_found; /* the address of the run's last word, or where its scan began */
+	__u32 run_words;
+	__u32 words_start; /* of their section's bytes, in the sample's data */
+	__u64 urgency;
+	__u64 load_count;
+	struct erlang_load loads[ERLANG_LOADS];
+	struct erlang_range range;
+	struct erlang_line_table lines;
+	__u64 header[ERLANG_LOCATION_WORDS];
+	__u64 chunk[ERLANG_CHUNK_WORDS];
+};
+
+_Static_assert(sizeof(struct erlang_walk) <= CAPTURE_WORKSPACE_BYTES, "a walk fits the workspace");
+
+static __always_inline bool erlang_read_word(__u64 *word, __u64 address)
+{
+	return !read_target(word, sizeof(*word), (void *)address);
+}
+
+static __always_inline bool erlang_is_in(const struct erlang_range *range, __u64 address)
+{
+	return address - range->start < range->end - range->start;
+}
+
+/* Leaves the module's range in the walk. */
+__noinline int erlang_search_table(struct erlang_walk *walk, __u64 address)
+{
+	if (!walk)
+		return false;
+
+	struct erlang_range *range = &walk->range;
+	__u64 first = 0, count = walk->table.count;
+
+	/* With no branch on what is read, the verifier has one path to follow. */
+	for (int i = 0; i < ERLANG_SEARCH_STEPS && count > 1; i++) {
+		__u64 half = count / 2;
+
+		erlang_read_word(&range->start,
+				 walk->table.ranges + (first + half) * sizeof(*range));
+		first += half & (__u64)((__s64)(range->start - address - 1) >> 63);
+		count -= half;
+	}
+	return !read_target(range, sizeof(*range),
+			    (void *)(walk->table.ranges + first * sizeof(*range))) &&
+	       erlang_is_in(range, address);
+}
+
+/* Adds the module whose range is in the walk. */
+__noinline int erlang_add_load(struct erlang_walk *walk)
+{
+	struct sample *sample = current_sample();
+
+	if (!sample || !walk)
+		return false;
+
+	__u64 fingerprint, *header = walk->header;
+
+	if (read_target(header, sizeof(walk->header), (void *)walk->range.start) ||
+	    !erlang_read_word(&fingerprint,
+			      header[walk->layout.checksum / 8 % ERLANG_LOCATION_WORDS]))
+		return false;
+
+	__u64 lines = walk->layout.with_lines ? header[ERLANG_HEADER_LINES / 8] : 0;
+
+	if (lines && !read_target(&walk->lines, sizeof(walk->lines), (void *)lines)) {
+		lines = erlang_last_locations(&walk->lines,
+					      erlang_line_addresses(lines, header[0]));
+		read_target(header, sizeof(walk->header), (void *)lines);
+		fingerprint = erlang_mix_locations(fingerprint, header);
+	}
+	walk->loads[walk->load_count++ % ERLANG_LOADS] =
+		(struct erlang_load){ walk->range.start, walk->range.end - walk->range.start,
+				      fingerprint };
+	if (is_first_seen(sample->pid, walk->range.start ^ fingerprint))
+		walk->urgency = READ_AT_ONCE;
+	return true;
+}
+
+/* Returns whether the address is in a module, which is then among the loads. */
+__noinline int erlang_note_module(struct erlang_walk *walk, __u64 address)
+{
+	if (!walk || !erlang_is_in(&walk->code, address))
+		return false;
+	for (__u64 i = 0; i < ERLANG_LOADS && i < walk->load_count; i++)
+		if (address - walk->loads[i].start < walk->loads[i].size)
+			return true;
+	return walk->load_count < ERLANG_LOADS && erlang_search_table(walk, address) &&
+	       erlang_add_load(walk);
+}
+
+static __always_inline bool erlang_read_table(struct erlang_walk *walk, __u64 bias)
+{
+	struct erlang_table *table = &walk->table;
+	__u32 index;
+
+	if (read_target(&index, sizeof(index), (void *)(bias + walk->layout.active_index)) ||
+	    read_target(table, sizeof(*table),
+			(void *)(bias + walk->layout.tables + index * sizeof(*table))) ||
+	    !erlang_read_word(&walk->code.start, table->ranges) ||
+	    !erlang_read_word(&walk->code.end,
+			      table->ranges + table->count * sizeof(struct erlang_range) - 8))
+		return false;
+	walk->code.start -= ERLANG_ROUTINES_REACH;
+	return true;
+}
+
+__noinline int erlang_try_scheduler(struct erlang_walk *walk, __u64 address, __u64 thread_pointer)
+{
+	if (!walk || !address || address % ARCH_CACHE_LINE)
+		return false;
+
+	struct erlang_scheduler *scheduler = &walk->scheduler;
+
+	return !read_target(scheduler, sizeof(*scheduler), (void *)address) &&
+	       thread_pointer - scheduler->thread <= ARCH_PTHREAD_REACH && scheduler->registers &&
+	       !(scheduler->registers % ARCH_CACHE_LINE) && scheduler->kind <= 2;
+}
+
+/* No symbol gives the key, so this looks for the thread-specific value that names the thread. */
+__noinline int erlang_find_scheduler(struct erlang_walk *walk, __u64 values, __u64 thread_pointer)
+{
+	if (!walk || read_target(walk->chunk, sizeof(walk->chunk), (void *)values))
+		return false;
+	for (int i = 0; i < ERLANG_CHUNK_WORDS; i++)
+		if (erlang_try_scheduler(walk, walk->chunk[i], thread_pointer))
+			return true;
+	return false;
+}
+
+__noinline int erlang_add_top(struct erlang_walk *walk, __u64 top)
+{
+	if (!walk || top % 8 || top < walk->stack.heap_end || top > walk->stack.bottom)
+		return 0;
+
+	__u64 count = walk->top_count;
+
+	if (count < ERLANG_RUNS) {
+		walk->tops[count] = top;
+		walk->top_count++;
+	}
+	return 0;
+}
+
+__noinline int erlang_try_native_word(struct erlang_walk *walk, __u64 address, __u64 value,
+				      __u64 sp)
+{
+	if (!walk || address < sp)
+		return 0;
+	erlang_add_top(walk, value);
+	if (!(value % 4) || address + 8 == walk->stack.native_base)
+		erlang_note_module(walk, value);
+	return 0;
+}
+
+/*
+ * A brief call of C leaves the stack's top in a register, which C may have saved in one of its
+ * outer frames. Only unwinding can tell where, so the first few likely words are all tried.
+ */
+__noinline int erlang_scan_native(struct erlang_walk *walk, __u64 start, __u64 sp)
+{
+	if (!walk || start + ERLANG_CHUNK_BYTES <= sp ||
+	    read_target(walk->chunk, sizeof(walk->chunk), (void *)start))
+		return false;
+	for (int i = ERLANG_CHUNK_WORDS - 1; i >= 0; i--)
+		erlang_try_native_word(walk, start + i * 8ULL, walk->chunk[i], sp);
+	return true;
+}
+
+/* A NIF that has been rescheduled resumes in a record, whose size differs by a word at most. */
+__noinline int erlang_find_nif(struct erlang_walk *walk, __u64 entry)
+{
+	if (!walk)
+		return 0;
+	if (!erlang_is_in(&walk->code, entry) || !erlang_note_module(walk, entry)) {
+		read_target(walk->chunk, 2 * 8, (void *)(entry + ERLANG_RESCHEDULED_FUNCTION));
+		/* The count of its arguments follows its function. */
+		entry = (__u32)walk->chunk[1] <= 255 ? walk->chunk[0] : walk->chunk[1];
+	}
+	walk->stack.nif = erlang_note_module(walk, entry) ? entry : 0;
+	return 0;
+}
+
+/* Finds what the process is in, where that is not on its stack. */
+__noinline int erlang_find_callee(struct erlang_walk *walk)
+{
+	__u64 address;
+
+	if (!walk)
+		return 0;
+	if (walk->stack.is_dirty) {
+		erlang_read_word(&address, walk->scheduler.process + walk->layout.resume_address);
+		if (erlang_note_module(walk, address))
+			walk->stack.resume_address = address;
+		else
+			erlang_find_nif(walk, address);
+	} else if (walk->scheduler.nif_environment) {
+		erlang_read_word(&address, walk->scheduler.process + walk->layout.current_function);
+		erlang_find_nif(walk, address + ERLANG_NAME_BYTES);
+	}
+	return 0;
+}
+
+__noinline int erlang_is_near_top(struct erlang_walk *walk, __u64 address)
+{
+	for (int i = 0; walk && i < ERLANG_RUNS; i++)
+		if (address - walk->tops[i] < ERLANG_ROUTINE_BYTES)
+			return true;
+	return false;
+}
+
+/* Returns whether there was room. */
+static __always_inline bool erlang_add_word(struct erlang_walk *walk, __u64 address, __u64 value)
+{
+	struct sample *sample = current_sample();
+	struct erlang_word *word = sample ? free_space(sample) : NULL;
+
+	if (!word)
+		return false;
+	*word = (struct erlang_word){ address, value };
+	sample->data_size += sizeof(*word);
+	walk->run_words++;
+	walk->last_found = address;
+	return true;
+}
+
+/* Returns whether the run goes on. */
+__noinline int erlang_scan_word(struct erlang_walk *walk, __u64 at, __u64 value)
+{
+	if (!walk || at >= walk->stack.bottom)
+		return false;
+	if (at < walk->at)
+		return true;
+	/* A term has a tag in its low bits, and a frame pointer points up the stack. */
+	if (erlang_is_in(&walk->code, value) && value - at > ERLANG_LARGEST_FRAME &&
+	    (!(value % 4) || erlang_is_near_top(walk, at))) {
+		if (!erlang_add_word(walk, at, value))
+			return false;
+		erlang_note_module(walk, value);
+	}
+	walk->at += 8;
+	return true;
+}
+
+/* Returns whether the run goes on. */
+__noinline int erlang_scan_chunk(struct erlang_walk *walk)
+{
+	if (!walk || walk->run_words >= settings.max_links + SAMPLE_VM_SPARE_FRAMES ||
+	    walk->at - walk->last_found > ERLANG_LARGEST_FRAME)
+		return false;
+
+	/* The page after the stack may be absent. */
+	__u64 start = walk->at & -ERLANG_CHUNK_BYTES;
+
+	if (read_target(walk->chunk, sizeof(walk->chunk), (void *)start))
+		return false;
+	for (__u64 i = 0; i < ERLANG_CHUNK_WORDS; i++)
+		if (!erlang_scan_word(walk, start + i * 8, walk->chunk[i]))
+			return false;
+	return true;
+}
+
+/* Moves on to the next of the possible tops, if there is one. No word is scanned twice. */
+__noinline int erlang_begin_run(struct erlang_walk *walk)
+{
+	__u64 start = ~0ULL;
+
+	if (!walk)
+		return false;
+	for (int i = 0; i < ERLANG_RUNS; i++)
+		if (walk->tops[i] > walk->run_start && walk->tops[i] < start)
+			start = walk->tops[i];
+	if (start == ~0ULL)
+		return false;
+	walk->run_start = start;
+	walk->run_words = 0;
+	walk->at = walk->last_found = walk->at < start ? start : walk->at;
+	return true;
+}
+
+__noinline int erlang_scan_run(struct erlang_walk *walk, __u64 number)
+{
+	const __u32 words = (settings.max_links + SAMPLE_VM_SPARE_FRAMES) * ERLANG_FRAME_WORDS;
+
+	if (!walk || number >= ERLANG_RUNS || !erlang_begin_run(walk))
+		return 0;
+	for (__u32 i = 0; i < words / ERLANG_CHUNK_WORDS; i++)
+		if (!erlang_scan_chunk(walk))
+			break;
+	walk->stack.runs[number] = (struct erlang_range){ walk->run_start, walk->at };
+	return 0;
+}
+
+/* Leaves the scheduler zeroed if the thread is none. A module's code has the process at hand. */
+__noinline int erlang_find_process(struct erlang_walk *walk, __u64 thread_pointer)
+{
+	struct sample *sample = current_sample();
+	__u64 values = thread_pointer + ERLANG_SPECIFIC_VALUES;
+
+	if (!sample || !walk)
+		return false;
+
+	bool is_in_module = erlang_note_module(walk, sample->registers[REG_PC]);
+
+	for (int i = 0; !is_in_module && i < ERLANG_SPECIFIC_CHUNKS; i++)
+		if (erlang_find_scheduler(walk, values + i * ERLANG_CHUNK_BYTES, thread_pointer))
+			return true;
+	walk->scheduler = (struct erlang_scheduler){
+		.process = is_in_module ? sample->registers[ERLANG_REG_PROCESS] : 0
+	};
+	return is_in_module;
+}
+
+__noinline int erlang_read_process(struct erlang_walk *walk)
+{
+	if (!walk)
+		return false;
+
+	struct erlang_stack *stack = &walk->stack;
+	__u64 process = walk->scheduler.process;
+
+	stack->is_dirty = walk->scheduler.kind;
+	stack->native_base = stack->is_dirty ? 0 : walk->scheduler.registers;
+	if (!process || !erlang_read_word(&stack->heap_end, process + walk->layout.stack_top - 8) ||
+	    !erlang_read_word(&stack->top, process + walk->layout.stack_top) ||
+	    !erlang_read_word(&stack->bottom, process + walk->layout.stack_bottom))
+		return false;
+	/* A collection moves the top first, and frees the old heap before it moves the other two.
+	 */
+	if (stack->heap_end > stack->top)
+		stack->heap_end = stack->top;
+	if (stack->bottom < stack->top)
+		stack->bottom = stack->top + THREAD_STACK_REACH;
+	return true;
+}
+
+__noinline int erlang_find_tops(struct erlang_walk *walk)
+{
+	struct sample *sample = current_sample();
+
+	if (!sample || !walk)
+		return 0;
+
+	const __u64 *registers = sample->registers, base = walk->stack.native_base;
+
+	erlang_note_module(walk, registers[ARCH_RETURN_COLUMN]);
+	erlang_add_top(walk, registers[ERLANG_REG_STACK]);
+	if (walk->top_count && (ERLANG_REG_STACK == REG_SP || !walk->scheduler.registers))
+		return 0;
+	erlang_add_top(walk, walk->stack.top);
+	if (ERLANG_REG_SAVED_STACK != ERLANG_REG_STACK)
+		erlang_add_top(walk, registers[ERLANG_REG_SAVED_STACK]);
+	for (__u64 i = 1; base && i <= ERLANG_NATIVE_CHUNKS; i++)
+		if (!erlang_scan_native(walk, base - i * ERLANG_CHUNK_BYTES, registers[REG_SP]))
+			break;
+	return 0;
+}
+
+__noinline int erlang_add_stack(struct erlang_walk *walk)
+{
+	struct sample *sample = current_sample();
+	struct sample_section *section = sample ? add_section(sample, ERLANG_STACK, 0) : NULL;
+
+	if (!section || !walk)
+		return 0;
+
+	struct erlang_load *loads = (void *)(section->bytes + sizeof(walk->stack));
+	__u64 count = 0;
+
+	*(struct erlang_stack *)section->bytes = walk->stack;
+	for (; count < ERLANG_LOADS && count < walk->load_count; count++)
+		loads[count] = walk->loads[count];
+	extend_section(sample, section, sizeof(walk->stack) + count * sizeof(*loads));
+	return 0;
+}
+
+static __always_inline int capture_erlang(const struct capture *capture,
+					  const struct vm_capture *vm)
+{
+	struct sample *sample = current_sample();
+	struct erlang_walk *walk = current_workspace();
+
+	if (!sample || !walk)
+		return READ_LATER;
+	__builtin_memset(walk, 0, __builtin_offsetof(struct erlang_walk, loads));
+	__builtin_memcpy(&walk->layout, vm->layout, sizeof(walk->layout));
+	if (!erlang_read_table(walk, vm->bias) ||
+	    !erlang_find_process(walk, capture->thread_pointer))
+		return READ_LATER;
+
+	struct sample_section *words =
+		erlang_read_process(walk) ? add_section(sample, ERLANG_WORDS, 0) : NULL;
+
+	if (words) {
+		erlang_find_callee(walk);
+		erlang_find_tops(walk);
+		walk->words_start = sample->data_size;
+		for (__u64 i = 0; i < ERLANG_RUNS; i++)
+			erlang_scan_run(walk, i);
+		words->size = sample->data_size - walk->words_start;
+	}
+	erlang_add_stack(walk);
+	return (int)walk->urgency;
+}

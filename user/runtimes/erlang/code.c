@@ -1,0 +1,172 @@
+#include "runtimes/erlang/code.h"
+
+#include "arch/registers.h"
+#include "base/cleanup.h"
+#include "base/macros.h"
+
+#define LARGEST_FRAME (1026 * WORD_SIZE)
+#define MOST_STEPS 256
+/* How many instructions before its jump a table's address is loaded. */
+#define TABLE_LEAD 3
+
+struct erlang_step erlang_code_step(const struct erlang_code *code, uint64_t address)
+{
+	size_t offset = MIN(address - code->start, code->size);
+
+	return erlang_step_at(cursor_over(code->bytes + offset, code->size - offset), address);
+}
+
+/* Where a path that takes no branch goes next. */
+static uint64_t next_after(const struct erlang_step *step, uint64_t address)
+{
+	return step->flow == FLOW_JUMP ? step->value : address + step->length;
+}
+
+bool erlang_code_reloads_stack(const struct erlang_code *code, uint64_t address)
+{
+	for (int i = 0; i < MOST_STEPS; i++) {
+		struct erlang_step step = erlang_code_step(code, address);
+
+		if (step.effect == EFFECT_STACK_FROM_PROCESS)
+			return true;
+		if (step.effect == EFFECT_STACK_FROM_REGISTER || step.growth ||
+		    step.flow > FLOW_JUMP)
+			break;
+		address = next_after(&step, address);
+	}
+	return false;
+}
+
+struct sweep {
+	const struct erlang_code *code;
+	erlang_word_reader *read;
+	void *context;
+	int16_t *arriving; /* by offset, the size that a jump brings there, plus one */
+	struct erlang_step table;
+	unsigned since_table;
+	size_t entries_left;
+};
+
+/* A table may run on into the next one, whose own jump comes later and puts that right. */
+static void follow_table(struct sweep *sweep, int32_t size)
+{
+	uint64_t at = sweep->table.value, target;
+
+	if (sweep->table.effect == EFFECT_TABLE_FROM_LITERAL)
+		at = sweep->read(sweep->context, at);
+	for (; sweep->entries_left &&
+	       erlang_code_has(sweep->code, target = sweep->read(sweep->context, at));
+	     at += WORD_SIZE, sweep->entries_left--)
+		sweep->arriving[target - sweep->code->start] = (int16_t)(size + 1);
+}
+
+/* Returns the size at the instruction that comes next in memory. */
+static int32_t take_step(struct sweep *sweep, const struct erlang_step *step, int32_t size)
+{
+	const struct erlang_code *code = sweep->code;
+	int64_t next = step->effect == EFFECT_LEAVES_FRAME ? ARCH_CALL_PUSHES
+							   : (int64_t)size + step->growth;
+
+	if (step->effect == EFFECT_TABLE || step->effect == EFFECT_TABLE_FROM_LITERAL) {
+		sweep->table = *step;
+		sweep->since_table = 0;
+	} else if (++sweep->since_table <= TABLE_LEAD && step->flow == FLOW_COMPUTED_JUMP) {
+		follow_table(sweep, size);
+	}
+	if ((step->flow == FLOW_BRANCH || step->flow == FLOW_JUMP) &&
+	    erlang_code_has(code, step->value) && !sweep->arriving[step->value - code->start])
+		sweep->arriving[step->value - code->start] = (int16_t)(size + 1);
+	return step->flow >= FLOW_JUMP || next < 0 || next > LARGEST_FRAME ? FRAME_UNKNOWN
+									   : (int32_t)next;
+}
+
+/*
+ * Nearly all jumps go forwards, so one pass will do. A call that raises an exception does not
+ * return, so what a jump brings is believed over what the instruction before leaves.
+ */
+void erlang_frame_sizes_find(struct erlang_frame_sizes *sizes, const struct erlang_code *code,
+			     erlang_word_reader *read, void *context)
+{
+	AUTO_FREE int16_t *arriving = alloc_zeroed(code->size + 1, sizeof(*arriving));
+	struct sweep sweep = {
+		code, read, context, arriving, .since_table = TABLE_LEAD, .entries_left = code->size
+	};
+	int32_t size = ARCH_CALL_PUSHES, last = FRAME_UNKNOWN;
+
+	for (uint32_t offset = 0; offset < code->size;) {
+		if (arriving[offset])
+			size = arriving[offset] - 1;
+		if (size != last)
+			*array_add(&sizes->sorted) = (struct erlang_frame_size){ offset, size };
+		last = size;
+		if (size == FRAME_UNKNOWN) {
+			offset++;
+			continue;
+		}
+
+		struct erlang_step step = erlang_code_step(code, code->start + offset);
+
+		size = take_step(&sweep, &step, size);
+		offset += step.length;
+	}
+}
+
+static int32_t swept_size(const struct erlang_frame_sizes *sizes, uint64_t offset)
+{
+	size_t before =
+		COUNT_LEADING(sizes->sorted.count, i, sizes->sorted.items[i].offset <= offset);
+
+	return before ? sizes->sorted.items[before - 1].size : FRAME_UNKNOWN;
+}
+
+/* A closure's entry copies its variables and jumps to its function. So does a veneer, with none. */
+static bool only_leaves(const struct erlang_code *code, uint64_t address)
+{
+	for (int i = 0; i < MOST_STEPS; i++) {
+		struct erlang_step step = erlang_code_step(code, address);
+
+		if (step.flow != FLOW_ON || step.growth || step.effect == EFFECT_LEAVES_FRAME)
+			return step.flow == FLOW_COMPUTED_JUMP ||
+			       (step.flow == FLOW_JUMP && !erlang_code_has(code, step.value));
+		address += step.length;
+	}
+	return false;
+}
+
+/* No jump leads to an exception's handler, so its size follows from where it leads. */
+static int32_t size_from_ending(const struct erlang_frame_sizes *sizes,
+				const struct erlang_code *code, uint64_t address)
+{
+	int64_t grown = 0, size = FRAME_UNKNOWN;
+
+	for (int i = 0; i < MOST_STEPS && size == FRAME_UNKNOWN; i++) {
+		struct erlang_step step = erlang_code_step(code, address);
+
+		if (step.effect == EFFECT_LEAVES_FRAME || step.flow == FLOW_CALL)
+			return FRAME_FILLED;
+		if (step.flow == FLOW_TRAP)
+			break;
+		grown += step.growth;
+		address = next_after(&step, address);
+		size = step.flow > FLOW_JUMP || !erlang_code_has(code, address)
+			       ? ARCH_CALL_PUSHES
+			       : swept_size(sizes, address - code->start);
+	}
+	return size == FRAME_UNKNOWN || (uint64_t)(size - grown) > LARGEST_FRAME
+		       ? FRAME_UNKNOWN
+		       : (int32_t)(size - grown);
+}
+
+int32_t erlang_frame_size_at(const struct erlang_frame_sizes *sizes, const struct erlang_code *code,
+			     uint64_t address, bool is_return, bool is_last)
+{
+	int32_t size = swept_size(sizes, address - is_return - code->start);
+
+	/* A handler's frame was filled before the exception. */
+	if (is_return)
+		return size == FRAME_UNKNOWN ? FRAME_FILLED : size;
+	/* The entries of closures follow the last function, which may seem to run on into them. */
+	if ((size == FRAME_UNKNOWN || is_last) && only_leaves(code, address))
+		return FRAME_NONE;
+	return size == FRAME_UNKNOWN ? size_from_ending(sizes, code, address) : size;
+}
