@@ -67,11 +67,6 @@ static __always_inline bool erlang_read_word(__u64 *word, __u64 address)
 	return !read_target(word, sizeof(*word), (void *)address);
 }
 
-static __always_inline bool erlang_is_in(const struct erlang_range *range, __u64 address)
-{
-	return address - range->start < range->end - range->start;
-}
-
 /* Leaves the module's range in the walk. */
 __noinline int erlang_search_table(struct erlang_walk *walk, __u64 address)
 {
@@ -80,19 +75,22 @@ __noinline int erlang_search_table(struct erlang_walk *walk, __u64 address)
 
 	struct erlang_range *range = &walk->range;
 	__u64 first = 0, count = walk->table.count;
+	long failures = 0;
 
 	/* With no branch on what is read, the verifier has one path to follow. */
 	for (int i = 0; i < ERLANG_SEARCH_STEPS && count > 1; i++) {
 		__u64 half = count / 2;
 
-		erlang_read_word(&range->start,
-				 walk->table.ranges + (first + half) * sizeof(*range));
+		failures |= read_target(
+			range, 8, (void *)(walk->table.ranges + (first + half) * sizeof(*range)));
 		first += half & (__u64)((__s64)(range->start - address - 1) >> 63);
 		count -= half;
 	}
-	return !read_target(range, sizeof(*range),
-			    (void *)(walk->table.ranges + first * sizeof(*range))) &&
-	       erlang_is_in(range, address);
+	failures |= read_target(range, sizeof(*range),
+				(void *)(walk->table.ranges + first * sizeof(*range)));
+	if (failures)
+		walk->stack.lacks_loads = true;
+	return !failures && erlang_range_has(range, address);
 }
 
 /* Adds the module whose range is in the walk. */
@@ -129,13 +127,17 @@ __noinline int erlang_add_load(struct erlang_walk *walk)
 /* Returns whether the address is in a module, which is then among the loads. */
 __noinline int erlang_note_module(struct erlang_walk *walk, __u64 address)
 {
-	if (!walk || !erlang_is_in(&walk->code, address))
+	if (!walk || !erlang_range_has(&walk->code, address))
 		return false;
 	for (__u64 i = 0; i < ERLANG_LOADS && i < walk->load_count; i++)
 		if (address - walk->loads[i].start < walk->loads[i].size)
 			return true;
-	return walk->load_count < ERLANG_LOADS && erlang_search_table(walk, address) &&
-	       erlang_add_load(walk);
+	if (!erlang_search_table(walk, address))
+		return false;
+	if (walk->load_count < ERLANG_LOADS && erlang_add_load(walk))
+		return true;
+	walk->stack.lacks_loads = true;
+	return false;
 }
 
 static __always_inline bool erlang_read_table(struct erlang_walk *walk, __u64 bias)
@@ -221,7 +223,7 @@ __noinline int erlang_find_nif(struct erlang_walk *walk, __u64 entry)
 {
 	if (!walk)
 		return 0;
-	if (!erlang_is_in(&walk->code, entry) || !erlang_note_module(walk, entry)) {
+	if (!erlang_range_has(&walk->code, entry) || !erlang_note_module(walk, entry)) {
 		read_target(walk->chunk, 2 * 8, (void *)(entry + ERLANG_RESCHEDULED_FUNCTION));
 		/* The count of its arguments follows its function. */
 		entry = (__u32)walk->chunk[1] <= 255 ? walk->chunk[0] : walk->chunk[1];
@@ -281,7 +283,7 @@ __noinline int erlang_scan_word(struct erlang_walk *walk, __u64 at, __u64 value)
 	if (at < walk->at)
 		return true;
 	/* A term has a tag in its low bits, and a frame pointer points up the stack. */
-	if (erlang_is_in(&walk->code, value) && value - at > ERLANG_LARGEST_FRAME &&
+	if (erlang_range_has(&walk->code, value) && value - at > ERLANG_LARGEST_FRAME &&
 	    (!(value % 4) || erlang_is_near_top(walk, at))) {
 		if (!erlang_add_word(walk, at, value))
 			return false;
@@ -393,8 +395,11 @@ __noinline int erlang_find_tops(struct erlang_walk *walk)
 	const __u64 *registers = sample->registers, base = walk->stack.native_base;
 
 	erlang_note_module(walk, registers[ARCH_RETURN_COLUMN]);
-	erlang_add_top(walk, registers[ERLANG_REG_STACK]);
-	if (walk->top_count && (ERLANG_REG_STACK == REG_SP || !walk->scheduler.registers))
+	if (walk->stack.is_dirty)
+		return erlang_add_top(walk, walk->stack.top);
+	if (base - registers[ERLANG_REG_STACK] > THREAD_STACK_REACH)
+		erlang_add_top(walk, registers[ERLANG_REG_STACK]);
+	if (walk->top_count && (ERLANG_REG_STACK == REG_SP || !base))
 		return 0;
 	erlang_add_top(walk, walk->stack.top);
 	if (ERLANG_REG_SAVED_STACK != ERLANG_REG_STACK)

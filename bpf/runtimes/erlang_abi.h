@@ -40,6 +40,11 @@ struct erlang_range {
 	__u64 end;
 };
 
+static inline int erlang_range_has(const struct erlang_range *range, __u64 address)
+{
+	return address - range->start < range->end - range->start;
+}
+
 #define ERLANG_HEADER_LINES 72
 
 /* For each function, and one more, a pointer into the addresses follows. Those come next. */
@@ -67,7 +72,8 @@ struct erlang_word {
 struct erlang_stack {
 	__u64 native_base; /* where the thread's C stack starts while a process runs; 0 if unknown
 			    */
-	__u64 is_dirty;	   /* the thread is a dirty scheduler, which runs no generated code */
+	__u32 lacks_loads; /* an address may be in a module that the sample leaves out */
+	__u32 is_dirty;	   /* the thread is a dirty scheduler, which runs no generated code */
 	__u64 heap_end;	   /* as last stored, so the stack's top is no lower */
 	__u64 top;	   /* as last stored */
 	__u64 bottom;	   /* no higher than this; 0 if there is no process */

@@ -27,11 +27,6 @@ struct place {
 	struct erlang_function *function; /* NULL if it has gone unread */
 };
 
-static bool is_in(struct erlang_range range, uint64_t address)
-{
-	return address >= range.start && address < range.end;
-}
-
 static struct chain chain_of(struct erlang_process *erlang, const struct sample *sample)
 {
 	const struct sample_section *stack = sample_section(sample, ERLANG_STACK);
@@ -65,10 +60,9 @@ static struct place find_place(struct chain *chain, uint64_t address, bool is_re
 	uint64_t within = address - is_return;
 	size_t load = find_load(chain, within);
 
-	/* With no room for another load, it may be in one that the sample leaves out. */
 	if (load == chain->load_count) {
-		place.is_call =
-			load == ERLANG_LOADS && !erlang_code_has(&chain->erlang->routines, within);
+		place.is_call = address && chain->stack && chain->stack->lacks_loads &&
+				!erlang_code_has(&chain->erlang->routines, within);
 		return place;
 	}
 	if (!chain->modules[load])
@@ -215,8 +209,8 @@ static uint64_t find_top(struct chain *chain, const struct physical_frame *frame
 	const struct erlang_code *code = &chain->erlang->routines;
 	uint64_t top = 0;
 
-	if (ERLANG_REG_STACK == REG_SP && frame->sp >= stack->heap_end &&
-	    frame->sp <= stack->bottom)
+	if (ERLANG_REG_STACK == REG_SP && frame->sp != stack->native_base &&
+	    frame->sp >= stack->heap_end && frame->sp <= stack->bottom)
 		return frame->sp;
 	if (place->function && place->is_call && frame_size_at(place) != FRAME_UNKNOWN)
 		code = &place->function->code;
@@ -286,13 +280,12 @@ static bool is_generated(const struct erlang_process *erlang, const struct cache
 	if (erlang_code_has(&erlang->routines, where->address))
 		return true;
 
-	/* The emulator mostly maps its code twice, so that none is both writable and executable. */
+	const struct mapping *own = mapping_of(timeline_find_past(
+		&erlang->vm.process->space, erlang->loop.start, where->cache->time));
 	const struct mapping *mapping = cached_pc_location(where).mapping;
 
-	return mapping && (mapping->is_shared ||
-			   mapping == code_location_find(erlang->vm.process, erlang->loop.start,
-							 where->cache->time)
-					      .mapping);
+	/* The emulator mostly maps its code twice, which tells it from that of a JIT in a NIF. */
+	return mapping && own && mapping->is_shared == own->is_shared;
 }
 
 static void add_run(struct chain *chain, size_t place)
@@ -318,10 +311,11 @@ void erlang_begin(struct vm *vm, const struct sample *sample, const struct physi
 	bool has_process = chain.stack && chain.stack->bottom;
 
 	if (is_generated(erlang, &last->where)) {
-		if (has_process && !is_in(erlang->loop, last->pc))
+		if (has_process && !erlang_range_has(&erlang->loop, last->pc))
 			add_calls(&chain, last);
 		else
-			vm->merge.is_whole = chain.stack || is_in(erlang->loop, last->pc);
+			vm->merge.is_whole =
+				chain.stack || erlang_range_has(&erlang->loop, last->pc);
 		add_run(&chain, place);
 	} else if (has_process && (chain.stack->is_dirty || chain.stack->nif)) {
 		place = chain.stack->is_dirty ? find_dirty_loop(vm, stack) : count;

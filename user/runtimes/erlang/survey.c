@@ -9,7 +9,7 @@
 #define INDEX_FUNCTIONS 7
 #define INDEX_NAME 8
 #define INDEX_SEGMENTS 15
-#define MOST_GAPS 64
+#define SMALLEST_ROUTINES (8 * KIB)
 #define OWN_MODULE_SIZE (4 * KIB)
 #define LONGEST_LOOP (2 * KIB)
 
@@ -100,8 +100,7 @@ static uint64_t read_loop(const struct erlang_process *erlang, const struct erla
 		step = erlang_code_step(code, at);
 		if (step.effect == EFFECT_CONSTANT || step.effect == EFFECT_CONSTANT_PART)
 			constant = step.value | (step.effect == EFFECT_CONSTANT ? 0 : constant);
-		else if (constant - erlang->vm.bias - build->data.start <
-			 build->data.end - build->data.start)
+		if (erlang_range_has(&build->data, constant - erlang->vm.bias))
 			layout->active_index = (uint32_t)(constant - erlang->vm.bias);
 		if (step.effect == EFFECT_STORES_FIELD && stores < ARRAY_SIZE(stored))
 			stored[stores++] = (uint16_t)step.value;
@@ -123,18 +122,20 @@ static uint64_t read_loop(const struct erlang_process *erlang, const struct erla
 }
 
 /* The emulator's own few functions come last, in a module that no table lists. Gives 0 if none. */
-static uint64_t find_exit(struct erlang_process *erlang, const struct erlang_code *code)
+static uint64_t find_exit(struct erlang_process *erlang, uint64_t end)
 {
 	struct erlang_function_header header;
+	uint8_t bytes[OWN_MODULE_SIZE];
 
-	for (size_t back = 0; back + sizeof(header) <= MIN(code->size, OWN_MODULE_SIZE);
-	     back += WORD_SIZE) {
-		memcpy(&header, code->bytes + code->size - back - sizeof(header), sizeof(header));
+	if (!vm_read(&erlang->vm.memory, end - sizeof(bytes), bytes, sizeof(bytes)))
+		return 0;
+	for (size_t after = sizeof(bytes); after >= sizeof(header); after -= WORD_SIZE) {
+		memcpy(&header, bytes + after - sizeof(header), sizeof(header));
 
 		const char *name = header.arity ? NULL : erlang_read_atom(erlang, header.name);
 
 		if (name && !strcmp(name, "normal_exit"))
-			return code->start + code->size - back;
+			return end - sizeof(bytes) + after;
 	}
 	return 0;
 }
@@ -157,9 +158,8 @@ static bool try_routines(struct erlang_process *erlang, uint64_t end)
 	struct erlang_code code = { end - size, bytes + ERLANG_ROUTINES_REACH - size, size };
 	const uint8_t *sign = code.bytes;
 
-	erlang->exit = find_exit(erlang, &code);
-	for (; erlang->exit && (sign = memmem(sign, (size_t)(code.bytes + size - sign),
-					      erlang_loop_sign, sizeof(erlang_loop_sign)));
+	for (; (sign = memmem(sign, (size_t)(code.bytes + size - sign), erlang_loop_sign,
+			      sizeof(erlang_loop_sign)));
 	     sign++) {
 		erlang->loop.start = code.start + (uint64_t)(sign - code.bytes);
 		erlang->loop.end = read_loop(erlang, &code, erlang->loop.start, &layout);
@@ -176,23 +176,22 @@ static bool try_routines(struct erlang_process *erlang, uint64_t end)
 bool erlang_survey(struct erlang_process *erlang)
 {
 	struct erlang_build *build = erlang->build;
-	size_t count = 0, gaps = 0;
+	size_t count = 0;
 
 	if (!build->capture.tables || !build->atom_segments)
 		search_variables(erlang);
 	if (!build->capture.tables || !build->atom_segments)
 		return false;
 
-	/* Any of the tables has the first module, which starts a block of code and so follows a
-	 * gap. */
+	/* Any of the tables has the first module. */
 	AUTO_FREE struct erlang_range *ranges =
 		erlang_read_ranges(erlang, erlang->vm.bias + build->capture.tables, &count);
 
-	for (size_t i = 0; ranges && i < count && gaps < MOST_GAPS; i++) {
-		if (i && ranges[i].start - ranges[i - 1].end < ERLANG_ROUTINES_REACH)
+	for (size_t i = 0; ranges && i < count; i++) {
+		if (i && ranges[i].start - ranges[i - 1].end < SMALLEST_ROUTINES)
 			continue;
-		gaps++;
-		if (try_routines(erlang, ranges[i].start))
+		erlang->exit = find_exit(erlang, ranges[i].start);
+		if (erlang->exit && try_routines(erlang, ranges[i].start))
 			return true;
 	}
 	return false;
