@@ -397,9 +397,9 @@ __noinline int erlang_find_tops(struct erlang_walk *walk)
 	erlang_note_module(walk, registers[ARCH_RETURN_COLUMN]);
 	if (walk->stack.is_dirty)
 		return erlang_add_top(walk, walk->stack.top);
-	if (base - registers[ERLANG_REG_STACK] > THREAD_STACK_REACH)
-		erlang_add_top(walk, registers[ERLANG_REG_STACK]);
-	if (walk->top_count && (ERLANG_REG_STACK == REG_SP || !base))
+	erlang_add_top(walk, registers[ERLANG_REG_STACK]);
+	/* In a module, or on the process's stack, that is the top. */
+	if (walk->top_count && (!base || base - registers[REG_SP] > THREAD_STACK_REACH))
 		return 0;
 	erlang_add_top(walk, walk->stack.top);
 	if (ERLANG_REG_SAVED_STACK != ERLANG_REG_STACK)

@@ -119,18 +119,16 @@ static int32_t swept_size(const struct erlang_frame_sizes *sizes, uint64_t offse
 	return before ? sizes->sorted.items[before - 1].size : FRAME_UNKNOWN;
 }
 
-/* A closure's entry copies its variables and jumps to its function. So does a veneer, with none. */
-static bool only_leaves(const struct erlang_code *code, uint64_t address)
+/* The first instruction from there on that does more than move terms about. */
+static struct erlang_step skip_moves(const struct erlang_code *code, uint64_t address)
 {
-	for (int i = 0; i < MOST_STEPS; i++) {
-		struct erlang_step step = erlang_code_step(code, address);
+	struct erlang_step step = erlang_code_step(code, address);
 
-		if (step.flow != FLOW_ON || step.growth || step.effect == EFFECT_LEAVES_FRAME)
-			return step.flow == FLOW_COMPUTED_JUMP ||
-			       (step.flow == FLOW_JUMP && !erlang_code_has(code, step.value));
-		address += step.length;
-	}
-	return false;
+	for (int i = 0; i < MOST_STEPS && step.flow == FLOW_ON && !step.growth &&
+			step.effect != EFFECT_LEAVES_FRAME;
+	     i++)
+		step = erlang_code_step(code, address += step.length);
+	return step;
 }
 
 /* No jump leads to an exception's handler, so its size follows from where it leads. */
@@ -165,8 +163,19 @@ int32_t erlang_frame_size_at(const struct erlang_frame_sizes *sizes, const struc
 	/* A handler's frame was filled before the exception. */
 	if (is_return)
 		return size == FRAME_UNKNOWN ? FRAME_FILLED : size;
-	/* The entries of closures follow the last function, which may seem to run on into them. */
-	if ((size == FRAME_UNKNOWN || is_last) && only_leaves(code, address))
+	if (size != FRAME_UNKNOWN && !is_last)
+		return size;
+
+	/*
+	 * A closure's entry copies its variables and jumps to its function. Those entries follow
+	 * the last function, which may seem to run on into them. A veneer may lie in any function.
+	 */
+	struct erlang_step end = skip_moves(code, address);
+
+	if (end.flow == FLOW_JUMP && end.value == code->start)
+		return ARCH_CALL_PUSHES;
+	if ((end.flow == FLOW_JUMP && !erlang_code_has(code, end.value)) ||
+	    (end.flow == FLOW_COMPUTED_JUMP && size == FRAME_UNKNOWN))
 		return FRAME_NONE;
 	return size == FRAME_UNKNOWN ? size_from_ending(sizes, code, address) : size;
 }

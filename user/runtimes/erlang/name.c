@@ -76,6 +76,7 @@ static const char *find_lifted_kind(const char *function, const char **slash)
 		{ "-fun-", "anonymous fn" }, { "-inlined-", "anonymous fn" },
 		{ "-lc$", "comprehension" }, { "-lbc$", "comprehension" },
 		{ "-mc$", "comprehension" }, { "-after$", "after block" },
+		{ "-lists^", "loop" },
 	};
 
 	for (*slash = function; *function == '-' && (*slash = strchr(*slash + 1, '/'));) {

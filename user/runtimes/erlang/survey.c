@@ -4,6 +4,7 @@
 #include "runtimes/erlang/terms.h"
 
 #define MOST_MODULES (1 << 20)
+#define TABLE_WORDS (sizeof(struct erlang_table) / WORD_SIZE)
 #define ATOM_TABLE_NAME "atom_tab"
 /* In an index table, by words: its seven functions, two numbers, its name, and its segments. */
 #define INDEX_FUNCTIONS 7
@@ -13,22 +14,28 @@
 #define OWN_MODULE_SIZE (4 * KIB)
 #define LONGEST_LOOP (2 * KIB)
 
+static bool has_count(const struct erlang_table *table)
+{
+	return table->ranges >= SAMPLE_PAGE && table->count > 1 && table->count <= MOST_MODULES &&
+	       table->capacity > 1 && table->capacity <= MOST_MODULES;
+}
+
 static bool is_table(const struct erlang_table *table)
 {
 	uint64_t found = table->last_found - table->ranges;
 
-	return table->ranges >= SAMPLE_PAGE && !(table->ranges % WORD_SIZE) && table->count > 1 &&
-	       table->count <= table->capacity && table->capacity <= MOST_MODULES &&
+	return has_count(table) && table->count <= table->capacity &&
 	       found < table->count * sizeof(struct erlang_range) &&
 	       !(found % sizeof(struct erlang_range));
 }
 
+/* At first, only the first is in use. One that is being filled is no table, but has a count. */
 static bool are_tables(const struct erlang_table *tables)
 {
-	for (int i = 0; i < ERLANG_CODE_INDEXES; i++)
-		if (!is_table(&tables[i]))
+	for (int i = 1; i < ERLANG_CODE_INDEXES; i++)
+		if (tables[i].ranges && !is_table(&tables[i]))
 			return false;
-	return true;
+	return is_table(&tables[0]) && !has_count(&tables[-1]);
 }
 
 static bool is_atom_table(struct erlang_process *erlang, const uint64_t *words)
@@ -41,23 +48,6 @@ static bool is_atom_table(struct erlang_process *erlang, const uint64_t *words)
 			return false;
 	return vm_read(&erlang->vm.memory, words[INDEX_NAME], name, sizeof(name)) &&
 	       !memcmp(name, ATOM_TABLE_NAME, sizeof(name));
-}
-
-static void search_variables(struct erlang_process *erlang)
-{
-	struct erlang_build *build = erlang->build;
-	size_t size = build->data.end - build->data.start;
-	AUTO_FREE uint64_t *words =
-		vm_read_copy(&erlang->vm.memory, erlang->vm.bias + build->data.start, size);
-
-	for (size_t i = 0; words && i + INDEX_SEGMENTS < size / WORD_SIZE; i++) {
-		uint64_t address = build->data.start + i * WORD_SIZE;
-
-		if (!build->capture.tables && are_tables((const void *)(words + i)))
-			build->capture.tables = (uint32_t)address;
-		if (!build->atom_segments && is_atom_table(erlang, words + i))
-			build->atom_segments = address + INDEX_SEGMENTS * WORD_SIZE;
-	}
 }
 
 struct erlang_range *erlang_read_ranges(struct erlang_process *erlang, uint64_t address,
@@ -141,10 +131,10 @@ static uint64_t find_exit(struct erlang_process *erlang, uint64_t end)
 }
 
 /* The routines are the first code to be generated, so the first module comes just after them. */
-static bool try_routines(struct erlang_process *erlang, uint64_t end)
+static bool try_routines(struct erlang_process *erlang, uint64_t end, uint64_t tables)
 {
 	AUTO_FREE uint8_t *bytes = alloc_bytes(ERLANG_ROUTINES_REACH);
-	struct erlang_capture layout = { .tables = erlang->build->capture.tables };
+	struct erlang_capture layout = { .tables = (uint32_t)tables };
 	size_t size = 0;
 
 	/* What comes before them may not be mapped. */
@@ -173,26 +163,41 @@ static bool try_routines(struct erlang_process *erlang, uint64_t end)
 	return false;
 }
 
-bool erlang_survey(struct erlang_process *erlang)
+/* Any of the tables has the first module. */
+static bool try_tables(struct erlang_process *erlang, uint64_t tables)
 {
-	struct erlang_build *build = erlang->build;
 	size_t count = 0;
-
-	if (!build->capture.tables || !build->atom_segments)
-		search_variables(erlang);
-	if (!build->capture.tables || !build->atom_segments)
-		return false;
-
-	/* Any of the tables has the first module. */
 	AUTO_FREE struct erlang_range *ranges =
-		erlang_read_ranges(erlang, erlang->vm.bias + build->capture.tables, &count);
+		erlang_read_ranges(erlang, erlang->vm.bias + tables, &count);
 
 	for (size_t i = 0; ranges && i < count; i++) {
 		if (i && ranges[i].start - ranges[i - 1].end < SMALLEST_ROUTINES)
 			continue;
 		erlang->exit = find_exit(erlang, ranges[i].start);
-		if (erlang->exit && try_routines(erlang, ranges[i].start))
+		if (erlang->exit && try_routines(erlang, ranges[i].start, tables))
 			return true;
 	}
+	return false;
+}
+
+bool erlang_survey(struct erlang_process *erlang)
+{
+	struct erlang_build *build = erlang->build;
+
+	if (build->capture.tables)
+		return try_tables(erlang, build->capture.tables);
+
+	size_t size = build->data.end - build->data.start, count = size / WORD_SIZE;
+	AUTO_FREE uint64_t *words =
+		vm_read_copy(&erlang->vm.memory, erlang->vm.bias + build->data.start, size);
+
+	for (size_t i = 0; words && !build->atom_segments && i + INDEX_SEGMENTS < count; i++)
+		if (is_atom_table(erlang, words + i))
+			build->atom_segments = build->data.start + (i + INDEX_SEGMENTS) * WORD_SIZE;
+	for (size_t i = TABLE_WORDS;
+	     words && build->atom_segments && i + ERLANG_CODE_INDEXES * TABLE_WORDS <= count; i++)
+		if (are_tables((const void *)(words + i)) &&
+		    try_tables(erlang, build->data.start + i * WORD_SIZE))
+			return true;
 	return false;
 }

@@ -2,7 +2,7 @@
  * Finding the emulator's tables and the fields of its processes, with no symbols.
  *
  * The tables are known by their shapes. The scheduler's loop, which is generated code, shows the
- * rest. So none of it can be found until the emulator has loaded a few modules.
+ * rest. So none of it can be found until the emulator has loaded its first modules.
  */
 #pragma once
 
