@@ -21,7 +21,7 @@
 /* A run that goes on for longer with no return address is not on a stack. */
 #define ERLANG_LARGEST_FRAME (1026 * 8)
 /* Only a call of a shared routine leaves an unaligned return address, this near the top. */
-#define ERLANG_ROUTINE_BYTES 40
+#define ERLANG_UNALIGNED_REACH 40
 /* In the record of a NIF that has been rescheduled, from where it resumes to its function. */
 #define ERLANG_RESCHEDULED_FUNCTION 56
 #define ERLANG_NAME_BYTES 24
@@ -45,7 +45,6 @@ struct erlang_walk {
 	struct erlang_scheduler scheduler;
 	struct erlang_stack stack;
 	__u64 tops[ERLANG_RUNS]; /* where the stack's top may be */
-	__u64 top_count;
 	__u64 at;
 	__u64 run_start;
 	__u64 last_found; /* the address of the run's last word, or where its scan began */
@@ -179,18 +178,22 @@ __noinline int erlang_find_scheduler(struct erlang_walk *walk, __u64 values, __u
 	return false;
 }
 
+/* A run from the lower of two tops that lie near each other will do for both. */
 __noinline int erlang_add_top(struct erlang_walk *walk, __u64 top)
 {
 	if (!walk || top % 8 || top < walk->stack.heap_end || top > walk->stack.bottom)
-		return 0;
+		return false;
+	for (int i = 0; i < ERLANG_RUNS; i++) {
+		__u64 known = walk->tops[i];
 
-	__u64 count = walk->top_count;
-
-	if (count < ERLANG_RUNS) {
-		walk->tops[count] = top;
-		walk->top_count++;
+		if (!known || known - top <= ERLANG_NEAR_TOPS) {
+			walk->tops[i] = top;
+			return true;
+		}
+		if (top - known <= ERLANG_NEAR_TOPS)
+			return true;
 	}
-	return 0;
+	return false;
 }
 
 __noinline int erlang_try_native_word(struct erlang_walk *walk, __u64 address, __u64 value,
@@ -206,7 +209,7 @@ __noinline int erlang_try_native_word(struct erlang_walk *walk, __u64 address, _
 
 /*
  * A brief call of C leaves the stack's top in a register, which C may have saved in one of its
- * outer frames. Only unwinding can tell where, so the first few likely words are all tried.
+ * outer frames. Only unwinding can tell where, so every likely word is tried.
  */
 __noinline int erlang_scan_native(struct erlang_walk *walk, __u64 start, __u64 sp)
 {
@@ -255,7 +258,7 @@ __noinline int erlang_find_callee(struct erlang_walk *walk)
 __noinline int erlang_is_near_top(struct erlang_walk *walk, __u64 address)
 {
 	for (int i = 0; walk && i < ERLANG_RUNS; i++)
-		if (address - walk->tops[i] < ERLANG_ROUTINE_BYTES)
+		if (address - walk->tops[i] < ERLANG_UNALIGNED_REACH)
 			return true;
 	return false;
 }
@@ -397,9 +400,9 @@ __noinline int erlang_find_tops(struct erlang_walk *walk)
 	erlang_note_module(walk, registers[ARCH_RETURN_COLUMN]);
 	if (walk->stack.is_dirty)
 		return erlang_add_top(walk, walk->stack.top);
-	erlang_add_top(walk, registers[ERLANG_REG_STACK]);
-	/* In a module, or on the process's stack, that is the top. */
-	if (walk->top_count && (!base || base - registers[REG_SP] > THREAD_STACK_REACH))
+	/* In a module, or on the process's stack, this is the top. */
+	if (erlang_add_top(walk, registers[ERLANG_REG_STACK]) &&
+	    (!base || base - registers[REG_SP] > THREAD_STACK_REACH))
 		return 0;
 	erlang_add_top(walk, walk->stack.top);
 	if (ERLANG_REG_SAVED_STACK != ERLANG_REG_STACK)

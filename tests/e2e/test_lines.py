@@ -34,7 +34,7 @@ def test_nodes_hot_loop_is_on_its_line(lab, node):
 def test_erlangs_lines_have_no_offset(lab):
     subprocess.run([program("erlc"), SOURCES / "hot.erl"], cwd=lab.folder, check=True)
     erlang = lab.start(program("erl"), "+JPperf", "true", "-noshell", "-run", "hot", "main")
-    profile = lab.profile(erlang, 500, "--lines")
+    profile = lab.profile(erlang, 500, "--lines", "--only-dumps")
     call = line_of("hot.erl", "middle() ->")
     assert profile.share(rf";hot:middle/0 \(hot.erl:{call}\)", among="hot:leaf") >= 0.99
 

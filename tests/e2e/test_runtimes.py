@@ -28,7 +28,7 @@ def test_a_php_worker_logs_in_its_parents_dump(lab, target):
 def test_erlang_processes_have_stacks_of_their_own(lab):
     subprocess.run([program("erlc"), SOURCES / "hot.erl"], cwd=lab.folder, check=True)
     erlang = lab.start(program("erl"), "+JPperf", "true", "-noshell", "-run", "hot", "main")
-    profile = lab.profile(erlang, 1000)
+    profile = lab.profile(erlang, 1000, "--only-dumps")
     chain = r"^;[^;]+;erts_beamasm:normal_exit/0[^;]*;hot:work/0[^;]*;hot:middle/0[^;]*;hot:leaf/2"
     assert profile.share(chain, among="hot:leaf") >= 0.995
 

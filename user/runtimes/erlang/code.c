@@ -125,7 +125,7 @@ static struct erlang_step skip_moves(const struct erlang_code *code, uint64_t ad
 	struct erlang_step step = erlang_code_step(code, address);
 
 	for (int i = 0; i < MOST_STEPS && step.flow == FLOW_ON && !step.growth &&
-			step.effect != EFFECT_LEAVES_FRAME;
+			step.effect != EFFECT_LEAVES_FRAME && step.effect != EFFECT_TABLE;
 	     i++)
 		step = erlang_code_step(code, address += step.length);
 	return step;
@@ -174,8 +174,10 @@ int32_t erlang_frame_size_at(const struct erlang_frame_sizes *sizes, const struc
 
 	if (end.flow == FLOW_JUMP && end.value == code->start)
 		return ARCH_CALL_PUSHES;
-	if ((end.flow == FLOW_JUMP && !erlang_code_has(code, end.value)) ||
-	    (end.flow == FLOW_COMPUTED_JUMP && size == FRAME_UNKNOWN))
+	if (end.flow == FLOW_JUMP && erlang_code_has(code, end.value))
+		end = skip_moves(code, end.value);
+	if (end.flow == FLOW_COMPUTED_JUMP ||
+	    (end.flow == FLOW_JUMP && !erlang_code_has(code, end.value)))
 		return FRAME_NONE;
 	return size == FRAME_UNKNOWN ? size_from_ending(sizes, code, address) : size;
 }

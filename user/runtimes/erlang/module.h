@@ -31,6 +31,9 @@ struct erlang_module {
 	bool has_full_source; /* it is that path */
 	/* Its line table, if that is wanted. */
 	size_t location_count;
+	const uint64_t
+		*first_addresses; /* for each function and one more, a pointer to its first */
+	uint64_t addresses_start;
 	const uint64_t *addresses;
 	const uint8_t *locations;
 	uint32_t location_size;

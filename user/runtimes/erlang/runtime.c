@@ -51,6 +51,7 @@ const struct runtime runtime_erlang = {
 	.name = "Erlang",
 	.id = "erlang",
 	.files = { "beam.smp", "beam.*.smp" },
+	.syntax = { .programs = LIST("beam.smp", "beam.*.smp"), .find_app = erlang_find_app },
 	.reader = &erlang_reader,
 	.parse_logged_name = erlang_parse_logged_name,
 	.prepare_launch = prepare_launch,

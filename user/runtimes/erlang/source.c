@@ -93,15 +93,19 @@ static void read_locations(struct erlang_module *module, const struct erlang_lin
 			   uint64_t addresses)
 {
 	size_t count = (table->files - addresses) / WORD_SIZE;
+	size_t firsts_size = (module->function_count + 1) * WORD_SIZE;
 
 	if ((table->location_size != 2 && table->location_size != 4) ||
 	    (addresses - module->load.start) % WORD_SIZE)
 		return;
 	module->addresses = erlang_module_read(module, addresses, count * WORD_SIZE);
+	module->addresses_start = addresses;
+	module->first_addresses = erlang_module_read(module, addresses - firsts_size, firsts_size);
 	module->location_size = table->location_size;
 	module->locations =
 		erlang_module_read(module, table->locations, count * table->location_size);
-	module->location_count = module->addresses && module->locations ? count : 0;
+	module->location_count =
+		module->first_addresses && module->addresses && module->locations ? count : 0;
 }
 
 void erlang_source_read(struct erlang_module *module, const uint64_t *header)
@@ -220,20 +224,32 @@ static struct vm_line line_at(const struct erlang_module *module, size_t index)
 	return (struct vm_line){ 0, path ? location & ((1 << FILE_SHIFT) - 1) : 0, path ?: "" };
 }
 
-/* The first of the entries that lie beyond the address. */
-static size_t search(const struct erlang_module *module, uint64_t address)
+/* Where a function's entries start. Those of the function before end there. */
+static size_t first_entry(const struct erlang_module *module, size_t function)
 {
-	return COUNT_LEADING(module->location_count, i, module->addresses[i] <= address);
+	if (!module->location_count)
+		return 0;
+	return MIN((module->first_addresses[function] - module->addresses_start) / WORD_SIZE,
+		   module->location_count);
+}
+
+/* The first of the function's entries that lie beyond the address. */
+static size_t search(const struct erlang_function *function, uint64_t address)
+{
+	const struct erlang_module *module = function->module;
+	size_t first = first_entry(module, function->index);
+	size_t end = MAX(first, first_entry(module, function->index + 1));
+
+	return first + COUNT_LEADING(end - first, i, module->addresses[first + i] <= address);
 }
 
 struct vm_line erlang_source_line(const struct erlang_function *function, uint64_t address)
 {
-	const struct erlang_module *module = function->module;
-	size_t after = search(module, address);
+	size_t after = search(function, address);
 
-	if (!after || module->addresses[after - 1] < module->starts[function->index])
+	if (after == first_entry(function->module, function->index))
 		return (struct vm_line){ .file = "" };
-	return line_at(module, after - 1);
+	return line_at(function->module, after - 1);
 }
 
 bool erlang_list_lines(struct vm *vm, struct vm_code *code, vm_line_visitor *visitor, void *context)
@@ -242,18 +258,18 @@ bool erlang_list_lines(struct vm *vm, struct vm_code *code, vm_line_visitor *vis
 		CONTAINER_OF(code, struct erlang_function, shown.code);
 	const struct erlang_module *module = function->module;
 	struct vm_line line = erlang_source_line(function, code->start);
+	size_t end = search(function, code->start + code->size - 1);
 
 	(void)vm;
 	if (module->location_count)
 		visitor(&line, context);
-	for (size_t i = search(module, code->start);
-	     i < module->location_count && module->addresses[i] - code->start < code->size; i++) {
-		uint32_t last = line.offset;
+	for (size_t i = search(function, code->start); i < end; i++) {
+		uint64_t offset = module->addresses[i] - code->start;
 
-		line = line_at(module, i);
-		line.offset = (uint32_t)(module->addresses[i] - code->start);
-		if (line.offset < last)
+		if (offset < line.offset || offset >= code->size)
 			break;
+		line = line_at(module, i);
+		line.offset = (uint32_t)offset;
 		visitor(&line, context);
 	}
 	return true;

@@ -101,7 +101,7 @@ serve_lines(Work) ->
         eof -> halt();
         Line ->
             {Used, _} = statistics(runtime),
-            {Worker, Monitor} = spawn_monitor(fun() -> Work(), halt(1) end),
+            {Worker, Monitor} = spawn_monitor(fun() -> try Work() after halt(1) end end),
             await(Used + list_to_integer(string:trim(unicode:characters_to_list(Line)))),
             exit(Worker, kill),
             receive {'DOWN', Monitor, _, _, killed} -> io:format("done~n") end,

@@ -34,11 +34,13 @@ generation(Way, N) ->
     {ok, Name, Code} = compile:forms(lists:zipwith(fun form/2, Texts, lists:seq(First, First + 4))),
     {list_to_atom("enter" ++ Suffix), Name, Code}.
 
+purge(Module) -> not erlang:check_old_code(Module) orelse erlang:purge_module(Module).
+
 work(Way, [{Enter, Module, Code} = Generation | Rest]) ->
-    erlang:check_old_code(Module) andalso erlang:purge_module(Module),
+    purge(Module),
     {module, Module} = erlang:load_module(Module, Code),
     ?MODULE:Enter(Module),
-    Way == reloads orelse erlang:delete_module(Module) andalso erlang:purge_module(Module),
+    Way == reloads orelse (purge(Module) andalso erlang:delete_module(Module) andalso purge(Module)),
     work(Way, Rest ++ [Generation]).
 
 main([Way]) ->

@@ -21,7 +21,7 @@ defmodule Shop.Schema do
   def slow_checksum(rounds, sum), do: slow_checksum(rounds - 1, rem(sum * 31 + rounds, 1_000_003))
 
   defmacro field(name) do
-    checksum = slow_checksum(100_000, 0)
+    checksum = slow_checksum(200_000, 0)
     quote do: def(unquote(name)(record), do: {Map.fetch!(record, unquote(name)), unquote(checksum)})
   end
 
@@ -58,4 +58,5 @@ defmodule Shop.Schema do
   end
 end
 
+Code.put_compiler_option(:ignore_module_conflict, true)
 :chains.serve(if System.argv() == ["compile"], do: fn -> Shop.Schema.compile(0) end, else: &Shop.Cart.run/0)
