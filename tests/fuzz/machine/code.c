@@ -8,6 +8,7 @@
 #include "arch/instruction.h"
 #include "base/macros.h"
 #include "runtimes/dotnet/unwind_info.h"
+#include "runtimes/erlang/step.h"
 #include "runtimes/hotspot/frame_cfi.h"
 #include "runtimes/hotspot/frame_shapes.h"
 
@@ -95,6 +96,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	search(code, flags, ORIGIN + offset);
 	read_as_hotspots(code, words * WORD_SIZE, offset);
 	read_as_dotnets(code, offset);
+	CHECK(erlang_step_at(code, ORIGIN).length);
 	while (arch_next_reference(code, ORIGIN, &reference))
 		CHECK(reference.offset < reference.end && reference.end <= cursor_left(&code));
 	return 0;

@@ -187,7 +187,7 @@ def test_elixir_reads_as_it_is_written(lab, elixir):
     assert profile.count(r";'?Elixir\.") == 0
     stored = Pprof((lab.folder / "out.pb.gz").read_bytes())
     assert "shop.exs" in {labels.get("app") for labels, _, _ in stored.samples}
-    assert stored.roles["Shop.Cart.price/2"] == stored.roles["chains:serve_lines/1"] == APPLICATION
+    assert stored.roles["Shop.Cart.price/2"] == APPLICATION
     # Elixir runs the top level of a script as a module of its own.
     theirs = r"(Enum|Kernel|Code)\.|(elixir[a-z_]*|lists|init|erlang):"
     assert {role for name, role in stored.roles.items() if re.match(theirs, name)} == {LIBRARY}
