@@ -285,8 +285,11 @@ __noinline int erlang_scan_word(struct erlang_walk *walk, __u64 at, __u64 value)
 		return false;
 	if (at < walk->at)
 		return true;
-	/* A term has a tag in its low bits, and a frame pointer points up the stack. */
-	if (erlang_range_has(&walk->code, value) && value - at > ERLANG_LARGEST_FRAME &&
+
+	bool is_frame_pointer = value - at <= ERLANG_LARGEST_FRAME && value < walk->stack.bottom;
+
+	/* A term has a tag in its low bits. */
+	if (erlang_range_has(&walk->code, value) && !is_frame_pointer &&
 	    (!(value % 4) || erlang_is_near_top(walk, at))) {
 		if (!erlang_add_word(walk, at, value))
 			return false;

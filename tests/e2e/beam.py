@@ -62,9 +62,9 @@ def erl_of(version):
     return Path(program("erl")) if version == "system" else runtime(f"{version}/bin/erl")
 
 
-def build(folder, erl):
+def build(folder, erl, *options):
     sources = [SOURCES / name for name in ("chains.erl", "churn.erl")]
-    compile_once(folder, erl.with_name("erlc"), *sources)
+    compile_once(folder, erl.with_name("erlc"), *options, *sources)
     shutil.copy(BUILT / "chains-nif.so", folder)
 
 
@@ -72,6 +72,30 @@ def command(lab, version, module, *arguments, flags=()):
     erl = erl_of(version)
     build(lab.folder, erl)
     return [erl, *FLAGS, *flags, "-s", module, "main", *arguments]
+
+
+def without_script(erl):
+    """The program that the script `erl` runs, and the environment that it gives it."""
+    [binaries] = erl.resolve().parents[1].glob("erts-*/bin")
+    return binaries / "erlexec", {"ROOTDIR": binaries.parents[1], "BINDIR": binaries, "EMU": "beam",
+                                  "PROGNAME": "erl"}
+
+
+def changed_emulator(folder, version, change):
+    """Copies an emulator and changes its file. Returns what without_script() does."""
+    erl, copy = erl_of(version), folder / "bin"
+    erlexec, env = without_script(erl)
+    build(folder, erl)
+    copy.mkdir(exist_ok=True)
+    for name in "beam.smp", "erlexec", "erl_child_setup", "inet_gethost":
+        shutil.copy(erlexec.with_name(name), copy)
+    change(copy / "beam.smp")
+    return copy / "erlexec", {**env, "BINDIR": copy, "LD_LIBRARY_PATH": erl.parents[1] / "lib"}
+
+
+def make_later(path):
+    """A change after which the emulator is not read."""
+    path.write_bytes(re.sub(rb"Erlang/OTP \d\d%s", b"Erlang/OTP 99%s", path.read_bytes()))
 
 
 def own_calls(frames):

@@ -3,14 +3,24 @@
 #include "base/cleanup.h"
 #include "profile/history.h"
 
+static bool has_working_dump(const struct process *process)
+{
+	for (EACH_VALUE(dump, &process->jit.index.dumps))
+		if (jit_dump_is_open(dump) && !dump->failed)
+			return true;
+	return false;
+}
+
 static void count_compilation(struct code_listener *listener, const struct process *process,
 			      const struct jit_code *code, uint64_t time)
 {
 	struct tier_counter *counter = CONTAINER_OF(listener, struct tier_counter, listener);
 
-	/* A map repeats what the dump has said. */
+	/* A map repeats what a dump says, and may be read first. */
 	if (time < counter->since ||
-	    (!code->dump && jit_index_find(&process->jit.index, code->address, time).code != code))
+	    (!code->dump &&
+	     (has_working_dump(process) ||
+	      jit_index_find(&process->jit.index, code->address, time).code != code)))
 		return;
 
 	CLEANUP(name_deinit)

@@ -6,12 +6,12 @@ longer.
 
 import os
 import re
-import shutil
 import subprocess
 
 import pytest
 
-from beam import BRIEF, FLAGS, build, check_chains, command, erl_of
+from beam import (BRIEF, FLAGS, build, changed_emulator, check_chains, command, erl_of,
+                  make_later)
 from harness import (OFTEN, SOURCES, annotate, check_right, line_of, on_terminal, program, run,
                      runtime)
 from pprof import Pprof
@@ -30,17 +30,8 @@ def start(lab, version, *arguments, **options):
 
 
 def start_copy(lab, version, change, *arguments):
-    """Runs an emulator whose file has been changed."""
-    erl = erl_of(version)
-    build(lab.folder, erl)
-    [binaries] = erl.resolve().parents[1].glob("erts-*/bin")
-    (lab.folder / "bin").mkdir(exist_ok=True)
-    for name in "beam.smp", "erlexec", "erl_child_setup", "inet_gethost":
-        shutil.copy(binaries / name, lab.folder / "bin")
-    change(lab.folder / "bin/beam.smp")
-    env = {"ROOTDIR": binaries.parents[1], "BINDIR": lab.folder / "bin", "EMU": "beam",
-           "PROGNAME": "erl", "LD_LIBRARY_PATH": erl.parents[1] / "lib"}
-    return lab.start(lab.folder / "bin/erlexec", *FLAGS, *arguments, env=env)
+    erl, env = changed_emulator(lab.folder, version, change)
+    return lab.start(erl, *FLAGS, *arguments, env=env)
 
 
 @each_version
@@ -153,9 +144,6 @@ def test_a_launch_adds_nothing_and_is_named_from_its_start(lab, version):
 
 
 def test_a_release_that_is_not_read_gets_a_cure_that_works(lab):
-    def make_later(path):
-        path.write_bytes(re.sub(rb"Erlang/OTP \d\d%s", b"Erlang/OTP 99%s", path.read_bytes()))
-
     words = ("-s", "chains", "main", "loop")
     workload = start_copy(lab, "system", make_later, *words)
     recording = lab.attach(workload.pid)
@@ -165,6 +153,17 @@ def test_a_release_that_is_not_read_gets_a_cure_that_works(lab):
     lab.close()
     cured = lab.profile(start_copy(lab, "system", make_later, *DUMP, *words), 100, *OFTEN)
     assert cured.share(r";chains:middle/0_\[j\];chains:leaf/2_", among="chains:leaf") >= 0.99
+
+
+@in_matrix
+def test_otp_24_gets_that_cure_too(lab):
+    workload = start(lab, "erlang24", "chains", "loop")
+    recording = lab.attach(workload.pid)
+    workload.request(10 ** 9)
+    recording.expect("ERL_FLAGS='+JPperf true'")
+    lab.close()
+    cured = lab.profile(start(lab, "erlang24", "chains", "loop", flags=DUMP), 300)
+    assert cured.share(r";\$?chains:leaf/2_") >= 0.5
 
 
 @pytest.fixture(params=["system", "elixir"])
@@ -179,8 +178,9 @@ def elixir(request, lab, monkeypatch):
 @in_matrix
 def test_elixir_reads_as_it_is_written(lab, elixir):
     profile = lab.launch(*elixir, feed="1000\n", options=["--lines", "-o", "out.pb.gz"])
-    assert profile.share(r";Shop.Cart.total/1 \(shop.exs:\d+\).*;anonymous fn/1 in Shop.Cart.total/1 "
-                         r"[^;]*;Shop.Cart.price/2 ", among=r"Cart.total.*price") >= 0.995
+    assert profile.share(r";Shop.Cart.total/1 \(shop.exs:\d+\).*"
+                         r";anonymous fn/1 in Shop.Cart.total/1 [^;]*;Shop.Cart.price/2 ",
+                         among=r"Cart.total.*price") >= 0.995
     call = line_of("shop.exs", "# calls price")
     assert profile.share(rf" in Shop.Cart.valid\?/1 \(shop.exs:{call}\)[^;]*;Shop.Cart.price/2 ",
                          among=r"Cart.valid.*price") >= 0.995

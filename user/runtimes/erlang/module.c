@@ -21,7 +21,10 @@ const void *erlang_module_read(struct erlang_module *module, uint64_t address, u
 		return NULL;
 	if (module->bytes)
 		return module->bytes + (address - module->load.start);
-	return vm_read_kept(&module->process->vm, address, size);
+
+	struct vm *vm = &module->process->vm;
+
+	return size <= vm->memory.allowance ? vm_read_kept(vm, address, size) : NULL;
 }
 
 static const uint64_t *read_words(struct erlang_module *module, uint64_t address, uint64_t count)

@@ -18,9 +18,9 @@ struct erlang_process {
 	struct erlang_code routines;
 	struct erlang_range loop; /* the scheduler's, among those */
 	uint64_t exit;		  /* what the first function of every process returns to */
-	uint64_t first_survey;
 	uint64_t next_survey;
-	bool warned_unsurveyed;
+	uint64_t surveys;
+	uint64_t late_failures; /* of those, once it was running generated code */
 };
 
 static inline struct erlang_process *erlang_process_of(struct vm *vm)

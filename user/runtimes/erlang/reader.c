@@ -5,9 +5,11 @@
 #include "runtimes/erlang/source.h"
 #include "runtimes/erlang/survey.h"
 
-/* An emulator has started well within this, and is then surveyed only now and again. */
-#define STARTING_TIME (10 * SECOND)
+/* An emulator that is starting is surveyed often, until so many surveys have failed. */
+#define EAGER_SURVEYS 1000
 #define EAGER_PAUSE (2 * MILLISECOND)
+/* One that runs generated code has started, and can be surveyed unless it is loading more. */
+#define FAILURES_TO_TELL 10
 
 static enum vm_presence examine(const struct elf_file *file, struct vm_build *build,
 				struct error *error)
@@ -25,25 +27,19 @@ static void start_capture(struct erlang_process *erlang)
 	vm->capture.tag = layout.active_index ? ERLANG_STACK : 0;
 }
 
-static void survey(struct erlang_process *erlang)
+/* Returns whether it has just tried, and failed. */
+static bool survey_fails(struct erlang_process *erlang)
 {
-	struct vm *vm = &erlang->vm;
-	uint64_t now = clock_now(vm->context->clock);
+	uint64_t now = clock_now(erlang->vm.context->clock);
 
 	if (erlang->routines.size || now < erlang->next_survey)
-		return;
-	erlang->first_survey = erlang->first_survey ?: now;
+		return false;
+	erlang->next_survey = now + (erlang->surveys++ < EAGER_SURVEYS ? EAGER_PAUSE : SECOND);
 
-	bool is_starting = now - erlang->first_survey < STARTING_TIME;
+	bool has_succeeded = erlang_survey(erlang);
 
-	erlang->next_survey = now + (is_starting ? EAGER_PAUSE : SECOND);
-	if (!erlang_survey(erlang) && !is_starting)
-		log_once(&erlang->warned_unsurveyed,
-			 "cannot find the code of Erlang in the memory of process %d, so its "
-			 "functions "
-			 "will be unnamed; restart it with +JPperf true among its flags",
-			 vm->process->proc.pid);
 	start_capture(erlang);
+	return !has_succeeded;
 }
 
 static bool attach(struct vm *vm)
@@ -55,7 +51,7 @@ static bool attach(struct vm *vm)
 	vm->process->rule_source = &erlang->rules;
 	/* BPF tells a new module, but not a new function in an old one. */
 	vm->urgency = READ_SOON;
-	survey(erlang);
+	survey_fails(erlang);
 	return true;
 }
 
@@ -69,9 +65,17 @@ static void clear(struct vm *vm, bool is_ending)
 
 static void observe(struct vm *vm, const struct sample *sample, bool will_wait)
 {
-	survey(erlang_process_of(vm));
+	struct erlang_process *erlang = erlang_process_of(vm);
+
+	if (survey_fails(erlang) && sample->flags & SAMPLE_HAS_USER &&
+	    !code_location_find(vm->process, sample->registers[REG_PC], sample->time).module &&
+	    ++erlang->late_failures == FAILURES_TO_TELL)
+		log_line("cannot find the code of Erlang in the memory of process %d, so its "
+			 "functions "
+			 "are unnamed unless it logs them; start it with +JPperf true",
+			 vm->process->proc.pid);
 	if (will_wait)
-		erlang_read_ahead(erlang_process_of(vm), sample);
+		erlang_read_ahead(erlang, sample);
 }
 
 static char *logged_name(const struct vm_function *function, const char *tier)
