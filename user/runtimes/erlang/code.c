@@ -2,7 +2,6 @@
 
 #include "arch/registers.h"
 #include "base/cleanup.h"
-#include "base/macros.h"
 
 #define LARGEST_FRAME (1026 * WORD_SIZE)
 #define MOST_STEPS 256
@@ -11,8 +10,10 @@
 
 struct erlang_step erlang_code_step(const struct erlang_code *code, uint64_t address)
 {
-	size_t offset = MIN(address - code->start, code->size);
+	size_t offset = address - code->start;
 
+	if (offset >= code->size)
+		return (struct erlang_step){ 1, FLOW_TRAP };
 	return erlang_step_at(cursor_over(code->bytes + offset, code->size - offset), address);
 }
 

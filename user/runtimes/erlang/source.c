@@ -80,7 +80,11 @@ static void read_files(struct erlang_module *module, const struct erlang_line_ta
 {
 	size_t count = MIN((table->locations - table->files) / WORD_SIZE, MOST_FILES);
 	const uint8_t *terms = erlang_module_read(module, table->files, count * WORD_SIZE);
-	struct cursor cursor = cursor_over(terms, terms ? count * WORD_SIZE : 0);
+
+	if (!terms)
+		return;
+
+	struct cursor cursor = cursor_over(terms, count * WORD_SIZE);
 
 	module->files = arena_take(&module->process->vm.cache.arena, count * sizeof(char *));
 	for (size_t i = 0; i < count; i++)

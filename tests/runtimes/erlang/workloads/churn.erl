@@ -34,11 +34,18 @@ generation(Way, N) ->
     {ok, Name, Code} = compile:forms(lists:zipwith(fun form/2, Texts, lists:seq(First, First + 4))),
     {list_to_atom("enter" ++ Suffix), Name, Code}.
 
-purge(Module) -> not erlang:check_old_code(Module) orelse erlang:purge_module(Module).
+purge(Module) -> erts_code_purger:purge(Module), true.
+
+%% The last worker may have been killed while its own load was under way.
+load(Module, Code) ->
+    purge(Module),
+    case erlang:load_module(Module, Code) of
+        {module, Module} -> ok;
+        {error, not_purged} -> load(Module, Code)
+    end.
 
 work(Way, [{Enter, Module, Code} = Generation | Rest]) ->
-    purge(Module),
-    {module, Module} = erlang:load_module(Module, Code),
+    load(Module, Code),
     ?MODULE:Enter(Module),
     Way == reloads orelse (purge(Module) andalso erlang:delete_module(Module) andalso purge(Module)),
     work(Way, Rest ++ [Generation]).
