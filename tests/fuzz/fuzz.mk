@@ -25,8 +25,9 @@ $(FUZZ_WHOLE:%=$(FUZZ)/%) $(FUZZ_READERS:%=$(FUZZ)/%): $(FUZZ_OBJECTS)
 $(MACHINES:%=$(FUZZ)/%): $(FUZZ)/%: tests/fuzz/machine/code.c $(wildcard user/arch/*.[ch] user/arch/*/* \
 		user/runtimes/*/*64/*)
 	mkdir -p $(FUZZ)/corpus/$*
-	$(CLANG) -Iuser/arch/$* $(BASE_FLAGS) $(FUZZ_CFLAGS) -fuse-ld=lld -fsanitize=fuzzer -o $@ $< \
-		$(wildcard user/arch/*.c) $(filter-out %/counter.c,$(wildcard user/arch/$*/*.c)) \
+	$(CLANG) -Iuser/arch/$* -Ibpf/runtimes/$* $(BASE_FLAGS) $(FUZZ_CFLAGS) -fuse-ld=lld \
+		-fsanitize=fuzzer -o $@ $< $(wildcard user/arch/*.c) \
+		$(filter-out %/counter.c,$(wildcard user/arch/$*/*.c)) \
 		$(wildcard user/runtimes/*/$*/*.c)
 
 .PHONY: fuzz fuzz-programs fuzz-seeds $(FUZZ_TARGETS:%=fuzz-%)

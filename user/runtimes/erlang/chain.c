@@ -1,4 +1,5 @@
 /* From a sample to the calls of the Erlang process that its thread was running. */
+#include "runtimes/erlang/functions.h"
 #include "runtimes/erlang/source.h"
 #include "unwind/stack_copy.h"
 
@@ -170,11 +171,12 @@ static bool add_innermost_from_stack(struct chain *chain)
  */
 static uint64_t find_routines_link(struct chain *chain, const struct physical_frame *frame)
 {
+	if (ARCH_CALL_PUSHES)
+		return 0;
+
 	uint64_t base = chain->stack->native_base, link = 0;
 	struct stack_copy copy;
 
-	if (ARCH_CALL_PUSHES)
-		return 0;
 	stack_copy_init(&copy, chain->sample);
 	if (frame->sp < base)
 		link = stack_copy_word(&copy, base - WORD_SIZE);

@@ -1,12 +1,9 @@
-/*
- * One load of a module, and its functions.
- *
- * A sample says which load each address was in. Whatever is read later counts only if that load is
- * still there afterwards. A small module is copied whole, since it is the likeliest to be purged.
- */
+/* One load of a module, and its functions. */
 #pragma once
 
 #include "runtimes/erlang/process.h"
+
+#define ERLANG_LARGEST_READ (16 * MIB)
 
 struct erlang_function {
 	struct vm_function shown; /* its `code` is from its entry on */
@@ -41,19 +38,7 @@ struct erlang_module {
 	const char **files;
 };
 
-/* Returns NULL if it has gone unread. */
-struct erlang_module *erlang_module_find(struct erlang_process *erlang,
-					 const struct erlang_load *load);
+bool erlang_module_has(const struct erlang_module *module, uint64_t address, uint64_t size);
 
-/* Gives the index of the function that has the address, or `function_count` if none has. */
-size_t erlang_module_search(const struct erlang_module *module, uint64_t address);
-
-/* Returns NULL if it has gone unread. */
-struct erlang_function *erlang_module_function(struct erlang_module *module, size_t index);
-
-/* As erlang_frame_size_at(). It also reads the function's `code`. */
-int32_t erlang_function_frame_size(struct erlang_function *function, uint64_t address,
-				   bool is_return);
-
-/* For the rest of the reader of modules. What it gives is not yet confirmed. */
+/* Returns NULL or a copy, in the cache. Other code may have taken the module's place by then. */
 const void *erlang_module_read(struct erlang_module *module, uint64_t address, uint64_t size);

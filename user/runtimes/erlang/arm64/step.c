@@ -1,7 +1,7 @@
 #include "runtimes/erlang/step.h"
 
 #include "arch/arm64/decode.h"
-#include "runtimes/arm64/erlang_machine.h"
+#include "runtimes/erlang_abi.h"
 
 #define TABLE_REGISTER 9
 #define LITERAL_MASK 0xff00001f
