@@ -100,18 +100,20 @@ static struct proc_strings split(const char *text)
 TEST(the_app_is_a_release_a_script_or_a_module)
 {
 	static const char *const cases[][3] = {
-		{ "beam.smp -- -progname erl -- -setcookie secret -s rabbit boot", "", "rabbit" },
-		{ "beam.smp -progname erl -boot /a/start -s elixir start_cli", "RELEASE_NAME=shop",
-		  "shop" },
-		{ "beam.smp -s elixir start_cli -extra -pa . shop.exs secret", "", "shop.exs" },
-		{ "beam.smp -s elixir start_cli -extra /bin/mix run a.exs", "", "/bin/mix" },
-		{ "beam.smp -s elixir start_cli -extra +elixirc a.ex", "", "elixirc" },
-		{ "beam.smp -s elixir start_cli -extra -e secret.exs", "", "" },
-		{ "beam.smp -boot no_dot_erlang -run escript start -extra ./tool secret", "",
+		{ "beam.smp -S 4 -- -progname erl -- -setcookie secret -s rabbit boot", "",
+		  "rabbit" },
+		{ "beam.smp -- -progname erl -boot /a/start -s elixir start_cli",
+		  "RELEASE_NAME=shop", "shop" },
+		{ "beam.smp -- -s elixir start_cli -extra --cookie a.exs shop.exs secret", "",
+		  "shop.exs" },
+		{ "beam.smp -- -s elixir start_cli -extra /bin/mix run a.exs", "", "/bin/mix" },
+		{ "beam.smp -- -s elixir start_cli -extra +elixirc a.ex", "", "elixirc" },
+		{ "beam.smp -- -s elixir start_cli -extra -e secret.exs", "", "" },
+		{ "beam.smp -- -boot no_dot_erlang -run escript start -extra ./tool secret", "",
 		  "./tool" },
-		{ "beam.smp -progname erl -boot /a/releases/1/shop", "", "/a/releases/1/shop" },
-		{ "beam.smp -progname a/bin/shop -boot /a/releases/1/start", "", "a/bin/shop" },
-		{ "beam.smp -progname erl -eval secret -extra -s secret", "", "" },
+		{ "beam.smp -- -progname erl -boot /a/releases/1/shop", "", "/a/releases/1/shop" },
+		{ "beam.smp -- -progname a/bin/shop -boot /a/releases/1/start", "", "a/bin/shop" },
+		{ "beam.smp -- -progname erl -eval secret -extra -s secret", "", "" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {

@@ -184,6 +184,7 @@ def test_elixir_reads_as_it_is_written(lab, elixir):
     call = line_of("shop.exs", "# calls price")
     assert profile.share(rf" in Shop.Cart.valid\?/1 \(shop.exs:{call}\)[^;]*;Shop.Cart.price/2 ",
                          among=r"Cart.valid.*price") >= 0.995
+    assert profile.count(r";Shop.Cart.price_for_\w{50,}_last_year/0 ") > 0
     assert profile.count(r";'?Elixir\.") == 0
     stored = Pprof((lab.folder / "out.pb.gz").read_bytes())
     assert "shop.exs" in {labels.get("app") for labels, _, _ in stored.samples}

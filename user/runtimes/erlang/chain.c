@@ -242,19 +242,18 @@ static void add_calls(struct chain *chain, const struct physical_frame *frame)
 	const struct erlang_stack *stack = chain->stack;
 	struct place place = frame ? find_place(chain, frame->pc, frame->where.is_return)
 				   : find_place(chain, stack->resume_address, false);
-	bool goes_on;
+	bool goes_on = true;
 
-	choose_words(chain, frame ? find_top(chain, frame, &place) : stack->top);
+	choose_words(chain, frame && !stack->nif ? find_top(chain, frame, &place) : stack->top);
 	if (stack->nif) {
 		struct place nif = find_place(chain, stack->nif, false);
 
 		nif.is_call = false;
 		add_call(chain, &nif);
-		goes_on = true;
 	} else if (frame) {
 		goes_on = add_innermost_at(chain, frame, &place);
-	} else {
-		goes_on = !place.is_call || add_innermost(chain, &place, 0);
+	} else if (place.is_call) {
+		goes_on = add_innermost(chain, &place, 0);
 	}
 	for (; goes_on && has_word(chain); chain->word++)
 		add_caller(chain, chain->word->value);

@@ -23,13 +23,12 @@ struct erlang_module {
 	uint64_t function_count;
 	const uint64_t *starts; /* of each function, and then the end of the last */
 	struct erlang_function **functions;
-	const char
-		*source; /* the path that it was compiled from, or else its first file; or NULL */
+	/* The path that it was compiled from, or else its first file; or NULL. */
+	const char *source;
 	bool has_full_source; /* it is that path */
 	/* Its line table, if that is wanted. */
 	size_t location_count;
-	const uint64_t
-		*first_addresses; /* for each function and one more, a pointer to its first */
+	const uint64_t *first_addresses; /* of each function, as pointers into `addresses` */
 	uint64_t addresses_start;
 	const uint64_t *addresses;
 	const uint8_t *locations;

@@ -9,7 +9,11 @@ defmodule Shop.Cart do
     length(for item <- items, price(item, 0) > 0, do: item) > 0 # calls price
   end
 
+  # From OTP 28 on, a name of this length is kept in another way.
+  def price_for_those_customers_who_have_ordered_more_than_once_in_the_last_year, do: total([50_000]) + 1
+
   def run do
+    price_for_those_customers_who_have_ordered_more_than_once_in_the_last_year()
     total([50_000, 50_000])
     valid?([50_000, 50_000])
     run()
