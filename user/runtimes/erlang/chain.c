@@ -7,6 +7,8 @@
 #define SCHEDULER "global::process_main"
 /* The frames of the emulator that a dirty scheduler's thread always has. */
 #define DIRTY_THREAD_FRAMES 3
+/* A built-in function that fails pushes where its call began, in place of where it would return. */
+#define LONGEST_CALL 32
 
 struct chain {
 	struct erlang_process *erlang;
@@ -182,7 +184,7 @@ static uint64_t find_routines_link(struct chain *chain, const struct physical_fr
 		link = stack_copy_word(&copy, base - WORD_SIZE);
 	else if (frame->is_leaf)
 		link = chain->sample->registers[ARCH_RETURN_COLUMN];
-	return is_on_top(chain) && chain->word->value == link ? 0 : link;
+	return is_on_top(chain) && link - chain->word->value <= LONGEST_CALL ? 0 : link;
 }
 
 static bool add_innermost_at(struct chain *chain, const struct physical_frame *frame,

@@ -93,31 +93,37 @@ void erlang_frame_sizes_find(struct erlang_frame_sizes *sizes, const struct erla
 		code, read, context, arriving, .since_table = TABLE_LEAD, .entries_left = code->size
 	};
 	int32_t size = ARCH_CALL_PUSHES, last = FRAME_UNKNOWN;
+	struct erlang_step step = { 0 };
 
 	for (uint32_t offset = 0; offset < code->size;) {
 		if (arriving[offset])
 			size = arriving[offset] - 1;
 		if (size != last)
-			*array_add(&sizes->sorted) = (struct erlang_frame_size){ offset, size };
+			*array_add(&sizes->sorted) =
+				(struct erlang_frame_size){ offset, (int16_t)size,
+							    step.flow == FLOW_CALL };
 		last = size;
 		if (size == FRAME_UNKNOWN) {
+			step.flow = FLOW_TRAP;
 			offset++;
 			continue;
 		}
-
-		struct erlang_step step = erlang_code_step(code, code->start + offset);
-
+		step = erlang_code_step(code, code->start + offset);
 		size = take_step(&sweep, &step, size);
 		offset += step.length;
 	}
 }
 
-static int32_t swept_size(const struct erlang_frame_sizes *sizes, uint64_t offset)
+/* An exception pushes the address of the code that raises it, which may follow no call. */
+static int32_t swept_size(const struct erlang_frame_sizes *sizes, uint64_t offset, bool is_return)
 {
-	size_t before =
-		COUNT_LEADING(sizes->sorted.count, i, sizes->sorted.items[i].offset <= offset);
+	const struct erlang_frame_size *items = sizes->sorted.items;
+	size_t before = COUNT_LEADING(sizes->sorted.count, i, items[i].offset <= offset);
 
-	return before ? sizes->sorted.items[before - 1].size : FRAME_UNKNOWN;
+	if (before && is_return && items[before - 1].offset == offset &&
+	    items[before - 1].follows_call)
+		before--;
+	return before ? items[before - 1].size : FRAME_UNKNOWN;
 }
 
 /* The first instruction from there on that does more than move terms about. */
@@ -149,7 +155,7 @@ static int32_t size_from_ending(const struct erlang_frame_sizes *sizes,
 		address = next_after(&step, address);
 		size = step.flow > FLOW_JUMP || !erlang_code_has(code, address)
 			       ? ARCH_CALL_PUSHES
-			       : swept_size(sizes, address - code->start);
+			       : swept_size(sizes, address - code->start, false);
 	}
 	return size == FRAME_UNKNOWN || (uint64_t)(size - grown) > LARGEST_FRAME
 		       ? FRAME_UNKNOWN
@@ -159,7 +165,7 @@ static int32_t size_from_ending(const struct erlang_frame_sizes *sizes,
 int32_t erlang_frame_size_at(const struct erlang_frame_sizes *sizes, const struct erlang_code *code,
 			     uint64_t address, bool is_return, bool is_last)
 {
-	int32_t size = swept_size(sizes, address - is_return - code->start);
+	int32_t size = swept_size(sizes, address - code->start, is_return);
 
 	/* A handler's frame was filled before the exception. */
 	if (is_return)

@@ -42,7 +42,8 @@ enum {
 /* It holds from its offset up to the next one. */
 struct erlang_frame_size {
 	uint32_t offset;
-	int32_t size;
+	int16_t size;
+	bool follows_call; /* which does not return, if the size has changed */
 };
 
 /* A zeroed one is empty. */
