@@ -348,7 +348,7 @@ __noinline int erlang_scan_run(struct erlang_walk *walk, __u64 number)
 	return 0;
 }
 
-/* Leaves the scheduler zeroed if the thread is none. A module's code has the process at hand. */
+/* Fails if the thread is no scheduler. A module's code needs none, since it has the process. */
 __noinline int erlang_find_process(struct erlang_walk *walk, __u64 thread_pointer)
 {
 	struct sample *sample = current_sample();
@@ -356,16 +356,14 @@ __noinline int erlang_find_process(struct erlang_walk *walk, __u64 thread_pointe
 
 	if (!sample || !walk)
 		return false;
-
-	bool is_in_module = erlang_note_module(walk, sample->registers[REG_PC]);
-
-	for (int i = 0; !is_in_module && i < ERLANG_SPECIFIC_CHUNKS; i++)
+	if (erlang_note_module(walk, sample->registers[REG_PC])) {
+		walk->scheduler.process = sample->registers[ERLANG_REG_PROCESS];
+		return true;
+	}
+	for (__u64 i = 0; i < ERLANG_SPECIFIC_CHUNKS; i++)
 		if (erlang_find_scheduler(walk, values + i * ERLANG_CHUNK_BYTES, thread_pointer))
 			return true;
-	walk->scheduler = (struct erlang_scheduler){
-		.process = is_in_module ? sample->registers[ERLANG_REG_PROCESS] : 0
-	};
-	return is_in_module;
+	return false;
 }
 
 __noinline int erlang_read_process(struct erlang_walk *walk)
