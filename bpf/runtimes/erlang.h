@@ -157,7 +157,7 @@ static __always_inline bool erlang_read_table(struct erlang_walk *walk, __u64 bi
 
 __noinline int erlang_try_scheduler(struct erlang_walk *walk, __u64 address, __u64 thread_pointer)
 {
-	if (!walk || !address || address % ARCH_CACHE_LINE)
+	if (!walk || address % ARCH_CACHE_LINE)
 		return false;
 
 	struct erlang_scheduler *scheduler = &walk->scheduler;
@@ -172,8 +172,10 @@ __noinline int erlang_find_scheduler(struct erlang_walk *walk, __u64 values, __u
 {
 	if (!walk || read_target(walk->chunk, sizeof(walk->chunk), (void *)values))
 		return false;
+	/* A read that fails is slow, and no size or count is as large as the record's address. */
 	for (int i = 0; i < ERLANG_CHUNK_WORDS; i++)
-		if (erlang_try_scheduler(walk, walk->chunk[i], thread_pointer))
+		if (walk->chunk[i] >> 32 &&
+		    erlang_try_scheduler(walk, walk->chunk[i], thread_pointer))
 			return true;
 	return false;
 }
@@ -196,10 +198,9 @@ __noinline int erlang_add_top(struct erlang_walk *walk, __u64 top)
 	return false;
 }
 
-__noinline int erlang_try_native_word(struct erlang_walk *walk, __u64 address, __u64 value,
-				      __u64 sp)
+__noinline int erlang_try_native_word(struct erlang_walk *walk, __u64 address, __u64 value)
 {
-	if (!walk || address < sp)
+	if (!walk)
 		return 0;
 	erlang_add_top(walk, value);
 	if (!(value % 4) || address + 8 == walk->stack.native_base)
@@ -216,8 +217,8 @@ __noinline int erlang_scan_native(struct erlang_walk *walk, __u64 start, __u64 s
 	if (!walk || start + ERLANG_CHUNK_BYTES <= sp ||
 	    read_target(walk->chunk, sizeof(walk->chunk), (void *)start))
 		return false;
-	for (int i = ERLANG_CHUNK_WORDS - 1; i >= 0; i--)
-		erlang_try_native_word(walk, start + i * 8ULL, walk->chunk[i], sp);
+	for (int i = ERLANG_CHUNK_WORDS - 1; i >= 0 && start + i * 8ULL >= sp; i--)
+		erlang_try_native_word(walk, start + i * 8ULL, walk->chunk[i]);
 	return true;
 }
 
@@ -263,46 +264,34 @@ __noinline int erlang_is_near_top(struct erlang_walk *walk, __u64 address)
 	return false;
 }
 
-/* Returns whether there was room. */
-static __always_inline bool erlang_add_word(struct erlang_walk *walk, __u64 address, __u64 value)
+/* The value lies among the code. Returns whether there was room. */
+__noinline int erlang_add_word(struct erlang_walk *walk, __u64 at, __u64 value)
 {
 	struct sample *sample = current_sample();
 	struct erlang_word *word = sample ? free_space(sample) : NULL;
 
-	if (!word)
+	if (!word || !walk)
 		return false;
-	*word = (struct erlang_word){ address, value };
-	sample->data_size += sizeof(*word);
-	walk->run_words++;
-	walk->last_found = address;
-	return true;
-}
-
-/* Returns whether the run goes on. */
-__noinline int erlang_scan_word(struct erlang_walk *walk, __u64 at, __u64 value)
-{
-	if (!walk || at >= walk->stack.bottom)
-		return false;
-	if (at < walk->at)
-		return true;
 
 	bool is_frame_pointer = value - at <= ERLANG_LARGEST_FRAME && value < walk->stack.bottom;
 
 	/* A term has a tag in its low bits. */
-	if (erlang_range_has(&walk->code, value) && !is_frame_pointer &&
-	    (!(value % 4) || erlang_is_near_top(walk, at))) {
-		if (!erlang_add_word(walk, at, value))
-			return false;
-		erlang_note_module(walk, value);
-	}
-	walk->at += 8;
+	if (at < walk->at || at >= walk->stack.bottom || is_frame_pointer ||
+	    (value % 4 && !erlang_is_near_top(walk, at)))
+		return true;
+	*word = (struct erlang_word){ at, value };
+	sample->data_size += sizeof(*word);
+	walk->run_words++;
+	walk->last_found = at;
+	erlang_note_module(walk, value);
 	return true;
 }
 
-/* Returns whether the run goes on. */
+/* Returns whether the run goes on. A return is slow on some CPUs, so few words get a call. */
 __noinline int erlang_scan_chunk(struct erlang_walk *walk)
 {
-	if (!walk || walk->run_words >= settings.max_links + SAMPLE_VM_SPARE_FRAMES ||
+	if (!walk || walk->at >= walk->stack.bottom ||
+	    walk->run_words >= settings.max_links + SAMPLE_VM_SPARE_FRAMES ||
 	    walk->at - walk->last_found > ERLANG_LARGEST_FRAME)
 		return false;
 
@@ -312,8 +301,10 @@ __noinline int erlang_scan_chunk(struct erlang_walk *walk)
 	if (read_target(walk->chunk, sizeof(walk->chunk), (void *)start))
 		return false;
 	for (__u64 i = 0; i < ERLANG_CHUNK_WORDS; i++)
-		if (!erlang_scan_word(walk, start + i * 8, walk->chunk[i]))
+		if (erlang_range_has(&walk->code, walk->chunk[i]) &&
+		    !erlang_add_word(walk, start + i * 8, walk->chunk[i]))
 			return false;
+	walk->at = start + ERLANG_CHUNK_BYTES;
 	return true;
 }
 
