@@ -172,10 +172,8 @@ __noinline int erlang_find_scheduler(struct erlang_walk *walk, __u64 values, __u
 {
 	if (!walk || read_target(walk->chunk, sizeof(walk->chunk), (void *)values))
 		return false;
-	/* A read that fails is slow, and no size or count is as large as the record's address. */
 	for (int i = 0; i < ERLANG_CHUNK_WORDS; i++)
-		if (walk->chunk[i] >> 32 &&
-		    erlang_try_scheduler(walk, walk->chunk[i], thread_pointer))
+		if (walk->chunk[i] && erlang_try_scheduler(walk, walk->chunk[i], thread_pointer))
 			return true;
 	return false;
 }

@@ -51,3 +51,17 @@ def test_a_waiting_nif_has_its_callers(guest):
                                 "echo 1000 >&3; jitprof -p $workload --wall -F 49 -d 5"))
     assert result.share(r"^;[^;]+;chains:.*;chains:waiting_nif/0_\[j\];chains:sleep_dirty/1_",
                         among=";nif_sleep;") >= 0.995
+
+
+def test_the_elixir_compiler_is_whole_and_a_slow_macro_stands_out(guest):
+    elixir = "-pa /usr/lib/elixir/lib/*/ebin -s elixir start_cli -extra /work/beams/shop.exs"
+    output, messages = guest.run(f"""
+        start sh -c 'renice -n 19 -p $$ && exec {ERL} {elixir} compile'
+        work 15000; profile 15000 -F 199 -o out.folded
+        jitprof report out.folded --hide-native -f top >&2; cat out.folded""")
+    result = Profile(output, messages)
+    unnamed = result.share(r";\[(unknown|truncated)\];")
+    rows = messages[messages.index(" SELF "):].splitlines()[1:4]
+    print(f"{result.total} samples, {1 - unnamed:.2%} whole and named", *rows, sep="\n")
+    assert unnamed <= 0.01
+    assert any("Shop.Schema.slow_checksum/2" in row for row in rows)
