@@ -7,7 +7,7 @@ PRELOADS := $(addprefix $(WORK)/,held-loop.so \
 	slow-dwarf.so slow-reads.so slow-service.so stepped-clock.so)
 WORKLOADS := $(addprefix $(WORK)/,testjit native native-debug-frame native-frame-pointer \
 	first.so second.so spin32 with-pid inlined cycles threads two-jobs print-version \
-	copied-text tableless cold-pages uncharted reloading-bpf) $(PRELOADS)
+	copied-text tableless cold-pages uncharted reloading-bpf chains-nif.so) $(PRELOADS)
 
 $(WORKLOADS): tests/workloads/control.h | $(WORK)
 $(WORK):
@@ -24,6 +24,8 @@ $(WORK)/%.so: tests/workloads/plugin.c
 	$(CC) $(WORK_FLAGS) -shared -fPIC -DNAME=$*_work -o $@ $<
 $(PRELOADS): $(WORK)/%.so: tests/workloads/%.c
 	$(CC) $(WORK_FLAGS) -shared -fPIC -o $@ $<
+$(WORK)/chains-nif.so: tests/runtimes/erlang/workloads/chains-nif.c
+	$(CC) $(WORK_FLAGS) -Itests/workloads -shared -fPIC -o $@ $<
 $(WORK)/inlined: WORK_FLAGS += -g -gz
 $(WORK)/tableless: WORK_FLAGS += -fno-asynchronous-unwind-tables
 $(WORK)/uncharted: WORK_FLAGS += -fno-omit-frame-pointer
@@ -91,7 +93,7 @@ WORKERS ?= 2
 E2E := tests/e2e tests/runtimes
 
 .PHONY: demo test test-programs test-unit test-e2e test-sanitized test-v8 test-vm test-builds lint lint-machine \
-	test-agent test-cpython test-dotnet test-go test-hotspot test-lateness test-php test-ruby test-services test-unwinding \
+	test-agent test-cpython test-dotnet test-erlang test-go test-hotspot test-lateness test-php test-ruby test-services test-unwinding \
 	other-build recordings
 
 demo:
@@ -164,9 +166,17 @@ test-dotnet: all $(COMPARERS)
 	tests/install-runtimes --dotnets
 	JITPROF_DOTNETS="$(DOTNETS)" $(PYTEST) -n $(WORKERS) -rP tests/runtimes/dotnet
 
+# Each is a folder that tests/install-runtimes makes, or "system" for that on PATH.
+ERLANGS ?= system erlang25 erlang26 erlang27 erlang28 erlang29
+
+test-erlang: all $(WORKLOADS)
+	packaging/install-packages build test wide elixir
+	tests/install-runtimes --erlangs
+	JITPROF_ERLANGS="$(ERLANGS)" $(PYTEST) -n $(WORKERS) -rP tests/runtimes/erlang
+
 # Replaces those in tests/runtimes/*/recordings, or only ONLY. They must hold none of this tree's paths.
-recordings: $(BUILD)/recorder $(BUILD)/replayer | $(WORK)
-	set -e; for group in --nodes --jdks --dotnets --pythons --phps --rubies; do tests/install-runtimes $$group; done
+recordings: $(BUILD)/recorder $(BUILD)/replayer $(WORK)/chains-nif.so
+	set -e; for group in --nodes --jdks --dotnets --pythons --phps --rubies --erlangs; do tests/install-runtimes $$group; done
 	unshare --mount sh -c 'mount --bind $(BUILD)/runtimes /opt && env -i PATH=/usr/bin:/bin \
 		JITPROF_RUNTIMES=/opt JITPROF_REPLAY_TOOLS=$(abspath $(BUILD)) $(PYTHON) -B \
 		tests/e2e/make_recordings.py $(ONLY)'
@@ -178,7 +188,7 @@ test-agent: all $(WORKLOADS)
 
 test-lateness: all $(WORKLOADS)
 	packaging/install-packages build test wide
-	set -e; for group in '' --nodes --jdks --pythons --dotnets --rubies; do tests/install-runtimes $$group; done
+	set -e; for group in '' --nodes --jdks --pythons --dotnets --rubies --erlangs; do tests/install-runtimes $$group; done
 	JITPROF_LATENESS=1 $(PYTEST) -n $(WORKERS) -rP tests/e2e/test_lateness.py
 
 test-go: all $(BUILD)/compare_go

@@ -4,6 +4,7 @@
 
 #include "cpython.h"
 #include "dotnet.h"
+#include "erlang.h"
 #include "php.h"
 #include "ruby.h"
 #include "v8.h"
@@ -11,6 +12,7 @@
 #define FOR_EACH_CAPTURE(call)                  \
 	call(CPYTHON_STEPS, capture_cpython);   \
 	call(DOTNET_COLLECTOR, capture_dotnet); \
+	call(ERLANG_STACK, capture_erlang);     \
 	call(PHP_FRAMES, capture_php);          \
 	call(RUBY_FRAMES, capture_ruby);        \
 	call(V8_FRAMES, capture_v8);

@@ -35,7 +35,7 @@ $(WORK)/native-bare: WORK_FLAGS += -mbranch-protection=pac-ret+b-key -fno-unwind
 $(WORK)/native-frame-pointer $(WORK)/tableless: WORK_FLAGS += -fno-unwind-tables
 $(WORK)/native-signed $(WORK)/native-bare: tests/workloads/native.c | $(WORK)
 	$(CC) $(WORK_FLAGS) -o $@ $< -pthread -ldl
-$(GUEST_WORKLOADS): | $(CROSS_LIBRARIES)
+$(GUEST_WORKLOADS) $(WORK)/chains-nif.so: | $(CROSS_LIBRARIES)
 
 GUEST_GO := $(WORK)/hot-go $(WORK)/calls-c-go
 $(GUEST_GO): $(WORK)/%-go: tests/workloads/%.go | $(CROSS_LIBRARIES)
@@ -65,7 +65,16 @@ $(GUEST)/runtimes.cpio: $(GUEST)/runtimes.complete $(GUEST)/base.cpio $(GUEST)/c
 		$(JAVA_SOURCES)/java
 	cat $(GUEST)/base.cpio >>$@
 
+$(GUEST)/erlang.complete: | $(CROSS_APT)
+	$(UNPACK) $(GUEST)/erlang erlang-base elixir && touch $@
+$(GUEST)/beams: $(addprefix tests/runtimes/erlang/workloads/,chains.erl churn.erl shop.exs) \
+		$(WORK)/chains-nif.so
+	rm -rf $@ && mkdir $@ && erlc -o $@ $(filter %.erl,$^) && cp $(filter-out %.erl,$^) $@
+$(GUEST)/erlang.cpio: $(GUEST)/erlang.complete $(GUEST)/base.cpio $(GUEST)/beams
+	tests/arm64/make-image $@ $(GUEST)/erlang $(GUEST)/beams
+	cat $(GUEST)/base.cpio >>$@
+
 arm64-short-programs: $(GUEST)/vmlinuz-6.1 $(GUEST)/base.cpio
 arm64-programs: arm64-short-programs $(GUEST)/vmlinuz-6.12 $(GUEST)/runtimes.cpio \
-	$(BUILD)/compare_cfi $(BUILD)/compare_inference
+	$(GUEST)/erlang.cpio $(BUILD)/compare_cfi $(BUILD)/compare_inference
 endif

@@ -6,6 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import beam
 from clr import build
 from harness import ROOT, RUNTIMES, SOURCES, Lab
 from jvm import compile_hot
@@ -25,20 +26,26 @@ WORKLOADS = {
     "ruby": (["--disable-gems", "chains.rb", "classes"],
              {"ruby3.1": "/usr/bin/ruby",
               **{f"ruby{n}": f"ruby{n}/bin/ruby" for n in ("3.2", "3.3", "3.4", "4.0")}}),
+    "erlang": ([*beam.FLAGS, "-s", "chains", "main", "loop", "stale", "nif", "dirty_nif"],
+               {"otp25": "/usr/bin/erl",
+                **{f"otp{n}": f"erlang{n}/bin/erl" for n in range(26, 30)}}),
 }
 FILES = "inlining.js control.js calls.py hot.py chains.php control.php chains.rb control.rb".split()
 
 
 def take(program, arguments):
     with tempfile.TemporaryDirectory(prefix="recording-") as folder:
-        lab = Lab(Path(folder))
+        lab, env = Lab(Path(folder)), {}
         for name in FILES:
             shutil.copy(SOURCES / name, folder)
         compile_hot(lab.folder)
         if version := re.match(r"dotnet-sdk(\d+)", program):
             build(lab.folder, int(version[1]), "Hot", "-debug:embedded", f"-pathmap:{ROOT}=/src")
+        if program.endswith("/erl"):
+            beam.build(lab.folder, RUNTIMES / program, "+deterministic")
+            program, env = beam.without_script(RUNTIMES / program)
         try:
-            workload = lab.start(RUNTIMES / program, *arguments, env={"RESTS": "1"})
+            workload = lab.start(RUNTIMES / program, *arguments, env={"RESTS": "1", **env})
             workload.work(500)
             return shrink(record(lab, [workload.pid], lambda: workload.work(120), "-F", 199,
                                  "--lines", block=256))

@@ -16,7 +16,7 @@ INDEX_HEAD, INDEX_ENTRY = 12, struct.Struct("<ii")
 EXPORTS = re.compile(rb"v8dbg_|_ZN2v88internal7Version|gHotSpotVM|_PyRuntime$|PyCode_Type$|"
                      rb"_PyEval_EvalFrameDefault$|Py_Version$|PyIter_Send$|PyCMethod_New$|"
                      rb"executor_globals|execute_ex$|g_dacTable|DotNetRuntimeContract|"
-                     rb"ruby_(engine|api_version|patchlevel|current_vm_ptr)$")
+                     rb"ruby_(engine|api_version|patchlevel|current_vm_ptr)$|driver_term_nil$")
 
 
 def find_sections(path):
@@ -61,8 +61,8 @@ def blank_tables(path, parts):
 
 
 def blank_text(block):
-    """Of a script, only the ends of its lines matter."""
-    is_text = re.fullmatch(rb"[\t-~]+|(?:[\t-~]\0)+", block)
+    """Of a script, only the ends of its lines matter. A table of names has no blanks."""
+    is_text = b" " in block and re.fullmatch(rb"[\t-~]+|(?:[\t-~]\0)+", block)
     return re.sub(rb"[^\r\n\0]", b" ", block) if is_text else block
 
 

@@ -9,6 +9,7 @@ import signal
 
 import pytest
 
+import beam
 from clr import CHURNS, churning_dotnet
 from harness import BUILT, SOURCES, await_true, check_right, is_asleep, program, runtime
 from jvm import DEBIANS, EVERY_POSITION, compile_java, java_of
@@ -77,14 +78,18 @@ CASES = [
     *(case(f"dotnet{version}-{way}", dotnet(version, way), 3)
       for version in ([8, 9, 10] if IS_LONG else [10]) for way in CHURNS),
     case("dotnet-dump", dotnet(10, "dynamic"), 3, "--only-dumps"),
+    *(case(f"erlang-{version}-{way}",
+           lambda lab, version=version, way=way: beam.command(lab, version, "churn", way), 7)
+      for version in (["system", "erlang27", "erlang29"] if IS_LONG else ["system"])
+      for way in ("modules", "reloads")),
     *(case(f"testjit-{mode}", lambda lab, mode=mode: [BUILT / "testjit", mode], 16)
       for mode in ("buffered", "map")),
 ]
 
 
 @pytest.mark.optimised
-@pytest.mark.exhaustive(
-    "^(?!(node-interpreted|node-optimised|php|ruby|dotnet10-(dynamic|loaded))-100$)")
+@pytest.mark.exhaustive("^(?!(node-interpreted|node-optimised|php|ruby|erlang-system-modules|"
+                        "dotnet10-(dynamic|loaded))-100$)")
 @pytest.mark.parametrize("stall", [30, 100, 500])
 @pytest.mark.parametrize("command, generations, options", CASES)
 def test_lateness_gives_no_wrong_name(lab, command, generations, options, stall):

@@ -3,8 +3,8 @@
 import os
 import re
 import shutil
-import subprocess
 
+from beam import changed_emulator, make_later
 from harness import SOURCES, program
 
 
@@ -39,9 +39,9 @@ def test_a_child_that_outlives_it_is_left_no_folder(lab):
 
 
 def test_a_runtime_with_no_names_gets_one_cure_for_all_its_processes(lab):
-    subprocess.run([program("erlc"), SOURCES / "hot.erl"], cwd=lab.folder, check=True)
-    once = f"echo 200 | {program('erl')} -noshell -run hot main"
-    messages = lab.launch("sh", "-c", f"{once}; {once}").messages
+    erl, env = changed_emulator(lab.folder, "system", make_later)
+    once = f"echo 200 | {erl} -noshell -s chains main loop"
+    messages = lab.launch("sh", "-c", f"{once}; {once}", env=env).messages
     assert len(re.findall("Erlang is not describing its code.*; .*add --only-dumps", messages)) == 1
 
 

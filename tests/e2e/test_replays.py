@@ -17,6 +17,8 @@ CHAINS = {
     "cpython": r";mixed calls.py .*;outer [^;]*;inner [^;]*;produce .*;価格 [^;]*;spin calls.py ",
     "php": r"Shop.(Basket::price|source|task) chains.php[^;]*;Shop.spin chains.php:8 ",
     "ruby": r";Shop::Cart.build [^;]*\(chains.rb:27\).*;block in Shop::Cart#discount .*#spin ",
+    "erlang": r";chains:turn/2 [^;]*;chains:(loop/0 .*;chains:leaf/2|stale/0 [^;]*;chains:alt|"
+              r"(dirty_)?nif/0 [^;]*;chains:spin_)",
 }
 
 

@@ -134,6 +134,9 @@ for target, seeds in {"dump": dumps(), "map": maps(), "unwind": scenes(), "pprof
                                   for version in range(6) for flags in (3, 0xff)],
                       "hotspot": [bytes([release, flags, 0, 3, pc, 0, 0])
                                   for release in range(5) for flags in (3, 7) for pc in (210, 250)],
+                      "erlang": [bytes([flags, 0, *[*place, 0] * 3]) + b"A':'-b/1-fun-0-'/1"
+                                 for flags in (3, 0x30, 0x81)
+                                 for place in (b"\xec\x30\0", b"\xff\x30\x80", b"\0\x21\x80")],
                       "dotnet": dotnet_seeds.processes(), "assembly": dotnet_seeds.files(),
                       "elf": elf_seeds.files(),
                       "sourcemap": source_maps()}.items():
