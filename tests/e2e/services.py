@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import SOURCES, Profile, on_terminal, program, runtime
+from pprof import Pprof
 from rails import start_rails
 
 SERVICES = SOURCES / "services"
@@ -58,7 +59,9 @@ def test_a_slow_function_is_in_the_first_three_rows(lab, name):
 
 def test_the_stacks_of_rails_are_whole_and_named(lab):
     first_screen(lab, "rails", "orders", 1000, "-o", "rails.folded", "-o", "jitprof-rails.html",
-                 "-o", "-", "-f", "top")
+                 "-o", "rails.pb.gz")
+    assert {labels["app"] for labels, *_ in Pprof((lab.folder / "rails.pb.gz").read_bytes()).samples
+            } == {lab.folder.name}
     profile = Profile((lab.folder / "rails.folded").read_text())
     assert profile.share(r";\[(truncated|unknown|native frames omitted)\];") <= 0.01
     assert profile.share(r";start_thread;.*;Puma::Server#process_client .*;Rails::Engine#call ",

@@ -17,7 +17,8 @@ static void check(const char *command, const char *variables, const char *expect
 {
 	CLEANUP(proc_strings_deinit) struct proc_strings arguments = split(command);
 	CLEANUP(proc_strings_deinit) struct proc_strings environment = split(variables);
-	AUTO_FREE char *app = app_name_find(&arguments, &environment);
+	AUTO_FREE char *app =
+		app_name_find(&arguments, &environment, "/srv/shop/releases/20270104");
 
 	if (strcmp(app ? app : "(none)", expected ? expected : "(none)") != 0)
 		fail_msg("%s gave %s", command, app ? app : "none");
@@ -41,7 +42,12 @@ TEST(the_app_is_found_among_options)
 		{ "deno|run|--allow-net|main.ts|secret", "main.ts" },
 		{ "bun|run|index.tsx|secret", "index.tsx" },
 		{ "php8.2|-d|key=secret|artisan|secret", "artisan" },
-		{ "ruby|-Ilib|--yjit|bin/rails|secret", "rails" },
+		{ "ruby|-Ilib|--yjit|bin/import|secret", "import" },
+		{ "ruby|bin/rails|server|secret", "shop" },
+		{ "ruby|/usr/bin/bundle|exec|rackup|-p|80|api.ru", "api.ru" },
+		{ "ruby|/usr/bin/bundle|exec|import.rb|secret", "import.rb" },
+		{ "ruby|/usr/bin/rackup|--host|secret.ru", "shop" },
+		{ "puma 5.6.5 (tcp://secret:9292) [secret]", "shop" },
 		{ "julia|-t|4|--project=.|fit.jl|secret", "fit.jl" },
 	};
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/cleanup.h"
 #include "base/text.h"
 #include "runtime/runtime.h"
 
@@ -24,8 +25,9 @@ static bool is_among(const char *const *patterns, const char *word)
 static const struct command_syntax *find_syntax(const char *program)
 {
 	FOR_EACH_RUNTIME(runtime)
-		if (!strchr(program, ' ') &&
-		    is_among(runtime->syntax.programs, text_basename(program)))
+		if (strchr(program, ' ')
+			    ? is_among(runtime->syntax.titles, program)
+			    : is_among(runtime->syntax.programs, text_basename(program)))
 			return &runtime->syntax;
 	return NULL;
 }
@@ -61,17 +63,24 @@ static bool is_app(const struct command_syntax *syntax, const char *word)
 	       strlen(name) <= NAME_MAX && (!syntax->apps || is_among(syntax->apps, name));
 }
 
-char *app_name_find(const struct proc_strings *arguments, const struct proc_strings *environment)
+char *app_name_find(const struct proc_strings *arguments, const struct proc_strings *environment,
+		    const char *directory)
 {
 	const char *service = proc_strings_get(environment, SERVICE_VARIABLE);
+	const struct command_syntax *syntax = arguments->size ? find_syntax(arguments->data) : NULL;
 
 	if (service && *service)
 		return alloc_printf("%.*s", NAME_MAX, service);
+	if (!syntax)
+		return NULL;
 
-	const struct command_syntax *syntax = arguments->size ? find_syntax(arguments->data) : NULL;
-	const char *word = !syntax	      ? NULL
-			   : syntax->find_app ? syntax->find_app(arguments, environment)
-					      : skip_options(syntax, arguments);
+	AUTO_FREE char *folder = alloc_string(directory);
+	struct command command = { arguments, environment, folder,
+				   .is_title = strchr(arguments->data, ' ') };
+
+	command.script = command.is_title ? NULL : skip_options(syntax, arguments);
+
+	const char *word = syntax->find_app ? syntax->find_app(&command) : command.script;
 
 	return word && is_app(syntax, word) ? alloc_string(text_basename(word)) : NULL;
 }

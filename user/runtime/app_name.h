@@ -9,5 +9,6 @@
 
 #include "proc/strings.h"
 
-/* Returns NULL if neither tells. The caller frees it. */
-char *app_name_find(const struct proc_strings *arguments, const struct proc_strings *environment);
+/* `directory` is its working one, or is empty. Returns NULL, or a name that the caller frees. */
+char *app_name_find(const struct proc_strings *arguments, const struct proc_strings *environment,
+		    const char *directory);

@@ -42,6 +42,15 @@ struct runtime_restart {
 #define RUNTIME_PERF_MAP_SIGN "/tmp/perf-"
 #define JAVASCRIPT_FILES LIST("*.[jt]s", "*.[cm][jt]s", "*.[jt]sx")
 
+/* How a process was started. */
+struct command {
+	const struct proc_strings *arguments;
+	const struct proc_strings *environment;
+	char *directory;    /* its working one, which find_app() may shorten; empty if unknown */
+	const char *script; /* the argument that the syntax's lists lead to; or NULL */
+	bool is_title;	    /* the arguments have been overwritten */
+};
+
 /* A command line's form. The lists hold patterns for fnmatch(), and are tried in this order. */
 struct command_syntax {
 	const char *const *programs;
@@ -51,9 +60,9 @@ struct command_syntax {
 	const char *const *alone;	/* options that do not, and subcommands */
 	const char *joined;		/* an option that has the app in the same word */
 	const char *const *apps;	/* where any other word is a subcommand */
-	/* In place of all but `programs`, for another form. Returns one of the words, or NULL. */
-	const char *(*find_app)(const struct proc_strings *arguments,
-				const struct proc_strings *environment);
+	const char *const *titles;	/* that its servers put in place of their arguments */
+	/* Where the script is not the app. Returns one of the command's texts, or NULL. */
+	const char *(*find_app)(struct command *command);
 };
 
 /* What a name gives away where nothing else is known, as of a symbol or in folded stacks. */

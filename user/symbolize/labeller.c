@@ -94,7 +94,7 @@ static void read_names(struct labelled_process *known, const struct proc *proc)
 {
 	CLEANUP(proc_strings_deinit)
 	struct proc_strings arguments = proc_read_strings(proc, "cmdline");
-	char program[NAME_MAX + 1];
+	char program[NAME_MAX + 1], directory[PATH_MAX];
 
 	if (!arguments.size)
 		return;
@@ -103,7 +103,8 @@ static void read_names(struct labelled_process *known, const struct proc *proc)
 	struct proc_strings environment = proc_read_strings(proc, "environ");
 
 	known->has_met = true;
-	known->app = app_name_find(&arguments, &environment);
+	proc_working_directory(proc, directory, sizeof(directory));
+	known->app = app_name_find(&arguments, &environment, directory);
 	known->program =
 		proc_program_name(proc, program, sizeof(program)) ? alloc_string(program) : NULL;
 }

@@ -120,7 +120,9 @@ TEST(the_app_is_a_release_a_script_or_a_module)
 		CLEANUP(proc_strings_deinit) struct proc_strings arguments = split(cases[i][0]);
 		CLEANUP(proc_strings_deinit) struct proc_strings environment = split(cases[i][1]);
 
-		assert_string_equal(erlang_find_app(&arguments, &environment) ?: "", cases[i][2]);
+		struct command command = { &arguments, &environment };
+
+		assert_string_equal(erlang_find_app(&command) ?: "", cases[i][2]);
 	}
 }
 

@@ -45,10 +45,10 @@ static const char *find_script(const struct proc_strings *arguments, bool is_eli
 	return NULL;
 }
 
-const char *erlang_find_app(const struct proc_strings *arguments,
-			    const struct proc_strings *environment)
+const char *erlang_find_app(struct command *command)
 {
-	const char *release = proc_strings_get(environment, "RELEASE_NAME");
+	const struct proc_strings *arguments = command->arguments;
+	const char *release = proc_strings_get(command->environment, "RELEASE_NAME");
 	const char *module = find_value(arguments, LIST("-s", "-run", "-S"), NULL);
 
 	if (release && *release)

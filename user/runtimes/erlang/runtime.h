@@ -6,5 +6,4 @@
 
 extern const struct vm_reader erlang_reader;
 
-const char *erlang_find_app(const struct proc_strings *arguments,
-			    const struct proc_strings *environment);
+const char *erlang_find_app(struct command *command);

@@ -4,8 +4,8 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "runtime/probe.h"
-#include "runtime/runtime.h"
 #include "runtimes/ruby/process.h"
+#include "runtimes/ruby/runtime.h"
 
 #define OPTIONS "RUBYOPT"
 
@@ -91,6 +91,11 @@ const struct runtime runtime_ruby = {
 		.with_value = LIST("-[CEIr]"),
 		.alone = LIST("-[CEIr]?*", "-[SWw]", "-W[0-2]", "-W:*", "--*=*", "--jit",
 			      "--[yz]jit*", "--enable-*", "--disable-*"),
+		/* Bundler's is the script's path and its arguments. */
+		.titles = LIST("falcon *", "pitchfork *", "puma *", "puma: *", "sidekiq *",
+			       "thin server *", "unicorn *", "unicorn_rails *", "Passenger RubyApp: *",
+			       "/*/rackup *", "/*/puma *"),
+		.find_app = ruby_find_app,
 	},
 	.package_folders = LIST("/gems/"),
 	.libraries = LIST("/lib/ruby/", "/lib64/ruby/", "/share/ruby/", "/share/rubygems/", "<internal:"),
