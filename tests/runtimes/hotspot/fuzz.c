@@ -53,7 +53,7 @@ static void damage(struct scene *scene, uint8_t kind, struct cursor *input)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct cursor input = cursor_over(data, size);
-	unsigned release = scene_releases[cursor_u8(&input) % ARRAY_SIZE(scene_releases)];
+	unsigned release = SCENE_OLDEST + cursor_u8(&input) % SCENE_RELEASES;
 	uint8_t flags = cursor_u8(&input);
 	struct scene *scene = scene_create(
 		release, (struct vm_options){ .with_lines = flags & 1, .with_code = flags & 2 });

@@ -1,5 +1,5 @@
 /*
- * The memory of a made-up JVM of any known release, for the unit tests and the fuzzer.
+ * The memory of a made-up JVM of any release, for the unit tests and the fuzzer.
  *
  * It has an interpreter, a blob of stubs, and a compiled Shop.outer that has inlined Shop.inner.
  */
@@ -53,7 +53,8 @@ static const struct hotspot_layout image_offsets = {
 	.constant_size = 8, .constant_flags = 12, .constant_code_size = 14, .constant_name = 16,
 	.constant_signature = 18, .sizeof_constant = 24,
 	.pool_length = 8, .pool_source_file = 12, .sizeof_pool = 16,
-	.class_source_file = 8, .symbol_body = 2, .queue_end = 8, .codelet_description = 8,
+	.class_source_file = 8, .symbol_length = 2, .symbol_body = 4,
+	.queue_end = 8, .codelet_description = 8,
 };
 // clang-format on
 
@@ -99,14 +100,15 @@ static inline uint64_t image_add_text(struct image *image, const char *text)
 
 static inline uint64_t image_add_symbol(struct image *image, const char *text)
 {
-	uint64_t symbol = image_take(image, 2 + strlen(text));
+	const struct hotspot_layout *at = &image->layout;
+	uint64_t symbol = image_take(image, at->symbol_body + strlen(text));
 
-	image_put(image, symbol, strlen(text), 2);
-	image_copy(image, symbol + 2, text, strlen(text));
+	image_put(image, symbol + at->symbol_length, strlen(text), 2);
+	image_copy(image, symbol + at->symbol_body, text, strlen(text));
 	return symbol;
 }
 
-/* Its 8 bytecodes are on `line`, and from the fifth on the next. */
+/* Its 8 bytecodes are on `line`, and from the fifth, which is a call, on the next. */
 static inline uint64_t image_add_method(struct image *image, const char *name, uint8_t line)
 {
 	const struct hotspot_layout *at = &image->layout;
@@ -114,7 +116,7 @@ static inline uint64_t image_add_method(struct image *image, const char *name, u
 			       image_add_symbol(image, "Shop.java") };
 	uint64_t pool = IMAGE_WORDS(image, image->class, 4 | 3ULL << 32, 0, symbols[0], symbols[1],
 				    symbols[2]);
-	uint64_t constant = IMAGE_WORDS(image, pool, 5, 0, 0, line | (4 << 3 | 1) << 8);
+	uint64_t constant = IMAGE_WORDS(image, pool, 5, 0, 0xb8ULL << 32, line | (4 << 3 | 1) << 8);
 
 	image_put(image, constant + at->constant_flags, 1, 1);
 	image_put(image, constant + at->constant_code_size, 8, 2);
@@ -127,9 +129,8 @@ static inline uint64_t image_add_method(struct image *image, const char *name, u
 static inline void image_put_place(struct image *image, uint64_t blob, uint64_t field,
 				   uint64_t offset)
 {
-	bool is_pointer = image->layout.release > 8 && image->layout.release < 25;
-
-	image_put(image, blob + field, is_pointer ? blob + offset : offset, WORD_SIZE);
+	image_put(image, blob + field, image->layout.has_pointers ? blob + offset : offset,
+		  WORD_SIZE);
 }
 
 static inline uint64_t image_add_blob(struct image *image, uint64_t map, size_t index,
@@ -158,16 +159,16 @@ static inline void image_add_scopes(struct image *image, uint64_t outer, uint64_
 	uint64_t blob = image->compiled, data = blob + IMAGE_BLOB_DATA;
 
 	for (size_t i = 0; i < sizeof(stream); i++)
-		stream[i] += at->release >= 21;
+		stream[i] += at->release >= 20;
 	image_copy(image, data, (uint64_t[]){ outer, inner }, 16);
 	image_copy(image, data + 16, stream, sizeof(stream));
 	image_copy(image, data + 24, positions, sizeof(positions));
 	image_copy(image, data + 48, stream, sizeof(stream));
 	image_put(image, blob + at->nmethod_pcs, IMAGE_BLOB_DATA + 24, 4);
-	image_put(image, blob + at->nmethod_metadata, IMAGE_BLOB_DATA, 4);
+	image_put(image, blob + at->nmethod_metadata, at->release < 23 ? IMAGE_BLOB_DATA : 0, 4);
 	image_put(image, blob + at->nmethod_dependencies, IMAGE_BLOB_DATA + 48, 4);
 	image_put_place(image, blob, at->nmethod_scopes,
-			IMAGE_BLOB_DATA + (at->release < 25 ? 16 : 48));
+			IMAGE_BLOB_DATA + (at->release < 23 ? 16 : 48));
 	image_put(image, blob + at->nmethod_immutable_data, blob, WORD_SIZE);
 	image_put(image, blob + at->nmethod_immutable_size, IMAGE_BLOB_DATA + 56, 4);
 	image_put(image, blob + at->blob_mutable_data, data, WORD_SIZE);
@@ -190,6 +191,8 @@ static inline void image_add_compiled(struct image *image, uint64_t map)
 	image_put(image, blob + at->nmethod_stubs, IMAGE_BLOB_CODE + 96, 4);
 	image_put_place(image, blob, at->nmethod_deopt, IMAGE_BLOB_CODE + 100);
 	image_add_scopes(image, outer, image_add_method(image, "inner", 6));
+	/* Shop.inner calls nothing. */
+	image_put(image, image->main_bytecode + 4, 0, 1);
 }
 
 static inline void image_add_routines(struct image *image, uint64_t map)
@@ -250,6 +253,51 @@ static inline void image_add_flags(struct image *image)
 	image->layout.flag_count = IMAGE_WORDS(image, 2);
 }
 
+/* The fields that only some releases have. With no name, that holds for all of the type's. */
+// clang-format off
+static const struct image_span {
+	const char *type, *name;
+	unsigned first, last;
+} image_spans[] = {
+	{ "Flag", NULL, 8, 10 }, { "JVMFlag", NULL, 11 }, { "NotificationThread", NULL, 14 },
+	{ "CodeCache", "_heap", 8, 8 }, { "CodeCache", "_heaps", 9 },
+	{ "GenericGrowableArray", NULL, 8, 15 }, { "GrowableArrayBase", NULL, 16 },
+	{ "OopMapSet", NULL, 8, 14 }, { "ImmutableOopMapSet", NULL, 9 },
+	{ "CodeBlob", "_code_begin", 9, 22 }, { "CompiledMethod", NULL, 9, 22 },
+	{ "CodeBlob", "_code_offset", 8, 8 }, { "CodeBlob", "_code_offset", 23 },
+	{ "nmethod", "_method", 8, 8 }, { "nmethod", "_method", 23 },
+	{ "nmethod", "_scopes_data_offset", 8, 8 }, { "nmethod", "_scopes_data_offset", 23 },
+	{ "CodeBlob", "_mutable_data", 25 }, { "CodeBlob", "_mutable_data_size", 25 },
+	{ "nmethod", "_immutable_data", 23 }, { "nmethod", "_immutable_data_size", 23 },
+	{ "nmethod", "_metadata_offset", 8, 24 }, { "nmethod", "_dependencies_offset", 8, 22 },
+	{ "nmethod", "_deoptimize_offset", 8, 8 }, { "nmethod", "_deoptimize_mh_offset", 8, 8 },
+	{ "nmethod", "_deopt_handler_offset", 23, 25 },
+	{ "nmethod", "_deopt_mh_handler_offset", 23, 25 },
+	{ "nmethod", "_deopt_handler_entry_offset", 26 },
+	{ "ConstMethod", "_flags", 8, 20 }, { "ConstMethod", "_flags._flags", 21 },
+	{ "InstanceKlass", NULL, 8, 14 }, { "ConstantPool", "_source_file_name_index", 15 },
+	{ "Symbol", "_length", 8, 11 }, { "Symbol", "_length_and_refcount", 12, 14 },
+	{ "Symbol", "_length", 15 },
+};
+// clang-format on
+
+static inline bool image_has_field(unsigned release, const struct hotspot_field *field)
+{
+	bool is_listed = false;
+
+	for (size_t i = 0; i < ARRAY_SIZE(image_spans); i++) {
+		const struct image_span *span = &image_spans[i];
+
+		if (strcmp(span->type, field->type) != 0 ||
+		    (span->name && strcmp(span->name, field->name ?: "") != 0))
+			continue;
+		if (release >= span->first && release <= (span->last ?: release))
+			return true;
+		is_listed = true;
+	}
+	return !is_listed;
+}
+
 /* An entry has a type's name, a field's name, and one column for any number. */
 static inline uint64_t image_add_table(struct image *image, bool is_types)
 {
@@ -259,11 +307,12 @@ static inline uint64_t image_add_table(struct image *image, bool is_types)
 	for (size_t i = 0; (field = hotspot_field_at(i)); i++) {
 		uint64_t columns[3] = { 0 };
 
-		if (is_types != !field->name || !field->last)
+		if (is_types != !field->name || !image_has_field(image->layout.release, field))
 			continue;
 		columns[0] = image_add_text(image, field->type);
 		columns[1] = image_add_text(image, field->name ?: "");
 		memcpy(&columns[2], (const char *)&image->layout + field->member, WORD_SIZE);
+		columns[2] -= field->name && !strcmp(field->name, "_length_and_refcount") ? 2 : 0;
 		image_copy(image, entry, columns, sizeof(columns));
 		entry += sizeof(columns);
 	}
@@ -289,6 +338,7 @@ static inline void image_init(struct image *image, struct hotspot_build *build, 
 	image->build = build;
 	image->layout = image_offsets;
 	image->layout.release = image->build->release = release;
+	image->layout.has_pointers = release > 8 && release < 23 ? image_offsets.blob_code : 0;
 	image->top = IMAGE_START + IMAGE_CODE_SIZE;
 
 	uint64_t map = IMAGE_WORDS(image, UINT64_MAX, UINT64_MAX);
@@ -298,7 +348,8 @@ static inline void image_init(struct image *image, struct hotspot_build *build, 
 	uint64_t class_name = image_add_symbol(image, "a/Shop");
 
 	image->heap = heap;
-	image->layout.code_heaps = release == 8 ? items : IMAGE_WORDS(image, heaps);
+	image->layout.only_code_heap = items;
+	image->layout.code_heaps = IMAGE_WORDS(image, heaps);
 	image->class = IMAGE_WORDS(image, class_name, 3);
 	image_add_routines(image, map);
 	image_add_compiled(image, map);

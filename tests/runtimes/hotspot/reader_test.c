@@ -3,9 +3,9 @@
 
 TEST(each_release_has_inlined_and_interpreted_lines)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(scene_releases); i++) {
+	for (unsigned i = 0; i < SCENE_RELEASES; i++) {
 		struct scene *scene =
-			scene_create(scene_releases[i], (struct vm_options){ .with_lines = true });
+			scene_create(SCENE_OLDEST + i, (struct vm_options){ .with_lines = true });
 
 		assert_stack(scene, promptly(scene),
 			     "a.Shop.inner:6 a.Shop.outer:4 a.Shop.main:2 call_stub ");
@@ -17,15 +17,17 @@ TEST(each_release_has_inlined_and_interpreted_lines)
 
 TEST(a_frame_that_awaits_deoptimisation_keeps_its_position)
 {
-	struct scene *scene = create(11);
-	uint64_t code = scene->image.compiled + IMAGE_BLOB_CODE;
+	for (unsigned i = 0; i < SCENE_RELEASES; i++) {
+		struct scene *scene = create(SCENE_OLDEST + i);
+		uint64_t code = scene->image.compiled + IMAGE_BLOB_CODE;
 
-	scene->sample->registers[REG_PC] = code + 60;
-	memmove(&scene->stack[6], &scene->stack[2], 2 * WORD_SIZE);
-	scene->stack[3] = code + 100;
-	scene->stack[4] = code + IMAGE_INLINED_END;
-	assert_stack(scene, promptly(scene), "a.Shop.outer " WHOLE);
-	scene_destroy(scene);
+		scene->sample->registers[REG_PC] = code + 60;
+		memmove(&scene->stack[6], &scene->stack[2], 2 * WORD_SIZE);
+		scene->stack[3] = code + 100;
+		scene->stack[4] = code + IMAGE_INLINED_END;
+		assert_stack(scene, promptly(scene), "a.Shop.outer " WHOLE);
+		scene_destroy(scene);
+	}
 }
 
 TEST(a_stack_ends_at_the_return_barrier)

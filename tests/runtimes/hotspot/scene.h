@@ -11,7 +11,9 @@
 /* The word of the stack that the interpreted frame's pointer points to. */
 #define SCENE_RECORD 16
 
-static const unsigned scene_releases[] = { 8, 11, 17, 21, 25 };
+#define SCENE_OLDEST 8
+/* The last of these is newer than any that the reader was tested on. */
+#define SCENE_RELEASES 20
 
 extern const struct runtime runtime_hotspot;
 

@@ -201,10 +201,11 @@ def test_code_and_classes_whose_places_are_reused(lab, java, arguments):
 
 
 @pytest.mark.optimised
-@pytest.mark.parametrize("version", [v for v in JDKS or [25] if v >= 21])
-def test_a_virtual_thread_has_its_callers_or_is_marked_as_cut(lab, java):
-    jvm = lab.start(java, "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Virtual::*",
-                    "Virtual")
+@pytest.mark.parametrize("version", [v for v in JDKS or [25] if v >= 19])
+def test_a_virtual_thread_has_its_callers_or_is_marked_as_cut(lab, java, version):
+    preview = ["--enable-preview"] * (version < 21)
+    jvm = lab.start(java, *preview, "-XX:CompileCommand=quiet",
+                    "-XX:CompileCommand=dontinline,Virtual::*", "Virtual")
     profile = lab.profile(jvm, 300 * LONGER, "-F", 2999)
     callers = r";Virtual\.request_\[j\];(Virtual\.nest_\[j\];){31}"
     assert profile.share(rf"\.Continuation\.run_.*{callers}", among=r"Virtual\.fresh") >= 0.99
@@ -261,17 +262,23 @@ def test_a_launch_adds_nothing(lab, java):
     assert "JAVA_TOOL_OPTIONS" not in messages and "no jitdump" not in messages
 
 
+def patch_jvm(lab, java, known, unknown):
+    """Returns the start of a command in which the JVM has those other bytes."""
+    library = (Path(java).resolve().parents[1] / "lib/server/libjvm.so").resolve()
+    assert known in library.read_bytes()
+    (lab.folder / "libjvm.so").write_bytes(library.read_bytes().replace(known, unknown))
+    return ["unshare", "--mount", "sh", "-c", f'mount --bind libjvm.so {library} && exec "$@"',
+            "sh"]
+
+
 @pytest.mark.optimised
 @pytest.mark.parametrize("version", [DEBIANS])
 @pytest.mark.parametrize("known, unknown, reason", [
-    (b" JRE (17.", b" JRE (19.", "its JDK is 19, and jitprof knows 8, 11, 17, 21 and 25"),
+    (b" JRE (17.", b" JRE (07.", "its JDK is 7, and jitprof reads 8 and later"),
     (b"_orig_pc_offset\0", b"_orig_pc_offzet\0", "does not describe nmethod::_orig_pc_offset"),
 ], ids=["release", "layout"])
 def test_a_jvm_that_is_not_known_gets_the_agent(lab, java, known, unknown, reason):
-    library = (Path(java).resolve().parents[1] / "lib/server/libjvm.so").resolve()
-    (lab.folder / "libjvm.so").write_bytes(library.read_bytes().replace(known, unknown))
-    patched = ["unshare", "--mount", "sh", "-c", f'mount --bind libjvm.so {library} && exec "$@"',
-               "sh"]
+    patched = patch_jvm(lab, java, known, unknown)
     profile = lab.profile(lab.start(*patched, java, "Inlining", 0), 200)
     assert profile.messages.count(reason) == 1 and "switched on HotSpot" in profile.messages
     assert profile.count(r";Inlining\.") > 50
@@ -280,3 +287,29 @@ def test_a_jvm_that_is_not_known_gets_the_agent(lab, java, known, unknown, reaso
                            stderr=subprocess.PIPE)
         messages = launch.communicate(b"300\n", PATIENCE)[1]
         assert messages.count(b"add --only-dumps") == 1 and b"-agentpath" not in messages
+
+
+def start_as_jdk_99(lab, java, version):
+    patched = patch_jvm(lab, java, b"(%d." % version, b"(99.")
+    jvm = lab.start(*patched, java, "-Xbatch", "-XX:-TieredCompilation", "Inlining", 500)
+    jvm.work(100)
+    return jvm
+
+
+@pytest.mark.optimised
+@pytest.mark.parametrize("version", [25])
+def test_a_later_release_is_read(lab, java, version):
+    profile = lab.profile(start_as_jdk_99(lab, java, version), 200, "-F", 1999, "--threads")
+    assert profile.share(IN_MIX, among=WORK) >= 0.9 and "cannot" not in profile.messages
+
+
+@pytest.mark.optimised
+@pytest.mark.parametrize("version", [DEBIANS])
+def test_a_later_release_with_another_encoding_is_refused_with_a_cure(lab, java, version):
+    """JDK 17 writes its scopes otherwise than the newest do, and no table says so."""
+    jvm = start_as_jdk_99(lab, java, version)
+    profile = lab.profile(jvm, 200, "-F", 1999)
+    assert profile.messages.count("its JDK 99 has a form of compiled methods that jitprof does "
+                                  "not know; use --only-dumps") == 1
+    check_right(profile.count(r";Inlining\.(digest|round|mix)"), profile.total, 0, profile)
+    assert lab.profile(jvm, 200, "-F", 1999, "--only-dumps").count(r";Inlining\.") > 50

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/text.h"
 
+#define OLDEST_RELEASE 8
 #define SMALLEST_BUILD (2 * MIB)
 #define CHUNK (256 * KIB)
 #define LONGEST_SEARCH (64 * MIB)
@@ -68,19 +69,16 @@ static unsigned find_release(const struct elf_file *file)
 enum vm_presence hotspot_build_load(struct hotspot_build *build, const struct elf_file *file,
 				    struct error *error)
 {
-	static const unsigned known[] = { 8, 11, 17, 21, 25 };
-
 	if (file->is_64_bit && (size_t)file->status.st_size >= SMALLEST_BUILD)
 		elf_visit_exports(file, note_export, build);
 	if (!build->exports[EXPORT_FIELDS])
 		return VM_ABSENT;
 	build->release = find_release(file);
-	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
-		if (build->release == known[i])
-			return VM_READABLE;
+	if (build->release >= OLDEST_RELEASE)
+		return VM_READABLE;
 	if (build->release)
-		error_set(error, "its JDK is %u, and jitprof knows 8, 11, 17, 21 and 25",
-			  build->release);
+		error_set(error, "its JDK is %u, and jitprof reads %d and later", build->release,
+			  OLDEST_RELEASE);
 	else
 		error_set(error, "its JVM is not HotSpot's server VM");
 	return VM_UNREADABLE;

@@ -29,13 +29,13 @@ static void add_heap(struct hotspot_code_cache *cache, uint64_t address)
 static void add_heaps(struct hotspot_code_cache *cache)
 {
 	struct hotspot_jvm *jvm = cache->lifetimes->jvm;
-	uint64_t heaps = vm_read_word(jvm->memory, jvm->layout.code_heaps);
 
-	if (jvm->layout.release == 8) {
-		add_heap(cache, heaps);
+	if (jvm->layout.only_code_heap) {
+		add_heap(cache, vm_read_word(jvm->memory, jvm->layout.only_code_heap));
 		return;
 	}
 
+	uint64_t heaps = vm_read_word(jvm->memory, jvm->layout.code_heaps);
 	uint64_t count = hotspot_read_number(jvm, heaps + jvm->layout.array_length, 4);
 	uint64_t items = vm_read_word(jvm->memory, heaps + jvm->layout.array_data);
 
@@ -105,15 +105,6 @@ static bool read_header(struct hotspot_jvm *jvm, uint64_t blob, struct hotspot_o
 	return block[layout->block_used];
 }
 
-/* Some releases have a pointer where others have an offset from the blob. */
-static uint64_t place_in_blob(const struct hotspot_layout *layout, uint64_t blob,
-			      const struct hotspot_object *header, uint64_t field)
-{
-	return layout->release == 8 || layout->release >= 25
-		       ? blob + hotspot_field(header, field, 4)
-		       : hotspot_field(header, field, WORD_SIZE);
-}
-
 static enum hotspot_blob_kind kind_of(const char *name)
 {
 	if (!strcmp(name, "nmethod") || !strcmp(name, "native nmethod"))
@@ -136,9 +127,10 @@ static bool read_method_fields(struct hotspot_jvm *jvm, struct hotspot_blob *blo
 		return true;
 	blob->stubs = blob->address + hotspot_field(header, layout->nmethod_stubs, 4);
 	blob->deopt_handlers[0] =
-		place_in_blob(layout, blob->address, header, layout->nmethod_deopt);
-	blob->deopt_handlers[1] =
-		place_in_blob(layout, blob->address, header, layout->nmethod_handle_deopt);
+		hotspot_place_in_blob(layout, blob->address, header, layout->nmethod_deopt);
+	if (layout->nmethod_handle_deopt)
+		blob->deopt_handlers[1] = hotspot_place_in_blob(layout, blob->address, header,
+								layout->nmethod_handle_deopt);
 	blob->original_pc_offset = (uint32_t)hotspot_field(header, layout->nmethod_original_pc, 4);
 	return hotspot_scopes_read(&blob->scopes, jvm, blob->address, header);
 }
@@ -152,7 +144,7 @@ static bool read_blob(struct hotspot_code_cache *cache, struct hotspot_blob *blo
 	if (!read_header(jvm, blob->address, &header))
 		return false;
 
-	uint64_t code = place_in_blob(layout, blob->address, &header, layout->blob_code);
+	uint64_t code = hotspot_place_in_blob(layout, blob->address, &header, layout->blob_code);
 	uint64_t code_end = blob->address + hotspot_field(&header, layout->blob_data, 4);
 	uint64_t frame_size = hotspot_field(&header, layout->blob_frame_size, 4) * WORD_SIZE;
 	int16_t prologue_size = (int16_t)hotspot_field(&header, layout->blob_frame_complete, 2);

@@ -35,6 +35,7 @@ struct hotspot_blob {
 	/* Only a method has these. */
 	uint64_t method;
 	uint8_t level;
+	bool is_sound;		     /* it has passed the audit */
 	uint64_t stubs;		     /* its code from here on runs in no frame of its own */
 	uint64_t deopt_handlers[2];  /* a frame that is to be deoptimised returns to one */
 	uint32_t original_pc_offset; /* and has its true return address there */

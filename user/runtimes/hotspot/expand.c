@@ -64,6 +64,20 @@ static bool expand_interpreted(struct hotspot_process *hotspot, const struct phy
 	return true;
 }
 
+static bool expand_audited(struct hotspot_process *hotspot, const struct physical_frame *frame,
+			   struct vm_expansion *out)
+{
+	bool is_named = expand_interpreted(hotspot, frame, out);
+	uint64_t unused;
+
+	/* A frame that was not copied cannot be judged. */
+	if (is_named ||
+	    cfi_memory_read(&hotspot->stack.memory,
+			    frame->fp + (uint64_t)hotspot_interpreter.bytecode_slot, &unused))
+		hotspot_audit_count(&hotspot->audit, AUDIT_INTERPRETED, is_named);
+	return is_named;
+}
+
 static bool is_frame_incomplete(const struct hotspot_blob *blob, const struct physical_frame *frame)
 {
 	return !frame->where.is_return && frame->cfa && frame->cfa - frame->sp < blob->frame_size;
@@ -129,7 +143,8 @@ static enum vm_answer expand_compiled(struct hotspot_process *hotspot, struct ho
 {
 	uint64_t pc = frame->pc;
 
-	if (!hotspot_confirm(&hotspot->lifetimes, &blob->lifetime, blob->compile_id))
+	if (!hotspot_confirm(&hotspot->lifetimes, &blob->lifetime, blob->compile_id) ||
+	    !hotspot_audit_code(&hotspot->audit, blob))
 		return VM_NOT_MINE;
 	if (frame->where.entry->expansion && !is_frame_incomplete(blob, frame))
 		return VM_AS_BEFORE;
@@ -199,13 +214,15 @@ enum vm_answer hotspot_expand(struct vm *vm, const struct physical_frame *frame,
 		cached_pc_set_code(&frame->where,
 				   blob && !frame->where.is_return ? &blob->code : NULL);
 	}
-	if (!blob)
+	if (!blob) {
+		hotspot_audit_count(&hotspot->audit, AUDIT_COMPILED, false);
 		return VM_NOT_MINE;
+	}
 	if (blob->code.kind == BLOB_METHOD)
 		return expand_compiled(hotspot, blob, frame, out);
 	if (blob->code.kind != BLOB_INTERPRETER)
 		expand_stub(hotspot, blob, frame, out);
-	else if (!expand_interpreted(hotspot, frame, out))
+	else if (!expand_audited(hotspot, frame, out))
 		add_routine(hotspot, out, blob->name);
 	return VM_EXPANDED;
 }

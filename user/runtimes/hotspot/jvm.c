@@ -96,7 +96,8 @@ bool hotspot_read_flag(struct hotspot_jvm *jvm, const char *name, bool *value)
 /* Up to five digits in base 64, the lowest first. A byte of 192 or more says that more follow. */
 uint32_t hotspot_next_number(const struct hotspot_jvm *jvm, struct cursor *stream)
 {
-	uint32_t excluded = jvm->layout.release >= 21, number = 0;
+	/* From JDK 20 no digit is written as a zero byte. No table says so. */
+	uint32_t excluded = jvm->layout.release >= 20, number = 0;
 
 	for (unsigned shift = 0; shift <= 24; shift += 6) {
 		uint8_t byte = cursor_u8(stream);

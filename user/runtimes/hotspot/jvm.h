@@ -29,6 +29,14 @@ static inline uint64_t hotspot_field(const struct hotspot_object *object, uint64
 	return hotspot_field_in(cursor_over(object->bytes, sizeof(object->bytes)), offset, size);
 }
 
+/* The address that a field of a blob's header stands for. */
+static inline uint64_t hotspot_place_in_blob(const struct hotspot_layout *layout, uint64_t blob,
+					     const struct hotspot_object *header, uint64_t field)
+{
+	return layout->has_pointers ? hotspot_field(header, field, WORD_SIZE)
+				    : blob + hotspot_field(header, field, 4);
+}
+
 /* Gives 0 for a number that cannot be read. */
 uint64_t hotspot_read_number(struct hotspot_jvm *jvm, uint64_t address, size_t size);
 

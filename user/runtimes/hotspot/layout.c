@@ -4,109 +4,111 @@
 
 #define LONGEST_TABLE (256 * KIB)
 #define LONGEST_NAME 48
-#define ANY 0, UINT8_MAX
-#define SINCE(release) release, UINT8_MAX
-#define UNTIL(release) 0, release
-#define ONLY_SURVEYED 0, 0
 #define IN(member) offsetof(struct hotspot_layout, member)
+#define WITH(member) NEEDED_WITH, IN(member)
+#define WITHOUT(member) NEEDED_WITHOUT, IN(member)
 
+/* Rows with the same member are its names in different releases, the newest first. */
 static const struct hotspot_field fields[] = {
-	{ "StubRoutines", "_call_stub_return_address", IN(call_stub_return), ANY },
-	{ "AbstractInterpreter", "_code", IN(interpreter), ANY },
-	{ "Universe", "_collectedHeap", IN(java_heap), ANY },
-	{ "PerfMemory", "_start", IN(counters_start), ANY },
-	{ "PerfMemory", "_top", IN(counters_top), ANY },
-	{ "CollectedHeap", "_total_collections", IN(heap_collections), ANY },
+	{ "StubRoutines", "_call_stub_return_address", IN(call_stub_return) },
+	{ "AbstractInterpreter", "_code", IN(interpreter) },
+	{ "Universe", "_collectedHeap", IN(java_heap) },
+	{ "PerfMemory", "_start", IN(counters_start) },
+	{ "PerfMemory", "_top", IN(counters_top) },
+	{ "CollectedHeap", "_total_collections", IN(heap_collections) },
 
-	{ "JVMFlag", "flags", IN(flags), SINCE(11) },
-	{ "JVMFlag", "numFlags", IN(flag_count), SINCE(11) },
-	{ "JVMFlag", "_name", IN(flag_name), SINCE(11) },
-	{ "JVMFlag", "_addr", IN(flag_value), SINCE(11) },
-	{ "JVMFlag", NULL, IN(sizeof_flag), SINCE(11) },
-	{ "Flag", "flags", IN(flags), ONLY_SURVEYED },
-	{ "Flag", "numFlags", IN(flag_count), ONLY_SURVEYED },
-	{ "Flag", "_name", IN(flag_name), ONLY_SURVEYED },
-	{ "Flag", "_addr", IN(flag_value), ONLY_SURVEYED },
-	{ "Flag", NULL, IN(sizeof_flag), ONLY_SURVEYED },
-	{ "Flag", NULL, IN(has_old_flags), ONLY_SURVEYED },
-	{ "NotificationThread", NULL, IN(has_notifier), ONLY_SURVEYED },
+	{ "JVMFlag", "flags", IN(flags) },
+	{ "Flag", "flags", IN(flags) },
+	{ "JVMFlag", "numFlags", IN(flag_count) },
+	{ "Flag", "numFlags", IN(flag_count) },
+	{ "JVMFlag", "_name", IN(flag_name) },
+	{ "Flag", "_name", IN(flag_name) },
+	{ "JVMFlag", "_addr", IN(flag_value) },
+	{ "Flag", "_addr", IN(flag_value) },
+	{ "JVMFlag", NULL, IN(sizeof_flag) },
+	{ "Flag", NULL, IN(sizeof_flag) },
+	{ "Flag", NULL, IN(has_old_flags), NOT_NEEDED },
+	{ "NotificationThread", NULL, IN(has_notifier), NOT_NEEDED },
 
-	{ "CodeCache", "_heap", IN(code_heaps), UNTIL(8) },
-	{ "CodeCache", "_heaps", IN(code_heaps), SINCE(11) },
-	{ "GenericGrowableArray", "_len", IN(array_length), UNTIL(11) },
-	{ "GrowableArrayBase", "_len", IN(array_length), SINCE(17) },
-	{ "GrowableArray<int>", "_data", IN(array_data), ANY },
-	{ "CodeHeap", "_memory", IN(heap_memory), ANY },
-	{ "CodeHeap", "_segmap", IN(heap_segments), ANY },
-	{ "CodeHeap", "_log2_segment_size", IN(heap_segment_shift), ANY },
-	{ "VirtualSpace", "_low_boundary", IN(space_start), ANY },
-	{ "VirtualSpace", "_high_boundary", IN(space_end), ANY },
-	{ "HeapBlock::Header", "_used", IN(block_used), ANY },
-	{ "HeapBlock", NULL, IN(sizeof_block), ANY },
+	{ "CodeCache", "_heaps", IN(code_heaps), WITHOUT(only_code_heap) },
+	{ "CodeCache", "_heap", IN(only_code_heap), NOT_NEEDED },
+	{ "GrowableArrayBase", "_len", IN(array_length) },
+	{ "GenericGrowableArray", "_len", IN(array_length) },
+	{ "GrowableArray<int>", "_data", IN(array_data) },
+	{ "CodeHeap", "_memory", IN(heap_memory) },
+	{ "CodeHeap", "_segmap", IN(heap_segments) },
+	{ "CodeHeap", "_log2_segment_size", IN(heap_segment_shift) },
+	{ "VirtualSpace", "_low_boundary", IN(space_start) },
+	{ "VirtualSpace", "_high_boundary", IN(space_end) },
+	{ "HeapBlock::Header", "_used", IN(block_used) },
+	{ "HeapBlock", NULL, IN(sizeof_block) },
 
-	{ "CodeBlob", "_name", IN(blob_name), ANY },
-	{ "CodeBlob", "_size", IN(blob_size), ANY },
-	{ "CodeBlob", "_frame_size", IN(blob_frame_size), ANY },
-	{ "CodeBlob", "_frame_complete_offset", IN(blob_frame_complete), ANY },
-	{ "CodeBlob", "_code_offset", IN(blob_code), UNTIL(8) },
-	{ "CodeBlob", "_code_begin", IN(blob_code), 11, 21 },
-	{ "CodeBlob", "_code_offset", IN(blob_code), SINCE(25) },
-	{ "CodeBlob", "_data_offset", IN(blob_data), ANY },
-	{ "CodeBlob", "_oop_maps", IN(blob_oop_maps), ANY },
-	{ "OopMapSet", "_om_count", IN(oop_map_count), UNTIL(8) },
-	{ "ImmutableOopMapSet", "_count", IN(oop_map_count), SINCE(11) },
-	{ "CodeBlob", "_mutable_data", IN(blob_mutable_data), SINCE(25) },
-	{ "CodeBlob", "_mutable_data_size", IN(blob_mutable_size), SINCE(25) },
-	{ "CodeBlob", "_relocation_size", IN(blob_relocation_size), SINCE(25) },
+	{ "CodeBlob", "_name", IN(blob_name) },
+	{ "CodeBlob", "_size", IN(blob_size) },
+	{ "CodeBlob", "_frame_size", IN(blob_frame_size) },
+	{ "CodeBlob", "_frame_complete_offset", IN(blob_frame_complete) },
+	{ "CodeBlob", "_code_offset", IN(blob_code) },
+	{ "CodeBlob", "_code_begin", IN(blob_code) },
+	{ "CodeBlob", "_code_begin", IN(has_pointers), NOT_NEEDED },
+	{ "CodeBlob", "_data_offset", IN(blob_data) },
+	{ "CodeBlob", "_oop_maps", IN(blob_oop_maps) },
+	{ "ImmutableOopMapSet", "_count", IN(oop_map_count) },
+	{ "OopMapSet", "_om_count", IN(oop_map_count) },
+	{ "CodeBlob", "_mutable_data", IN(blob_mutable_data), NOT_NEEDED },
+	{ "CodeBlob", "_mutable_data_size", IN(blob_mutable_size), WITH(blob_mutable_data) },
+	{ "CodeBlob", "_relocation_size", IN(blob_relocation_size), WITH(blob_mutable_data) },
 
-	{ "CompiledMethod", "_method", IN(nmethod_method), 11, 21 },
-	{ "CompiledMethod", "_scopes_data_begin", IN(nmethod_scopes), 11, 21 },
-	{ "CompiledMethod", "_deopt_handler_begin", IN(nmethod_deopt), 11, 21 },
-	{ "CompiledMethod", "_deopt_mh_handler_begin", IN(nmethod_handle_deopt), 11, 21 },
-	{ "nmethod", "_method", IN(nmethod_method), UNTIL(8) },
-	{ "nmethod", "_scopes_data_offset", IN(nmethod_scopes), UNTIL(8) },
-	{ "nmethod", "_deoptimize_offset", IN(nmethod_deopt), UNTIL(8) },
-	{ "nmethod", "_deoptimize_mh_offset", IN(nmethod_handle_deopt), UNTIL(8) },
-	{ "nmethod", "_method", IN(nmethod_method), SINCE(25) },
-	{ "nmethod", "_scopes_data_offset", IN(nmethod_scopes), SINCE(25) },
-	{ "nmethod", "_deopt_handler_offset", IN(nmethod_deopt), SINCE(25) },
-	{ "nmethod", "_deopt_mh_handler_offset", IN(nmethod_handle_deopt), SINCE(25) },
-	{ "nmethod", "_immutable_data", IN(nmethod_immutable_data), SINCE(25) },
-	{ "nmethod", "_immutable_data_size", IN(nmethod_immutable_size), SINCE(25) },
-	{ "nmethod", "_metadata_offset", IN(nmethod_metadata), UNTIL(21) },
-	{ "nmethod", "_dependencies_offset", IN(nmethod_dependencies), UNTIL(21) },
-	{ "nmethod", "_scopes_pcs_offset", IN(nmethod_pcs), ANY },
-	{ "nmethod", "_compile_id", IN(nmethod_id), ANY },
-	{ "nmethod", "_comp_level", IN(nmethod_level), ANY },
-	{ "nmethod", "_stub_offset", IN(nmethod_stubs), ANY },
-	{ "nmethod", "_orig_pc_offset", IN(nmethod_original_pc), ANY },
-	{ "nmethod", NULL, IN(sizeof_nmethod), ANY },
-	{ "PcDesc", "_pc_offset", IN(pc_offset), ANY },
-	{ "PcDesc", "_scope_decode_offset", IN(pc_scope), ANY },
-	{ "PcDesc", NULL, IN(sizeof_pc), ANY },
+	{ "nmethod", "_method", IN(nmethod_method) },
+	{ "CompiledMethod", "_method", IN(nmethod_method) },
+	{ "nmethod", "_scopes_data_offset", IN(nmethod_scopes) },
+	{ "CompiledMethod", "_scopes_data_begin", IN(nmethod_scopes) },
+	{ "nmethod", "_deopt_handler_entry_offset", IN(nmethod_deopt) },
+	{ "nmethod", "_deopt_handler_offset", IN(nmethod_deopt) },
+	{ "CompiledMethod", "_deopt_handler_begin", IN(nmethod_deopt) },
+	{ "nmethod", "_deoptimize_offset", IN(nmethod_deopt) },
+	{ "nmethod", "_deopt_mh_handler_offset", IN(nmethod_handle_deopt), NOT_NEEDED },
+	{ "CompiledMethod", "_deopt_mh_handler_begin", IN(nmethod_handle_deopt), NOT_NEEDED },
+	{ "nmethod", "_deoptimize_mh_offset", IN(nmethod_handle_deopt), NOT_NEEDED },
+	{ "nmethod", "_immutable_data", IN(nmethod_immutable_data), NOT_NEEDED },
+	{ "nmethod", "_immutable_data_size", IN(nmethod_immutable_size),
+	  WITH(nmethod_immutable_data) },
+	{ "nmethod", "_dependencies_offset", IN(nmethod_dependencies),
+	  WITHOUT(nmethod_immutable_data) },
+	{ "nmethod", "_metadata_offset", IN(nmethod_metadata), WITHOUT(blob_mutable_data) },
+	{ "nmethod", "_scopes_pcs_offset", IN(nmethod_pcs) },
+	{ "nmethod", "_compile_id", IN(nmethod_id) },
+	{ "nmethod", "_comp_level", IN(nmethod_level) },
+	{ "nmethod", "_stub_offset", IN(nmethod_stubs) },
+	{ "nmethod", "_orig_pc_offset", IN(nmethod_original_pc) },
+	{ "nmethod", NULL, IN(sizeof_nmethod) },
+	{ "PcDesc", "_pc_offset", IN(pc_offset) },
+	{ "PcDesc", "_scope_decode_offset", IN(pc_scope) },
+	{ "PcDesc", NULL, IN(sizeof_pc) },
 
-	{ "Method", "_constMethod", IN(method_constant), ANY },
-	{ "ConstMethod", "_constants", IN(constant_pool), ANY },
-	{ "ConstMethod", "_constMethod_size", IN(constant_size), ANY },
-	{ "ConstMethod", "_flags", IN(constant_flags), UNTIL(17) },
-	{ "ConstMethod", "_flags._flags", IN(constant_flags), SINCE(21) },
-	{ "ConstMethod", "_code_size", IN(constant_code_size), ANY },
-	{ "ConstMethod", "_name_index", IN(constant_name), ANY },
-	{ "ConstMethod", "_signature_index", IN(constant_signature), ANY },
-	{ "ConstMethod", NULL, IN(sizeof_constant), ANY },
-	{ "ConstantPool", "_pool_holder", IN(pool_holder), ANY },
-	{ "ConstantPool", "_length", IN(pool_length), ANY },
-	{ "ConstantPool", "_source_file_name_index", IN(pool_source_file), SINCE(17) },
-	{ "ConstantPool", NULL, IN(sizeof_pool), ANY },
-	{ "InstanceKlass", "_source_file_name_index", IN(class_source_file), UNTIL(11) },
-	{ "Klass", "_name", IN(class_name), ANY },
-	{ "Symbol", "_length", IN(symbol_length), ANY },
-	{ "Symbol", "_body", IN(symbol_body), ANY },
+	{ "Method", "_constMethod", IN(method_constant) },
+	{ "ConstMethod", "_constants", IN(constant_pool) },
+	{ "ConstMethod", "_constMethod_size", IN(constant_size) },
+	{ "ConstMethod", "_flags._flags", IN(constant_flags) },
+	{ "ConstMethod", "_flags", IN(constant_flags) },
+	{ "ConstMethod", "_code_size", IN(constant_code_size) },
+	{ "ConstMethod", "_name_index", IN(constant_name) },
+	{ "ConstMethod", "_signature_index", IN(constant_signature) },
+	{ "ConstMethod", NULL, IN(sizeof_constant) },
+	{ "ConstantPool", "_pool_holder", IN(pool_holder) },
+	{ "ConstantPool", "_length", IN(pool_length) },
+	{ "ConstantPool", "_source_file_name_index", IN(pool_source_file),
+	  WITHOUT(class_source_file) },
+	{ "ConstantPool", NULL, IN(sizeof_pool) },
+	{ "InstanceKlass", "_source_file_name_index", IN(class_source_file), NOT_NEEDED },
+	{ "Klass", "_name", IN(class_name) },
+	{ "Symbol", "_length", IN(symbol_length) },
+	{ "Symbol", "_length_and_refcount", IN(symbol_length), .skip = 2 },
+	{ "Symbol", "_body", IN(symbol_body) },
 
-	{ "StubQueue", "_stub_buffer", IN(queue_buffer), ANY },
-	{ "StubQueue", "_queue_end", IN(queue_end), ANY },
-	{ "InterpreterCodelet", "_size", IN(codelet_size), ANY },
-	{ "InterpreterCodelet", "_description", IN(codelet_description), ANY },
+	{ "StubQueue", "_stub_buffer", IN(queue_buffer) },
+	{ "StubQueue", "_queue_end", IN(queue_end) },
+	{ "InterpreterCodelet", "_size", IN(codelet_size) },
+	{ "InterpreterCodelet", "_description", IN(codelet_description) },
 };
 
 const struct hotspot_field *hotspot_field_at(size_t index)
@@ -121,11 +123,25 @@ struct loader {
 	bool is_found[ARRAY_SIZE(fields)];
 };
 
-static bool is_wanted(const struct loader *loader, const struct hotspot_field *field)
+static uint64_t *member_at(const struct loader *loader, size_t offset)
 {
-	unsigned release = loader->layout->release;
+	return (uint64_t *)((char *)loader->layout + offset);
+}
 
-	return !release || (release >= field->first && release <= field->last);
+/* Whether one of the first `count` rows has given that member its value. */
+static bool is_filled(const struct loader *loader, size_t member, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (loader->is_found[i] && fields[i].member == member)
+			return true;
+	return false;
+}
+
+static bool is_needed(const struct loader *loader, const struct hotspot_field *field)
+{
+	if (field->need == NEEDED || field->need == NOT_NEEDED)
+		return field->need == NEEDED;
+	return (*member_at(loader, field->other) != 0) == (field->need == NEEDED_WITH);
 }
 
 static bool is_variable(const struct hotspot_field *field)
@@ -147,24 +163,25 @@ static void take_entry(struct loader *loader, struct cursor entry, const char *t
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
 		const struct hotspot_field *field = &fields[i];
 
-		if (is_type != !field->name || !is_wanted(loader, field) ||
-		    strcmp(field->type, type) != 0)
+		if (is_type != !field->name || strcmp(field->type, type) != 0)
 			continue;
 		if (!is_type && !name[0])
 			hotspot_read_text(loader->memory,
 					  read_column(loader, entry, EXPORT_FIELD_NAME), name,
 					  sizeof(name));
-		if (!is_type && strcmp(field->name, name) != 0)
+		if ((!is_type && strcmp(field->name, name) != 0) ||
+		    is_filled(loader, field->member, i))
 			continue;
 
 		uint64_t value = read_column(loader, entry,
 					     is_type		  ? EXPORT_TYPE_SIZE
 					     : is_variable(field) ? EXPORT_FIELD_ADDRESS
-								  : EXPORT_FIELD_OFFSET);
+								  : EXPORT_FIELD_OFFSET) +
+				 field->skip;
 
 		if (!is_variable(field) && value >= HOTSPOT_LARGEST_TYPE - WORD_SIZE)
 			continue;
-		memcpy((char *)loader->layout + field->member, &value, sizeof(value));
+		*member_at(loader, field->member) = value;
 		loader->is_found[i] = true;
 	}
 }
@@ -226,7 +243,8 @@ enum hotspot_layout_state hotspot_layout_load(struct hotspot_layout *layout,
 	read_fields(&loader, build->exports, bias);
 	read_table(&loader, true);
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
-		if (loader.is_found[i] || !is_wanted(&loader, &fields[i]))
+		if (is_filled(&loader, fields[i].member, ARRAY_SIZE(fields)) ||
+		    !is_needed(&loader, &fields[i]))
 			continue;
 		error_set(error, "its JDK %u does not describe %s%s%s", build->release,
 			  fields[i].type, fields[i].name ? "::" : "", fields[i].name ?: "");

@@ -17,14 +17,12 @@ struct hotspot_layout {
 	unsigned release; /* 0 in a survey */
 
 	/* The addresses of variables. */
-	uint64_t code_heaps; /* in JDK 8, of the one heap */
+	uint64_t code_heaps, only_code_heap;
 	uint64_t interpreter;
 	uint64_t call_stub_return;
 	uint64_t java_heap;
 	uint64_t counters_start, counters_top;
 	uint64_t flags, flag_count;
-	/* The sizes of types that only some releases have, and that are never read. */
-	uint64_t has_notifier, has_old_flags;
 
 	/* Offsets and sizes. */
 	uint64_t array_length, array_data;
@@ -49,6 +47,10 @@ struct hotspot_layout {
 	uint64_t codelet_size, codelet_description;
 	uint64_t heap_collections;
 	uint64_t flag_name, flag_value, sizeof_flag;
+
+	/* Of these it matters only whether the JVM describes them. */
+	uint64_t has_notifier, has_old_flags;
+	uint64_t has_pointers; /* to a blob's parts, where others have offsets from the blob */
 };
 
 enum hotspot_layout_state {
@@ -62,16 +64,25 @@ enum hotspot_layout_state hotspot_layout_load(struct hotspot_layout *layout,
 					      const struct hotspot_build *build, uint64_t bias,
 					      struct error *error);
 
-/* Takes whatever a JVM of any release describes, which is enough to read its flags. */
+/* Takes whatever a JVM describes, even one that cannot be read. That is enough for its flags. */
 void hotspot_layout_survey(struct hotspot_layout *layout, struct vm_memory *memory,
 			   const uint64_t exports[EXPORT_COUNT]);
 
-/* One thing that a layout takes from the tables, in the releases from `first` to `last`. */
+enum hotspot_need {
+	NEEDED,
+	NOT_NEEDED,
+	NEEDED_WITH, /* some other member */
+	NEEDED_WITHOUT,
+};
+
+/* One thing that a layout takes from the tables. */
 struct hotspot_field {
 	const char *type;
 	const char *name; /* NULL for the type's size */
 	size_t member;	  /* its offset in the layout */
-	uint8_t first, last;
+	enum hotspot_need need;
+	size_t other;
+	uint8_t skip; /* the bytes of the field that come before what is wanted */
 };
 
 /* Returns NULL after the last. */

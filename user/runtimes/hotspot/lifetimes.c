@@ -168,6 +168,14 @@ static bool must_last(const struct hotspot_lifetimes *lifetimes, uint64_t from, 
 	       (!minds_collections || lifetimes->collections.since <= from);
 }
 
+bool hotspot_is_undisturbed(struct hotspot_lifetimes *lifetimes)
+{
+	uint64_t now = now_of(lifetimes);
+
+	hotspot_read_counters(lifetimes);
+	return lifetimes->counted >= now && must_last(lifetimes, lifetimes->sampled, now, true);
+}
+
 bool hotspot_has_lasted(const struct hotspot_lifetimes *lifetimes,
 			const struct hotspot_lifetime *lifetime, bool is_code)
 {

@@ -55,6 +55,9 @@ bool hotspot_is_late(const struct hotspot_lifetimes *lifetimes);
 /* Whether a class may have been unloaded between that time and the sample. */
 bool hotspot_may_have_unloaded(const struct hotspot_lifetimes *lifetimes, uint64_t since);
 
+/* Whether nothing can have been freed between the sample and now. This reads the counters. */
+bool hotspot_is_undisturbed(struct hotspot_lifetimes *lifetimes);
+
 /* Whether the thing lasted until the sample. If this fails, it must be read again. */
 bool hotspot_has_lasted(const struct hotspot_lifetimes *lifetimes,
 			const struct hotspot_lifetime *lifetime, bool is_code);

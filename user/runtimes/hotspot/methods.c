@@ -156,8 +156,11 @@ static void read_lines(const struct method_parts *parts, struct hotspot_method *
 		line.offset += pair == LONG_PAIR ? next_difference(jvm, &table) : pair >> 3u;
 		line.number += pair == LONG_PAIR ? next_difference(jvm, &table) : pair & 7u;
 		if (table.failed || line.offset >= method->function.code.size ||
-		    line.number > UINT16_MAX)
-			break;
+		    line.number > UINT16_MAX) {
+			method->has_bad_lines = true;
+			array_free(&lines->sorted);
+			return;
+		}
 		*array_add(&lines->sorted) = line;
 	}
 	array_sort(&lines->sorted, compare_lines);

@@ -11,6 +11,7 @@ struct hotspot_method {
 	uint64_t pool;		     /* the address of its class's constants */
 	uint32_t indexes;	     /* of its name and its descriptor there */
 	bool is_successor;	     /* some other method has had its address */
+	bool has_bad_lines;	     /* its table made no sense */
 	const uint8_t *bytecodes;    /* a copy, once it has been asked for */
 };
 

@@ -1,17 +1,10 @@
 #include "runtimes/hotspot/places.h"
 
 #include "base/cleanup.h"
+#include "runtimes/hotspot/bytecodes.h"
 
 #define DEEPEST 128
 #define LARGEST_CODE MIB
-
-/* Bytecodes. */
-enum {
-	FIRST_BRANCH = 0x99,
-	LAST_BRANCH = 0xa7,
-	FIRST_INVOKE = 0xb6,
-	LAST_INVOKE = 0xba,
-};
 
 /* The calls that some positions have in common, from the outermost. */
 struct chain {
@@ -83,7 +76,7 @@ static void chain_add(struct chain *chain, const struct chain *other)
 static bool may_call(const uint8_t *bytecodes, size_t size)
 {
 	for (size_t i = 0; i < size; i++)
-		if (bytecodes[i] >= FIRST_INVOKE && bytecodes[i] <= LAST_INVOKE)
+		if (hotspot_is_invoke(bytecodes[i]))
 			return true;
 	return false;
 }

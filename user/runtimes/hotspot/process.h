@@ -1,7 +1,7 @@
 /* All that the HotSpot reader knows about one process. */
 #pragma once
 
-#include "runtimes/hotspot/code_cache.h"
+#include "runtimes/hotspot/audit.h"
 #include "runtimes/hotspot/methods.h"
 #include "runtimes/hotspot/routines.h"
 #include "unwind/rule_source.h"
@@ -13,10 +13,11 @@ struct hotspot_process {
 	struct hotspot_build *build;
 	uint64_t observed; /* the time of the latest sample */
 
-	enum hotspot_layout_state state; /* until it is known, the code cache holds nothing */
+	enum hotspot_layout_state state; /* unless it is known, the code cache holds nothing */
 	struct hotspot_jvm jvm;
 	struct hotspot_lifetimes lifetimes;
 	struct hotspot_code_cache code;
+	struct hotspot_audit audit;
 	struct hotspot_routines entries;
 	struct hotspot_routines stubs;
 	const char *top_tier;	   /* NULL until it is needed */

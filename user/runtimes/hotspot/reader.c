@@ -11,6 +11,14 @@ static enum vm_presence examine(const struct elf_file *file, struct vm_build *bu
 	return hotspot_build_load(CONTAINER_OF(build, struct hotspot_build, shared), file, error);
 }
 
+static void give_up(struct hotspot_process *hotspot, const struct error *error)
+{
+	hotspot->state = LAYOUT_UNKNOWN;
+	hotspot->code.heap_count = 0;
+	log_line("cannot read names from the memory of process %d: %s; use --only-dumps",
+		 hotspot->vm.process->proc.pid, error->message);
+}
+
 static void load_layout(struct hotspot_process *hotspot)
 {
 	struct hotspot_jvm *jvm = &hotspot->jvm;
@@ -19,8 +27,7 @@ static void load_layout(struct hotspot_process *hotspot)
 	hotspot->state = hotspot_layout_load(&jvm->layout, jvm->memory, hotspot->build,
 					     hotspot->vm.bias, &error);
 	if (hotspot->state == LAYOUT_UNKNOWN)
-		log_line("cannot read names from the memory of process %d: %s; use --only-dumps",
-			 hotspot->vm.process->proc.pid, error.message);
+		give_up(hotspot, &error);
 	if (hotspot->state != LAYOUT_KNOWN)
 		return;
 	hotspot->call_stub_return = vm_read_word(jvm->memory, jvm->layout.call_stub_return);
@@ -37,7 +44,7 @@ static bool attach(struct vm *vm)
 	hotspot->jvm.vm = vm;
 	hotspot->jvm.memory = &vm->memory;
 	hotspot->lifetimes.jvm = &hotspot->jvm;
-	hotspot->code.lifetimes = &hotspot->lifetimes;
+	hotspot->code.lifetimes = hotspot->audit.lifetimes = &hotspot->lifetimes;
 	/* A JVM forks only to run some other program. */
 	if (!vm->process->family.parent)
 		load_layout(hotspot);
@@ -90,8 +97,11 @@ static void observe(struct vm *vm, const struct sample *sample, bool will_wait)
 static void begin(struct vm *vm, const struct sample *sample, const struct physical_stack *stack)
 {
 	struct hotspot_process *hotspot = hotspot_process_of(vm);
+	struct error error;
 
 	(void)stack;
+	if (hotspot->state == LAYOUT_KNOWN && !hotspot_audit_holds(&hotspot->audit, &error))
+		give_up(hotspot, &error);
 	hotspot->sample = sample;
 	hotspot->lifetimes.sampled = sample->time;
 	stack_copy_init(&hotspot->stack, sample);

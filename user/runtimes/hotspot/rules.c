@@ -28,7 +28,10 @@ static bool follows_call(struct hotspot_process *hotspot, uint64_t pc)
 bool hotspot_is_return_barrier(struct hotspot_process *hotspot, const struct hotspot_blob *blob,
 			       uint64_t pc)
 {
-	return blob->code.kind == BLOB_STUBS && strcasestr(blob->name, "continuation") &&
+	/* JDK 19 and 20 give that blob only a number. */
+	return blob->code.kind == BLOB_STUBS &&
+	       (strcasestr(blob->name, "continuation") ||
+		!strcmp(blob->name, "StubRoutines (3)")) &&
 	       !follows_call(hotspot, pc);
 }
 

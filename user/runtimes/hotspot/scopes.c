@@ -12,31 +12,48 @@ struct parts {
 	struct extent pcs, stream, metadata;
 };
 
+/* Up to JDK 22, the parts follow the code. */
+static struct parts locate_inner_parts(const struct hotspot_layout *layout, uint64_t address,
+				       const struct hotspot_object *header)
+{
+	uint64_t pcs = address + hotspot_field(header, layout->nmethod_pcs, 4);
+	uint64_t stream = hotspot_place_in_blob(layout, address, header, layout->nmethod_scopes);
+
+	return (struct parts){
+		{ pcs, address + hotspot_field(header, layout->nmethod_dependencies, 4) },
+		{ stream, pcs },
+		{ address + hotspot_field(header, layout->nmethod_metadata, 4), stream },
+	};
+}
+
+/* In JDK 23 and 24, this part alone is still in the blob. */
+static struct extent locate_metadata(const struct hotspot_layout *layout, uint64_t address,
+				     const struct hotspot_object *header)
+{
+	if (!layout->blob_mutable_data)
+		return (struct extent){ address + hotspot_field(header, layout->blob_data, 4) +
+						hotspot_field(header, layout->nmethod_metadata, 2),
+					address + hotspot_field(header, layout->blob_size, 4) };
+
+	uint64_t mutable = hotspot_field(header, layout->blob_mutable_data, WORD_SIZE);
+
+	return (struct extent){ mutable + hotspot_field(header, layout->blob_relocation_size, 4),
+				mutable + hotspot_field(header, layout->blob_mutable_size, 4) };
+}
+
 static struct parts locate_parts(const struct hotspot_layout *layout, uint64_t address,
 				 const struct hotspot_object *header)
 {
-	uint64_t pcs = hotspot_field(header, layout->nmethod_pcs, 4);
-	uint64_t stream = hotspot_field(header, layout->nmethod_scopes, 4);
+	if (!layout->nmethod_immutable_data)
+		return locate_inner_parts(layout, address, header);
 
-	if (layout->release >= 25) {
-		uint64_t immutable =
-			hotspot_field(header, layout->nmethod_immutable_data, WORD_SIZE);
-		uint64_t mutable = hotspot_field(header, layout->blob_mutable_data, WORD_SIZE);
+	uint64_t immutable = hotspot_field(header, layout->nmethod_immutable_data, WORD_SIZE);
+	uint64_t stream = immutable + hotspot_field(header, layout->nmethod_scopes, 4);
 
-		return (struct parts){
-			{ immutable + pcs, immutable + stream },
-			{ immutable + stream,
-			  immutable + hotspot_field(header, layout->nmethod_immutable_size, 4) },
-			{ mutable + hotspot_field(header, layout->blob_relocation_size, 4),
-			  mutable + hotspot_field(header, layout->blob_mutable_size, 4) },
-		};
-	}
-	stream = layout->release == 8 ? address + stream
-				      : hotspot_field(header, layout->nmethod_scopes, WORD_SIZE);
 	return (struct parts){
-		{ address + pcs, address + hotspot_field(header, layout->nmethod_dependencies, 4) },
-		{ stream, address + pcs },
-		{ address + hotspot_field(header, layout->nmethod_metadata, 4), stream },
+		{ immutable + hotspot_field(header, layout->nmethod_pcs, 4), stream },
+		{ stream, immutable + hotspot_field(header, layout->nmethod_immutable_size, 4) },
+		locate_metadata(layout, address, header),
 	};
 }
 
