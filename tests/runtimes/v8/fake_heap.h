@@ -22,6 +22,7 @@ struct fake_heap {
 	struct v8_layout layout;
 	size_t used;
 	uint64_t meta_map;
+	uint64_t undefined;
 	uint8_t bytes[HEAP_SIZE];
 	const void *outside; /* for a text that is too long for the heap */
 	size_t outside_size;
@@ -95,9 +96,9 @@ static inline void fake_heap_init(struct fake_heap *heap, const struct v8_layout
 		types[i] = 130 + (int)i;
 	if (!version->regexp_prefix)
 		heap->layout.types.regexp_data = heap->layout.types.shared_wrapper = 0;
-	heap->layout.baseline_kind = 11;
 	heap->layout.wasm_frame = 4;
 	heap->meta_map = add_map(heap, heap->layout.types.map);
+	heap->undefined = add_object(heap, heap->layout.types.oddball, 8);
 }
 
 /* `first` and `second` are its two words after the length. */

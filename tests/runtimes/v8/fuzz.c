@@ -9,7 +9,7 @@
 #include "record/profile_sink.h"
 #include "scene.h"
 
-#define VERSIONS 5
+#define VERSIONS 7
 #define MOST_SAMPLES 4
 
 /* Returns whether a sample is due. */

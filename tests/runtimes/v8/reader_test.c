@@ -30,7 +30,7 @@ TEST(a_source_map_gives_names_and_lines)
 
 TEST(a_function_that_has_been_replaced_since_the_sample_is_unnamed)
 {
-	struct scene *scene = scene_create(v8_layout_of_version(3), GENERATED);
+	struct scene *scene = scene_create(v8_layout_of_version(4), GENERATED);
 	int script = scene->heap.layout.shared_script;
 
 	/* One is now another script's, and the other is another function of this one. */
@@ -41,7 +41,7 @@ TEST(a_function_that_has_been_replaced_since_the_sample_is_unnamed)
 	scene_destroy(scene);
 
 	/* A later script has just the places of this one and its functions. */
-	scene = scene_create(v8_layout_of_version(3), GENERATED);
+	scene = scene_create(v8_layout_of_version(4), GENERATED);
 	put_word(&scene->heap, scene->script, V8_SCRIPT_ID, smi(8));
 	assert_has(scene, ";Builtin:Interpret@0;[unknown]@0;[unknown]@0;spin");
 	scene_destroy(scene);
@@ -49,7 +49,7 @@ TEST(a_function_that_has_been_replaced_since_the_sample_is_unnamed)
 
 TEST(code_that_another_function_has_taken_over_gives_no_inlined_frames)
 {
-	struct scene *scene = scene_create(v8_layout_of_version(3), GENERATED);
+	struct scene *scene = scene_create(v8_layout_of_version(4), GENERATED);
 
 	assert_has(scene, "[inlined]");
 	scene->frames[0].identity = scene->frames[2].identity;
@@ -59,7 +59,7 @@ TEST(code_that_another_function_has_taken_over_gives_no_inlined_frames)
 
 TEST(a_dead_function_whose_script_has_been_replaced_is_unnamed)
 {
-	struct scene *scene = scene_create(v8_layout_of_version(3), GENERATED);
+	struct scene *scene = scene_create(v8_layout_of_version(4), GENERATED);
 
 	put_word(&scene->heap, scene->script, V8_SCRIPT_FUNCTIONS,
 		 add_pointers(&scene->heap, (uint64_t[FUNCTIONS]){ 0 }, FUNCTIONS));
@@ -81,13 +81,13 @@ TEST(a_dead_script_names_nothing_although_its_bytes_are_intact)
 
 TEST(dead_code_does_not_borrow_the_tables_of_other_code)
 {
-	struct scene *scene = scene_create(v8_layout_of_version(3), GENERATED);
+	struct scene *scene = scene_create(v8_layout_of_version(4), GENERATED);
 
 	put_word(&scene->heap, scene->literals, V8_ARRAY_DATA + 8, scene->shared[BASE] | 2);
 	assert_has(scene, ";fast a.js:3@0;[inlined code]@0;spin");
 	scene_destroy(scene);
 
-	scene = scene_create(v8_layout_of_version(3), GENERATED);
+	scene = scene_create(v8_layout_of_version(4), GENERATED);
 	put_word(&scene->heap, scene->optimised, scene->heap.layout.code_positions,
 		 add_positions(&scene->heap, pack_position(13, -1), 8, pack_position(33, 0)));
 	assert_has(scene, ";fast a.js:3 [turbofan]@0;[inlined code]@0;spin");
@@ -96,7 +96,7 @@ TEST(dead_code_does_not_borrow_the_tables_of_other_code)
 
 TEST(optimised_code_that_is_read_long_after_its_sample_gives_no_inlined_frames)
 {
-	struct scene *scene = scene_create(v8_layout_of_version(3), GENERATED);
+	struct scene *scene = scene_create(v8_layout_of_version(4), GENERATED);
 
 	scene->sample->time = clock_now(&scene->base.clock) - SECOND;
 	assert_has(scene, "[baseline]@3;fast a.js:3@0;[inlined code]@0;spin");
@@ -107,13 +107,13 @@ TEST(optimised_code_that_is_read_long_after_its_sample_gives_no_inlined_frames)
 
 TEST(maglevs_code_without_positions_has_them_only_at_its_calls)
 {
-	struct scene *scene = scene_create(v8_layout_of_version(3), GENERATED);
+	struct scene *scene = scene_create(v8_layout_of_version(4), GENERATED);
 
 	scene_use_maglev(scene, 16);
 	assert_has(scene, ";fast a.js:3 [maglev]@3;t𝒳é a.js:4 [inlined]@5;spin");
 	scene_destroy(scene);
 
-	scene = scene_create(v8_layout_of_version(3), GENERATED);
+	scene = scene_create(v8_layout_of_version(4), GENERATED);
 	scene_use_maglev(scene, 12);
 	assert_has(scene, ";fast a.js:3 [maglev]@0;[inlined code]@0;spin");
 	scene_destroy(scene);
@@ -121,7 +121,7 @@ TEST(maglevs_code_without_positions_has_them_only_at_its_calls)
 
 TEST(no_frame_is_written_beyond_the_room_for_it)
 {
-	struct scene *scene = scene_create(v8_layout_of_version(3), GENERATED);
+	struct scene *scene = scene_create(v8_layout_of_version(4), GENERATED);
 	AUTO_FREE struct vm_frame *frames = alloc_one(struct vm_frame);
 	struct vm_expansion out = { .frames = frames, .room = 1 };
 
@@ -213,7 +213,7 @@ TEST(code_that_is_compiled_anew_while_its_sample_waits_gives_no_inlined_frame_or
 	/* The old code was seen just before the sample; or long before, and the sample waits
 	 * longer. */
 	for (uint64_t pause = MILLISECOND; pause < 10 * SECOND; pause *= 1000) {
-		struct scene *scene = scene_create(v8_layout_of_version(3), GENERATED);
+		struct scene *scene = scene_create(v8_layout_of_version(4), GENERATED);
 
 		run_optimised(scene);
 		assert_has(scene, ";fast a.js:3 [turbofan]@3;t𝒳é a.js:4 [inlined]@5");
@@ -229,7 +229,7 @@ TEST(code_that_is_compiled_anew_while_its_sample_waits_gives_no_inlined_frame_or
 
 TEST(a_stub_that_replaces_code_while_its_sample_waits_does_not_name_the_frame)
 {
-	struct scene *scene = scene_create(v8_layout_of_version(3), GENERATED);
+	struct scene *scene = scene_create(v8_layout_of_version(4), GENERATED);
 
 	sample_after(scene, 0);
 	put_int(&scene->heap, scene->optimised, scene->heap.layout.code_flags, 0);
@@ -239,7 +239,7 @@ TEST(a_stub_that_replaces_code_while_its_sample_waits_does_not_name_the_frame)
 
 TEST(an_inlined_function_is_not_named_after_one_that_lay_there_before)
 {
-	struct scene *scene = scene_create(v8_layout_of_version(3), GENERATED);
+	struct scene *scene = scene_create(v8_layout_of_version(4), GENERATED);
 	struct fake_heap *heap = &scene->heap;
 	uint64_t place = scene->shared[TINY];
 
@@ -301,7 +301,7 @@ TEST(functions_behind_debug_infos_do_not_borrow_each_others_code)
 
 TEST(builtins_that_are_said_to_lie_in_another_file_leave_nothing_in_its_frames)
 {
-	struct scene *scene = scene_create(v8_layout_of_version(3), GENERATED);
+	struct scene *scene = scene_create(v8_layout_of_version(4), GENERATED);
 	struct v8_process *v8 = CONTAINER_OF(scene->base.vm, struct v8_process, vm);
 	uint32_t offset;
 

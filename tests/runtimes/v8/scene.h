@@ -104,7 +104,9 @@ static inline void add_script(struct scene *scene, int id, const char *name)
 	scene->functions =
 		add_array(heap, heap->layout.types.weak_array, FUNCTIONS, weak, sizeof(weak));
 	put_word(heap, script, V8_SCRIPT_FUNCTIONS, scene->functions);
-	put_word(heap, script, heap->layout.script_map_url, add_text(heap, SCENE_MAP));
+	put_word(heap, script, heap->layout.script_source_url, heap->undefined);
+	put_word(heap, script, heap->layout.script_source_url + WORD_SIZE,
+		 add_text(heap, SCENE_MAP));
 	put_word(heap, scene->script_list, 24, script | 2);
 }
 
@@ -163,22 +165,34 @@ static inline uint64_t add_regexp(struct fake_heap *heap, uint64_t *argument)
 	return start;
 }
 
+static inline uint64_t add_wasm_code(struct fake_heap *heap, uint64_t module, uint64_t start,
+				     int index)
+{
+	const struct v8_layout *layout = &heap->layout;
+	uint64_t record = add_memory(heap, NULL, 128);
+
+	put_word(heap, record, 0, module);
+	put_word(heap, record, 8, start);
+	put_int(heap, record, layout->wasm_code_size, 64);
+	put_int(heap, record, layout->wasm_code_index, index);
+	put_int(heap, record, layout->wasm_code_flags,
+		index < 0 ? 3 : layout->wasm_turbofan_bit / 2);
+	return record;
+}
+
 static inline uint64_t add_wasm(struct fake_heap *heap, uint64_t *instance)
 {
 	static const char bytes[] = "\0asm\1\0\0\0\1\1\0\0\16\4name\1\7\1\3\4spin";
 	const struct v8_layout *layout = &heap->layout;
 	uint64_t start = SCENE_BUILTINS + KIB, module = add_memory(heap, NULL, 96);
 	uint64_t span[] = { add_memory(heap, bytes, sizeof(bytes)), sizeof(bytes) - 1 };
-	uint64_t record = add_memory(heap, NULL, 128);
-	uint64_t node[] = { 0, module + 16, 0, 0, start, record };
+	uint64_t node[] = { 0, module + 16, 0, 0, start, add_wasm_code(heap, module, start, 3) };
 	uint64_t destructor[] = { 0, 0, 0, add_memory(heap, &module, sizeof(module)) };
 	uint64_t foreign = add_object(heap, 200, 16);
 	uint64_t object = add_object(heap, layout->types.wasm_module, 32);
 
-	put_word(heap, record, 0, module);
-	put_word(heap, record, 8, start);
-	put_int(heap, record, layout->wasm_code_size, 64);
-	put_int(heap, record, layout->wasm_code_index, 3);
+	put_word(heap, module, 80, add_wasm_code(heap, module, start - 128, -1));
+	put_word(heap, module, 88, add_wasm_code(heap, module, start - 64, -1));
 	put_word(heap, module, 8, add_memory(heap, span, sizeof(span)));
 	put_word(heap, module, 24, add_memory(heap, node, sizeof(node)));
 	put_word(heap, foreign, 8, add_memory(heap, destructor, sizeof(destructor)));

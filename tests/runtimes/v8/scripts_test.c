@@ -16,13 +16,14 @@ static void rename_fast(struct scene *scene)
 
 static void drop_map(struct scene *scene)
 {
-	put_word(&scene->heap, scene->script, scene->heap.layout.script_map_url, 0);
+	put_word(&scene->heap, scene->script, scene->heap.layout.script_source_url + WORD_SIZE,
+		 scene->heap.undefined);
 }
 
 /* Its one sample has been resolved. */
 static struct scene *start(const char *script_name, bool has_map)
 {
-	struct scene *scene = scene_create(v8_layout_of_version(3), MAPPED);
+	struct scene *scene = scene_create(v8_layout_of_version(4), MAPPED);
 
 	put_word(&scene->heap, scene->script, V8_SCRIPT_NAME, add_text(&scene->heap, script_name));
 	if (!has_map)
@@ -153,7 +154,7 @@ TEST(two_isolates_on_one_thread_do_not_share_a_script_by_its_number)
 
 TEST(a_large_file_is_read_for_one_thread_only_unless_a_thread_loads_it_again)
 {
-	struct scene *scene = scene_create(v8_layout_of_version(3), GENERATED);
+	struct scene *scene = scene_create(v8_layout_of_version(4), GENERATED);
 	struct proc *proc = &scene->base.process->proc;
 	AUTO_FREE char *name = realpath("/proc/self/exe", NULL);
 	AUTO_FREE char *text = memcpy(alloc_zeroed(1, LARGE), SCENE_SOURCE, sizeof(SCENE_SOURCE));
@@ -193,7 +194,7 @@ TEST(no_process_points_into_the_builds_cache_once_that_is_emptied)
 
 TEST(a_scripts_table_of_functions_is_paid_for_from_the_allowance)
 {
-	struct scene *scene = scene_create(v8_layout_of_version(3), GENERATED);
+	struct scene *scene = scene_create(v8_layout_of_version(4), GENERATED);
 
 	put_word(&scene->heap, scene->functions, V8_ARRAY_LENGTH, smi(INT32_MAX));
 	scene->base.vm->memory.allowance = 0;

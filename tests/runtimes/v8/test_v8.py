@@ -88,7 +88,7 @@ def test_a_real_program_is_named_and_whole(lab, node, name):
     print(f"{profile.total} samples: {profile.count(UNKNOWN)} unknown or cut")
     assert profile.share(UNKNOWN) <= 0.005
     assert profile.count(r";(listOrders server|checkSourceFile typescript)\.js:\d+_\[j\];") > 0
-    assert "restart" not in profile.messages and "no jitdump" not in profile.messages
+    assert not re.search("restart|no jitdump|unusual layout", profile.messages)
 
 
 @pytest.mark.busy
@@ -141,7 +141,7 @@ def test_an_inlined_function_has_its_own_box_and_lines(lab, node, flags):
     assert share >= 0.85
 
 
-@pytest.mark.parametrize("version", [24, 26] if NODES else [24])
+@pytest.mark.parametrize("version", [24, 25, 26] if NODES else [24])
 def test_what_maglev_inlined_is_named_or_marked(lab, version):
     """Some releases of Node 24 record no positions for Maglev's code."""
     node = runtime(f"nodejs{version}/bin/node")

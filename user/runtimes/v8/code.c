@@ -7,7 +7,6 @@
 #define MOST_INLININGS 1024
 #define MOST_LITERALS 8192
 #define INLINING_SIZE 16
-#define WRAPPED_SHARED 8
 #define REGION (256 * KIB)
 #define FOREIGN_LIFE (5 * SECOND)
 /* This long after a sample, its function may have been optimised anew at the same address. */
@@ -63,9 +62,12 @@ static bool read_baseline(struct v8_codes *codes, const struct v8_code_query *qu
 	set_owner(code, owner);
 	if (!codes->sizes || !v8_shared_bytecode(heap, &shared, &bytecode))
 		return true;
-	code->positions = v8_positions_read_baseline(
-		heap, v8_field(object, heap->layout->code_positions), &bytecode, codes->sizes);
-	if (!v8_is_alive(codes->scripts, owner))
+	code->positions =
+		v8_positions_read_baseline(heap, v8_field(object, heap->layout->code_positions),
+					   &bytecode, code->function->extent.start, codes->sizes);
+	if (v8_is_alive(codes->scripts, owner))
+		v8_positions_audit(heap, V8_AUDIT_BASELINE_LINES, &code->positions, &bytecode);
+	else
 		v8_positions_deinit(&code->positions);
 	return true;
 }
@@ -109,7 +111,7 @@ static bool read_inlinings(struct v8_scripts *scripts, const struct v8_object *d
 	struct v8_bytes table =
 		v8_read_bytes(heap, v8_element(heap, deopt_data, heap->layout->deopt_inlinings));
 
-	if (!table.size ||
+	if (!table.size || table.size % INLINING_SIZE ||
 	    !v8_read_array(heap, v8_element(heap, deopt_data, heap->layout->deopt_literals),
 			   &array))
 		return false;
@@ -141,6 +143,29 @@ static bool read_inlinings(struct v8_scripts *scripts, const struct v8_object *d
 	return true;
 }
 
+static bool read_deopt_data(struct v8_scripts *scripts, uint64_t sampled,
+			    const struct v8_code_object *found, struct v8_object *deopt_data,
+			    struct v8_object *shared)
+{
+	struct v8_heap *heap = scripts->heap;
+	const struct v8_layout *layout = heap->layout;
+	bool is_array =
+		v8_read_array(heap, v8_field(&found->object, layout->code_deopt_data), deopt_data);
+
+	/* V8 empties it as it deoptimises the code. */
+	if (is_array && !v8_smi_field(deopt_data, V8_ARRAY_LENGTH))
+		return false;
+	if (v8_read_typed(heap, is_array ? v8_element(heap, deopt_data, layout->deopt_shared) : 0,
+			  layout->types.shared_wrapper, shared))
+		v8_read_object(heap, v8_field(shared, V8_WRAPPED_SHARED), shared);
+	if (shared->type == layout->types.shared)
+		return v8_audit_count(&heap->audit, V8_AUDIT_OPTIMISED_CODE, true);
+	/* After a late sample, the code may only have died. */
+	if (clock_now(scripts->vm->context->clock) < sampled + LATE)
+		v8_audit_count(&heap->audit, V8_AUDIT_OPTIMISED_CODE, false);
+	return false;
+}
+
 static bool read_optimised(struct v8_scripts *scripts, const struct v8_code_query *query,
 			   const struct v8_code_object *found, struct v8_code *code)
 {
@@ -148,13 +173,7 @@ static bool read_optimised(struct v8_scripts *scripts, const struct v8_code_quer
 	const struct v8_layout *layout = heap->layout;
 	struct v8_object deopt_data, shared;
 
-	if (!query->count ||
-	    !v8_read_array(heap, v8_field(&found->object, layout->code_deopt_data), &deopt_data))
-		return false;
-	if (v8_read_typed(heap, v8_element(heap, &deopt_data, layout->deopt_shared),
-			  layout->types.shared_wrapper, &shared))
-		v8_read_object(heap, v8_field(&shared, WRAPPED_SHARED), &shared);
-	if (shared.type != layout->types.shared)
+	if (!query->count || !read_deopt_data(scripts, query->time, found, &deopt_data, &shared))
 		return false;
 
 	struct v8_identity owner = v8_shared_identity(heap, &shared, query->candidates[0]);
@@ -164,11 +183,17 @@ static bool read_optimised(struct v8_scripts *scripts, const struct v8_code_quer
 	if (!code->function || !is_candidate(scripts, query, code))
 		return false;
 	code->compilation = v8_element(heap, &deopt_data, layout->deopt_id);
-	code->positions = v8_positions_read(heap, v8_field(&found->object, layout->code_positions));
+	code->positions = v8_positions_read(heap, v8_field(&found->object, layout->code_positions),
+					    found->size);
 	if (!code->positions.sorted.count && found->kind == V8_CODE_MAGLEV &&
 	    layout->has_maglev_deopts)
 		code->positions = v8_maglev_read_calls(heap, found);
-	return read_inlinings(scripts, &deopt_data, &owner, code) && v8_is_alive(scripts, &owner);
+	if (!read_inlinings(scripts, &deopt_data, &owner, code) || !v8_is_alive(scripts, &owner))
+		return false;
+	if (found->kind == V8_CODE_TURBOFAN)
+		v8_audit_count(&heap->audit, V8_AUDIT_OPTIMISED_LINES,
+			       code->positions.sorted.count);
+	return true;
 }
 
 static struct v8_code *read_code(struct v8_codes *codes, const struct v8_code_query *query,

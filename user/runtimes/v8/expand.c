@@ -219,9 +219,9 @@ static enum vm_answer expand_wasm(const struct work *work, uint64_t instance)
 	if (!wasm)
 		return VM_NOT_MINE;
 	add_own_code(work, &wasm->function,
-		     wasm->read.index < 0      ? NULL
-		     : wasm->read.is_optimised ? "turbofan"
-					       : "liftoff",
+		     wasm->read.index < 0		   ? NULL
+		     : wasm->read.tier == V8_WASM_TURBOFAN ? "turbofan"
+							   : "liftoff",
 		     &wasm->code);
 	return VM_EXPANDED;
 }

@@ -10,12 +10,17 @@ static struct v8_function *read_function(struct v8_scripts *scripts, const struc
 	struct v8_function function = { .script = script };
 	struct v8_heap *heap = scripts->heap;
 	struct v8_object shared;
-	AUTO_FREE char *name = v8_shared_read(heap, identity, &shared)
-				       ? v8_shared_name(heap, &shared, &function.extent)
-				       : NULL;
 
-	if (!name)
+	if (!v8_shared_read(heap, identity, &shared))
 		return NULL;
+
+	AUTO_FREE char *name = v8_shared_name(heap, &shared, &function.extent);
+
+	if (!name) {
+		if (v8_is_alive(scripts, identity))
+			v8_audit_count(&heap->audit, V8_AUDIT_NAMES, false);
+		return NULL;
+	}
 
 	uint32_t start = (uint32_t)function.extent.start;
 	struct v8_place place = v8_script_locate(script, start);
@@ -29,6 +34,7 @@ static struct v8_function *read_function(struct v8_scripts *scripts, const struc
 
 	if (!v8_is_alive(scripts, identity))
 		return NULL;
+	v8_audit_count(&heap->audit, V8_AUDIT_NAMES, true);
 	function.is_mapped = place.is_mapped;
 	function.function.name = *(original ?: name)
 					 ? arena_string(&script->cache->arena, original ?: name)
@@ -69,14 +75,15 @@ struct v8_bytecode *v8_bytecode_find(struct v8_scripts *scripts, const struct v8
 	struct v8_bytecode bytecode = {
 		vm_code_make(vm, VM_BYTECODE, 0, (uint32_t)v8_smi_field(&array, V8_ARRAY_LENGTH)),
 		function,
-		v8_positions_read(heap, v8_field(&array, heap->layout->bytecode_positions)),
+		v8_positions_read_bytecode(heap, &array, function->extent.start),
 	};
 
 	vm_cache_keep(&vm->cache, &bytecode.positions.sorted);
-	return v8_is_alive(scripts, identity)
-		       ? vm_cache_add(&vm->cache, V8_BYTECODE_KEY, &key, sizeof(key), &bytecode,
-				      sizeof(bytecode))
-		       : NULL;
+	if (!v8_is_alive(scripts, identity))
+		return NULL;
+	v8_positions_audit(heap, V8_AUDIT_BYTECODE_LINES, &bytecode.positions, &array);
+	return vm_cache_add(&vm->cache, V8_BYTECODE_KEY, &key, sizeof(key), &bytecode,
+			    sizeof(bytecode));
 }
 
 struct v8_place v8_function_locate(const struct v8_function *function, int32_t in_script)

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "runtimes/v8/audit.h"
 #include "runtimes/v8/layout.h"
 #include "vm/memory.h"
 
@@ -29,6 +30,7 @@ enum {
 struct v8_heap {
 	struct vm_memory *memory;
 	const struct v8_layout *layout;
+	struct v8_audit audit;
 	/* The maps of V8's own types, which never move. */
 	struct {
 		uint64_t map;
@@ -80,6 +82,11 @@ static inline int32_t v8_int_field(const struct v8_object *object, int offset)
 
 	memcpy(&value, object->head + offset, sizeof(value));
 	return value;
+}
+
+static inline bool v8_is_smi(uint64_t word)
+{
+	return !(uint32_t)word;
 }
 
 static inline int32_t v8_smi(uint64_t word)

@@ -12,13 +12,13 @@ static const struct v8_layout versions[] = {
 	{
 		.major = 10, .minor = 2, /* Node 18 */
 		.function_shared = 24, .shared_name = 16, .shared_script = 32,
-		.script_source_url = 104, .script_map_url = 112,
+		.script_source_url = 104,
 		.bytecode_positions = 32, .bytecode_data = 56,
 		.code_header = ALIGN_UP(72, V8_CODE_ALIGNMENT), .code_size = 40, .code_flags = 48,
 		.code_deopt_data = 16, .code_positions = 24,
 		.deopt_inlined_count = 1, .deopt_literals = 2, .deopt_id = 5,
 		.deopt_shared = 6, .deopt_inlinings = 7,
-		.builtin_kind = 2,
+		.builtin_kind = 2, .baseline_kind = 11,
 		.wasm_code_size = 32, .wasm_code_index = 48, .wasm_code_flags = 16,
 		.wasm_turbofan_bit = 8,
 		.logs_no_columns = true,
@@ -26,57 +26,86 @@ static const struct v8_layout versions[] = {
 	{
 		.major = 11, .minor = 3, /* Node 20 */
 		.function_shared = 24, .shared_name = 16, .shared_script = 32,
-		.script_source_url = 112, .script_map_url = 120,
+		.script_source_url = 112,
 		.bytecode_positions = 32, .bytecode_data = 54,
 		.code_header = 16, .code_start = 40, .code_size = 56, .code_flags = 48,
 		.code_deopt_data = 16, .code_positions = 24,
 		.deopt_inlined_count = 1, .deopt_literals = 2, .deopt_id = 5,
 		.deopt_shared = 6, .deopt_inlinings = 7,
-		.builtin_kind = 2,
+		.builtin_kind = 2, .baseline_kind = 11,
 		.wasm_code_size = 24, .wasm_code_index = 44, .wasm_code_flags = 80,
 		.wasm_turbofan_bit = 8,
 	},
 	{
 		.major = 12, .minor = 4, /* Node 22 */
 		.function_shared = 32, .shared_name = 16, .shared_script = 32,
-		.script_source_url = 112, .script_map_url = 120,
+		.script_source_url = 112,
 		.module_scope = 3,
 		.bytecode_positions = 24, .bytecode_data = 64,
 		.code_header = 32, .code_start = 40, .code_size = 52, .code_flags = 48,
 		.code_deopt_data = 8, .code_positions = 16,
 		.deopt_inlined_count = 1, .deopt_literals = 2, .deopt_id = 5,
 		.deopt_shared = 6, .deopt_inlinings = 7,
-		.builtin_kind = 2,
+		.builtin_kind = 2, .baseline_kind = 10,
 		.wasm_code_size = 24, .wasm_code_index = 44, .wasm_code_flags = 80,
+		.wasm_turbofan_bit = 8,
+	},
+	{
+		.major = 12, .minor = 9, /* Node 23 */
+		.function_shared = 32, .shared_name = 24, .shared_script = 40,
+		.script_source_url = 112,
+		.has_scope_positions = true, .module_scope = 5,
+		.bytecode_positions = 24, .bytecode_data = 64,
+		.code_header = 32, .code_start = 40, .code_size = 52, .code_flags = 48,
+		.code_deopt_data = 8, .code_positions = 16,
+		.deopt_inlined_count = 1, .deopt_literals = 2, .deopt_id = 5,
+		.deopt_shared = 6, .deopt_inlinings = 7,
+		.builtin_kind = 2, .baseline_kind = 10,
+		.wasm_code_size = 24, .wasm_code_index = 48, .wasm_code_flags = 88,
 		.wasm_turbofan_bit = 8,
 	},
 	{
 		.major = 13, .minor = 6, /* Node 24 */
 		.function_shared = 32, .shared_name = 24, .shared_script = 40,
-		.script_source_url = 112, .script_map_url = 120,
+		.script_source_url = 112,
 		.has_scope_positions = true, .module_scope = 5,
 		.bytecode_positions = 24, .bytecode_data = 64,
 		.code_header = 32, .code_start = 40, .code_size = 56, .code_flags = 52,
 		.code_deopt_data = 8, .code_positions = 16,
 		.deopt_inlined_count = 1, .deopt_literals = 3, .deopt_id = 6,
 		.deopt_shared = 7, .deopt_inlinings = 8,
-		.builtin_kind = 2,
+		.builtin_kind = 2, .baseline_kind = 10,
 		.wasm_code_size = 32, .wasm_code_index = 56, .wasm_code_flags = 96,
 		.wasm_turbofan_bit = 8,
 		.regexp_prefix = "RegExp.>",
 		.has_maglev_deopts = true,
 	},
 	{
-		.major = 14, .minor = 6, /* Node 26 */
+		.major = 14, .minor = 1, /* Node 25 */
 		.function_shared = 32, .shared_name = 24, .shared_script = 40,
-		.script_source_url = 112, .script_map_url = 120,
+		.script_source_url = 112,
 		.has_scope_positions = true, .module_scope = 5,
 		.bytecode_positions = 24, .bytecode_data = 64, .has_wide_position_flags = true,
 		.code_header = 32, .code_start = 40, .code_size = 56, .code_flags = 52,
 		.code_deopt_data = 8, .code_positions = 16,
 		.deopt_inlined_count = 1, .deopt_literals = 3, .deopt_id = 6,
 		.deopt_shared = 7, .deopt_inlinings = 8,
-		.builtin_kind = 3,
+		.builtin_kind = 2, .baseline_kind = 10,
+		.wasm_code_size = 32, .wasm_code_index = 56, .wasm_code_flags = 100,
+		.wasm_turbofan_bit = 16,
+		.regexp_prefix = "RegExp.>",
+	},
+	{
+		.major = 14, .minor = 6, /* Node 26 */
+		.function_shared = 32, .shared_name = 24, .shared_script = 40,
+		.script_source_url = 112,
+		.has_scope_positions = true, .module_scope = 5,
+		.bytecode_positions = 24, .bytecode_data = 64, .has_wide_position_flags = true,
+		.code_header = 32, .code_start = 40, .code_size = 56, .code_flags = 52,
+		.code_deopt_data = 8, .code_positions = 16,
+		.deopt_inlined_count = 1, .deopt_literals = 3, .deopt_id = 6,
+		.deopt_shared = 7, .deopt_inlinings = 8,
+		.builtin_kind = 3, .baseline_kind = 11,
 		.wasm_code_size = 32, .wasm_code_index = 56, .wasm_code_flags = 120,
 		.wasm_turbofan_bit = 16,
 		.regexp_prefix = "RegExp.<",
@@ -87,18 +116,22 @@ static const struct v8_layout versions[] = {
 enum use {
 	REQUIRED,
 	OPTIONAL,
-	CHECKED, /* against the table */
+	CHECKED, /* against the table, if it is exported */
+	FIXED,	 /* the same, for what has no place in the table */
 };
 
 #define FIELD(member) offsetof(struct v8_layout, member)
+#define IS(value) 0, FIXED, value
 
 /* Each is the start of a name after "v8dbg_". The rest is a C++ type, which varies. */
 static const struct constant {
 	const char *prefix;
 	size_t field;
 	enum use use;
+	int plus; /* what a constant that is checked must exceed its field by, or else be */
 } constants[] = {
 	{ "type_Map__", FIELD(types.map), REQUIRED },
+	{ "type_Oddball__", FIELD(types.oddball), REQUIRED },
 	{ "type_Script__", FIELD(types.script), REQUIRED },
 	{ "type_SharedFunctionInfo__", FIELD(types.shared), REQUIRED },
 	{ "type_ScopeInfo__", FIELD(types.scope), REQUIRED },
@@ -114,7 +147,6 @@ static const struct constant {
 	{ "type_WeakFixedArray__", FIELD(types.weak_array), REQUIRED },
 	{ "type_WeakArrayList__", FIELD(types.weak_list), REQUIRED },
 	{ "type_JSRegExp__", FIELD(types.regexp), REQUIRED },
-	{ "CodeKindBaseline", FIELD(baseline_kind), REQUIRED },
 	{ "type_InstructionStream__", FIELD(types.instruction_stream), OPTIONAL },
 	{ "type_SharedFunctionInfoWrapper__", FIELD(types.shared_wrapper), OPTIONAL },
 	{ "type_IrRegExpData__", FIELD(types.regexp_data), OPTIONAL },
@@ -139,6 +171,42 @@ static const struct constant {
 	{ "DeoptimizationDataLiteralArrayIndex", FIELD(deopt_literals), CHECKED },
 	{ "DeoptimizationDataOptimizationIdIndex", FIELD(deopt_id), CHECKED },
 	{ "DeoptimizationDataInliningPositionsIndex", FIELD(deopt_inlinings), CHECKED },
+	{ "DeoptimizationDataSharedFunctionInfoIndex", FIELD(deopt_shared), CHECKED },
+	{ "DeoptimizationDataWrappedSharedFunctionInfoIndex", FIELD(deopt_shared), CHECKED },
+	{ "class_Code__deoptimization_data__", FIELD(code_deopt_data), CHECKED },
+	{ "class_Code__source_position_table__", FIELD(code_positions), CHECKED },
+	{ "CodeKindBaseline", FIELD(baseline_kind), CHECKED },
+	{ "class_Map__instance_type__", IS(V8_MAP_TYPE) },
+	{ "class_FixedArrayBase__length__", IS(V8_ARRAY_LENGTH) },
+	{ "class_FixedArray__data__", IS(V8_ARRAY_DATA) },
+	{ "FirstNonstringType", IS(V8_FIRST_NON_STRING) },
+	{ "class_String__length__", IS(V8_STRING_LENGTH) },
+	{ "class_SeqOneByteString__chars__", IS(V8_STRING_CHARACTERS) },
+	{ "class_SeqTwoByteString__chars__", IS(V8_STRING_CHARACTERS) },
+	{ "class_ExternalString__resource__", IS(V8_STRING_RESOURCE) },
+	{ "class_ConsString__first__", IS(V8_STRING_FIRST_PART) },
+	{ "class_ConsString__second__", IS(V8_STRING_SECOND_PART) },
+	{ "class_SlicedString__parent__", IS(V8_STRING_FIRST_PART) },
+	{ "class_SlicedString__offset__", IS(V8_STRING_SLICE_OFFSET) },
+	{ "class_ThinString__actual__", IS(V8_STRING_FIRST_PART) },
+	{ "class_SharedFunctionInfo__function_data__", IS(V8_SHARED_DATA) },
+	{ "class_SharedFunctionInfoWrapper__shared_info__", IS(V8_WRAPPED_SHARED) },
+	{ "class_UncompiledData__inferred_name__", IS(V8_UNCOMPILED_INFERRED_NAME) },
+	{ "class_UncompiledData__start_position__", IS(V8_UNCOMPILED_START) },
+	{ "class_UncompiledData__end_position__", IS(V8_UNCOMPILED_END) },
+	{ "class_RegExpData__source__", IS(V8_REGEXP_SOURCE) },
+	{ "class_Script__source__", IS(V8_SCRIPT_SOURCE) },
+	{ "class_Script__name__", IS(V8_SCRIPT_NAME) },
+	/* A module of WebAssembly has that in place of its functions. */
+	{ "class_Script__wasm_weak_instance_list__", IS(V8_SCRIPT_FUNCTIONS) },
+	{ "off_fp_context_or_frame_type", IS(-V8_FRAME_CONTEXT) },
+	{ "off_fp_function", IS(-V8_FRAME_FUNCTION) },
+	{ "off_fp_bytecode_offset", IS(-V8_FRAME_OFFSET) },
+	/* These are not read, but they would move with their neighbours, which are. */
+	{ "class_Script__line_ends__", IS(V8_SCRIPT_ID - WORD_SIZE) },
+	{ "class_RegExpData__wrapper__", IS(V8_REGEXP_FLAGS + WORD_SIZE) },
+	{ "class_SharedFunctionInfo__flags__", FIELD(shared_script), CHECKED,
+	  V8_LITERAL_AFTER_SCRIPT - 4 },
 };
 
 /* What a file exports. Each is 0 if it is missing. */
@@ -180,12 +248,13 @@ static bool apply_constants(struct v8_layout *layout, const struct exports *expo
 	for (size_t i = 0; i < ARRAY_SIZE(constants); i++) {
 		const struct constant *constant = &constants[i];
 		int *field = (int *)((char *)layout + constant->field), value = exports->values[i];
+		bool is_taken = constant->use == REQUIRED || constant->use == OPTIONAL;
+		int expected = constant->plus + (constant->use == FIXED ? 0 : *field);
 
-		if (constant->use == CHECKED ? value && value != *field
-					     : !value && constant->use == REQUIRED)
+		if (is_taken ? !value && constant->use == REQUIRED : value && value != expected)
 			return error_fail(error, "its build of V8 %d.%d has an unusual layout",
 					  exports->major, exports->minor);
-		if (constant->use != CHECKED)
+		if (is_taken)
 			*field = value;
 	}
 	return true;

@@ -3,7 +3,8 @@
  *
  * Offsets are in bytes, and come from a table by version. Type numbers depend on how V8 was
  * configured too, so they come from the constants that it exports for debuggers. Where those also
- * give an offset it must agree with the table, or the build is refused.
+ * give an offset it must agree with the table, or the build is refused. For the others, see
+ * audit.h.
  */
 #pragma once
 
@@ -15,7 +16,20 @@ enum {
 	V8_MAP_TYPE = 12,
 	V8_ARRAY_LENGTH = 8,
 	V8_ARRAY_DATA = 16,
+	V8_FIRST_NON_STRING = 128, /* a type */
+	V8_STRING_LENGTH = 12,
+	V8_STRING_CHARACTERS = 16,
+	V8_STRING_RESOURCE = 16,
+	V8_STRING_FIRST_PART = 16, /* also a slice's parent, and what a thin string forwards to */
+	V8_STRING_SECOND_PART = 24,
+	V8_STRING_SLICE_OFFSET = 24,
 	V8_SHARED_DATA = 8,
+	V8_WRAPPED_SHARED = 8,
+	V8_UNCOMPILED_INFERRED_NAME = 8,
+	V8_UNCOMPILED_START = 16,
+	V8_UNCOMPILED_END = 20,
+	V8_REGEXP_SOURCE = 16, /* in a RegExpData */
+	V8_REGEXP_FLAGS = 24,
 	V8_SCRIPT_SOURCE = 8,
 	V8_SCRIPT_NAME = 16,
 	V8_SCRIPT_LINE_OFFSET = 24,
@@ -24,7 +38,7 @@ enum {
 };
 
 struct v8_types {
-	int map, script, shared, scope, code, bytecode;
+	int map, oddball, script, shared, scope, code, bytecode;
 	int debug_info, interpreter_data, uncompiled_first, uncompiled_last;
 	int byte_array, fixed_array, weak_array, weak_list, regexp, wasm_module;
 	/* These are 0 in versions that lack them. */
@@ -36,7 +50,7 @@ struct v8_layout {
 	int major, minor;
 	int function_shared;
 	int shared_name, shared_script;
-	int script_source_url, script_map_url;
+	int script_source_url; /* that of its source map comes next */
 
 	int module_scope; /* the type of scope that has a slot more; 0 if none has */
 

@@ -70,8 +70,7 @@ static struct v8_script *read_text(struct v8_scripts *scripts, const struct v8_o
 	bool is_whole = v8_script_read_text(scripts->heap, object, &read);
 
 	if (scripts->maps)
-		v8_string_length(scripts->heap,
-				 v8_field(object, scripts->heap->layout->script_map_url),
+		v8_string_length(scripts->heap, v8_script_map_url(scripts->heap, object),
 				 &url_length);
 	/* Evaluated code would pile up there, long after its process. */
 	read.cache = url_length || !*name ? &vm->cache : &vm->build->cache;
@@ -211,7 +210,8 @@ static struct v8_loaded *read_loaded(struct v8_scripts *scripts, const struct v8
 
 	/* A dead script's text may be some other string by now, and so must not be remembered. */
 	if (script.type == heap->layout->types.script &&
-	    (!is_script_alive(scripts, &loaded) || !(loaded.script = find_text(scripts, &script)) ||
+	    (!is_script_alive(scripts, &loaded) || !v8_script_is_sound(heap, &script) ||
+	     !(loaded.script = find_text(scripts, &script)) ||
 	     !lists_function(scripts, &loaded, identity)))
 		return NULL;
 	if (loaded.script && loaded.id > scripts->thread->newest_script) {

@@ -28,7 +28,9 @@ static void add_range(struct v8_positions *positions, uint32_t offset, struct v8
 			(struct v8_position_range){ .offset = offset, .position = position };
 }
 
-struct v8_positions v8_positions_read(struct v8_heap *heap, uint64_t table)
+/* `*entry` gets the position that the table has for the function's entry, if any. */
+static struct v8_positions read_table(struct v8_heap *heap, uint64_t table, uint32_t code_size,
+				      int32_t *entry)
 {
 	CLEANUP(v8_bytes_deinit) struct v8_bytes bytes = v8_read_bytes(heap, table);
 	struct v8_positions positions = { 0 };
@@ -41,12 +43,34 @@ struct v8_positions v8_positions_read(struct v8_heap *heap, uint64_t table)
 
 		next += step >> (heap->layout->has_wide_position_flags ? 2 : 1);
 		packed += zigzag >> 1 ^ -(zigzag & 1);
-		if (in.failed || next > INT32_MAX) {
+		if (in.failed || next > code_size + 1ULL) {
 			v8_positions_deinit(&positions);
 			break;
 		}
+		if (!next)
+			*entry = v8_position_unpack(packed).in_script;
 		add_range(&positions, next ? (uint32_t)next - 1 : 0, v8_position_unpack(packed));
 	}
+	return positions;
+}
+
+struct v8_positions v8_positions_read(struct v8_heap *heap, uint64_t table, uint32_t code_size)
+{
+	int32_t unused;
+
+	return read_table(heap, table, code_size, &unused);
+}
+
+struct v8_positions v8_positions_read_bytecode(struct v8_heap *heap,
+					       const struct v8_object *bytecode, int32_t start)
+{
+	int32_t entry = V8_NOWHERE;
+	struct v8_positions positions =
+		read_table(heap, v8_field(bytecode, heap->layout->bytecode_positions),
+			   (uint32_t)v8_smi_field(bytecode, V8_ARRAY_LENGTH), &entry);
+
+	if (entry != start)
+		v8_positions_deinit(&positions);
 	return positions;
 }
 
@@ -63,15 +87,14 @@ static size_t measure_bytecode(const struct v8_bytes *code, size_t offset,
 }
 
 struct v8_positions v8_positions_read_baseline(struct v8_heap *heap, uint64_t lengths,
-					       const struct v8_object *bytecode,
+					       const struct v8_object *bytecode, int32_t start,
 					       const struct v8_bytecode_sizes *sizes)
 {
 	CLEANUP(v8_bytes_deinit) struct v8_bytes table = v8_read_bytes(heap, lengths);
 	CLEANUP(v8_bytes_deinit)
 	struct v8_bytes code = v8_read_contents(heap, bytecode, heap->layout->bytecode_data);
 	CLEANUP(v8_positions_deinit)
-	struct v8_positions by_bytecode =
-		v8_positions_read(heap, v8_field(bytecode, heap->layout->bytecode_positions));
+	struct v8_positions by_bytecode = v8_positions_read_bytecode(heap, bytecode, start);
 	struct v8_positions positions = { 0 };
 
 	if (!table.size || !sizes->count)
@@ -91,6 +114,17 @@ struct v8_positions v8_positions_read_baseline(struct v8_heap *heap, uint64_t le
 	if (at != code.size || in.failed || cursor_left(&in))
 		v8_positions_deinit(&positions);
 	return positions;
+}
+
+void v8_positions_audit(struct v8_heap *heap, enum v8_subject subject,
+			const struct v8_positions *positions, const struct v8_object *bytecode)
+{
+	uint64_t table = v8_field(bytecode, heap->layout->bytecode_positions);
+	struct v8_object unused;
+
+	if (positions->sorted.count ||
+	    (table && !v8_read_typed(heap, table, heap->layout->types.oddball, &unused)))
+		v8_audit_count(&heap->audit, subject, positions->sorted.count);
 }
 
 void v8_positions_deinit(struct v8_positions *positions)

@@ -29,16 +29,25 @@ struct v8_bytecode_sizes {
 
 struct v8_position v8_position_unpack(uint64_t packed);
 
-/* A table that does not parse gives an empty one. */
-struct v8_positions v8_positions_read(struct v8_heap *heap, uint64_t table);
+/* A table that does not parse, or that is for more than `code_size` bytes, gives an empty one. */
+struct v8_positions v8_positions_read(struct v8_heap *heap, uint64_t table, uint32_t code_size);
+
+/* `start` is that of the function in its script. A table that starts elsewhere gives an empty one.
+ */
+struct v8_positions v8_positions_read_bytecode(struct v8_heap *heap,
+					       const struct v8_object *bytecode, int32_t start);
 
 /*
  * The positions of baseline code. It has only `lengths`, which say how much machine code each
  * bytecode became, so the rest comes from the bytecode.
  */
 struct v8_positions v8_positions_read_baseline(struct v8_heap *heap, uint64_t lengths,
-					       const struct v8_object *bytecode,
+					       const struct v8_object *bytecode, int32_t start,
 					       const struct v8_bytecode_sizes *sizes);
+
+/* Counts positions that came from a live function's bytecode, unless V8 has yet to make them. */
+void v8_positions_audit(struct v8_heap *heap, enum v8_subject subject,
+			const struct v8_positions *positions, const struct v8_object *bytecode);
 
 void v8_positions_deinit(struct v8_positions *positions);
 

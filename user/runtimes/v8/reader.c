@@ -1,4 +1,5 @@
 /* The reader of V8, as Node builds it. docs/internals/v8.md has the whole story. */
+#include "base/log.h"
 #include "runtimes/v8/process.h"
 
 /* Source maps may be of dead scripts, but take too long to read to be given up often. */
@@ -49,6 +50,17 @@ static bool attach(struct vm *vm)
 	return true;
 }
 
+static void report_faults(struct v8_process *v8)
+{
+	const struct v8_layout *layout = v8->heap.layout;
+
+	for (const char *subject; (subject = v8_audit_take_fault(&v8->heap.audit));)
+		log_line("cannot read the %s of process %d from its memory: its build of V8 %d.%d "
+			 "has "
+			 "an unusual layout; use --only-dumps",
+			 subject, v8->vm.process->proc.pid, layout->major, layout->minor);
+}
+
 static void clear(struct vm *vm, bool is_ending)
 {
 	struct v8_process *v8 = process_of(vm);
@@ -57,8 +69,10 @@ static void clear(struct vm *vm, bool is_ending)
 	array_free(&v8->late);
 	v8->scripts.thread = NULL;
 	v8->scripts.newest = v8->scripts.last_found = NULL;
-	if (is_ending)
-		intern_deinit(&v8->maps.warned);
+	if (!is_ending)
+		return;
+	report_faults(v8);
+	intern_deinit(&v8->maps.warned);
 }
 
 /* What only looks like a frame stays on the stack, and comes again in sample after sample. */
@@ -77,6 +91,7 @@ static void observe(struct vm *vm, const struct sample *sample, bool will_wait)
 {
 	struct v8_process *v8 = process_of(vm);
 
+	report_faults(v8);
 	if (!v8->maps.is_full)
 		v8->maps_had_room = sample->time;
 	vm->wants_clearing = sample->time > v8->maps_had_room + FULL_MAPS_LIFE;

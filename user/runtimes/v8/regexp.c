@@ -12,7 +12,7 @@
 /* A RegExpData, and the array that stood for one before V8 13. */
 static const struct data_layout {
 	int source, flags, code;
-} as_object = { .source = 16, .flags = 24, .code = 56 },
+} as_object = { .source = V8_REGEXP_SOURCE, .flags = V8_REGEXP_FLAGS, .code = 56 },
   as_array = { .source = 24, .flags = 32, .code = 40 };
 
 static const struct data_layout *read_data(struct v8_heap *heap, uint64_t argument,
@@ -44,8 +44,11 @@ static char *read_name(struct v8_heap *heap, uint64_t start, uint64_t argument)
 	char flags[16];
 
 	/* It has code for strings of one byte a character, and then code for those of two. */
-	if (!layout || (v8_code_object_start(heap, v8_field(&data, layout->code)) != start &&
-			v8_code_object_start(heap, v8_field(&data, layout->code + 8)) != start))
+	if (!layout ||
+	    !v8_audit_count(&heap->audit, V8_AUDIT_REGEXPS,
+			    v8_code_object_start(heap, v8_field(&data, layout->code)) == start ||
+				    v8_code_object_start(heap, v8_field(&data, layout->code + 8)) ==
+					    start))
 		return NULL;
 
 	AUTO_FREE char *source =

@@ -7,6 +7,9 @@
 #define LONGEST_SOURCE (96 * MIB)
 #define MOST_LINES (2 * MIB)
 #define BYTE_ORDER_MARK 0xfeff
+#define AUDITED_SCRIPTS 2
+#define AUDITED_FUNCTIONS 4
+#define SEARCHED_FUNCTIONS 64
 
 struct line_counter {
 	struct v8_script *script;
@@ -71,6 +74,57 @@ static void count_lines(const struct v8_text *text, void *context)
 	else
 		count_wide(counter, text->units, text->count);
 	counter->offset += (uint32_t)text->count;
+}
+
+static bool is_optional_text(struct v8_heap *heap, uint64_t pointer)
+{
+	struct v8_object object;
+
+	return v8_read_object(heap, pointer, &object) &&
+	       (object.type < V8_FIRST_NON_STRING || object.type == heap->layout->types.oddball);
+}
+
+/* The two URLs come just after the script's flags. */
+static bool has_sound_fields(struct v8_heap *heap, const struct v8_object *object)
+{
+	int url = heap->layout->script_source_url;
+
+	return v8_is_smi(v8_field(object, V8_SCRIPT_LINE_OFFSET) |
+			 v8_field(object, V8_SCRIPT_COLUMN_OFFSET) |
+			 v8_field(object, V8_SCRIPT_ID) | v8_field(object, url - WORD_SIZE)) &&
+	       is_optional_text(heap, v8_field(object, url)) &&
+	       is_optional_text(heap, v8_script_map_url(heap, object));
+}
+
+/* A function's literal is its index in its script. Returns how many agree, or -1 if one does not.
+ */
+static int count_sound_literals(struct v8_heap *heap, const struct v8_object *object)
+{
+	int at = heap->layout->shared_script, count = 0;
+	struct v8_object functions, shared;
+
+	if (!v8_read_array(heap, v8_field(object, V8_SCRIPT_FUNCTIONS), &functions))
+		return 0;
+	for (int i = 1; i < SEARCHED_FUNCTIONS && count < AUDITED_FUNCTIONS; i++) {
+		if (!v8_read_typed(heap, v8_strengthen(v8_element(heap, &functions, i)),
+				   heap->layout->types.shared, &shared) ||
+		    v8_field(&shared, at) != object->pointer)
+			continue;
+		if (v8_int_field(&shared, at + V8_LITERAL_AFTER_SCRIPT) != i)
+			return -1;
+		count++;
+	}
+	return count;
+}
+
+bool v8_script_is_sound(struct v8_heap *heap, const struct v8_object *object)
+{
+	if (heap->audit.passed[V8_AUDIT_SCRIPTS] >= AUDITED_SCRIPTS)
+		return true;
+
+	int count = has_sound_fields(heap, object) ? count_sound_literals(heap, object) : -1;
+
+	return !count || v8_audit_count(&heap->audit, V8_AUDIT_SCRIPTS, count > 0);
 }
 
 char *v8_script_name(struct v8_heap *heap, const struct v8_object *object)

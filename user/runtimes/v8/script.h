@@ -30,6 +30,14 @@ struct v8_place {
 	bool is_mapped;
 };
 
+static inline uint64_t v8_script_map_url(const struct v8_heap *heap, const struct v8_object *object)
+{
+	return v8_field(object, heap->layout->script_source_url + WORD_SIZE);
+}
+
+/* Whether a live script has the shape that the layout gives it. This checks only the first few. */
+bool v8_script_is_sound(struct v8_heap *heap, const struct v8_object *object);
+
 /* Evaluated code has only its sourceURL, if that. Returns NULL on failure. The caller frees it. */
 char *v8_script_name(struct v8_heap *heap, const struct v8_object *object);
 

@@ -6,9 +6,6 @@
 
 enum {
 	INTERPRETER_DATA_BYTECODE = 8,
-	UNCOMPILED_INFERRED_NAME = 8,
-	UNCOMPILED_START = 16,
-	UNCOMPILED_END = 20,
 	SCOPE_FLAGS = 8,
 	SCOPE_LOCALS = 24,
 	SCOPE_START = 32, /* where the positions are in the head */
@@ -58,8 +55,12 @@ bool v8_shared_read(struct v8_heap *heap, const struct v8_identity *identity,
 	return v8_is_same_function(&now, identity);
 }
 
-/* The slots that are wanted follow several whose presence and size vary. */
-static struct names names_in_scope(struct v8_heap *heap, const struct v8_object *scope)
+/*
+ * The slots that are wanted follow several whose presence and size vary. Names and numbers
+ * alternate there, so a miscount finds one in place of the other, and fails.
+ */
+static bool find_names_in_scope(struct v8_heap *heap, const struct v8_object *scope,
+				struct names *names)
 {
 	const struct v8_layout *layout = heap->layout;
 	bool has_positions = layout->has_scope_positions;
@@ -67,21 +68,27 @@ static struct names names_in_scope(struct v8_heap *heap, const struct v8_object 
 		has_positions ? v8_int_field(scope, SCOPE_FLAGS) : v8_smi_field(scope, SCOPE_FLAGS);
 	uint64_t locals = (uint32_t)v8_smi_field(scope, SCOPE_LOCALS);
 	uint64_t slot = SCOPE_START / 8 + (has_positions ? 2 : 0);
-	struct names names = { 0 };
 
 	slot += layout->module_scope && (flags & SCOPE_TYPE) == layout->module_scope;
 	slot += locals + (locals <= MOST_LISTED_LOCALS ? locals : 1);
 	slot += !!(flags & HAS_CLASS_VARIABLE);
-	if (flags & HAS_FUNCTION_VARIABLE) {
-		names.declared = v8_far_field(heap, scope, 8 * slot);
-		slot += 2;
-	}
+	*names = (struct names){ .declared = v8_far_field(heap, scope, 8 * slot++) };
+
+	uint64_t variable = v8_far_field(heap, scope, 8 * slot++);
+
 	if (flags & HAS_INFERRED_NAME)
-		names.inferred = v8_far_field(heap, scope, 8 * slot++);
+		names->inferred = v8_far_field(heap, scope, 8 * slot++);
 	slot = has_positions ? SCOPE_START / 8 : slot;
-	names.extent.start = v8_smi(v8_far_field(heap, scope, 8 * slot));
-	names.extent.end = v8_smi(v8_far_field(heap, scope, 8 * (slot + 1)));
-	return names;
+
+	uint64_t start = v8_far_field(heap, scope, 8 * slot);
+	uint64_t end = v8_far_field(heap, scope, 8 * (slot + 1));
+
+	names->extent = (struct v8_extent){ v8_smi(start), v8_smi(end) };
+	/* Even a function with no name has a slot for one, which may hold 0. */
+	return flags & HAS_FUNCTION_VARIABLE &&
+	       (!names->declared || v8_is_pointer(names->declared)) &&
+	       (!(flags & HAS_INFERRED_NAME) || v8_is_pointer(names->inferred)) &&
+	       v8_is_smi(variable | start | end);
 }
 
 /* A function has a ScopeInfo from when it is compiled until its bytecode is flushed. */
@@ -91,15 +98,13 @@ static bool find_names(struct v8_heap *heap, const struct v8_object *shared, str
 	uint64_t name = v8_field(shared, layout->shared_name);
 	struct v8_object holder;
 
-	if (v8_read_typed(heap, name, layout->types.scope, &holder)) {
-		*names = names_in_scope(heap, &holder);
-		return true;
-	}
+	if (v8_read_typed(heap, name, layout->types.scope, &holder))
+		return find_names_in_scope(heap, &holder, names);
 	v8_read_object(heap, v8_field(shared, V8_SHARED_DATA), &holder);
 	*names = (struct names){ .declared = name,
-				 .inferred = v8_field(&holder, UNCOMPILED_INFERRED_NAME),
-				 .extent = { v8_int_field(&holder, UNCOMPILED_START),
-					     v8_int_field(&holder, UNCOMPILED_END) } };
+				 .inferred = v8_field(&holder, V8_UNCOMPILED_INFERRED_NAME),
+				 .extent = { v8_int_field(&holder, V8_UNCOMPILED_START),
+					     v8_int_field(&holder, V8_UNCOMPILED_END) } };
 	return holder.type >= layout->types.uncompiled_first &&
 	       holder.type <= layout->types.uncompiled_last;
 }
@@ -108,7 +113,8 @@ char *v8_shared_name(struct v8_heap *heap, const struct v8_object *shared, struc
 {
 	struct names names;
 
-	if (!find_names(heap, shared, &names) || names.extent.start < 0)
+	if (!find_names(heap, shared, &names) || names.extent.start < 0 ||
+	    names.extent.end < names.extent.start)
 		return NULL;
 	*extent = names.extent;
 

@@ -168,7 +168,7 @@ static void warn(struct v8_source_maps *maps, const char *name, const struct err
 void v8_source_maps_load(struct v8_source_maps *maps, struct v8_heap *heap,
 			 const struct v8_object *object, struct v8_script *script)
 {
-	uint64_t url = v8_field(object, heap->layout->script_map_url);
+	uint64_t url = v8_script_map_url(heap, object);
 	struct error error;
 	size_t length;
 

@@ -3,18 +3,9 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 
-#define FIRST_NON_STRING 128
 #define DEEPEST_JOIN 128
 #define CHUNK (64 * KIB)
-
-enum {
-	LENGTH = 12,
-	CHARACTERS = 16,
-	FIRST_PART = 16, /* also a slice's parent, and what a thin string forwards to */
-	SECOND_PART = 24,
-	SLICE_OFFSET = 24,
-	EXTERNAL_DATA = 24,
-};
+#define EXTERNAL_DATA (V8_STRING_RESOURCE + 8)
 
 /* The bits of a string's type. */
 enum {
@@ -37,9 +28,9 @@ struct visit {
 static bool read_string(struct v8_heap *heap, uint64_t pointer, struct v8_object *string,
 			size_t *length)
 {
-	if (!v8_read_object(heap, pointer, string) || string->type >= FIRST_NON_STRING)
+	if (!v8_read_object(heap, pointer, string) || string->type >= V8_FIRST_NON_STRING)
 		return false;
-	*length = (uint32_t)v8_int_field(string, LENGTH);
+	*length = (uint32_t)v8_int_field(string, V8_STRING_LENGTH);
 	return true;
 }
 
@@ -56,14 +47,16 @@ static bool visit_flat(const struct visit *visit, const struct v8_object *string
 	bool is_inside = (string->type & REPRESENTATION) == SEQUENTIAL;
 	struct v8_text text = { .is_one_byte = string->type & ONE_BYTE };
 	size_t width = text.is_one_byte ? 1 : 2;
-	uint64_t address =
-		is_inside ? string->pointer - 1 + CHARACTERS : v8_field(string, EXTERNAL_DATA);
+	uint64_t address = is_inside ? string->pointer - 1 + V8_STRING_CHARACTERS
+				     : v8_field(string, EXTERNAL_DATA);
 	AUTO_FREE void *buffer = alloc_bytes(MIN(count, CHUNK) * width);
 
 	for (text.units = buffer; count; start += text.count, count -= text.count) {
 		text.count = MIN(count, CHUNK);
-		if (is_inside && CHARACTERS + (start + count) * width <= sizeof(string->head))
-			memcpy(buffer, string->head + CHARACTERS + start * width, count * width);
+		if (is_inside &&
+		    V8_STRING_CHARACTERS + (start + count) * width <= sizeof(string->head))
+			memcpy(buffer, string->head + V8_STRING_CHARACTERS + start * width,
+			       count * width);
 		else if (!vm_read(visit->heap->memory, address + start * width, buffer,
 				  text.count * width))
 			return false;
@@ -85,7 +78,7 @@ static bool visit_range(const struct visit *visit, uint64_t pointer, size_t star
 	    start + count > length)
 		return false;
 
-	uint64_t inner = v8_field(&string, FIRST_PART);
+	uint64_t inner = v8_field(&string, V8_STRING_FIRST_PART);
 
 	switch (string.type & REPRESENTATION) {
 	case SEQUENTIAL:
@@ -95,7 +88,7 @@ static bool visit_range(const struct visit *visit, uint64_t pointer, size_t star
 	case THIN:
 		return visit_range(visit, inner, start, count, depth);
 	case SLICED:
-		start += (uint32_t)v8_smi_field(&string, SLICE_OFFSET);
+		start += (uint32_t)v8_smi_field(&string, V8_STRING_SLICE_OFFSET);
 		return visit_range(visit, inner, start, count, depth);
 	case JOINED:
 		if (!v8_string_length(visit->heap, inner, &first))
@@ -104,8 +97,8 @@ static bool visit_range(const struct visit *visit, uint64_t pointer, size_t star
 		size_t in_first = start < first ? MIN(count, first - start) : 0;
 
 		return visit_range(visit, inner, start, in_first, depth) &&
-		       visit_range(visit, v8_field(&string, SECOND_PART), start + in_first - first,
-				   count - in_first, depth);
+		       visit_range(visit, v8_field(&string, V8_STRING_SECOND_PART),
+				   start + in_first - first, count - in_first, depth);
 	default:
 		return false;
 	}

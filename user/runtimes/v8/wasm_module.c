@@ -10,6 +10,7 @@
 #define MOST_SECTIONS 256
 #define LARGEST_NAMES (32 * MIB)
 #define LONGEST_NAME KIB
+#define LARGEST_PADDING 128
 #define WASM_MAGIC 0x016d736100 /* and the version */
 
 enum {
@@ -57,22 +58,64 @@ uint64_t v8_wasm_module_of(struct v8_heap *heap, uint64_t instance)
 	return 0;
 }
 
+static struct v8_wasm_code parse_code(const struct v8_layout *layout, uint64_t record,
+				      const struct v8_object *raw)
+{
+	/* The flags have the kind, which is 0 for a function, and then a bit for each tier. */
+	int flags = raw->head[layout->wasm_code_flags], liftoff = layout->wasm_turbofan_bit / 2;
+	enum v8_wasm_tier tier = flags / liftoff % 4;
+	/* The wrapper of an import has that import's index. */
+	bool is_wrapper = tier == V8_WASM_TURBOFAN && flags % liftoff;
+
+	return (struct v8_wasm_code){
+		.record = record,
+		.module = v8_field(raw, 0),
+		.start = v8_field(raw, CODE_INSTRUCTIONS),
+		.size = (uint32_t)v8_int_field(raw, layout->wasm_code_size),
+		.index = is_wrapper ? -1 : v8_int_field(raw, layout->wasm_code_index),
+		.tier = tier,
+	};
+}
+
 bool v8_wasm_code_read(struct v8_heap *heap, uint64_t record, struct v8_wasm_code *code)
 {
-	const struct v8_layout *layout = heap->layout;
 	struct v8_object raw = { 0 };
 
 	if (!vm_read_some(heap->memory, record, raw.head, sizeof(raw.head)))
 		return false;
-	*code = (struct v8_wasm_code){
-		.record = record,
-		.module = v8_field(&raw, 0),
-		.start = v8_field(&raw, CODE_INSTRUCTIONS),
-		.size = (uint32_t)v8_int_field(&raw, layout->wasm_code_size),
-		.index = v8_int_field(&raw, layout->wasm_code_index),
-		.is_optimised = raw.head[layout->wasm_code_flags] & layout->wasm_turbofan_bit,
-	};
+	*code = parse_code(heap->layout, record, &raw);
 	return true;
+}
+
+/* A jump table has no tier, and its index is -1, which no earlier number in its record is. */
+static bool read_jump_table(struct v8_heap *heap, uint64_t module, uint64_t record,
+			    struct v8_wasm_code *table)
+{
+	const struct v8_layout *layout = heap->layout;
+	struct v8_object raw = { 0 };
+	int at = layout->wasm_code_size;
+
+	if (!record || !vm_read_some(heap->memory, record, raw.head, sizeof(raw.head)))
+		return false;
+	*table = parse_code(layout, record, &raw);
+	while (at < layout->wasm_code_index && v8_int_field(&raw, at) != -1)
+		at += (int)sizeof(int32_t);
+	return table->module == module && table->size && table->index == -1 &&
+	       at == layout->wasm_code_index && table->tier == V8_WASM_NO_TIER;
+}
+
+/* A module points to two jump tables, one of which starts where the other ends. */
+static bool has_sound_tables(struct v8_heap *heap, uint64_t module,
+			     const uint64_t words[MODULE_WORDS])
+{
+	struct v8_wasm_code near, far;
+
+	for (size_t i = 0; i + 1 < MODULE_WORDS; i++)
+		if (read_jump_table(heap, module, words[i], &near) &&
+		    read_jump_table(heap, module, words[i + 1], &far) &&
+		    far.start - (near.start + near.size) < LARGEST_PADDING)
+			return true;
+	return false;
 }
 
 static bool covers(struct v8_heap *heap, uint64_t record, uint64_t module, uint64_t address,
@@ -124,9 +167,14 @@ bool v8_wasm_code_find(struct v8_heap *heap, uint64_t module, uint64_t address,
 		    root.parent != module + 8 * (i - 1) ||
 		    vm_read_word(memory, root.value) != module)
 			continue;
-		return covers(heap, search_tree(memory, words[i], address), module, address,
-			      code) ||
-		       search_vector(heap, words + i + MAP_WORDS, module, address, code);
+		if (!heap->audit.passed[V8_AUDIT_WASM] && !has_sound_tables(heap, module, words))
+			return v8_audit_count(&heap->audit, V8_AUDIT_WASM, false);
+		if (!covers(heap, search_tree(memory, words[i], address), module, address, code) &&
+		    !search_vector(heap, words + i + MAP_WORDS, module, address, code))
+			return false;
+		return code->index == -1 || v8_audit_count(&heap->audit, V8_AUDIT_WASM,
+							   code->tier == V8_WASM_LIFTOFF ||
+								   code->tier == V8_WASM_TURBOFAN);
 	}
 	return false;
 }

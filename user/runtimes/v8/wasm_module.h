@@ -7,6 +7,12 @@
 
 #include "runtimes/v8/heap.h"
 
+enum v8_wasm_tier {
+	V8_WASM_NO_TIER,
+	V8_WASM_LIFTOFF,
+	V8_WASM_TURBOFAN,
+};
+
 /* A WasmCode. */
 struct v8_wasm_code {
 	uint64_t record; /* its own address */
@@ -14,7 +20,7 @@ struct v8_wasm_code {
 	uint64_t start;
 	uint32_t size;
 	int32_t index;
-	bool is_optimised;
+	enum v8_wasm_tier tier;
 };
 
 /* Returns the address of an instance's NativeModule, or 0. */
