@@ -115,7 +115,9 @@ def test_what_c2_inlined_is_the_top_row_with_its_line(lab, java):
 
 @pytest.mark.optimised
 @pytest.mark.parametrize("flags", [[], EVERY_POSITION], ids=["flagless", "every-position"])
-def test_an_inlined_method_does_not_get_its_neighbours_time(lab, java, flags):
+def test_an_inlined_method_does_not_get_its_neighbours_time(lab, java, version, flags):
+    if flags and version == 9:
+        pytest.skip("optional: JDK 9's compiler records no position in heavy(), even with those")
     jvm = lab.start(java, "-Xbatch", "-XX:-TieredCompilation", "-Xmx32m", *flags, "Neighbours")
     profile = lab.profile(jvm, 200 * LONGER, "-F", 1999, "--threads")
     if flags:

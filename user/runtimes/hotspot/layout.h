@@ -82,7 +82,7 @@ struct hotspot_field {
 	size_t member;	  /* its offset in the layout */
 	enum hotspot_need need;
 	size_t other;
-	uint8_t skip; /* the bytes of the field that come before what is wanted */
+	size_t skip; /* the bytes of the field that come before what is wanted */
 };
 
 /* Returns NULL after the last. */
