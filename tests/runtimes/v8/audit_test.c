@@ -90,6 +90,23 @@ TEST(a_regular_expression_whose_code_has_moved_has_no_pattern)
 	assert_reported(scene, V8_AUDIT_REGEXPS, ";Builtin:Exec@0;RegExp@0");
 }
 
-RUN(T(a_layout_that_is_right_fails_no_check), T(a_literal_that_has_moved_gives_no_name),
+TEST(code_that_has_lost_its_data_is_no_fault_once_other_code_has_passed)
+{
+	struct scene *scene = create();
+	struct v8_audit *audit = &process_of(scene)->heap.audit;
+
+	scene_resolve(scene);
+	put_word(&scene->heap, scene->optimised, scene->heap.layout.code_deopt_data, 0);
+	/* Its header is then another, so it is read again. */
+	put_word(&scene->heap, scene->optimised_start, -WORD_SIZE, 1);
+	scene->stack[2][SCENE_FRAME_WORDS - 1] += 4;
+	resolve_many(scene);
+	assert_true(audit->failed[V8_AUDIT_OPTIMISED_CODE] >= ENOUGH_SAMPLES - 1);
+	assert_false(audit->is_reported[V8_AUDIT_OPTIMISED_CODE]);
+	scene_destroy(scene);
+}
+
+RUN(T(code_that_has_lost_its_data_is_no_fault_once_other_code_has_passed),
+    T(a_layout_that_is_right_fails_no_check), T(a_literal_that_has_moved_gives_no_name),
     T(a_script_with_a_field_more_gives_no_name), T(a_scope_with_a_slot_more_gives_no_name),
     T(a_regular_expression_whose_code_has_moved_has_no_pattern))

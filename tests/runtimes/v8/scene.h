@@ -176,7 +176,7 @@ static inline uint64_t add_wasm_code(struct fake_heap *heap, uint64_t module, ui
 	put_int(heap, record, layout->wasm_code_size, 64);
 	put_int(heap, record, layout->wasm_code_index, index);
 	put_int(heap, record, layout->wasm_code_flags,
-		index < 0 ? 3 : layout->wasm_turbofan_bit / 2);
+		index < 0 ? 3 + (layout->wasm_turbofan_bit > 8) : layout->wasm_turbofan_bit / 2);
 	return record;
 }
 

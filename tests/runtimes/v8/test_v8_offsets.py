@@ -34,8 +34,9 @@ def index_of(field):
 
 def misinform(folder, version, field, error):
     program = bytearray(Path(JITPROF).read_bytes())
-    # The third integer is a small offset.
-    entry, = re.finditer(re.escape(struct.pack("2i", *version)) + rb"[\x18\x20]\0\0\0", program)
+    # Three small offsets follow the version.
+    entry, = re.finditer(re.escape(struct.pack("2i", *version)) + rb"([\x10\x18 (]\0\0\0){3}",
+                         program)
     place = entry.start() + 4 * index_of(field)
     # Every version has modules, whose type of scope is 3 where the table has no need of it.
     right = struct.unpack_from("i", program, place)[0] or 3

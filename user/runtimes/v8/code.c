@@ -161,7 +161,7 @@ static bool read_deopt_data(struct v8_scripts *scripts, uint64_t sampled,
 	if (shared->type == layout->types.shared)
 		return v8_audit_count(&heap->audit, V8_AUDIT_OPTIMISED_CODE, true);
 	/* After a late sample, the code may only have died. */
-	if (clock_now(scripts->vm->context->clock) < sampled + LATE)
+	if (clock_now(scripts->vm->context->clock) < sampled + PROMPT)
 		v8_audit_count(&heap->audit, V8_AUDIT_OPTIMISED_CODE, false);
 	return false;
 }

@@ -11,6 +11,8 @@
 #define LARGEST_NAMES (32 * MIB)
 #define LONGEST_NAME KIB
 #define LARGEST_PADDING 128
+/* It is the last kind. There is one more before it where kinds take three bits. */
+#define JUMP_TABLE_KIND(turbofan_bit) ((turbofan_bit) == 8 ? 3 : 4)
 #define WASM_MAGIC 0x016d736100 /* and the version */
 
 enum {
@@ -87,7 +89,8 @@ bool v8_wasm_code_read(struct v8_heap *heap, uint64_t record, struct v8_wasm_cod
 	return true;
 }
 
-/* A jump table has no tier, and its index is -1, which no earlier number in its record is. */
+/* A jump table has its kind and no tier. Its index is -1, which no earlier number in its record is.
+ */
 static bool read_jump_table(struct v8_heap *heap, uint64_t module, uint64_t record,
 			    struct v8_wasm_code *table)
 {
@@ -101,7 +104,9 @@ static bool read_jump_table(struct v8_heap *heap, uint64_t module, uint64_t reco
 	while (at < layout->wasm_code_index && v8_int_field(&raw, at) != -1)
 		at += (int)sizeof(int32_t);
 	return table->module == module && table->size && table->index == -1 &&
-	       at == layout->wasm_code_index && table->tier == V8_WASM_NO_TIER;
+	       at == layout->wasm_code_index &&
+	       raw.head[layout->wasm_code_flags] % (2 * layout->wasm_turbofan_bit) ==
+		       JUMP_TABLE_KIND(layout->wasm_turbofan_bit);
 }
 
 /* A module points to two jump tables, one of which starts where the other ends. */
