@@ -33,7 +33,11 @@ def classes(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(params=JDKS or [DEBIANS])
+HARMED = [version for version in JDKS if version in (9, 10)]
+ATTACHED = [version for version in JDKS if version not in HARMED]
+
+
+@pytest.fixture(params=ATTACHED or [DEBIANS])
 def version(request):
     return request.param
 
@@ -44,7 +48,7 @@ def java(version, lab, classes):
     return java_of(version)
 
 
-@pytest.mark.parametrize("version", JDKS or [DEBIANS, 25])
+@pytest.mark.parametrize("version", ATTACHED or [DEBIANS, 25])
 def test_a_flagless_jvm_has_whole_java_chains(lab, java):
     jvm = lab.start(java, "Hot")
     profile = lab.profile(jvm, 400, "--threads")
@@ -223,3 +227,12 @@ def test_a_stub_that_is_still_being_generated_at_the_start(lab, java):
     script = 'for i in $(seq 20); do "$0" -version & "$0" -version && wait $! || exit; done'
     profile = lab.launch("sh", "-c", script, java, options=["-F", 19])
     assert profile.messages.count("-agentpath:") == 40 and profile.stdout == ""
+
+
+@pytest.mark.skipif(not HARMED, reason="optional: run make test-agent")
+@pytest.mark.parametrize("version", HARMED or [9])
+def test_a_release_that_the_agent_can_crash_is_not_given_it(lab, java):
+    jvm = lab.start(java, "Hot")
+    assert "the agent can crash JDK 9 and 10" in lab.profile(jvm, 100).messages
+    assert not agent_files(jvm.pid)
+    finish_quietly(jvm)

@@ -38,6 +38,19 @@ void hotspot_read_entries(struct hotspot_routines *entries, struct hotspot_jvm *
 	}
 }
 
+void hotspot_shorten_stub_name(char *name)
+{
+	const char *own = text_after(name, "Stub Generator ");
+
+	if (!own)
+		return;
+
+	size_t length = strlen(own) - (text_ends_with(own, "_stub") ? strlen("_stub") : 0);
+
+	memmove(name, own, length);
+	name[length] = '\0';
+}
+
 /* No table describes a StubCodeDesc. It has the next, a group, a name, a start and an end. */
 void hotspot_read_stubs(struct hotspot_routines *stubs, struct hotspot_jvm *jvm, uint64_t list)
 {
@@ -55,6 +68,7 @@ void hotspot_read_stubs(struct hotspot_routines *stubs, struct hotspot_jvm *jvm,
 			continue;
 		}
 		hotspot_read_text(jvm->memory, words[2], stub.name, sizeof(stub.name));
+		hotspot_shorten_stub_name(stub.name);
 		*array_add(&stubs->all) = stub;
 	}
 	stubs->source = newest;

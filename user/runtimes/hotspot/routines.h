@@ -24,3 +24,6 @@ void hotspot_read_stubs(struct hotspot_routines *stubs, struct hotspot_jvm *jvm,
 /* Returns NULL if the address is in none. */
 const struct hotspot_routine *hotspot_routine_find(const struct hotspot_routines *routines,
 						   uint64_t address);
+
+/* From JDK 26, "Stub Generator NAME_stub" stands for what was called NAME. */
+void hotspot_shorten_stub_name(char *name);

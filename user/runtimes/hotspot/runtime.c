@@ -23,6 +23,7 @@ static bool parse_name(const char *raw, struct name *name)
 	/* Every method has a class. */
 	if (!strchr(raw, '.')) {
 		name->function = alloc_string(raw);
+		hotspot_shorten_stub_name(name->function);
 		name->role = ROLE_RUNTIME;
 		return true;
 	}

@@ -108,17 +108,27 @@ static int connect_to_jvm(const struct proc *proc)
 	return channel_connect(proc, socket);
 }
 
+/* The kernel keeps 15 characters of a name. JDK 26 leaves out the middle, and others the end. */
+static bool has_thread(const struct proc *proc, const char *name)
+{
+	char start[16], ends[16];
+
+	snprintf(start, sizeof(start), "%.15s", name);
+	snprintf(ends, sizeof(ends), "%.7s..%.6s", name, name + strlen(name) - 6);
+	return proc_has_thread(proc, start) || proc_has_thread(proc, ends);
+}
+
 static bool is_listening(const struct proc *proc)
 {
 	AUTO_CLOSE int socket = find_socket(proc);
 
-	return socket >= 0 && proc_has_thread(proc, "Attach Listener");
+	return socket >= 0 && has_thread(proc, "Attach Listener");
 }
 
 static bool is_ready_for_signal(const struct proc *proc)
 {
 	return (proc->caught_signals & 1ULL << (SIGQUIT - 1)) &&
-	       proc_has_thread(proc, "Signal Dispatch");
+	       has_thread(proc, "Signal Dispatcher");
 }
 
 /*
@@ -130,21 +140,29 @@ static bool has_started(const struct switch_target *target)
 {
 	bool is_separate;
 
-	if (!proc_has_thread(target->proc, "Service Thread"))
+	if (!has_thread(target->proc, "Service Thread"))
 		return false;
-	if (proc_has_thread(target->proc, "Notification Th"))
+	if (has_thread(target->proc, "Notification Thread"))
 		return true;
 	if (!read_flag(target, "UseNotificationThread", &is_separate))
 		is_separate = survey(target).has_notifier;
-	return !is_separate && proc_has_thread(target->proc, "VM Periodic Tas");
+	return !is_separate && has_thread(target->proc, "VM Periodic Task Thread");
 }
 
 /* Early builds of JDK 8 never name their threads, and so never seem to have started. */
 static const char *explain_unstarted(const struct switch_target *target)
 {
-	if (survey(target).has_old_flags && !proc_has_thread(target->proc, "VM Thread"))
+	if (survey(target).has_old_flags && !has_thread(target->proc, "VM Thread"))
 		return "its JVM has not named its threads, so a signal might harm it; " OR_LAUNCH;
 	return SWITCH_UNSTARTED;
+}
+
+/* Only JDK 9 and 10 have both the old flags and several code heaps. */
+static bool is_harmed_by_agent(const struct switch_target *target)
+{
+	struct hotspot_layout layout = survey(target);
+
+	return layout.has_old_flags && layout.code_heaps;
 }
 
 static enum switch_state check(const struct switch_target *target, struct error *error)
@@ -161,6 +179,11 @@ static enum switch_state check(const struct switch_target *target, struct error 
 		return switch_refuse(SWITCH_STARTING, error, SWITCH_STOPPED);
 	if (!has_started(target))
 		return switch_refuse(SWITCH_STARTING, error, explain_unstarted(target));
+	if (is_harmed_by_agent(target))
+		return switch_refuse(
+			SWITCH_IMPOSSIBLE, error,
+			"the agent can crash JDK 9 and 10 as they unload classes; leave "
+			"out --only-dumps, or use a later JDK");
 	if (!read_flag(target, "DisableAttachMechanism", &is_disabled) ||
 	    !read_flag(target, "ReduceSignalUsage", &ignores_signals))
 		return switch_refuse(
