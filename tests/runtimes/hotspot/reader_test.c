@@ -191,7 +191,18 @@ TEST(flags_are_read_whatever_the_release_and_whatever_else_is_missing)
 	scene_destroy(scene);
 }
 
-RUN(T(each_release_has_inlined_and_interpreted_lines),
+TEST(a_stub_has_one_name_in_every_release)
+{
+	char names[][32] = { "call_stub", "Stub Generator call_stub_stub",
+			     "call_stub_stub (stub gen)" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		hotspot_shorten_stub_name(names[i]);
+		assert_string_equal(names[i], "call_stub");
+	}
+}
+
+RUN(T(a_stub_has_one_name_in_every_release), T(each_release_has_inlined_and_interpreted_lines),
     T(a_frame_that_awaits_deoptimisation_keeps_its_position), T(a_stack_ends_at_the_return_barrier),
     T(code_that_only_leads_to_an_inlined_method_is_not_in_it),
     T(a_loop_is_in_the_method_that_has_its_poll), T(a_loop_around_that_loop_is_not),

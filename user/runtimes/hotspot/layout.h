@@ -23,6 +23,8 @@ struct hotspot_layout {
 	uint64_t java_heap;
 	uint64_t counters_start, counters_top;
 	uint64_t flags, flag_count;
+	/* The sizes of types that only some releases have, and that are never read. */
+	uint64_t has_notifier, has_old_flags;
 
 	/* Offsets and sizes. */
 	uint64_t array_length, array_data;
@@ -47,10 +49,7 @@ struct hotspot_layout {
 	uint64_t codelet_size, codelet_description;
 	uint64_t heap_collections;
 	uint64_t flag_name, flag_value, sizeof_flag;
-
-	/* Of these it matters only whether the JVM describes them. */
-	uint64_t has_notifier, has_old_flags;
-	uint64_t has_pointers; /* to a blob's parts, where others have offsets from the blob */
+	uint64_t has_pointers; /* not 0 if a blob has those to its parts, in place of offsets */
 };
 
 enum hotspot_layout_state {

@@ -41,14 +41,13 @@ void hotspot_read_entries(struct hotspot_routines *entries, struct hotspot_jvm *
 void hotspot_shorten_stub_name(char *name)
 {
 	const char *own = text_after(name, "Stub Generator ");
+	const char *suffix = own ? "_stub" : "_stub (stub gen)";
 
-	if (!own)
+	if (!text_ends_with(name, suffix))
 		return;
-
-	size_t length = strlen(own) - (text_ends_with(own, "_stub") ? strlen("_stub") : 0);
-
-	memmove(name, own, length);
-	name[length] = '\0';
+	name[strlen(name) - strlen(suffix)] = '\0';
+	if (own)
+		memmove(name, own, strlen(own) + 1);
 }
 
 /* No table describes a StubCodeDesc. It has the next, a group, a name, a start and an end. */

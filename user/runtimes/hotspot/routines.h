@@ -25,5 +25,5 @@ void hotspot_read_stubs(struct hotspot_routines *stubs, struct hotspot_jvm *jvm,
 const struct hotspot_routine *hotspot_routine_find(const struct hotspot_routines *routines,
 						   uint64_t address);
 
-/* From JDK 26, "Stub Generator NAME_stub" stands for what was called NAME. */
+/* What was NAME is "Stub Generator NAME_stub" in JDK 26, and then "NAME_stub (stub gen)". */
 void hotspot_shorten_stub_name(char *name);
