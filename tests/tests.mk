@@ -120,12 +120,12 @@ test-sanitized: test-programs
 	JITPROF=$(abspath $(SAN)/jitprof) $(PYTEST) -n $(WORKERS) --cases sanitized $(E2E)
 
 # Each is a folder that tests/install-runtimes makes, or the path of a node.
-NODES ?= nodejs18 nodejs20 nodejs22 nodejs24 nodejs26
+NODES ?= nodejs18 nodejs20 nodejs22 nodejs24 nodejs25 nodejs26
 
 test-v8: all $(COMPARERS)
 	packaging/install-packages build test
 	tests/install-runtimes --nodes
-	JITPROF_NODES="$(NODES)" $(PYTEST) -rP tests/runtimes/v8/test_v8.py
+	JITPROF_NODES="$(NODES)" $(PYTEST) -rP $(addprefix tests/runtimes/v8/test_v8,.py _offsets.py)
 
 # Each is a folder that tests/install-runtimes makes, or the path of a python.
 PYTHONS ?= $(PYTHON) $(addprefix python3.,9 10 11 12 13 14 15 13t 14t)
@@ -152,7 +152,7 @@ test-ruby: all
 	tests/install-runtimes --rubies
 	JITPROF_RUBIES="$(RUBIES)" $(PYTEST) -n $(WORKERS) -rP tests/runtimes/ruby
 
-JDKS ?= 8 11 17 21 25
+JDKS ?= 8 9 10 11 17 20 21 22 23 24 25 26
 
 test-hotspot: all $(COMPARERS)
 	packaging/install-packages build test

@@ -15,9 +15,10 @@ from shrinking import shrink
 
 # By runtime: its arguments, and each version's program.
 WORKLOADS = {
-    "v8": (["inlining.js"], {f"node{n}": f"nodejs{n}/bin/node" for n in (18, 20, 22, 24, 26)}),
+    "v8": (["inlining.js"], {f"node{n}": f"nodejs{n}/bin/node" for n in (18, 20, 22, 24, 25, 26)}),
     "hotspot": (["Hot"], {"jdk17": "/usr/bin/java",
-                          **{f"jdk{n}": f"openjdk{n}/bin/java" for n in (8, 11, 21, 25)}}),
+                          **{f"jdk{n}": f"openjdk{n}/bin/java"
+                             for n in (8, 11, 20, 21, 23, 25, 26)}}),
     "dotnet": (["Hot.dll"], {f"dotnet{n}": f"dotnet-sdk{n}/lib/dotnet/dotnet" for n in (8, 9, 10)}),
     "cpython": (["calls.py", "mixed"], {f"python3.{n}": f"python3.{n}/bin/python"
                                         for n in (*range(9, 16), "13t", "14t")}),

@@ -61,11 +61,11 @@ SWEEPING = (*EVERY_POSITION, "-XX:ReservedCodeCacheSize=3m", "-XX:GuaranteedSafe
 LOGGING = ("--perf-prof", "--interpreted-frames-native-stack")
 CASES = [
     *(case(f"node{version}-{way}", node(version, way), 7)
-      for version in ([18, 20, 22, 24, 26] if IS_LONG else [""])
+      for version in ([18, 20, 22, 24, 25, 26] if IS_LONG else [""])
       for way in ("interpreted", "optimised", "deoptimised")),
     case("node-dump", node("", *LOGGING, "optimised"), 7, "--only-dumps"),
     *(case(f"java{version}-{name}", java(version, *arguments), 7)
-      for version in ([8, 11, 17, 21, 25] if IS_LONG else [DEBIANS])
+      for version in ([8, 11, 17, 21, 23, 25, 26] if IS_LONG else [DEBIANS])
       for name, arguments in (("unloading", (*APART, *UNLOADING)), ("sweeping", SWEEPING),
                               ("inlined", (*EVERY_POSITION, *UNLOADING)))),
     case("java-agent", java(DEBIANS, *APART, *UNLOADING), 7, "--only-dumps"),
@@ -112,4 +112,4 @@ def test_lateness_gives_no_wrong_name(lab, command, generations, options, stall)
         wrong += [frames] * count * (len(set(numbers)) > 1)
     print(f"{total} samples: {named} with names to compare, {len(wrong)} wrong")
     check_right(len(wrong), total, evidence=wrong[:3])
-    assert total > 100 and named > 0
+    assert total > 100 and named > 0 and "cannot read" not in profile.messages

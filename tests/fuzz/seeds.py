@@ -126,14 +126,15 @@ PHP_HEAP = ((b"\0\3\1\1\0" b"\x11\0\0\0\0\0\0" b"\0\x89" + bytes(10) + b"\x20").
 for target, seeds in {"dump": dumps(), "map": maps(), "unwind": scenes(), "pprof": pprofs(),
                       "folded": [FOLDED, gzip.compress(FOLDED), SCRIPT, *OTHERS_TEXT],
                       "text": [SCRIPT, CREDENTIALS, CGROUPS],
-                      "v8": [bytes([version, 0xf3, 0xe6, 0, 0, 1, 0]) for version in range(5)],
+                      "v8": [bytes([version, 0xf3, 0xe6, 0, 0, 1, 0]) for version in range(7)],
                       "php": [bytes([version]) + PHP for version in range(5)] + [PHP_HEAP],
                       "ruby": [bytes([version, 0x8c, 0, 1, 2, 3, 4, 2, 3, 0x20, 0x81, 0x22, 3])
                                for version in range(5)],
                       "cpython": [bytes([version, flags, 0xc2, 0, 0, 0, 0])
                                   for version in range(6) for flags in (3, 0xff)],
                       "hotspot": [bytes([release, flags, 0, 3, pc, 0, 0])
-                                  for release in range(5) for flags in (3, 7) for pc in (210, 250)],
+                                  for release in (0, 3, 4, 9, 13, 15, 17, 19) for flags in (3, 7)
+                                  for pc in (210, 250)],
                       "erlang": [bytes([flags, 0, *[*place, 0] * 3]) + b"A':'-b/1-fun-0-'/1"
                                  for flags in (3, 0x30, 0x81)
                                  for place in (b"\xec\x30\0", b"\xff\x30\x80", b"\0\x21\x80")],
