@@ -236,3 +236,4 @@ def test_a_release_that_the_agent_can_crash_is_not_given_it(lab, java):
     assert "the agent can crash JDK 9 and 10" in lab.profile(jvm, 100).messages
     assert not agent_files(jvm.pid)
     finish_quietly(jvm)
+    assert "no jitdump or perf map was found" in lab.launch(java, "Hot", feed="100\n").messages

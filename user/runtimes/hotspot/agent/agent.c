@@ -165,6 +165,15 @@ static void JNICALL on_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 	go_live(jvmti);
 }
 
+/* JDK 9 and 10, which both give that version, can crash if they unload a class while we listen. */
+static bool is_fragile(jvmtiEnv *jvmti)
+{
+	jint version = 0;
+
+	(*jvmti)->GetVersionNumber(jvmti, &version);
+	return (version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR == 9;
+}
+
 static bool agent_init(struct agent *agent, JavaVM *vm)
 {
 	const jvmtiCapabilities capabilities = { .can_generate_compiled_method_load_events = 1,
@@ -179,7 +188,7 @@ static bool agent_init(struct agent *agent, JavaVM *vm)
 
 	if ((*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_0) != JNI_OK)
 		return false;
-	if ((*jvmti)->AddCapabilities(jvmti, &capabilities) ||
+	if (is_fragile(jvmti) || (*jvmti)->AddCapabilities(jvmti, &capabilities) ||
 	    (*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof(callbacks)) ||
 	    (*jvmti)->SetEnvironmentLocalStorage(jvmti, agent)) {
 		(*jvmti)->DisposeEnvironment(jvmti);
