@@ -7,11 +7,11 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 
-from harness import Lab, Profile
+from harness import Lab, Profile, program
 from peers import RbSpy
-from rails import start_rails
+from rails import copy_site, start_rails
 from sites import compare_cost, compare_shares, under_load
-from tools import Jitprof, fresh_lab
+from tools import BENCH, Jitprof, fresh_lab
 
 
 @contextlib.contextmanager
@@ -26,14 +26,18 @@ def leaves(profile: Profile, call: str) -> Counter:
     found = Counter()
     for frames, count in profile.stacks:
         if calls := [match for frame in frames if (match := re.fullmatch(call, frame))]:
-            found[f"{calls[-1]['name']} {os.path.basename(calls[-1]['path'])}"] += count
+            # rbspy has no path for what a rackup file defines.
+            path = calls[-1]["path"].replace("unknown", "config.ru")
+            found[f"{calls[-1]['name']} {os.path.basename(path)}"] += count
     return found
 
 
 def rails_shares() -> None:
-    with fresh_lab() as lab, busy_puma(lab) as puma:
-        jitprof, peer = Jitprof(lab, puma), RbSpy(lab, puma, 199)
-        time.sleep(60)
+    with fresh_lab() as lab:
+        copy_site(lab)
+        site = lab.start(program("ruby"), BENCH / "rails_alone.rb", env={"RAILS_ENV": "production"})
+        jitprof, peer = Jitprof(lab, site.pid), RbSpy(lab, site.pid, 47)
+        time.sleep(90)
         peer.stop()
         jitprof.stop()
         profile, theirs = jitprof.profile(), peer.profile()

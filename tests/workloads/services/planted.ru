@@ -4,7 +4,7 @@ require 'active_record/railtie'
 require 'action_controller/railtie'
 require 'action_view/railtie'
 
-ENV['DATABASE_URL'] = 'sqlite3:shop.sqlite3'
+ENV['DATABASE_URL'] = 'sqlite3:shop.sqlite3?reaping_frequency=0'
 
 class Shop < Rails::Application
   config.root = Dir.pwd
