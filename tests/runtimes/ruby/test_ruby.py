@@ -132,10 +132,13 @@ def test_lines(lab, jit):
     assert profile.share(r";eval in Ways.evaluated template.erb \(template.erb:7\)_",
                          among=";eval in .*#spin ") == 1
     assert profile.share(r";Ways.long long.rb \(long.rb:502\)_", among="Ways.long .*#spin ") == 1
-    # Compiled code has no pc while it runs, so it gets no line.
+    # Compiled code has no pc while it runs, so it gets no line. It may leave for the interpreter.
+    profile = lab.profile(workload, 100 * LONGER, *RATE, "--lines", "--tiers")
+    assert profile.count(r"#spin chains.rb \[compiled\] \([^;]*;$") == 0
     work = line_of("chains.rb", "# the work")
-    lines = "" if "--yjit" in jit else rf" \(chains.rb:({work - 1}|{work}|{work + 1}|{work + 2})\)"
-    assert profile.share(rf"#spin chains.rb{lines}_", among=r"#spin [^;]*;$") >= 0.99
+    loop = "|".join(map(str, range(work - 1, work + 3)))
+    leaf = r"\[compiled\]" if "--yjit" in jit else rf"\[interpreted\] \(chains.rb:({loop})\)"
+    assert profile.share(rf"#spin chains.rb {leaf}_", among=r"#spin [^;]*;$") >= 0.9
 
 
 def test_the_listing_has_the_source(lab):
