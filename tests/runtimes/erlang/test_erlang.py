@@ -22,6 +22,8 @@ APPLICATION, LIBRARY = 1, 2
 DUMP = ("+JPperf", "true")
 UNNAMED = r";\[(unknown|truncated)\];"
 each_version = pytest.mark.parametrize("version", VERSIONS or ["system"])
+# A launched emulator that is asked for a dump leaves it behind.
+pytestmark = pytest.mark.usefixtures("own_tmp")
 in_matrix = pytest.mark.skipif(not VERSIONS, reason="make test-erlang runs this")
 
 
