@@ -6,6 +6,7 @@
 import os
 import re
 import subprocess
+from collections import Counter
 
 import pytest
 
@@ -112,10 +113,11 @@ def test_compaction_moves_no_name(lab, ruby):
     profile = lab.profile(workload, 400 * LONGER, *RATE)
     moving = "Ways.compacted;Integer#upto;block in Ways.compacted;Ways.classes;"
     check_exact(profile, f"{TRUNK}{moving}{CART}")
-    inside = {chain: count for chain, count in chains(profile).items() if "GC.verify" in chain}
-    named = inside.get(f"{TRUNK}Ways.compacted;GC.verify_compaction_references", 0)
-    print(f"while compacting: {named} of {sum(inside.values())}")
-    assert named > 100 and named >= 0.99 * sum(inside.values())
+    inside = Counter({re.sub(r"GC\.\w+$", "GC", chain): count
+                      for chain, count in chains(profile).items() if ";GC." in chain})
+    named = inside[f"{TRUNK}Ways.compacted;GC"]
+    print(f"while compacting: {named} of {inside.total()}")
+    assert named > 100 and named >= 0.99 * inside.total()
 
 
 def test_a_waiting_thread(lab, ruby):

@@ -126,7 +126,8 @@ module Ways
 
     def compacted
       @garbage = Array.new(20_000) { |i| +"text #{i}" }.select.with_index { |_, i| (i % 9).zero? }
-      GC.verify_compaction_references(toward: :empty)
+      # This form moves nearly every object each time, but can crash an older Ruby.
+      RUBY_VERSION >= '3.4' ? GC.verify_compaction_references(toward: :empty) : GC.compact
       1.upto(10) { classes }
     end
 
