@@ -429,3 +429,13 @@ size_t module_read(struct module *module, uint64_t address, void *out, size_t si
 	size = MIN(size, extent.size);
 	return block_source_read(&module->bytes, extent.offset, out, size) ? size : 0;
 }
+
+struct code_extent module_find_extent(struct module *module, uint64_t address)
+{
+	const struct cfi_fde *fde = &module->eh_frame.fde;
+	struct cfi_rule rule;
+
+	if (!cfi_table_find(&module->eh_frame, address, &rule))
+		return (struct code_extent){ 0 };
+	return (struct code_extent){ fde->start, fde->end - fde->start };
+}

@@ -98,6 +98,20 @@ const struct elf_symbol *module_find_function(struct module *module, struct proc
 bool module_find_rule(struct module *module, struct proc *proc, uint64_t address,
 		      struct cfi_rule *rule);
 
+/* A native function, or a part of one. A zeroed one holds no address. */
+struct code_extent {
+	uint64_t start;
+	uint64_t size;
+};
+
+static inline bool code_extent_holds(struct code_extent extent, uint64_t address)
+{
+	return address - extent.start < extent.size;
+}
+
+/* The function around the address, by .eh_frame, which needs no symbol. Empty if there is none. */
+struct code_extent module_find_extent(struct module *module, uint64_t address);
+
 /* Whether it has a whole symbol table, as far as has been looked. */
 bool module_has_symtab(const struct module *module);
 

@@ -88,7 +88,7 @@ TEST(an_opcodes_handler_is_part_of_its_call)
 		struct scene *scene = create(cases[i].minor, "-Ab--C--");
 
 		scene->build->symbols.interpreter_size = KIB;
-		scene->build->cold_part = (struct cpython_part){ MIB, cases[i].cold_size };
+		scene->build->cold_part = (struct code_extent){ MIB, cases[i].cold_size };
 		assert_stack(scene, cases[i].expected);
 	}
 }

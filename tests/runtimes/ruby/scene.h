@@ -168,11 +168,11 @@ static inline size_t read_scene_heap(void *source, uint64_t address, void *out, 
 			     size);
 }
 
-static inline struct ruby_extent scene_function(char kind)
+static inline struct code_extent scene_function(char kind)
 {
 	uint64_t number = (uint64_t)(strchr(SCENE_KINDS, kind) - SCENE_KINDS);
 
-	return (struct ruby_extent){ SCENE_CODE + number * SCENE_FUNCTION_SIZE,
+	return (struct code_extent){ SCENE_CODE + number * SCENE_FUNCTION_SIZE,
 				     SCENE_FUNCTION_SIZE };
 }
 

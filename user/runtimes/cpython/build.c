@@ -12,10 +12,9 @@
  * A stripped file has no symbol for the cold part. But the rest jumps to it, and unlike a function
  * that is called, it already has a frame there.
  */
-static struct cpython_part find_cold_part(const struct cpython_symbols *symbols,
-					  struct module *module)
+static struct code_extent find_cold_part(const struct cpython_symbols *symbols,
+					 struct module *module)
 {
-	const struct cfi_fde *fde = &module->eh_frame.fde;
 	size_t size = MIN(symbols->interpreter_size, LARGEST_INTERPRETER);
 	AUTO_FREE uint8_t *code = alloc_bytes(size + 1);
 	struct cursor bytes =
@@ -30,12 +29,12 @@ static struct cpython_part find_cold_part(const struct cpython_symbols *symbols,
 		    !cfi_table_find(&module->eh_frame, jump.target, &rule) ||
 		    rule.cfa.kind != CFI_IS_REGISTER || rule.specified == at_entry.specified)
 			continue;
-		return (struct cpython_part){ fde->start, fde->end - fde->start };
+		return module_find_extent(module, jump.target);
 	}
-	return (struct cpython_part){ 0 };
+	return (struct code_extent){ 0 };
 }
 
-static struct cpython_part cold_part_of(struct cpython_build *build, struct module *module)
+static struct code_extent cold_part_of(struct cpython_build *build, struct module *module)
 {
 	if (!build->sought_cold_part)
 		build->cold_part = find_cold_part(&build->symbols, module);
@@ -47,7 +46,7 @@ bool cpython_build_is_interpreter(struct cpython_build *build, struct module *mo
 				  uint64_t address)
 {
 	return address - build->symbols.interpreter < build->symbols.interpreter_size ||
-	       cpython_part_has(cold_part_of(build, module), address);
+	       code_extent_holds(cold_part_of(build, module), address);
 }
 
 /* A stripped file shows it only by size. A compiler may put nearly all opcodes in the cold part. */

@@ -3,22 +3,12 @@
 
 #include "runtimes/cpython/layout.h"
 
-struct cpython_part {
-	uint64_t start;
-	uint64_t size;
-};
-
-static inline bool cpython_part_has(struct cpython_part part, uint64_t address)
-{
-	return address - part.start < part.size;
-}
-
 struct cpython_build {
 	struct vm_build shared;
 	struct cpython_layout layout;
 	struct cpython_symbols symbols;
 	/* What the compiler split off from the interpreter as seldom run; empty if nothing. */
-	struct cpython_part cold_part;
+	struct code_extent cold_part;
 	bool sought_cold_part;
 };
 

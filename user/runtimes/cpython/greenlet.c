@@ -15,8 +15,8 @@
 
 /* The greenlet library. Both are empty in greenlet 1, or if it has no symbols at all. */
 struct greenlet_file {
-	struct cpython_part root;
-	struct cpython_part switching[MOST_SWITCHING_PARTS];
+	struct code_extent root;
+	struct code_extent switching[MOST_SWITCHING_PARTS];
 };
 
 enum greenlet_frame {
@@ -28,7 +28,7 @@ enum greenlet_frame {
 static bool is_switching(const struct greenlet_file *file, uint64_t address)
 {
 	for (size_t i = 0; i < MOST_SWITCHING_PARTS; i++)
-		if (cpython_part_has(file->switching[i], address))
+		if (code_extent_holds(file->switching[i], address))
 			return true;
 	return false;
 }
@@ -40,21 +40,18 @@ static bool is_switching(const struct greenlet_file *file, uint64_t address)
 static void find_switching(struct greenlet_file *file, struct module *module,
 			   const GElf_Sym *symbol)
 {
-	const struct cfi_fde *fde = &module->eh_frame.fde;
 	uint8_t code[LARGEST_SWITCH];
 	size_t size =
 		module_read(module, symbol->st_value, code, MIN(symbol->st_size, sizeof(code)));
 	struct code_reference call = { 0 };
-	struct cfi_rule rule;
 	size_t count = 0;
 
-	file->switching[count++] = (struct cpython_part){ symbol->st_value, symbol->st_size };
+	file->switching[count++] = (struct code_extent){ symbol->st_value, symbol->st_size };
 	while (count < MOST_SWITCHING_PARTS &&
 	       arch_next_reference(cursor_over(code, size), symbol->st_value, &call))
 		if (!is_switching(file, call.target) &&
-		    cfi_table_find(&module->eh_frame, call.target, &rule))
-			file->switching[count++] =
-				(struct cpython_part){ fde->start, fde->end - fde->start };
+		    (file->switching[count] = module_find_extent(module, call.target)).size)
+			count++;
 }
 
 /* Returns NULL if it is some other file. */
@@ -69,7 +66,7 @@ static struct greenlet_file *examine_file(struct vm_cache *cache, struct module 
 	if (elf_find_symbol(module->file, SWITCH, &switcher) &&
 	    (elf_find_symbol(module->file, ROOT_IN_GREENLET_3, &root) ||
 	     elf_find_symbol(module->file, ROOT_IN_GREENLET_2, &root))) {
-		file.root = (struct cpython_part){ root.st_value, root.st_size };
+		file.root = (struct code_extent){ root.st_value, root.st_size };
 		find_switching(&file, module, &switcher);
 	}
 	return arena_copy(&cache->arena, &file, sizeof(file));
@@ -118,7 +115,7 @@ static enum greenlet_frame classify(struct cpython_process *python, size_t place
 
 	uint64_t address = cached_pc_location(where).module_address;
 
-	if (cpython_part_has(file->root, address))
+	if (code_extent_holds(file->root, address))
 		return GREENLET_ROOT;
 	if (file->root.size && !is_switching(file, address))
 		return GREENLET_OTHER;

@@ -38,28 +38,28 @@ static bool is_in_ruby(const struct ruby_process *ruby, size_t index)
 
 static bool is_interpreter(const struct ruby_process *ruby, size_t index)
 {
-	return ruby_extent_holds(ruby->build->interpreter, address_in_file(ruby, index));
+	return code_extent_holds(ruby->build->interpreter, address_in_file(ruby, index));
 }
 
 static bool is_executor(const struct ruby_process *ruby, size_t index)
 {
-	const struct ruby_extent *executors = ruby->build->executors;
+	const struct code_extent *executors = ruby->build->executors;
 
 	for (size_t i = 0; i < RUBY_MOST_EXECUTORS && executors[i].size; i++)
-		if (ruby_extent_holds(executors[i], address_in_file(ruby, index)))
+		if (code_extent_holds(executors[i], address_in_file(ruby, index)))
 			return true;
 	return false;
 }
 
 static void learn_executor(struct ruby_process *ruby, size_t index)
 {
-	struct ruby_extent *executor = ruby->build->executors;
+	struct code_extent *executor = ruby->build->executors;
 
 	if (index >= count_frames(ruby) || !is_in_ruby(ruby, index) || is_executor(ruby, index))
 		return;
 	while (executor->size && executor + 1 < ruby->build->executors + RUBY_MOST_EXECUTORS)
 		executor++;
-	*executor = ruby_extent_find(ruby->vm.module, address_in_file(ruby, index));
+	*executor = module_find_extent(ruby->vm.module, address_in_file(ruby, index));
 }
 
 /* No symbol gives vm_exec(). It alone calls the interpreter, and the outermost compiled code. */
@@ -111,7 +111,7 @@ static size_t next_call(const struct vm_merge *merge)
 }
 
 /* A tail call can hide the method's own function, but not the place that all such calls pass. */
-static size_t find_c_call(struct ruby_process *ruby, struct ruby_extent native, size_t from,
+static size_t find_c_call(struct ruby_process *ruby, struct code_extent native, size_t from,
 			  size_t end)
 {
 	size_t caller = NOWHERE, count = 0;
@@ -120,7 +120,7 @@ static size_t find_c_call(struct ruby_process *ruby, struct ruby_extent native, 
 		if (address_in_file(ruby, i) == ruby->build->c_call_site)
 			return i;
 		if (i > from && is_in_ruby(ruby, i) &&
-		    ruby_extent_holds(native, frame_at(ruby, i - 1)->where.address) && !count++)
+		    code_extent_holds(native, frame_at(ruby, i - 1)->where.address) && !count++)
 			caller = i;
 	}
 	if (count == 1)
@@ -234,7 +234,7 @@ static void read_calls(struct ruby_process *ruby, const struct sample_section *s
 							ruby->vm.context->options.with_lines);
 		*array_add(&ruby->calls) =
 			(struct ruby_call){ frames[i].flags,
-					    known ? known->native : (struct ruby_extent){ 0 } };
+					    known ? known->native : (struct code_extent){ 0 } };
 	}
 }
 

@@ -50,13 +50,3 @@ enum vm_presence ruby_build_load(struct ruby_build *build, const struct elf_file
 	}
 	return VM_READABLE;
 }
-
-struct ruby_extent ruby_extent_find(struct module *module, uint64_t address)
-{
-	const struct cfi_fde *fde = &module->eh_frame.fde;
-	struct cfi_rule rule;
-
-	if (!cfi_table_find(&module->eh_frame, address, &rule))
-		return (struct ruby_extent){ 0 };
-	return (struct ruby_extent){ fde->start, fde->end - fde->start };
-}

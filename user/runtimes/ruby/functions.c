@@ -56,14 +56,14 @@ static char *format_name(struct ruby_process *ruby, const struct ruby_function *
 		      : NULL;
 }
 
-static struct ruby_extent find_native(struct ruby_process *ruby, uint64_t address, uint64_t time)
+static struct code_extent find_native(struct ruby_process *ruby, uint64_t address, uint64_t time)
 {
 	struct code_location location = code_location_find(ruby->vm.process, address, time);
 
 	if (!location.module)
-		return (struct ruby_extent){ 0 };
+		return (struct code_extent){ 0 };
 
-	struct ruby_extent extent = ruby_extent_find(location.module, location.module_address);
+	struct code_extent extent = module_find_extent(location.module, location.module_address);
 
 	extent.start += address - location.module_address;
 	return extent;
@@ -88,7 +88,7 @@ static bool read_lines(struct ruby_process *ruby, const struct ruby_frame *frame
 static void find_interpreter(struct ruby_process *ruby, const struct ruby_body *body)
 {
 	if (!ruby->build->interpreter.size)
-		ruby->build->interpreter = ruby_extent_find(
+		ruby->build->interpreter = module_find_extent(
 			ruby->vm.module, ruby_heap_word(ruby, body->instructions) - ruby->vm.bias);
 }
 

@@ -9,7 +9,7 @@
 struct ruby_known_function {
 	struct vm_function shared;
 	uint32_t instructions;	   /* the low half of their address */
-	struct ruby_extent native; /* of a method that is written in C, as it is mapped */
+	struct code_extent native; /* of a method that is written in C, as it is mapped */
 };
 
 /* Returns NULL if it is new, and has gone from the heap since the sample at `time`. */

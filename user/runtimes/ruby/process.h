@@ -7,7 +7,7 @@
 /* What a sample says of one of `vm.merge.calls`. */
 struct ruby_call {
 	uint32_t flags;		   /* enum ruby_frame_flag */
-	struct ruby_extent native; /* of a method that is written in C, as it is mapped */
+	struct code_extent native; /* of a method that is written in C, as it is mapped */
 };
 
 struct ruby_process {
