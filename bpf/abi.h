@@ -89,6 +89,13 @@ struct sample {
 	__u8 data[]; /* the sections */
 };
 
+/* Both sides hash what a sample names, to tell whether it is still the same. */
+static inline __u64 hash_mix(__u64 hash, __u64 word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+	return hash ^ hash >> 32;
+}
+
 /* What the kernel knows of where a thread's stacks are. */
 struct thread_stacks {
 	__u64 main_base;    /* of its process's first thread */

@@ -127,7 +127,7 @@ __noinline int cpython_name_step(struct cpython_job *job)
 		return true;
 	}
 
-	__u64 hash = cpython_mix(identity->code, (__u64)identity->fields << 32 | sample->pid);
+	__u64 hash = hash_mix(identity->code, (__u64)identity->fields << 32 | sample->pid);
 	__u64 *slot = &cpython_known[hash >> (64 - CPYTHON_KNOWN_BITS)];
 	union cpython_known known = { .word = *(volatile __u64 *)slot };
 

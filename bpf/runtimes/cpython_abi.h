@@ -92,12 +92,6 @@ static inline __u32 cpython_int(const __u8 *copy, __u8 offset)
 	return *(const __u32 *)(copy + offset);
 }
 
-static inline __u64 cpython_mix(__u64 hash, __u64 word)
-{
-	hash = (hash ^ word) * 0x9e3779b97f4a7c15;
-	return hash ^ hash >> 32;
-}
-
 /* How much of a code object is looked at. */
 static inline __u32 cpython_code_bytes(const struct cpython_layout *layout)
 {
@@ -112,7 +106,7 @@ static inline __u8 cpython_fixed_offset(const struct cpython_layout *layout)
 static inline __u32 cpython_hash_words(__u64 hash, const __u64 *words, int count)
 {
 	for (int i = 0; i < count; i++)
-		hash = cpython_mix(hash, words[i]);
+		hash = hash_mix(hash, words[i]);
 	return (__u32)hash;
 }
 

@@ -189,7 +189,7 @@ static __always_inline __u64 ruby_find_identity(struct ruby_walk *walk, const st
 						__u64 iseq)
 {
 	struct ruby_function *function = &walk->function;
-	__u64 key = ruby_mix(ruby_mix(ruby_find_part(function, iseq),
+	__u64 key = hash_mix(hash_mix(ruby_find_part(function, iseq),
 				      function->definition.serial << 32 | sample->pid),
 			     function->owner + (sample->time >> RUBY_KNOWN_AGE_BITS));
 	__u64 *slot = &ruby_known[key >> (64 - RUBY_KNOWN_BITS)];

@@ -19,12 +19,6 @@ struct ruby_text {
 static __always_inline bool ruby_read(struct ruby_function *function, void *out, __u32 size,
 				      __u64 address);
 
-static inline __u64 ruby_mix(__u64 hash, __u64 word)
-{
-	hash = (hash ^ word) * 0x9e3779b97f4a7c15;
-	return hash ^ hash >> 32;
-}
-
 static inline __u64 ruby_type(const union ruby_object *object)
 {
 	return object->flags & RUBY_TYPE_MASK;
@@ -75,9 +69,9 @@ __noinline int ruby_hash_text(struct ruby_function *function, __u64 string)
 	__builtin_memset(function->tail, 0, sizeof(function->tail));
 	if (!ruby_read(function, function->tail, (__u32)size, text.address + text.size - size))
 		return false;
-	function->hash = ruby_mix(function->hash, text.size);
+	function->hash = hash_mix(function->hash, text.size);
 	for (int i = 0; i < RUBY_TAIL_WORDS; i++)
-		function->hash = ruby_mix(function->hash, function->tail[i]);
+		function->hash = hash_mix(function->hash, function->tail[i]);
 	return true;
 }
 
@@ -138,7 +132,7 @@ static __always_inline bool ruby_identify_class(struct ruby_function *function)
 	    (ruby_type(object) != RUBY_TYPE_CLASS && ruby_type(object) != RUBY_TYPE_MODULE))
 		return true;
 	function->class = class;
-	function->hash = ruby_mix(function->hash, function->is_class_method);
+	function->hash = hash_mix(function->hash, function->is_class_method);
 	ruby_hash_text(function, ruby_read_attribute(function, class, true));
 	return true;
 }
@@ -153,9 +147,9 @@ static __always_inline bool ruby_identify_code(struct ruby_function *function, _
 	if ((object->flags & RUBY_IMEMO_MASK) != RUBY_IMEMO_ISEQ ||
 	    !ruby_read(function, body, sizeof(*body), function->body_address))
 		return false;
-	function->hash = ruby_mix(ruby_mix(function->hash, body->instructions), body->words);
+	function->hash = hash_mix(hash_mix(function->hash, body->instructions), body->words);
 	for (int i = 0; i < 3; i++)
-		function->hash = ruby_mix(function->hash, body->position[i]);
+		function->hash = hash_mix(function->hash, body->position[i]);
 	function->label = body->label;
 	function->path = ruby_read_object(function, body->path);
 	/* Code that came from no file has nil for its real path. */
@@ -180,7 +174,7 @@ __noinline __u64 ruby_identify(struct ruby_function *function, __u64 iseq)
 	if (!function)
 		return 0;
 	function->class = 0;
-	function->hash = ruby_mix(function->definition.name, iseq ? 0 : function->definition.code);
+	function->hash = hash_mix(function->definition.name, iseq ? 0 : function->definition.code);
 	if (iseq ? !ruby_identify_code(function, iseq) : !function->owner)
 		return 0;
 	if (function->owner && !ruby_identify_class(function))

@@ -50,6 +50,10 @@ static void read_segments(struct elf_file *file, Elf *elf, size_t count)
 		if (header.p_type == PT_LOAD && header.p_flags & PF_X &&
 		    extent.size > file->code.size)
 			file->code = extent;
+		if (header.p_type == PT_LOAD && header.p_memsz > header.p_filesz) {
+			file->variables = extent;
+			file->variables_end = header.p_vaddr + header.p_memsz;
+		}
 		if (header.p_type == PT_LOAD)
 			*array_add(&file->segments) = extent;
 		else if (header.p_type == PT_GNU_EH_FRAME)

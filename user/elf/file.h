@@ -31,6 +31,8 @@ struct elf_file {
 	bool is_64_bit;
 	ARRAY(struct elf_extent) segments;
 	struct elf_extent code;	       /* the largest executable one */
+	struct elf_extent variables;   /* the last one that has zeroed bytes after it */
+	uint64_t variables_end;	       /* the address at which those end */
 	struct intern loaded_sections; /* their names */
 	struct elf_extent dynamic;
 	struct elf_extent eh_frame;

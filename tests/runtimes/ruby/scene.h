@@ -191,7 +191,7 @@ static inline struct scene *scene_create(int major, int minor, struct vm_options
 	scene_add_globals(scene);
 	scene_add_thread(scene);
 	scene->file = (struct elf_file){
-		.segments = { .items = &scene->data, .count = 1 },
+		.variables = scene->data,
 		.code = { .address = SCENE_CODE, .size = scene_function('c').start - SCENE_CODE },
 		.thread_locals.p_memsz = 2 * WORD_SIZE,
 	};

@@ -40,22 +40,11 @@ static unsigned read_banner(const struct elf_file *file, char banner[BANNER_SIZE
 
 static struct erlang_range find_data(const struct elf_file *file)
 {
-	struct erlang_range data = { 0 };
-	Elf64_Ehdr header;
-	Elf64_Phdr segment;
+	uint64_t start = file->variables.address, end = file->variables_end;
 
-	if (!file_read(file->fd, 0, &header, sizeof(header)))
-		return data;
-	for (uint64_t i = 0;
-	     i < header.e_phnum &&
-	     file_read(file->fd, header.e_phoff + i * sizeof(segment), &segment, sizeof(segment));
-	     i++)
-		if (segment.p_type == PT_LOAD && segment.p_memsz > segment.p_filesz &&
-		    segment.p_memsz <= LARGEST_DATA && segment.p_vaddr < INT32_MAX)
-			data = (struct erlang_range){ ALIGN_UP(segment.p_vaddr, WORD_SIZE),
-						      ALIGN_UP(segment.p_vaddr + segment.p_memsz,
-							       WORD_SIZE) };
-	return data;
+	if (end - start > LARGEST_DATA || start >= INT32_MAX)
+		return (struct erlang_range){ 0 };
+	return (struct erlang_range){ ALIGN_UP(start, WORD_SIZE), ALIGN_UP(end, WORD_SIZE) };
 }
 
 enum vm_presence erlang_build_load(struct erlang_build *build, const struct elf_file *file,

@@ -7,7 +7,6 @@
 /* The smallest build is some 3 MB, and other files are not worth searching. */
 #define SMALLEST_BUILD (2 * MIB)
 #define LARGEST_DATA (16 * MIB)
-#define MOST_SEGMENTS 6
 #define MODULE_ENTRY_SIZE 168
 #define EARLIEST_API 20000000
 #define LATEST_API 21000000
@@ -19,8 +18,10 @@ struct module_entry {
 	uint32_t api;
 };
 
-static uint32_t search_segment(const struct elf_file *file, struct elf_extent data)
+/* No symbol gives the version, but each extension that is built in states it. Returns 0 if none. */
+static uint32_t find_module_api(const struct elf_file *file)
 {
+	struct elf_extent data = file->variables;
 	size_t padding = -data.address % sizeof(struct module_entry);
 	size_t size = MIN(data.size, LARGEST_DATA);
 	AUTO_FREE struct module_entry *entries = alloc_bytes(size + 1);
@@ -31,18 +32,6 @@ static uint32_t search_segment(const struct elf_file *file, struct elf_extent da
 		    entries[i].api < LATEST_API)
 			return entries[i].api;
 	return 0;
-}
-
-/* No symbol gives the version, but each extension that is built in states it. Returns 0 if none. */
-static uint32_t find_module_api(const struct elf_file *file)
-{
-	size_t count = file->segments.count;
-	uint32_t api = 0;
-
-	/* The entries are variables, which come last unless patchelf has added segments. */
-	for (size_t i = 1; !api && i <= MIN(count, MOST_SEGMENTS); i++)
-		api = search_segment(file, file->segments.items[count - i]);
-	return api;
 }
 
 bool php_build_lacks_jit(const struct elf_file *file)

@@ -10,7 +10,6 @@
 #define FEWEST_IDS 512
 #define MOST_IDS (1 << 28)
 #define LARGEST_DATA (16 * MIB)
-#define MOST_SEGMENTS 4
 
 /* The start of ruby_global_symbols. */
 struct symbol_table {
@@ -38,8 +37,10 @@ static bool is_table(struct ruby_process *ruby, const struct symbol_table *table
 	return plus && !strcmp(plus, "+");
 }
 
-static uint64_t search_segment(struct ruby_process *ruby, struct elf_extent data)
+/* No build exports the table. */
+static uint64_t find_table(struct ruby_process *ruby)
 {
+	struct elf_extent data = ruby->vm.module->file->variables;
 	uint64_t start = ALIGN_UP(data.address, WORD_SIZE), size = MIN(data.size, LARGEST_DATA);
 	AUTO_FREE uint8_t *bytes = vm_read_copy(&ruby->vm.memory, ruby->vm.bias + start, size);
 
@@ -47,18 +48,6 @@ static uint64_t search_segment(struct ruby_process *ruby, struct elf_extent data
 		if (is_table(ruby, (const void *)(bytes + at)))
 			return start + at;
 	return 0;
-}
-
-/* No build exports the table. Variables come last in a file, unless patchelf has added segments. */
-static uint64_t find_table(struct ruby_process *ruby)
-{
-	const struct elf_file *file = ruby->vm.module->file;
-	size_t count = file->segments.count;
-	uint64_t table = 0;
-
-	for (size_t i = 1; !table && i <= MIN(count, MOST_SEGMENTS); i++)
-		table = search_segment(ruby, file->segments.items[count - i]);
-	return table;
 }
 
 char *ruby_symbol_name(struct ruby_process *ruby, uint64_t id)
