@@ -215,7 +215,9 @@ def test_a_virtual_thread_has_its_callers_or_is_marked_as_cut(lab, java, version
 
 
 @pytest.mark.optimised
-def test_names_are_those_of_the_agent(lab, java):
+def test_names_are_those_of_the_agent(lab, java, version):
+    if version in (9, 10):
+        pytest.skip(f"optional: the agent stays off in JDK {version}")
     jvm = lab.start(JITPROF, "-F", 1, "--only-dumps", "-o", "out.folded", "--", "sh", "-c",
                     'echo $$ >pid && exec "$@"', "sh", java, *javac_arguments(0))
     pid = int((lab.folder / "pid").read_text())
