@@ -8,8 +8,6 @@
 #define ERLANG_FRAME_WORDS 16
 #define ERLANG_SPECIFIC_CHUNKS 2
 #define ERLANG_NATIVE_CHUNKS 4
-/* A run that goes on for longer with no return address is not on a stack. */
-#define ERLANG_LARGEST_FRAME (1026 * 8)
 /* Only a call of a shared routine leaves an unaligned return address, this near the top. */
 #define ERLANG_UNALIGNED_REACH 40
 /* In the record of a NIF that has been rescheduled, from where it resumes to its function. */

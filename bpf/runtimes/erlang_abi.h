@@ -14,6 +14,8 @@
 /* How far before the first module the emulator's shared routines may start. */
 #define ERLANG_ROUTINES_REACH (128 * 1024)
 #define ERLANG_LOCATION_WORDS 32
+/* A run that goes on for longer with no return address is not on a stack. */
+#define ERLANG_LARGEST_FRAME (1026 * 8)
 
 struct erlang_capture {
 	__u32 tables;	    /* the address of its struct erlang_table for each code index */

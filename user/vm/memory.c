@@ -53,3 +53,13 @@ void *vm_read_copy(struct vm_memory *memory, uint64_t address, size_t size)
 	free(copy);
 	return NULL;
 }
+
+static bool read_block(const void *memory, uint64_t address, void *out, size_t size)
+{
+	return vm_read((struct vm_memory *)memory, address, out, size);
+}
+
+struct block_source vm_block_source(struct vm_memory *memory, struct block_cache *cache)
+{
+	return block_source_of(cache, read_block, memory);
+}

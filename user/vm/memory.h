@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "base/block_cache.h"
 #include "proc/proc.h"
 
 struct vm_memory {
@@ -34,3 +35,6 @@ uint64_t vm_read_word(struct vm_memory *memory, uint64_t address);
 
 /* Returns NULL, or a copy with a NUL added, which the caller frees. The caller bounds `size`. */
 void *vm_read_copy(struct vm_memory *memory, uint64_t address, size_t size);
+
+/* For reading through a cache, which may be NULL. */
+struct block_source vm_block_source(struct vm_memory *memory, struct block_cache *cache);

@@ -112,7 +112,7 @@ static inline bool dotnet_is_readable(struct dotnet_process *dotnet)
 /* For memory that does not change while the source is in use. */
 static inline struct block_source dotnet_cached_memory(struct dotnet_process *dotnet)
 {
-	return block_source_of(&dotnet->build->blocks, dotnet->memory.read, dotnet->memory.file);
+	return vm_block_source(&dotnet->vm.memory, &dotnet->build->blocks);
 }
 
 extern const struct rule_source dotnet_rule_source;

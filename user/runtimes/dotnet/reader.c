@@ -20,11 +20,6 @@ static void deinit_build(struct vm_build *build)
 	intern_deinit(&build_of(build)->unusable_pdbs);
 }
 
-static bool read_memory(const void *memory, uint64_t address, void *out, size_t size)
-{
-	return vm_read((struct vm_memory *)memory, address, out, size);
-}
-
 static bool attach(struct vm *vm)
 {
 	struct dotnet_process *dotnet = dotnet_process_of(vm);
@@ -32,7 +27,7 @@ static bool attach(struct vm *vm)
 	dotnet->rules = dotnet_rule_source;
 	dotnet->build = build_of(vm->build);
 	dotnet->layout = &dotnet->build->layout;
-	dotnet->memory = block_source_of(NULL, read_memory, &vm->memory);
+	dotnet->memory = vm_block_source(&vm->memory, NULL);
 	dotnet->lifetimes.vm = vm;
 	vm->process->rule_source = &dotnet->rules;
 	vm->capture.tag = DOTNET_COLLECTOR;

@@ -2,8 +2,8 @@
 
 #include "arch/registers.h"
 #include "base/cleanup.h"
+#include "runtimes/erlang_abi.h"
 
-#define LARGEST_FRAME (1026 * WORD_SIZE)
 #define MOST_STEPS 256
 /* How many instructions before its jump a table's address is loaded. */
 #define TABLE_LEAD 3
@@ -77,8 +77,8 @@ static int32_t take_step(struct sweep *sweep, const struct erlang_step *step, in
 	if ((step->flow == FLOW_BRANCH || step->flow == FLOW_JUMP) &&
 	    erlang_code_has(code, step->value) && !sweep->arriving[step->value - code->start])
 		sweep->arriving[step->value - code->start] = (int16_t)(size + 1);
-	return step->flow >= FLOW_JUMP || next < 0 || next > LARGEST_FRAME ? FRAME_UNKNOWN
-									   : (int32_t)next;
+	return step->flow >= FLOW_JUMP || next < 0 || next > ERLANG_LARGEST_FRAME ? FRAME_UNKNOWN
+										  : (int32_t)next;
 }
 
 /*
@@ -157,7 +157,7 @@ static int32_t size_from_ending(const struct erlang_frame_sizes *sizes,
 			       ? ARCH_CALL_PUSHES
 			       : swept_size(sizes, address - code->start, false);
 	}
-	return size == FRAME_UNKNOWN || (uint64_t)(size - grown) > LARGEST_FRAME
+	return size == FRAME_UNKNOWN || (uint64_t)(size - grown) > ERLANG_LARGEST_FRAME
 		       ? FRAME_UNKNOWN
 		       : (int32_t)(size - grown);
 }

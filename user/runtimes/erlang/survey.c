@@ -156,7 +156,7 @@ static bool try_routines(struct erlang_process *erlang, uint64_t end, uint64_t t
 		if (!erlang->loop.end)
 			continue;
 		erlang->routines = code;
-		erlang->routines.bytes = memcpy(alloc_bytes(size), code.bytes, size);
+		erlang->routines.bytes = alloc_copy(code.bytes, size);
 		erlang->build->capture = layout;
 		return true;
 	}

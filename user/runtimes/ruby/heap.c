@@ -24,14 +24,9 @@ static struct reading start_reading(struct ruby_process *ruby)
 	return (struct reading){ .function.layout = ruby->build->version->layout, .ruby = ruby };
 }
 
-static bool read_memory(const void *memory, uint64_t address, void *out, size_t size)
-{
-	return vm_read((struct vm_memory *)memory, address, out, size);
-}
-
 void ruby_heap_renew(struct ruby_process *ruby)
 {
-	ruby->heap = block_source_of(&ruby->build->blocks, read_memory, &ruby->vm.memory);
+	ruby->heap = vm_block_source(&ruby->vm.memory, &ruby->build->blocks);
 }
 
 bool ruby_heap_read(struct ruby_process *ruby, uint64_t address, void *out, size_t size)
