@@ -98,9 +98,11 @@ def test_pages_that_numa_balancing_hides_are_read(console):
 def test_swapped_pages_are_brought_back(console):
     profile = Profile(*part(console, "swapped"))
     assert profile.share(COLD_CHAIN, among="first_leaf") >= 0.8
-    # The first samples cannot be whole, and must say so.
-    cut = profile.count(r"\[truncated\];(descend;)*work;first_leaf;")
-    assert 0 < cut == profile.count("first_leaf") - profile.count(COLD_CHAIN)
+    # The first sample cannot be whole, and must say so. It may fall before the leaf is called.
+    cut = r"\[truncated\];(descend;)*work;"
+    assert profile.count(cut) > 0
+    assert profile.count(f"{cut}first_leaf;") + profile.count(COLD_CHAIN) == profile.count(
+        "first_leaf")
 
 
 def test_the_verifier_accepts_the_guard_against_a_deadlock(console):
