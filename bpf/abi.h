@@ -117,10 +117,10 @@ enum urgency {
 
 /* What to capture of one VM. */
 struct vm_capture {
-	__u32 tag;	 /* of its first section; 0 if there is no such VM */
-	__u32 dynamic;	 /* the address of the dynamic section in the VM's file */
-	__u64 bias;	 /* what to add to that file's addresses */
-	__u64 layout[7]; /* the runtime's own struct, whose addresses are that file's */
+	__u32 tag;	  /* of its first section; 0 if there is no such VM */
+	__u32 dynamic;	  /* the address of the dynamic section in the VM's file */
+	__u64 bias;	  /* what to add to that file's addresses */
+	__u64 layout[20]; /* the runtime's own struct, whose addresses are that file's */
 };
 
 /* What to capture in one process. A process that has none gets zeros. */

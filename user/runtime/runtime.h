@@ -79,6 +79,19 @@ struct name_signs {
 	bool (*is_interpreter)(const char *name);
 };
 
+/*
+ * Why a thread waits, by the functions that it waits in. Each list has patterns for fnmatch().
+ * The search goes outwards until a function of the language is in no list. The last match decides.
+ */
+struct wait_signs {
+	const char *const *idle;  /* a pool's thread, waiting for work */
+	const char *const *loops; /* an event loop, if it is waiting for events */
+	const char *const *timers;
+	const char *const *locks;
+	const char *const *others; /* such as for a condition, or for a thread to end */
+	const char *const *passed; /* these say nothing, and the search goes on */
+};
+
 /* A file that is no profile of ours, and what to tell the user of it. */
 struct foreign_format {
 	const char *sign;
@@ -112,6 +125,10 @@ struct runtime {
 	/* Other signs of a library: any "/folder", or the start of a path or a pathless name. */
 	const char *const *libraries;
 	struct name_signs signs;
+	struct wait_signs waits;
+	/* What --async cannot list, and how the name of a thread starts if a process has those. */
+	const char *unread_tasks;
+	const char *unread_tasks_thread;
 
 	/* How to have [inlined code] named, and how to get symbols for the files that start so. */
 	const char *inlining_cure;

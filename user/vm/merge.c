@@ -4,6 +4,7 @@ void vm_merge_deinit(struct vm_merge *merge)
 {
 	array_free(&merge->calls);
 	array_free(&merge->runs);
+	array_free(&merge->awaiters);
 }
 
 void vm_merge_begin(struct vm_merge *merge, const struct physical_stack *stack)
@@ -12,6 +13,8 @@ void vm_merge_begin(struct vm_merge *merge, const struct physical_stack *stack)
 	merge->calls.count = merge->runs.count = merge->next_run = merge->next_call = 0;
 	merge->is_whole = true;
 	merge->cut = SIZE_MAX;
+	merge->is_in_task = false;
+	merge->awaiters.count = 0;
 }
 
 void vm_merge_end_stack(struct vm_merge *merge, size_t last, bool is_whole)

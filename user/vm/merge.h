@@ -37,6 +37,11 @@ struct vm_merge {
 	size_t cut;		   /* the calls that are left replace the frames from this one on */
 	size_t next_run;
 	size_t next_call;
+
+	/* A reader sets these only `with_tasks`, having ended the stack at the task's first call.
+	 */
+	bool is_in_task;
+	ARRAY(struct vm_frame) awaiters; /* the calls that await it, the innermost first */
 };
 
 void vm_merge_deinit(struct vm_merge *merge);

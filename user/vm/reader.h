@@ -10,13 +10,16 @@
 
 #include "target/source_file.h"
 #include "unwind/unwind.h"
+#include "vm/lock.h"
 #include "vm/memory.h"
 #include "vm/merge.h"
+#include "vm/tasks.h"
 
 struct vm_options {
 	bool with_lines;
 	bool with_code; /* someone will ask for the lines of whole pieces of code */
 	bool without_source_maps;
+	bool with_tasks;
 };
 
 /* What all readers share. */
@@ -108,6 +111,18 @@ struct vm_reader {
 	/* Gets each frame from the leaf, and adds the language's frames to an empty `out`. */
 	enum vm_answer (*expand)(struct vm *vm, const struct physical_frame *frame,
 				 struct vm_expansion *out);
+	/* Adds its suspended tasks to empty `tasks`. It may have had no sample lately. */
+	enum vm_look (*list_tasks)(struct vm *vm, struct vm_tasks *tasks);
+	/*
+	 * These two follow the expansion of their sample. The first is for a thread that is asleep
+	 * on `futex`, and fails unless that is for a lock of the VM's.
+	 */
+	bool (*find_lock)(struct vm *vm, const struct sample *sample, uint64_t futex,
+			  struct vm_lock *lock);
+	bool (*holds_lock)(struct vm *vm, const struct sample *sample,
+			   const struct vm_lock_owner *owner);
+	/* The thread still waits. Corrects `owner`, if a collector can move the lock. */
+	void (*follow_lock)(struct vm *vm, struct vm_lock *lock);
 	/* Lists the lines of code in order of offset. Fails if it is a function's own `code`. */
 	bool (*list_lines)(struct vm *vm, struct vm_code *code, vm_line_visitor *visitor,
 			   void *context);
