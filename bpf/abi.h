@@ -38,6 +38,7 @@ enum sample_kind {
 	SAMPLE_RUNNABLE, /* waiting for a CPU */
 	SAMPLE_SLEEPING,
 	SAMPLE_UNINTERRUPTIBLE,
+	SAMPLE_AWAITING, /* a task that has no thread. Only user space makes these */
 	SAMPLE_KINDS,
 };
 
@@ -54,6 +55,9 @@ enum section_tag {
 	SECTION_FRAME_LINKS,   /* struct sample_link, innermost first, from `address` on */
 	SECTION_KERNEL_FRAMES, /* addresses, innermost first */
 	SECTION_SWAPPED_PAGES, /* the addresses of some that the capture needed */
+	SECTION_SYSTEM_CALL,   /* empty. Its address is the number of the one that a thread waits in
+				*/
+	SECTION_LOCKS,	       /* struct sample_lock. Its address is the thread's control block */
 };
 
 #define SAMPLE_STACK_SECTIONS (SECTION_STACK_BASE + 1)
@@ -67,6 +71,12 @@ struct sample_section {
 
 /* A frame record that lies outside every run of stack bytes. */
 struct sample_link {
+	__u64 address;
+	__u64 words[2];
+};
+
+/* The words that say who has a lock. */
+struct sample_lock {
 	__u64 address;
 	__u64 words[2];
 };
@@ -114,6 +124,7 @@ enum urgency {
 };
 
 #define CAPTURE_VMS 3
+#define CAPTURE_LOCKS 16
 
 /* What to capture of one VM. */
 struct vm_capture {
@@ -128,9 +139,12 @@ struct capture_settings {
 	__u8 urgency; /* of every sample */
 	__u8 vm_count;
 	__u8 has_deep_stacks; /* one with no known base is copied as far as any other */
+	__u8 version;	      /* when it changes, waiting threads are captured again */
 	__u32 patience;	      /* in nanoseconds */
 	__s64 go_slot; /* from a thread's pointer to that of its goroutine; 0 if this is not Go */
 	struct vm_capture vms[CAPTURE_VMS];
+	__u64 has_locks;
+	__u64 locks[CAPTURE_LOCKS]; /* the address of each struct sample_lock; or 0 */
 };
 
 /* For any process of one program that has no settings yet. BPF finds each VM's bias. */
@@ -173,7 +187,8 @@ struct sampler_settings {
 	__u32 shared_buffers; /* of scratch; 0 if every possible CPU has its own */
 	__u32 stack_bytes;
 	__u32 max_links;
-	__u32 data_capacity; /* a scratch buffer has a page more than this */
-	__u32 wake_bytes;    /* the reader sleeps until the ring holds this much */
-	__u32 tick_reads;    /* enum tick_reads */
+	__u32 data_capacity;  /* a scratch buffer has a page more than this */
+	__u32 wake_bytes;     /* the reader sleeps until the ring holds this much */
+	__u32 only_for_locks; /* running threads matter only as the holders of locks */
+	__u32 tick_reads;     /* enum tick_reads */
 };

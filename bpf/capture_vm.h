@@ -3,6 +3,7 @@
 #pragma once
 
 #include "go.h"
+#include "locks.h"
 #include "runtimes/list.h"
 
 /* Returns an `enum urgency`, as each runtime's capture does. */
@@ -25,6 +26,8 @@ static __always_inline int capture_vms(struct capture *capture,
 
 	if (!process)
 		return urgency;
+	if (process->has_locks)
+		capture_locks(process, capture->thread_pointer);
 	if (process->go_slot)
 		capture_go(capture, capture->thread_pointer + process->go_slot);
 	for (int i = 0; i < CAPTURE_VMS && i < process->vm_count; i++)

@@ -148,7 +148,8 @@ static __always_inline int send_sample(bool has_stack, bool reads_vms)
 		find_stacks(sample, &workspace->stacks);
 		if (reads_vms && !process && find_program_settings(&workspace->from_program))
 			process = &workspace->from_program;
-		if (!(process && process->vm_count | process->go_slot) && submit_directly(wakes))
+		if (!(process && process->vm_count | process->go_slot | process->has_locks) &&
+		    submit_directly(wakes))
 			return 0;
 		add_stack(process);
 		if (reads_vms)
@@ -172,12 +173,19 @@ static __always_inline bool add_registers(struct bpf_perf_event_data *context,
 	return task_add_saved_registers(task, sample) && target_memory_open(false);
 }
 
+static __always_inline bool has_locks(__u32 pid)
+{
+	const struct capture_settings *process = bpf_map_lookup_elem(&processes, &pid);
+
+	return process && process->has_locks;
+}
+
 static __always_inline int on_tick(struct bpf_perf_event_data *context, bool reads_vms)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 pid = running ? pid_in_scope(task) : 0;
 
-	if (!pid)
+	if (!pid || (settings.only_for_locks && !has_locks(pid)))
 		return 0;
 
 	__u64 time = bpf_ktime_get_ns();

@@ -87,11 +87,10 @@ static __always_inline void describe(struct task_struct *task, const struct thre
 	sample->kind = status->kind;
 	sample->cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
 	out->has_stack = task_add_saved_registers(task, sample);
+	out->system_call = arch_system_call(task);
 	out->stacks = task_stacks(task);
-	if (capture)
-		out->capture = *capture;
-	else
-		__builtin_memset(&out->capture, 0, sizeof(out->capture));
+	/* This is too large to copy inline. With no settings it fails, and gives zeros. */
+	bpf_probe_read_kernel(&out->capture, sizeof(out->capture), capture);
 }
 
 static __always_inline bool needs_description(const struct waiting_board *board,
@@ -138,7 +137,7 @@ int list_threads(struct bpf_iter__task *context)
 		.pid = pid,
 		.tid = task_thread_id(task, pid),
 		.kind = kind_of(task, on_cpu),
-		.vm_count = capture ? capture->vm_count : 0,
+		.settings = capture ? capture->version : 0,
 		.start_time = task->start_time,
 		.switches = task->nvcsw + task->nivcsw,
 		.run_delay = run_delay_of(task),

@@ -18,8 +18,8 @@
 struct thread_status {
 	__u32 pid;
 	__u32 tid;
-	__u32 kind; /* enum sample_kind */
-	__u32 vm_count;
+	__u32 kind;	/* enum sample_kind */
+	__u32 settings; /* the version of its process's */
 	__u64 start_time;
 	__u64 switches;	 /* how often it has left a CPU */
 	__u64 run_delay; /* how long it has waited for one, in all; -1 if the kernel keeps no count
@@ -30,6 +30,7 @@ struct thread_description {
 	struct thread_status status;
 	struct thread_stacks stacks;
 	struct capture_settings capture;
+	__s64 system_call; /* negative if it is in none */
 	__u32 has_stack;
 	__u32 kernel_bytes;
 	__u64 kernel_frames[SAMPLE_KERNEL_FRAMES];
@@ -49,8 +50,8 @@ struct waiting_board {
 /* It is never 0. */
 static inline __u32 waiting_mark(const struct thread_status *status)
 {
-	__u64 key =
-		status->start_time + (status->switches << 8 | status->kind << 4 | status->vm_count);
+	__u64 key = status->start_time +
+		    (status->switches << 12 | status->kind << 8 | status->settings);
 
 	return key * 0x9e3779b97f4a7c15 >> 32 | 1;
 }

@@ -41,6 +41,11 @@ static __noinline __u32 arch_copy_saved_registers(__u64 *out, struct task_struct
 	return flags_of(regs->pstate);
 }
 
+static __always_inline __s64 arch_system_call(struct task_struct *task)
+{
+	return ((const struct pt_regs *)bpf_task_pt_regs(task))->syscallno;
+}
+
 /*
  * A main thread sets its own pointer, and the kernel sees that only at the next context switch.
  * Until then, glibc has told it where in the control block to clear the thread's id.

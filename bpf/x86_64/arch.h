@@ -46,6 +46,11 @@ static __noinline __u32 arch_copy_saved_registers(__u64 *out, struct task_struct
 	return copy_registers(out, &regs);
 }
 
+static __always_inline __s64 arch_system_call(struct task_struct *task)
+{
+	return BPF_CORE_READ((struct pt_regs *)bpf_task_pt_regs(task), orig_ax);
+}
+
 static __always_inline __u64 arch_thread_pointer(struct task_struct *task)
 {
 	return task->thread.fsbase;

@@ -92,13 +92,12 @@ static void drop_coldest(struct annotator *annotator)
 static struct version *find_version(struct annotator *annotator,
 				    const struct active_function *function, struct code_hit *hit)
 {
-	const struct cached_pc *where = &function->physical->where;
 	struct versions *versions = annotator->profile->versions;
 
-	if (!function->code && !where->is_in_jit_code)
+	if (!function->code && !function->physical->where.is_in_jit_code)
 		return NULL;
 
-	struct code_location location = cached_pc_location(where);
+	struct code_location location = active_function_location(function);
 
 	if (function->code) {
 		hit->key = (struct code_version){ .process = location.process->serial,
@@ -106,7 +105,7 @@ static struct version *find_version(struct annotator *annotator,
 		hit->offset = function->offset;
 	} else if (location.code) {
 		hit->key = code_location_version(&location);
-		hit->offset = (uint32_t)(where->address - location.code->address);
+		hit->offset = (uint32_t)(location.address - location.code->address);
 	} else {
 		return NULL;
 	}
@@ -170,7 +169,7 @@ static void count_sample(struct sample_sink *sink, const struct resolved_sample 
 		is_inlined_asked_for = false;
 		hit.callee = name;
 	}
-	if (sample->kind != SAMPLE_ON_CPU)
+	if (resolved_sample_may_repeat(sample))
 		wait_table_note(&annotator->waits, sample, annotator->hits.items,
 				annotator->hits.count * sizeof(hit));
 }

@@ -104,11 +104,11 @@ static void add(struct sample_sink *sink, const struct resolved_sample *sample)
 		waiting->entries[i] = sample->frames[i];
 	for (size_t i = 0; i < sample->function_count; i++) {
 		const struct active_function *function = &sample->functions[i];
-		const struct cached_pc *where = &function->physical->where;
 		uint32_t lookup =
-			function->vm || where->is_in_jit_code
+			function->vm || function->physical->where.is_in_jit_code
 				? LOOKUP_NONE
-				: line_lookups_ask(&lines->lookups, where, function->call.frame);
+				: line_lookups_ask(&lines->lookups, &function->physical->where,
+						   function->call.frame);
 
 		if (lookup != LOOKUP_NONE)
 			waiting->entries[resolved_sample_frame_index(sample, i)] =

@@ -146,7 +146,7 @@ static void name_targets(const struct version_copier *copier, struct version *ve
 struct version *version_copy(const struct version_copier *copier,
 			     const struct active_function *function)
 {
-	struct code_location location = cached_pc_location(&function->physical->where);
+	struct code_location location = active_function_location(function);
 	struct version *version = alloc_one(struct version);
 	struct line_copier lines = { .profile = copier->profile,
 				     .sources = copier->sources,

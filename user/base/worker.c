@@ -2,8 +2,13 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/clock.h"
+
+/* The shortest that the scheduler grants. */
+#define SLICE (MILLISECOND / 10)
 
 bool worker_start(struct worker *worker, void *(*run)(void *), void *context, struct error *error)
 {
@@ -62,4 +67,20 @@ void worker_wake(struct worker *worker)
 uint64_t worker_now(void)
 {
 	return clock_read(CLOCK_MONOTONIC);
+}
+
+void worker_ask_for_short_slices(void)
+{
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t runtime, deadline, period;
+	} attributes;
+
+	if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0))
+		return;
+	attributes.runtime = SLICE;
+	syscall(SYS_sched_setattr, 0, &attributes, 0);
 }

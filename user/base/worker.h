@@ -30,3 +30,9 @@ void worker_wake(struct worker *worker);
 
 /* The clock for deadlines. */
 uint64_t worker_now(void);
+
+/*
+ * For the calling thread, if it samples. Its tick would otherwise wait for the running thread to
+ * block. Kernels before 6.12 ignore the request, and mostly let a thread that wakes run at once.
+ */
+void worker_ask_for_short_slices(void);

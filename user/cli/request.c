@@ -16,6 +16,7 @@ enum {
 	THREADS = 256,
 	WALL,
 	OFF_CPU,
+	ASYNC,
 	JITDUMP,
 	MAX_DEPTH,
 	MAX_STACK,
@@ -52,6 +53,7 @@ static const struct option long_options[] = {
 	{ "format", required_argument, NULL, 'f' },
 	{ "wall", no_argument, NULL, WALL },
 	{ "off-cpu", no_argument, NULL, OFF_CPU },
+	{ "async", no_argument, NULL, ASYNC },
 	{ "threads", no_argument, NULL, THREADS },
 	{ "tiers", no_argument, NULL, TIERS },
 	{ "raw-names", no_argument, NULL, RAW_NAMES },
@@ -195,6 +197,10 @@ static void apply_plain_options(const bool *given, const char *const *values,
 
 	if (given[WALL] && given[OFF_CPU])
 		usage_error("--wall includes what --off-cpu samples; give one of them");
+	if (given[ASYNC] && given[ONLY_DUMPS])
+		usage_error("--async finds tasks in a runtime's memory; leave out --only-dumps");
+	if (given[ASYNC])
+		pipeline->sampling.mode = SAMPLE_TASKS;
 	if (given[WALL] || given[OFF_CPU])
 		pipeline->sampling.mode = given[WALL] ? SAMPLE_ALL_THREADS : SAMPLE_WAITING_THREADS;
 	/* Raw names keep tiers apart too. */
@@ -203,7 +209,11 @@ static void apply_plain_options(const bool *given, const char *const *values,
 	pipeline->readable = given[ONLY_DUMPS] ? NULL : runtimes;
 	pipeline->resolving.by_thread = given[THREADS];
 	pipeline->resolving.service_key = values[SERVICE_NAME_FROM];
-	pipeline->resolving.with_lines = pipeline->reading.with_lines = given[LINES];
+	/* Only its line tells one of a function's awaits from another. */
+	pipeline->resolving.with_lines = pipeline->reading.with_lines =
+		given[LINES] || given[ASYNC];
+	pipeline->reading.with_tasks = given[ASYNC];
+	request->options.with_native_lines = given[LINES];
 	pipeline->reading.without_source_maps = given[NO_SOURCE_MAPS];
 	request->options.with_children = given[CHILDREN];
 	request->options.jitdump = values[JITDUMP];

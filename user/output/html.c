@@ -10,6 +10,7 @@
 #include "profile/tree.h"
 #include "view/difference.h"
 #include "view/parts.h"
+#include "view/wait_kinds.h"
 
 /* Longer code is abridged, to keep the page small. */
 #define LONG_CODE 1024
@@ -151,6 +152,38 @@ static void write_activity(FILE *out, const struct profile *profile, const struc
 	activity_destroy(small);
 }
 
+/* The labels of waiting stacks, which the tree does not tell apart. See viewer/data.js. */
+static void write_waits(FILE *out, const struct profile *profile, const struct tree *tree)
+{
+	CLEANUP(intern_deinit) struct intern causes = { 0 };
+
+	fputs("\"waits\":[", out);
+	for (uint32_t id = 0, written = 0; id < profile_stack_count(profile); id++) {
+		struct stack stack = profile_stack(profile, id);
+
+		if (!stack.samples || !stack_is_waiting(profile, &stack))
+			continue;
+
+		unsigned kind = wait_kind_of(profile, &stack);
+		const char *const cause[] = { wait_kind_name(kind),
+					      wait_kind_has_holder(kind)
+						      ? profile_label(profile, &stack, LABEL_HOLDER)
+						      : NULL };
+
+		fprintf(out, "%s%u,%u,%" PRIu64, written++ ? "," : "", tree->leaves[id],
+			intern_add(&causes, cause, sizeof(cause)), stack.samples);
+	}
+	fputs("],\n\"causes\":[", out);
+	for (uint32_t id = 0; id < intern_count(&causes); id++) {
+		const char *const *cause = intern_data(&causes, id);
+
+		fprintf(out, "%s[\"%s\",", id ? "," : "", cause[0]);
+		escape_json(out, cause[1] ?: "");
+		putc(']', out);
+	}
+	fputs("],\n", out);
+}
+
 static void write_tree(FILE *out, const struct profile *profile, const struct boxes *boxes)
 {
 	struct tree tree;
@@ -171,6 +204,7 @@ static void write_tree(FILE *out, const struct profile *profile, const struct bo
 	fputs("],\n\"activity\":", out);
 	write_activity(out, profile, &tree);
 	fputs(",\n", out);
+	write_waits(out, profile, &tree);
 	tree_deinit(&tree);
 }
 

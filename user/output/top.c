@@ -16,6 +16,8 @@
 /* Whose callers are shown. Each takes a pass over the profile. */
 #define MOST_FUNCTIONS 100
 #define LEAST_STRIPPED_PERCENT 0.5
+/* A row shows its main way of waiting, and any others that have this much of its total. */
+#define LEAST_WAIT_PERCENT 5
 
 static bool is_by_total(const struct profile *profile)
 {
@@ -30,13 +32,19 @@ static int compare_totals(const void *left, const void *right)
 				    : strcmp(a->box->label, b->box->label);
 }
 
+static uint64_t total_unless_idle(const struct function_totals *row)
+{
+	return row->total - (row->waits ? row->waits[REASON_IDLE].samples : 0);
+}
+
+/* Time spent waiting for work only breaks ties. */
 static int compare_rows(const void *left, const void *right, void *by_total)
 {
 	const struct function_totals *a = left, *b = right;
+	int by_own = COMPARE(b->self - b->idle, a->self - a->idle) ?: COMPARE(b->self, a->self);
+	int by_all = COMPARE(total_unless_idle(b), total_unless_idle(a));
 
-	if (a->self != b->self && (!*(const bool *)by_total || a->total == b->total))
-		return COMPARE(b->self, a->self);
-	return compare_totals(a, b);
+	return (*(const bool *)by_total ? by_all ?: by_own : by_own ?: by_all) ?: compare_totals(a, b);
 }
 
 static void write_rest(FILE *out, size_t count, size_t most)
@@ -45,11 +53,43 @@ static void write_rest(FILE *out, size_t count, size_t most)
 		fprintf(out, "(and %zu more)\n", count - most);
 }
 
+static int compare_waits(const void *left, const void *right, void *context)
+{
+	const struct wait_total *waits = context;
+	unsigned a = *(const unsigned *)left, b = *(const unsigned *)right;
+
+	return COMPARE(waits[b].samples, waits[a].samples) ?: COMPARE(a, b);
+}
+
+/* output/viewer/panels.js agrees. */
+static void write_waits(FILE *out, const struct function_totals *row)
+{
+	unsigned kinds[WAIT_KINDS];
+
+	for (unsigned kind = 0; kind < WAIT_KINDS; kind++)
+		kinds[kind] = kind;
+	qsort_r(kinds, WAIT_KINDS, sizeof(*kinds), compare_waits, row->waits);
+	for (size_t i = 0; i < WAIT_KINDS; i++) {
+		const struct wait_total *wait = &row->waits[kinds[i]];
+		double share = percent(wait->samples, row->total);
+
+		if (i && share < LEAST_WAIT_PERCENT)
+			break;
+		fprintf(out, "%s%s %.0f%%", i ? "; " : "  {", wait_kind_name(kinds[i]), share);
+		if (wait->holder && 2 * wait->by_holder > wait->samples)
+			fprintf(out, ", held in %s", wait->holder);
+		else if (wait->holder)
+			fprintf(out, ", %.0f%% of it held in %s",
+				percent(wait->by_holder, wait->samples), wait->holder);
+	}
+	putc('}', out);
+}
+
 static void write_remarks(FILE *out, const struct profile *profile,
 			  const struct function_totals *row)
 {
-	if (row->waiting)
-		fprintf(out, "  {waiting %.0f%%}", percent(row->waiting, row->total));
+	if (row->waits && row->total)
+		write_waits(out, row);
 	if (row->box->kind != FRAME_JIT)
 		return;
 

@@ -104,6 +104,26 @@ uint32_t profile_add_labels(struct profile *profile, const struct label *labels,
 		profile_intern(profile, &profile->label_sets, labels, count * sizeof(*labels)));
 }
 
+uint32_t profile_extend_labels(struct profile *profile, uint32_t set, const char *key,
+			       const char *value)
+{
+	struct label labels[LABELS_MAX];
+	size_t count;
+	const struct label *old = profile_labels(profile, set, &count);
+	AUTO_FREE char *cut = alloc_printf("%.*s", LABEL_VALUE_MAX, value);
+	struct label added = { profile_add_name(profile, key), profile_add_name(profile, cut) };
+
+	if (count == LABELS_MAX || !added.key || !added.value)
+		return set;
+	for (size_t i = 0; i < count; i++) {
+		if (old[i].key == added.key)
+			return set;
+		labels[i] = old[i];
+	}
+	labels[count] = added;
+	return profile_add_labels(profile, labels, count + 1) ?: set;
+}
+
 const char *profile_label(const struct profile *profile, const struct stack *stack, const char *key)
 {
 	size_t count;

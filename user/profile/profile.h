@@ -46,7 +46,21 @@ enum frame_kind {
 #define THREAD_NAME_FORMAT "%.15s/%u"
 
 /* The values of the label `state`. But for the first, each is also a frame, in brackets. */
-#define STATE_NAMES "running", "runnable", "sleeping", "uninterruptible"
+#define STATE_NAMES "running", "runnable", "sleeping", "uninterruptible", "awaiting"
+
+enum wait_reason {
+	REASON_CPU,
+	REASON_LOCK,
+	REASON_GIL,
+	REASON_IO,
+	REASON_TIMER,
+	REASON_IDLE,
+	REASON_OTHER,
+	REASON_COUNT,
+};
+
+/* The values of the label `reason`. */
+#define REASON_NAMES "cpu", "lock", "gil", "io", "timer", "idle", "other"
 
 /* The labels that we give samples. The first three are in no label set. */
 #define LABEL_COMM "comm"
@@ -58,6 +72,8 @@ enum frame_kind {
 #define LABEL_CGROUP "cgroup"
 #define LABEL_CONTAINER "container_id"
 #define LABEL_STATE "state"
+#define LABEL_REASON "reason"
+#define LABEL_HOLDER "holder"
 #define LABELS_MAX 32
 /* Even once it has been cleaned, this is within what Pyroscope takes. */
 #define LABEL_VALUE_MAX 640
@@ -178,6 +194,9 @@ uint32_t profile_add_name(struct profile *profile, const char *text);
 uint32_t profile_add_function(struct profile *profile, const struct function_identity *function);
 
 uint32_t profile_add_labels(struct profile *profile, const struct label *labels, size_t count);
+/* Gives the set with one label more, unless it has that key already. */
+uint32_t profile_extend_labels(struct profile *profile, uint32_t set, const char *key,
+			       const char *value);
 uint32_t profile_add_frame(struct profile *profile, const struct frame_source *source);
 /* The same for a frame whose texts are already among the names. */
 uint32_t profile_intern_frame(struct profile *profile, struct frame frame);
@@ -241,6 +260,11 @@ static inline bool frame_kind_is_code(enum frame_kind kind)
 static inline bool frame_kind_is_call(enum frame_kind kind)
 {
 	return frame_kind_is_code(kind) || kind == FRAME_INLINED;
+}
+
+static inline bool frame_is_language(const struct frame *frame)
+{
+	return frame->kind == FRAME_JIT && frame->role != ROLE_RUNTIME;
 }
 
 /* Folded stacks do not say how long a sample is. */

@@ -15,6 +15,7 @@
 #define SIGNAL_POLL (50 * MILLISECOND)
 /* A target that is on a CPU for under this share of a second or more is mostly waiting. */
 #define IDLE_PERCENT 10
+#define IDLE_LOOP_PERCENT 50
 /* Waiting threads that are, on average, more than this many hide those that matter. */
 #define MANY_WAITING 8
 
@@ -95,7 +96,7 @@ void ending_count_losses(struct profile *profile, const struct pipeline *pipelin
 {
 	struct sampler_losses losses = sampler_losses(pipeline->sampler);
 
-	profile->dropped = losses.dropped + orphans;
+	profile->dropped = pipeline_dropped(pipeline) + orphans;
 	if (pipeline->absence.dropped)
 		log_line("%" PRIu64
 			 " samples were dropped while jitprof was stopped or held up, for "
@@ -107,6 +108,14 @@ void ending_count_losses(struct profile *profile, const struct pipeline *pipelin
 		log_line("%" PRIu64 " samples of waiting threads were dropped, as jitprof fell "
 			 "behind; lower -F",
 			 losses.late + orphans);
+	if (pipeline->tasks.losses.torn)
+		log_line("%" PRIu64
+			 " samples were dropped, as their tasks moved on while they were read",
+			 pipeline->tasks.losses.torn);
+	if (pipeline->tasks.losses.missed)
+		log_line("about %" PRIu64 " samples of suspended tasks were dropped, as jitprof "
+					  "could not list them in time",
+			 pipeline->tasks.losses.missed);
 	if (losses.throttled)
 		log_line("the kernel paused sampling, which dropped about %" PRIu64
 			 " samples; lower -F, or raise kernel.perf_event_max_sample_rate",
@@ -121,24 +130,46 @@ void ending_count_losses(struct profile *profile, const struct pipeline *pipelin
 			 pipeline->queue.outran_backlog);
 }
 
-static void advise_on_waiting(const struct profile *profile, const struct sampler_options *sampling)
+static const char *cure_for_idleness(const struct pipeline *pipeline)
+{
+	for (EACH_VALUE(process, &pipeline->tracker.processes))
+		if (reasons_find_event_loop(process))
+			return "to see where it waits, add --wall, or --async for what its tasks "
+			       "await";
+	return "to see where it waits, add --wall";
+}
+
+static void advise_on_running(const struct profile *profile, const struct pipeline *pipeline,
+			      enum sampler_scope scope)
 {
 	double busy =
 		percent((profile->samples + profile->dropped) * profile->period, profile->duration);
-	double waiting =
-		percent(profile->waiting_samples * profile->period, profile->duration) / 100;
 
-	if (!profile->is_wall && !profile->samples)
-		log_line("the target used no CPU time; to see where it waits, add --wall");
-	else if (!profile->is_wall && sampling->scope == SCOPE_TARGETS &&
-		 profile->duration >= SECOND && busy < IDLE_PERCENT)
-		log_line("the target was on a CPU for %.1f%% of the time; to see where it waits, "
-			 "add --wall",
-			 busy);
-	else if (waiting > MANY_WAITING)
+	if (!profile->samples)
+		log_line("the target used no CPU time; %s", cure_for_idleness(pipeline));
+	else if (scope == SCOPE_TARGETS && profile->duration >= SECOND && busy < IDLE_PERCENT)
+		log_line("the target was on a CPU for %.1f%% of the time; %s", busy,
+			 cure_for_idleness(pipeline));
+}
+
+static void advise_on_waiting(const struct profile *profile, const struct waits *waits)
+{
+	uint64_t others = clock_before(profile->waiting_samples, waits->idle);
+	double waiting = percent(others * profile->period, profile->duration) / 100;
+
+	if (percent(waits->in_event_loops * profile->period, profile->duration) > IDLE_LOOP_PERCENT)
+		log_line("an event loop was mostly idle; to see what its tasks await, use --async");
+	if (waiting > MANY_WAITING)
 		log_line("%.0f threads were waiting, on average, and most may be idle; to find "
 			 "those that matter, add --focus FUNCTION or --group-by thread",
 			 waiting);
+}
+
+static void advise_on_tasks(const struct task_sampler *tasks)
+{
+	if (!tasks->samples && !tasks->remarked && !task_sampler_dropped(tasks))
+		log_line("--async found no suspended task; to see what threads wait for, use "
+			 "--wall");
 }
 
 static bool is_idle(const struct profile *profile)
@@ -148,15 +179,20 @@ static bool is_idle(const struct profile *profile)
 	return percent(running * profile->period, profile->duration) < IDLE_PERCENT;
 }
 
-void ending_advise(const struct profile *profile, const struct sampler_options *sampling,
-		   bool has_unsampled_children)
+void ending_advise(const struct profile *profile, const struct pipeline *pipeline,
+		   const struct pipeline_options *options, bool has_unsampled_children)
 {
-	if (has_unsampled_children && sampling->mode != SAMPLE_WAITING_THREADS && is_idle(profile))
+	if (has_unsampled_children && options->sampling.mode != SAMPLE_WAITING_THREADS &&
+	    !pipeline->tasks.samples && is_idle(profile))
 		log_line("the target used %s CPU time, but its children were not sampled; add "
 			 "--children",
 			 profile->samples > profile->waiting_samples ? "little" : "no");
+	else if (options->reading.with_tasks)
+		advise_on_tasks(&pipeline->tasks);
+	else if (profile->is_wall)
+		advise_on_waiting(profile, &pipeline->waits);
 	else
-		advise_on_waiting(profile, sampling);
+		advise_on_running(profile, pipeline, options->sampling.scope);
 }
 
 void ending_report_no_logs(const struct profile *profile, const struct pipeline *pipeline)

@@ -28,8 +28,8 @@ void ending_count_losses(struct profile *profile, const struct pipeline *pipelin
 			 uint64_t orphans);
 
 /* Says what to do about a profile that shows little. */
-void ending_advise(const struct profile *profile, const struct sampler_options *sampling,
-		   bool has_unsampled_children);
+void ending_advise(const struct profile *profile, const struct pipeline *pipeline,
+		   const struct pipeline_options *options, bool has_unsampled_children);
 
 /* Says so if no runtime has been read, and no process had a log. */
 void ending_report_no_logs(const struct profile *profile, const struct pipeline *pipeline);

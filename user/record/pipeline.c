@@ -27,13 +27,24 @@ static void on_arrival(const struct sample *sample, struct process *process, voi
 	resolver_observe(&pipeline->resolver, sample, process);
 }
 
+static void add_to_sinks(const struct resolved_sample *sample, void *context)
+{
+	const struct pipeline *pipeline = context;
+
+	for (EACH_VALUE(sink, &pipeline->sinks))
+		sink->add(sink, sample);
+}
+
 static void on_release(const struct sample *sample, struct process *process, void *context)
 {
 	struct pipeline *pipeline = context;
 	struct resolved_sample resolved = resolver_resolve(&pipeline->resolver, sample, process);
 
-	for (size_t i = 0; i < pipeline->sinks.count; i++)
-		pipeline->sinks.items[i]->add(pipeline->sinks.items[i], &resolved);
+	if (waits_label(&pipeline->waits, process, sample, &resolved))
+		add_to_sinks(&resolved, pipeline);
+	task_sampler_meet(&pipeline->tasks, process, sample);
+	if (!resolved.is_repeat && !(sample->flags & SAMPLE_IS_EXITING))
+		vm_table_refresh(&pipeline->vms, process);
 }
 
 bool pipeline_init(struct pipeline *pipeline, const struct pipeline_options *options,
@@ -65,7 +76,12 @@ bool pipeline_init(struct pipeline *pipeline, const struct pipeline_options *opt
 	vm_table_init(&pipeline->vms, options->readable, &options->reading, pipeline->sampler,
 		      &pipeline->clock);
 	resolver_init(&pipeline->resolver, &options->resolving, profile, pipeline->sampler);
+	waits_init(&pipeline->waits, profile, &pipeline->vms, options->sampling.mode);
+	task_sampler_init(&pipeline->tasks, &pipeline->vms, &pipeline->resolver, add_to_sinks,
+			  pipeline);
 	tracker_add_observer(&pipeline->tracker, &pipeline->vms.observer);
+	tracker_add_observer(&pipeline->tracker, &pipeline->waits.observer);
+	tracker_add_observer(&pipeline->tracker, &pipeline->tasks.observer);
 	tracker_add_observer(&pipeline->tracker, &pipeline->resolver.observer);
 	return true;
 }
@@ -74,6 +90,8 @@ void pipeline_deinit(struct pipeline *pipeline)
 {
 	sample_queue_deinit(&pipeline->queue);
 	tracker_deinit(&pipeline->tracker);
+	task_sampler_deinit(&pipeline->tasks);
+	waits_deinit(&pipeline->waits);
 	resolver_deinit(&pipeline->resolver);
 	vm_table_deinit(&pipeline->vms);
 	sampler_destroy(pipeline->sampler);
@@ -84,6 +102,11 @@ void pipeline_deinit(struct pipeline *pipeline)
 void pipeline_add_sink(struct pipeline *pipeline, struct sample_sink *sink)
 {
 	*array_add(&pipeline->sinks) = sink;
+}
+
+uint64_t pipeline_dropped(const struct pipeline *pipeline)
+{
+	return sampler_losses(pipeline->sampler).dropped + task_sampler_dropped(&pipeline->tasks);
 }
 
 static void on_sample(const struct sample *sample, void *context)
@@ -197,7 +220,11 @@ static bool sleep_until(struct pipeline *pipeline, int fd, uint64_t deadline)
 
 void pipeline_turn(struct pipeline *pipeline, int fd, uint64_t deadline)
 {
-	bool for_events = sleep_until(pipeline, fd, deadline);
+	bool for_events =
+		sleep_until(pipeline, fd, MIN(deadline, task_sampler_next_due(&pipeline->tasks)));
+
+	task_sampler_run(&pipeline->tasks, pipeline->gate);
+
 	uint64_t now = collect(pipeline);
 
 	if (for_events && !pipeline->had_own_event && !pipeline->tracker.policy->is_wide)
@@ -241,6 +268,7 @@ bool pipeline_forget_names(struct pipeline *pipeline)
 			return false;
 	}
 	resolver_forget_names(&pipeline->resolver);
+	reasons_deinit(&pipeline->waits.reasons);
 	return true;
 }
 

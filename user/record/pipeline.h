@@ -3,8 +3,8 @@
 
 #include "proc/file_helper.h"
 #include "record/sample_queue.h"
-#include "symbolize/resolver.h"
-#include "vm/vm_table.h"
+#include "record/task_sampler.h"
+#include "symbolize/waits.h"
 
 struct pipeline_options {
 	struct sampler_options sampling;
@@ -27,6 +27,8 @@ struct pipeline {
 	struct vm_table vms;
 	struct sample_queue queue;
 	struct resolver resolver;
+	struct waits waits;
+	struct task_sampler tasks;
 	ARRAY(struct sample_sink *) sinks;
 	uint64_t next_tick;	/* when pipeline_turn() has work, whatever the kernel says */
 	uint64_t next_look;	/* at the ring, for samples that do not wake us; or UINT64_MAX */
@@ -53,6 +55,9 @@ static inline uint64_t pipeline_now(const struct pipeline *pipeline)
 {
 	return clock_now(&pipeline->clock);
 }
+
+/* The samples that have been lost in any way. */
+uint64_t pipeline_dropped(const struct pipeline *pipeline);
 
 /* Reads the logs of the processes attached so far, for that long at most. */
 void pipeline_read_logs(struct pipeline *pipeline, uint64_t patience);

@@ -6,17 +6,18 @@
 
 /* Where a sample was counted. */
 struct tally {
-	uint32_t stack;
-	uint16_t lane; /* in the activity */
+	uint32_t stack; /* without the label `holder` */
+	uint16_t lane;	/* in the activity */
 };
 
 static uint16_t find_lane(struct profile_sink *sink, const struct resolved_sample *sample)
 {
-	struct lane_key key = { .tid = sample->tid };
+	struct lane_key key = { .tid = sample->tid, .has_tasks = sample->kind == SAMPLE_AWAITING };
 
 	memcpy(key.name, sample->thread_name, sizeof(key.name));
 	if (memcmp(&key, &sink->last_thread, sizeof(key)) != 0) {
-		AUTO_FREE char *name = alloc_printf(THREAD_NAME_FORMAT, key.name, key.tid);
+		AUTO_FREE char *name = alloc_printf(THREAD_NAME_FORMAT "%s", key.name, key.tid,
+						    key.has_tasks ? " tasks" : "");
 		AUTO_FREE char *clean = text_clean(name);
 
 		sink->last_thread = key;
@@ -32,16 +33,25 @@ static struct tally add_new(struct profile_sink *sink, const struct resolved_sam
 		.depth = sample->depth,
 		.pid = sample->pid,
 		.labels = sample->labels,
-		.samples = sample->weight,
 	};
 	struct tally tally = {
 		.stack = profile_add_stack(sink->profile, stack),
 		.lane = sink->activity ? find_lane(sink, sample) : ACTIVITY_OTHERS,
 	};
 
-	if (sample->kind != SAMPLE_ON_CPU)
+	if (resolved_sample_may_repeat(sample))
 		wait_table_note(&sink->waits, sample, &tally, sizeof(tally));
 	return tally;
+}
+
+static uint32_t add_with_holder(struct profile *profile, uint32_t id, uint32_t holder)
+{
+	struct stack stack = profile_stack(profile, id);
+
+	stack.samples = 0;
+	stack.labels = profile_extend_labels(profile, stack.labels, LABEL_HOLDER,
+					     profile_name(profile, holder));
+	return profile_add_stack(profile, stack);
 }
 
 static void add(struct sample_sink *base, const struct resolved_sample *sample)
@@ -57,15 +67,17 @@ static void add(struct sample_sink *base, const struct resolved_sample *sample)
 		tally = add_new(sink, sample);
 	} else if (note && note->bytes) {
 		tally = *(const struct tally *)note->bytes;
-		profile_count_stack(sink->profile, tally.stack, sample->weight, 0);
 	} else {
 		sink->orphans += sample->weight;
 		return;
 	}
+	if (sample->holder)
+		tally.stack = add_with_holder(sink->profile, tally.stack, sample->holder);
+	profile_count_stack(sink->profile, tally.stack, sample->weight, 0);
 	if (sink->activity)
 		activity_extend(
 			sink->activity,
-			(struct activity_span){ .start = end - sample->weight * period,
+			(struct activity_span){ .start = end - sample->ticks * period,
 						.end = end,
 						.samples = sample->weight,
 						.stack = tally.stack,

@@ -5,6 +5,7 @@
 
 struct lane_key {
 	uint32_t tid;
+	uint32_t has_tasks; /* it is the lane of those that the thread has suspended */
 	char name[16];
 };
 

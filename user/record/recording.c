@@ -122,7 +122,7 @@ static bool add_sinks(struct recording *recording, struct error *error)
 	const struct recording_options *options = recording->options;
 	struct pipeline *pipeline = &recording->pipeline;
 	struct sample_sink *stacks = &recording->stacks.sink;
-	bool with_lines = options->pipeline.resolving.with_lines;
+	bool with_lines = options->with_native_lines;
 
 	profile_sink_init(&recording->stacks, recording->profile);
 	if (options->with_activity) {
@@ -215,6 +215,9 @@ static bool start(struct recording *recording, struct error *error)
 				     .interval = recording->options->windows.interval,
 			     });
 	sampler_start(pipeline->sampler);
+	if (recording->options->pipeline.reading.with_tasks)
+		task_sampler_start(&pipeline->tasks, recording->started, deadline_of(recording),
+				   recording->profile->period);
 	return !launch || launch_release(launch, recording->stop.signals, error);
 }
 
@@ -243,8 +246,8 @@ static void show_status(const struct recording *recording, uint64_t now)
 	console_status(recording->options->console,
 		       "%.0f s, %" PRIu64 " samples, %" PRIu64 " dropped, %.1f%% of frames unnamed",
 		       (double)(now - recording->started) / SECOND,
-		       recording->pipeline.queue.received,
-		       sampler_losses(recording->pipeline.sampler).dropped,
+		       recording->pipeline.queue.received + recording->pipeline.tasks.samples,
+		       pipeline_dropped(&recording->pipeline),
 		       percent(profile->unnamed_frames, profile->code_frames));
 }
 
@@ -288,6 +291,7 @@ static void sample_until_stopped(struct recording *recording)
 	now = MIN(now, deadline);
 	sampler_stop(pipeline->sampler);
 	windows_advance(&recording->windows, pipeline, now);
+	task_sampler_stop(&pipeline->tasks, now);
 	recording->profile->duration = now - recording->started;
 }
 
@@ -325,8 +329,8 @@ struct recording *recording_create(const struct recording_options *options, stru
 		runtime_enabler_init(&recording->enabler, options->may_enable,
 				     options->pipeline.sampling.scope != SCOPE_TARGETS,
 				     options->launch ? &options->launch->plan : NULL, error);
-	bool has_downloader = downloader_init(&recording->downloader,
-					      options->pipeline.resolving.with_lines, error);
+	bool has_downloader =
+		downloader_init(&recording->downloader, options->with_native_lines, error);
 
 	recording->enabler.has_only_dumps = !options->pipeline.readable;
 	if (has_cleanup && has_enabler && has_downloader && find_targets(recording, error) &&
@@ -354,7 +358,7 @@ void recording_run(struct recording *recording)
 		annotator_finish(&recording->annotator);
 	ending_count_losses(recording->profile, &recording->pipeline, recording->stacks.orphans);
 	ending_report_downloads(&recording->downloader, recording->lines.outran_downloads);
-	ending_advise(recording->profile, &recording->options->pipeline.sampling,
+	ending_advise(recording->profile, &recording->pipeline, &recording->options->pipeline,
 		      recording->unsampled_children > 0);
 	if (!recording->enabler.has_explained)
 		ending_report_no_logs(recording->profile, &recording->pipeline);

@@ -17,6 +17,7 @@ struct recording_options {
 	const char *jitdump;
 	uint64_t duration; /* 0 for no limit */
 	bool may_enable;
+	bool with_native_lines;
 
 	/* What the profile gets besides stacks. Windows get none of it. */
 	bool with_activity;

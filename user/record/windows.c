@@ -89,13 +89,18 @@ void windows_advance(struct windows *windows, struct pipeline *pipeline, uint64_
 
 	for (; pipeline->gate < time; pipeline->gate += windows->options.interval) {
 		pipeline_empty_queue_and_sinks(pipeline, deadline);
+
+		uint64_t before = windows->dropped_tasks;
+
+		windows->dropped_tasks = task_sampler_dropped(&pipeline->tasks);
 		close_window(windows, pipeline, pipeline->gate,
-			     sampler_take_dropped(pipeline->sampler));
+			     sampler_take_dropped(pipeline->sampler) + windows->dropped_tasks -
+				     before);
 	}
 }
 
 void windows_finish(struct windows *windows, struct pipeline *pipeline, uint64_t end)
 {
 	close_window(windows, pipeline, end,
-		     sampler_losses(pipeline->sampler).dropped - windows->sink->profile->dropped);
+		     pipeline_dropped(pipeline) - windows->sink->profile->dropped);
 }

@@ -27,6 +27,7 @@ struct windows {
 	struct unnamed_leaves unnamed; /* in the closed windows */
 	uint64_t start;		       /* of the open window */
 	uint64_t wall_offset;
+	uint64_t dropped_tasks; /* their samples, in the closed windows */
 };
 
 void windows_deinit(struct windows *windows);

@@ -62,6 +62,7 @@ static void configure(struct sampler_bpf *bpf, const struct sampler_options *opt
 		.pid_namespace = own_pid_namespace(),
 		.stack_bytes = options->stack_bytes,
 		.max_links = options->max_depth,
+		.only_for_locks = options->mode == SAMPLE_WAITING_THREADS,
 		.tick_reads = tick_reads_here(),
 	};
 
@@ -99,8 +100,8 @@ static bool explain_refusal(enum sampler_mode mode, struct error *error)
 	const char *cure =
 		mode == SAMPLE_RUNNING_THREADS
 			? "set JITPROF_DEBUG=1 to see why"
-			: "it may be unable to list waiting threads, so leave out --wall "
-			  "and --off-cpu, or set JITPROF_DEBUG=1 to see why";
+			: "it may be unable to list waiting threads, so leave out --wall, "
+			  "--off-cpu and --async, or set JITPROF_DEBUG=1 to see why";
 
 	if (!require_kernel(error))
 		return false;

@@ -10,6 +10,7 @@ enum sampler_mode {
 	SAMPLE_RUNNING_THREADS,
 	SAMPLE_ALL_THREADS,
 	SAMPLE_WAITING_THREADS,
+	SAMPLE_TASKS, /* running threads, and those that wait inside a task */
 };
 
 struct sampler_options {

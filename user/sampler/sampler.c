@@ -102,7 +102,8 @@ static void count_throttle(const struct perf_throttle *throttle, void *context)
 	uint64_t before = sampler->throttled_time / sampler->period;
 
 	if (throttle->start < schedule->start || throttle->start >= schedule->end ||
-	    !sampler->bpf->bss->running || !is_in_scope(sampler, throttle->pid))
+	    !sampler->bpf->bss->running || sampler->mode == SAMPLE_WAITING_THREADS ||
+	    !is_in_scope(sampler, throttle->pid))
 		return;
 	sampler->throttled_time += throttle->span;
 	__atomic_fetch_add(dropped_in(sampler, MAX(schedule_window(schedule, throttle->start),
@@ -260,8 +261,8 @@ void sampler_start(struct sampler *sampler)
 {
 	const char *warning = tick_reads_warning(sampler->bpf->rodata->settings.tick_reads);
 
-	sampler->bpf->bss->running = sampler->mode != SAMPLE_WAITING_THREADS;
-	if (warning && sampler->bpf->bss->running)
+	sampler->bpf->bss->running = true;
+	if (warning && sampler->mode != SAMPLE_WAITING_THREADS)
 		log_line("%s", warning);
 	if (sampler->waits)
 		wait_sampler_start(sampler->waits, sampler->bpf->data->schedule.end);

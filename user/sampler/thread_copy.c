@@ -1,6 +1,7 @@
 #include "sampler/thread_copy.h"
 
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/macros.h"
@@ -60,7 +61,10 @@ void thread_copy_begin(const struct thread_description *thread, struct sample *s
 	*section = (struct sample_section){ .tag = SECTION_KERNEL_FRAMES,
 					    .size = thread->kernel_bytes };
 	memcpy(section->bytes, thread->kernel_frames, section->size);
-	sample->data_size = sizeof(*section) + section->size;
+	*(struct sample_section *)(section->bytes + section->size) =
+		(struct sample_section){ .tag = SECTION_SYSTEM_CALL,
+					 .address = (uint64_t)thread->system_call };
+	sample->data_size = 2 * sizeof(*section) + section->size;
 }
 
 bool thread_copy_memory(const struct thread_description *thread,
@@ -73,5 +77,7 @@ bool thread_copy_memory(const struct thread_description *thread,
 	current.memory = memory;
 	capture_stack_base(sample, &thread->stacks);
 	capture_stack(sample, &thread->stacks, &capture);
-	return capture_vms(&capture, &thread->capture) || thread->capture.urgency;
+	/* A lock must be watched soon, if its holder is to be seen. */
+	return capture_vms(&capture, &thread->capture) || thread->capture.urgency ||
+	       thread->system_call == SYS_futex;
 }

@@ -1,7 +1,6 @@
 #include "sampler/wait_sampler.h"
 
 #include <sys/eventfd.h>
-#include <sys/syscall.h>
 
 #include "base/cleanup.h"
 #include "base/macros.h"
@@ -11,8 +10,6 @@
 #define WAKE_BYTES MIB
 #define MAX_BYTES (64 * MIB)
 #define LAST_TICK_PATIENCE SECOND
-/* The shortest that the scheduler grants. */
-#define SLICE (MILLISECOND / 10)
 
 /* Samples end to end. */
 struct sample_batch {
@@ -49,33 +46,13 @@ static bool keep(const struct sample *sample, bool is_urgent, void *context)
 	return after <= MAX_BYTES;
 }
 
-/*
- * Otherwise a tick would wait for the running thread to block, and so see too many that just have.
- * Kernels before 6.12 ignore the request, and mostly let a thread that wakes run at once.
- */
-static void ask_for_short_slices(void)
-{
-	struct {
-		uint32_t size, policy;
-		uint64_t flags;
-		int32_t nice;
-		uint32_t priority;
-		uint64_t runtime, deadline, period;
-	} attributes;
-
-	if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0))
-		return;
-	attributes.runtime = SLICE;
-	syscall(SYS_sched_setattr, 0, &attributes, 0);
-}
-
 static void *run(void *context)
 {
 	struct wait_sampler *sampler = context;
 	struct wait_tick *tick = &sampler->tick;
 
 	user_shed_admin();
-	ask_for_short_slices();
+	worker_ask_for_short_slices();
 	worker_lock(&sampler->worker);
 	while (!sampler->worker.is_stopping) {
 		uint64_t now = clock_now(&sampler->clock);

@@ -39,7 +39,7 @@ bool wait_tick_init(struct wait_tick *tick, const struct wait_tick_options *opti
 	};
 	if (!tick->board || tick->all_tasks < 0)
 		return error_fail(error, "this kernel cannot list waiting threads: %m; leave out "
-					 "--wall and --off-cpu");
+					 "--wall, --off-cpu and --async");
 	tick->board->cgroup = options->cgroup;
 	tick->sample =
 		alloc_bytes(sizeof(struct sample) + options->settings.data_capacity + SAMPLE_PAGE);

@@ -215,6 +215,24 @@ static bool add_rest(struct resolver *resolver, const struct physical_frame *las
 	return false;
 }
 
+static void add_suspended(struct resolver *resolver, struct vm *vm, const struct vm_frame *calls,
+			  size_t count)
+{
+	for (const struct vm_frame *call = calls; count; call++, count--) {
+		if (call->function)
+			*array_add(&resolver->functions) = (struct active_function){
+				NULL,
+				vm,
+				call->code,
+				call->offset,
+				naming_vm_frame(&resolver->naming, vm, call),
+				call->code
+			};
+		else
+			add_unnamed(resolver, NULL, vm, FRAME_NATIVE, "[unknown]");
+	}
+}
+
 /* Returns whether they reach the root. */
 static bool add_functions(struct resolver *resolver, const struct sample *sample,
 			  struct process *process)
@@ -239,7 +257,12 @@ static bool add_functions(struct resolver *resolver, const struct sample *sample
 				    limit - resolver->functions.count);
 	literals_name(&resolver->literals, &resolver->naming, process, resolver->functions.items,
 		      resolver->functions.count);
-	return (stack->is_whole && goes_on && done == stack->frames.count) ||
+	goes_on &= done == stack->frames.count;
+	for (struct vm *vm = process->vms; vm && goes_on; vm = vm->next)
+		if (stack == vm->merge.stack && vm->merge.awaiters.count)
+			add_suspended(resolver, vm, vm->merge.awaiters.items,
+				      vm->merge.awaiters.count);
+	return (stack->is_whole && goes_on) ||
 	       add_rest(resolver, &stack->frames.items[done - 1], process->vms);
 }
 
@@ -260,32 +283,36 @@ static void add_leaf_frames(struct resolver *resolver, const struct sample *samp
 	*array_add(&resolver->frames) = add_marker(resolver, FRAME_STATE, name);
 }
 
-struct resolved_sample resolver_resolve(struct resolver *resolver, const struct sample *sample,
-					struct process *process)
+static struct resolved_sample begin_resolved(const struct sample *sample)
 {
-	struct resolved_sample resolved = {
+	return (struct resolved_sample){
 		.time = sample->time,
+		.ticks = sample->weight,
 		.weight = sample->weight,
 		.kind = sample->kind,
 		.pid = sample->pid,
 		.tid = sample->tid,
 		.is_repeat = sample->flags & SAMPLE_IS_REPEAT,
 	};
+}
 
-	if (resolved.is_repeat)
-		return resolved;
-
+/* Puts the functions between the frames of the root and those of the leaf. */
+static struct resolved_sample finish_resolved(struct resolver *resolver,
+					      const struct sample *sample, struct process *process,
+					      bool is_whole)
+{
+	struct resolved_sample resolved = begin_resolved(sample);
 	struct process_labels labels = labeller_find(&resolver->labeller, process, sample);
 	char thread[32];
 
-	resolver->frames.count = resolver->functions.count = 0;
+	resolver->frames.count = 0;
 	*array_add(&resolver->frames) = labels.frame;
 	if (resolver->options.by_thread) {
 		snprintf(thread, sizeof(thread), THREAD_NAME_FORMAT, sample->thread_name,
 			 sample->tid);
 		*array_add(&resolver->frames) = add_marker(resolver, FRAME_THREAD, thread);
 	}
-	if (sample->flags & SAMPLE_HAS_USER && !add_functions(resolver, sample, process))
+	if (!is_whole)
 		*array_add(&resolver->frames) =
 			add_marker(resolver, FRAME_TRUNCATED, TRUNCATED_NAME);
 
@@ -296,7 +323,9 @@ struct resolved_sample resolver_resolve(struct resolver *resolver, const struct 
 		frames[user_depth - 1 - i] = resolver->functions.items[i].call.frame;
 	resolver->frames.count = user_depth;
 	add_leaf_frames(resolver, sample);
+
 	memcpy(resolved.thread_name, sample->thread_name, sizeof(resolved.thread_name));
+	resolved.is_whole = is_whole;
 	resolved.labels = labels.set;
 	resolved.frames = resolver->frames.items;
 	resolved.depth = resolver->frames.count;
@@ -304,4 +333,32 @@ struct resolved_sample resolver_resolve(struct resolver *resolver, const struct 
 	resolved.functions = resolver->functions.items;
 	resolved.function_count = resolver->functions.count;
 	return resolved;
+}
+
+struct resolved_sample resolver_resolve(struct resolver *resolver, const struct sample *sample,
+					struct process *process)
+{
+	bool has_user = sample->flags & SAMPLE_HAS_USER;
+
+	if (sample->flags & SAMPLE_IS_REPEAT)
+		return begin_resolved(sample);
+	resolver->functions.count = 0;
+
+	struct resolved_sample resolved = finish_resolved(
+		resolver, sample, process, !has_user || add_functions(resolver, sample, process));
+
+	for (const struct vm *vm = process->vms; vm && has_user; vm = vm->next)
+		resolved.is_in_task |= vm->merge.is_in_task;
+	return resolved;
+}
+
+struct resolved_sample resolver_resolve_task(struct resolver *resolver, const struct sample *header,
+					     struct vm *vm, const struct vm_frame *calls,
+					     size_t count, bool is_whole)
+{
+	size_t kept = MIN(count, resolver->options.max_depth);
+
+	resolver->functions.count = 0;
+	add_suspended(resolver, vm, calls, kept);
+	return finish_resolved(resolver, header, vm->process, is_whole && kept == count);
 }

@@ -49,3 +49,8 @@ void resolver_observe(struct resolver *resolver, const struct sample *sample,
 /* The result is valid until the next call, poll or event. */
 struct resolved_sample resolver_resolve(struct resolver *resolver, const struct sample *sample,
 					struct process *process);
+
+/* The same for a suspended task's calls. `header` has no sections. */
+struct resolved_sample resolver_resolve_task(struct resolver *resolver, const struct sample *header,
+					     struct vm *vm, const struct vm_frame *calls,
+					     size_t count, bool is_whole);

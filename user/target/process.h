@@ -7,6 +7,7 @@
 #pragma once
 
 #include "runtime/runtime.h"
+#include "sampler/sample.h"
 #include "target/address_space.h"
 #include "target/jit_files.h"
 
@@ -83,6 +84,9 @@ struct process {
 	struct cfi_rule *jit_rule;	 /* what its runtime says of all its JIT frames; or NULL */
 	int64_t go_slot;		 /* as in its capture settings */
 	uint32_t patience;		 /* the same */
+	uint64_t locks[CAPTURE_LOCKS];	 /* the same */
+	uint8_t capture_version;	 /* the same */
+	uint32_t captures;		 /* a hash of what its readers last asked BPF for */
 	bool has_taught_program;	 /* to BPF, with its readers */
 	bool has_own_convention;	 /* its files hold code that does not call as C does */
 	bool calls_from_frames; /* its generated code has a frame record whenever it calls */

@@ -6,9 +6,11 @@ struct counter {
 	struct totals *totals;
 	const struct profile *profile;
 	const struct boxes *boxes;
-	uint8_t *parts;	      /* NULL unless it is by language */
-	bool *has_language;   /* by the box of a process */
-	uint32_t *counted_in; /* by box, one past the last stack in its total */
+	uint8_t *parts;	       /* NULL unless it is by language */
+	bool *has_language;    /* by the box of a process */
+	uint32_t *counted_in;  /* by box, one past the last stack in its total */
+	struct intern holders; /* each a struct wait_total and a holder, as two pointers */
+	ARRAY(uint64_t) held;  /* for each of those */
 };
 
 static enum frame_kind kind_at(const struct profile *profile, const struct stack *stack,
@@ -41,10 +43,11 @@ static size_t find_owner(const struct profile *profile, const struct stack *stac
 	return depth - (depth && kind_at(profile, stack, depth) == FRAME_INLINED);
 }
 
-static bool has_code_below(const struct profile *profile, const struct stack *stack, size_t depth)
+static bool has_native_below(const struct counter *counter, const struct stack *stack, size_t depth)
 {
 	while (++depth < stack->depth)
-		if (frame_kind_is_code(kind_at(profile, stack, depth)))
+		if (frame_kind_is_code(kind_at(counter->profile, stack, depth)) &&
+		    counter->parts[stack_box(counter->boxes, stack, depth)] != PART_LANGUAGE)
 			return true;
 	return false;
 }
@@ -111,35 +114,92 @@ static void count_work(struct counter *counter, const struct stack *stack)
 		totals->in_kernel += stack->samples;
 }
 
+/* Every wait ends in the same few functions of a library, which say nothing of whose it is. */
+static size_t find_waiter(const struct counter *counter, const struct stack *stack)
+{
+	size_t language = find_innermost(counter, stack, PART_LANGUAGE);
+	size_t native = find_owner(counter->profile, stack);
+
+	for (size_t depth = stack->depth; depth--;) {
+		uint32_t box = stack_box(counter->boxes, stack, depth);
+
+		if (counter->parts[box] == PART_LANGUAGE &&
+		    counter->boxes->all.items[box].role == ROLE_APPLICATION)
+			return depth;
+	}
+	if (language < stack->depth)
+		return language;
+	for (size_t depth = native + 1; depth--;) {
+		const struct frame *frame = profile_frame(counter->profile, stack->frames[depth]);
+
+		if (frame_kind_is_code(frame->kind) && !frame->is_unnamed)
+			return depth;
+	}
+	return native;
+}
+
+static void count_wait(struct counter *counter, struct function_totals *function, unsigned kind,
+		       const char *holder, uint64_t samples)
+{
+	if (!function->waits)
+		function->waits =
+			arena_copy(&counter->totals->arena, (struct wait_total[WAIT_KINDS]){ 0 },
+				   WAIT_KINDS * sizeof(struct wait_total));
+
+	struct wait_total *wait = &function->waits[kind];
+	const void *const key[] = { wait, holder };
+
+	wait->samples += samples;
+	if (!holder)
+		return;
+
+	uint32_t id = intern_add(&counter->holders, key, sizeof(key));
+	uint64_t held = *array_at(&counter->held, id) += samples;
+
+	if (held > wait->by_holder) {
+		wait->holder = holder;
+		wait->by_holder = held;
+	}
+}
+
 static void count_stack(struct counter *counter, const struct stack *stack)
 {
+	const struct profile *profile = counter->profile;
 	struct function_totals *functions = counter->totals->functions.items;
-	bool is_waiting = stack_is_waiting(counter->profile, stack);
+	bool is_waiting = stack_is_waiting(profile, stack);
+	unsigned kind = is_waiting ? wait_kind_of(profile, stack) : WAIT_KINDS;
+	const char *holder =
+		wait_kind_has_holder(kind) ? profile_label(profile, stack, LABEL_HOLDER) : NULL;
 	bool by_language = counter->parts && counter->has_language[process_of(counter, stack)];
-	size_t own = by_language ? find_innermost(counter, stack, PART_LANGUAGE)
-				 : find_owner(counter->profile, stack);
+	size_t own = !by_language ? find_owner(profile, stack)
+		     : is_waiting ? find_waiter(counter, stack)
+				  : find_innermost(counter, stack, PART_LANGUAGE);
+	bool is_outside = by_language &&
+			  (own == stack->depth ||
+			   counter->parts[stack_box(counter->boxes, stack, own)] != PART_LANGUAGE);
 
-	if (own == stack->depth) {
-		counter->totals->outside += stack->samples;
+	counter->totals->outside += is_outside ? stack->samples : 0;
+	if (own == stack->depth)
 		return;
-	}
 
 	struct function_totals *owner = &functions[stack_box(counter->boxes, stack, own)];
 
 	owner->self += stack->samples;
 	owner->base_self += stack->base_samples;
-	if (!by_language || has_code_below(counter->profile, stack, own))
+	owner->idle += kind == REASON_IDLE ? stack->samples : 0;
+	if (!by_language || is_outside || has_native_below(counter, stack, own))
 		owner->native += stack->samples;
 	for (size_t depth = 0; depth < stack->depth; depth++) {
 		uint32_t box = stack_box(counter->boxes, stack, depth);
 
 		if (counter->counted_in[box] == stack->id + 1 ||
-		    (by_language && counter->parts[box] != PART_LANGUAGE))
+		    (by_language && depth != own && counter->parts[box] != PART_LANGUAGE))
 			continue;
 		counter->counted_in[box] = stack->id + 1;
 		functions[box].total += stack->samples;
 		functions[box].base_total += stack->base_samples;
-		functions[box].waiting += is_waiting ? stack->samples : 0;
+		if (is_waiting)
+			count_wait(counter, &functions[box], kind, holder, stack->samples);
 	}
 }
 
@@ -177,9 +237,12 @@ void totals_init(struct totals *totals, const struct profile *profile, const str
 	free(counter.parts);
 	free(counter.has_language);
 	free(counter.counted_in);
+	intern_deinit(&counter.holders);
+	array_free(&counter.held);
 }
 
 void totals_deinit(struct totals *totals)
 {
 	array_free(&totals->functions);
+	arena_deinit(&totals->arena);
 }

@@ -2,6 +2,14 @@
 #pragma once
 
 #include "profile/boxes.h"
+#include "view/wait_kinds.h"
+
+/* The samples of one function that wait in one way. */
+struct wait_total {
+	uint64_t samples;
+	const char *holder; /* the commonest; or NULL */
+	uint64_t by_holder;
+};
 
 struct function_totals {
 	const struct box *box;
@@ -9,12 +17,14 @@ struct function_totals {
 	uint64_t total; /* recursion counts once */
 	uint64_t base_self;
 	uint64_t base_total;
-	uint64_t native;  /* of `self`, in code below it that is not the language's */
-	uint64_t waiting; /* of `total` */
+	uint64_t native;	  /* of `self`, in code below it that is not the language's */
+	uint64_t idle;		  /* of `self` */
+	struct wait_total *waits; /* of `total`, by kind; NULL if it has none */
 };
 
 struct totals {
 	ARRAY(struct function_totals) functions; /* those that have samples */
+	struct arena arena;
 	bool is_by_language;
 
 	/* If it is by language: where all samples were. Waits count only in the first. */
@@ -29,7 +39,8 @@ struct totals {
 
 /*
  * With `by_language`, in each process that runs a language, only its functions are counted, and a
- * sample is charged to the innermost. If no process does, `is_by_language` is left false.
+ * sample is charged to the innermost. A wait is charged to the innermost of the application's, or
+ * to a native function if it has no other. If no process does, `is_by_language` is left false.
  */
 void totals_init(struct totals *totals, const struct profile *profile, const struct boxes *boxes,
 		 bool by_language);

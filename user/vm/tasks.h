@@ -17,7 +17,8 @@
 
 enum vm_look {
 	VM_LOOK_DONE,
-	VM_LOOK_AGAIN, /* in a moment. What has been added counts for nothing */
+	VM_LOOK_AGAIN,	   /* in a moment. What has been added counts for nothing */
+	VM_LOOK_TOO_LARGE, /* it has used up its allowance */
 };
 
 struct vm_task {

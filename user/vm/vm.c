@@ -3,6 +3,8 @@
 #define MOST_FOR_PROCESS (64 * MIB)
 #define MOST_FOR_BUILD (64 * MIB)
 #define MOST_IN_ALL (256 * MIB)
+/* Enough for some 200,000 tasks. The cost of looks is bounded by their pace. */
+#define LOOK_ALLOWANCE (1024 * MIB)
 /* What the table of a cache adds to each item. */
 #define ITEM_OVERHEAD 48
 
@@ -85,7 +87,7 @@ void vm_destroy(struct vm *vm)
 	free(vm);
 }
 
-void vm_observe(struct vm *vm, const struct sample *sample, bool will_wait)
+static void keep_to_budget(struct vm *vm)
 {
 	struct vm_build *build = vm->build;
 
@@ -97,6 +99,11 @@ void vm_observe(struct vm *vm, const struct sample *sample, bool will_wait)
 	} else if (charge(vm->context, &vm->cache, MOST_FOR_PROCESS) || vm->wants_clearing) {
 		clear(vm, false);
 	}
+}
+
+void vm_observe(struct vm *vm, const struct sample *sample, bool will_wait)
+{
+	keep_to_budget(vm);
 	vm_memory_renew(&vm->memory);
 	if (vm->reader->observe)
 		vm->reader->observe(vm, sample, will_wait);
@@ -114,6 +121,22 @@ enum vm_answer vm_expand(struct vm *vm, const struct physical_frame *frame,
 	if (vm->reader->expand)
 		return vm->reader->expand(vm, frame, out);
 	return vm_merge_expand(&vm->merge, frame, out) ? VM_EXPANDED : VM_NOT_MINE;
+}
+
+enum vm_look vm_list_tasks(struct vm *vm, struct vm_tasks *tasks)
+{
+	size_t allowance = vm->memory.allowance;
+
+	keep_to_budget(vm);
+	tasks->calls.count = tasks->all.count = tasks->torn = 0;
+	vm->memory.allowance = LOOK_ALLOWANCE;
+
+	enum vm_look outcome = vm->reader->list_tasks(vm, tasks);
+
+	if (vm->memory.allowance < MIB)
+		outcome = VM_LOOK_TOO_LARGE;
+	vm->memory.allowance = allowance;
+	return outcome;
 }
 
 void vm_list_lines(struct vm *vm, struct vm_code *code, vm_line_visitor *visitor, void *context)

@@ -18,4 +18,5 @@ void vm_observe(struct vm *vm, const struct sample *sample, bool will_wait);
 void vm_begin(struct vm *vm, const struct sample *sample, const struct physical_stack *stack);
 enum vm_answer vm_expand(struct vm *vm, const struct physical_frame *frame,
 			 struct vm_expansion *out);
+enum vm_look vm_list_tasks(struct vm *vm, struct vm_tasks *tasks);
 void vm_list_lines(struct vm *vm, struct vm_code *code, vm_line_visitor *visitor, void *context);

@@ -17,8 +17,11 @@
 static struct capture_settings settings_of(const struct process *process)
 {
 	struct capture_settings settings = { .go_slot = process->go_slot,
+					     .version = process->capture_version,
 					     .patience = process->patience };
 
+	for (size_t i = 0; i < CAPTURE_LOCKS; i++)
+		settings.has_locks |= settings.locks[i] = process->locks[i];
 	for (const struct vm *vm = process->vms; vm; vm = vm->next) {
 		settings.urgency |= vm->urgency;
 		settings.has_deep_stacks |= vm->reader->has_deep_stacks;
@@ -28,8 +31,22 @@ static struct capture_settings settings_of(const struct process *process)
 	return settings;
 }
 
+static uint32_t hash_captures(const struct process *process)
+{
+	uint64_t hash = 0;
+
+	for (const struct vm *vm = process->vms; vm; vm = vm->next)
+		hash = intern_mix(hash, intern_hash(&vm->capture, sizeof(vm->capture)));
+	return (uint32_t)hash;
+}
+
 static bool update_capture(struct vm_table *table, struct process *process)
 {
+	uint32_t captures = hash_captures(process);
+
+	process->capture_version += captures != process->captures;
+	process->captures = captures;
+
 	struct capture_settings settings = settings_of(process);
 
 	/* A process rebuilt from old events may have passed its pid on. */
@@ -207,6 +224,7 @@ static void teach_program(struct vm_table *table, struct process *process,
 				  MIN(dynamic.size, sizeof(entries)));
 
 	program.capture.go_slot = program.capture.patience = 0;
+	program.capture.has_locks = false;
 	for (size_t i = 0; i < size / sizeof(*entries) && !program.debug_slot; i++)
 		if (entries[i].d_tag == DT_DEBUG)
 			program.debug_slot = dynamic.address + i * sizeof(*entries) +
@@ -229,19 +247,30 @@ static uint32_t choose_patience(const struct process *process, uint64_t time)
 	return patience < LEAST_PATIENCE ? 0 : (uint32_t)patience;
 }
 
+void vm_table_refresh(struct vm_table *table, struct process *process)
+{
+	if (hash_captures(process) != process->captures)
+		process->has_taught_program &= !update_capture(table, process);
+}
+
+void vm_table_watch_lock(struct vm_table *table, struct process *process, size_t slot,
+			 uint64_t owner)
+{
+	process->locks[slot] = owner;
+	/* Its holder may be asleep, in a sample that has been sent already. */
+	process->capture_version += owner != 0;
+	update_capture(table, process);
+}
+
 uint64_t vm_table_observe(struct vm_table *table, struct process *process,
 			  const struct sample *sample, bool will_wait)
 {
 	if (!process->vms)
 		return UINT64_MAX;
-	for (struct vm *vm = process->vms; vm; vm = vm->next) {
-		uint32_t tag = vm->capture.tag;
-
+	for (struct vm *vm = process->vms; vm; vm = vm->next)
 		vm_observe(vm, sample, will_wait);
-		/* A reader may learn what to capture only once its VM has started. */
-		if (vm->capture.tag != tag && !(sample->flags & SAMPLE_IS_EXITING))
-			process->has_taught_program &= !update_capture(table, process);
-	}
+	if (!(sample->flags & SAMPLE_IS_EXITING))
+		vm_table_refresh(table, process);
 	if (!process->has_taught_program && sample->flags & SAMPLE_HAS_USER)
 		teach_program(table, process, sample);
 

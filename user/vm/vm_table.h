@@ -34,3 +34,10 @@ void vm_table_deinit(struct vm_table *table);
  */
 uint64_t vm_table_observe(struct vm_table *table, struct process *process,
 			  const struct sample *sample, bool will_wait);
+
+/* Tells BPF of whatever more the process's readers have learnt to capture. */
+void vm_table_refresh(struct vm_table *table, struct process *process);
+
+/* Has each sample of the process copy the words at `owner`. An address of 0 frees the slot. */
+void vm_table_watch_lock(struct vm_table *table, struct process *process, size_t slot,
+			 uint64_t owner);

@@ -22,6 +22,9 @@ enum register_number {
 
 #define REG_VM_STATE 26
 
+#define REG_FIRST_ARGUMENT 0
+#define REG_SECOND_ARGUMENT 1
+
 #define WORD_SIZE 8
 #define ARCH_ARGUMENT_REGISTERS 8
 #define ARCH_CALL_PUSHES 0

@@ -38,6 +38,10 @@ enum register_number {
 /* V8 points to its isolate's tables with this, so each frame keeps its value. */
 #define REG_VM_STATE REG_13
 
+/* Of a system call. They stay there while it waits. */
+#define REG_FIRST_ARGUMENT REG_DI
+#define REG_SECOND_ARGUMENT REG_SI
+
 #define WORD_SIZE 8
 /* How many of a C function's arguments are in registers, and how many bytes a call pushes. */
 #define ARCH_ARGUMENT_REGISTERS 6

@@ -12,12 +12,16 @@
  * @property {number | undefined} function the key of its versions
  * @property {number} compilations
  * @property {string} tiers
- * @property {number} self these five are of the stacks that are shown
+ * @property {number} self the rest are of the stacks that are shown
  * @property {number} total
  * @property {number} waiting of the total
+ * @property {Map<Cause, number> | null} causes of that waiting
+ * @property {number} idle of its own
  * @property {number} baseSelf
  * @property {number} baseTotal
  */
+
+/** @typedef {[string, string]} Cause How samples wait, and in which function their lock is held, if known. */
 
 /**
  * @typedef {object} Version
@@ -62,6 +66,7 @@
  * @property {Box[]} boxes
  * @property {Version[]} versions
  * @property {Stacks} stacks
+ * @property {Map<number, [Cause, number][]>} waits for each waiting stack, the share that has each cause
  * @property {Activity | null} activity
  * @property {Scale} [scale] if there is a base
  */
@@ -102,6 +107,21 @@ function readSpans(numbers, stackAt) {
 	return spans;
 }
 
+/**
+ * @param {number[]} numbers in threes: a node, a cause and samples
+ * @param {Cause[]} causes @param {Stacks} stacks @param {Map<number, number>} stackAt by node
+ * @returns {Profile['waits']}
+ */
+function readWaits(numbers, causes, stacks, stackAt) {
+	const waits = new Map();
+	for (let i = 0; i < numbers.length; i += 3) {
+		const stack = stackAt.get(numbers[i]) || 0;
+		if (!waits.has(stack)) waits.set(stack, []);
+		waits.get(stack).push([causes[numbers[i + 1]], numbers[i + 2] / stacks.samples[stack]]);
+	}
+	return waits;
+}
+
 /** @param {string} json @returns {Profile} */
 function readProfile(json) {
 	const raw = JSON.parse(json);
@@ -110,9 +130,9 @@ function readProfile(json) {
 	const routines = new Set(raw.routines);
 	const boxes = rows.map(([label, kind, key, compilations = 0, tiers = ''], id) => ({
 		id, label, kind, isLanguage: kind === 'jit' && !routines.has(id), function: key, compilations, tiers,
-		self: 0, total: 0, waiting: 0, baseSelf: 0, baseTotal: 0 }));
+		self: 0, total: 0, waiting: 0, causes: null, idle: 0, baseSelf: 0, baseTotal: 0 }));
 	const stackAt = new Map();
 	const stacks = readStacks(raw.stacks, stackAt);
 	for (const lane of raw.activity ? raw.activity.lanes : []) lane.spans = readSpans(lane.spans, stackAt);
-	return { ...raw, boxes, stacks };
+	return { ...raw, boxes, stacks, waits: readWaits(raw.waits, raw.causes, stacks, stackAt) };
 }

@@ -88,7 +88,7 @@ class Viewer {
 			stacks = stacks.having(boxes.map((box) => box.isLanguage), true)
 				.view(boxes.map((box) => box.isLanguage || !CODE_KINDS.includes(box.kind)), false);
 		this.shown = stacks;
-		stacks.countBoxes(boxes);
+		stacks.countBoxes(this.profile);
 		graph.comparison = this.comparison = scale ? new Comparison(scale, stacks) : null;
 		graph.show(state.invert ? stacks.view(null, true) : stacks, state.invert > 0);
 	}

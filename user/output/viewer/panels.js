@@ -3,6 +3,7 @@
 'use strict';
 
 const TABLE_ROWS = 300;
+const LEAST_WAIT_SHARE = 0.05;
 
 /** @param {number} part @param {number} whole @returns {string} */
 function share(part, whole) {
@@ -13,6 +14,24 @@ function share(part, whole) {
  * @returns {HTMLElement} */
 function add(parent, tag, text = '', className = '') {
 	return parent.appendChild(Object.assign(document.createElement(tag), { textContent: text, className }));
+}
+
+/** As in output/top.c. @param {Box} box @returns {string} */
+function describeWaits(box) {
+	/** @type {Map<string, {samples: number, holder: string, held: number}>} */
+	const kinds = new Map();
+	for (const [[kind, holder], samples] of box.causes || []) {
+		const sum = kinds.get(kind) || { samples: 0, holder: '', held: 0 };
+		kinds.set(kind, sum);
+		sum.samples += samples;
+		if (holder && samples > sum.held) Object.assign(sum, { holder, held: samples });
+	}
+	const percent = (/** @type {number} */ ratio) => `${(100 * ratio).toFixed(0)}%`;
+	return [...kinds].sort((a, b) => b[1].samples - a[1].samples)
+		.filter(([, { samples }], i) => samples && (!i || samples >= LEAST_WAIT_SHARE * box.total))
+		.map(([kind, { samples, holder, held }]) => `${kind} ${percent(samples / box.total)}${
+			!holder ? '' : `, ${2 * held > samples ? '' : `${percent(held / samples)} of it `}held in ${holder}`}`)
+		.join('; ');
 }
 
 /**
@@ -41,7 +60,10 @@ function chooseColumns(boxes, total, by) {
 	const columns = [...amounts('Self', 'self', 'baseSelf'), ...amounts('Total', 'total', 'baseTotal'),
 		words('Function', (box) => box.label, 'name'), words('Kind', (box) => box.kind)];
 	if (boxes.some((box) => box.kind === 'waiting'))
-		columns.push(number('Waiting', (box) => box.waiting, (n) => (n ? share(n, total) : '')));
+		columns.push(number('Waiting', (box) => box.waiting, (n) => (n ? share(n, total) : '')),
+			words('Waits for', describeWaits));
+	// Time spent waiting for work only breaks ties.
+	if (!by) columns[0] = { ...columns[0], key: (box) => Math.round(box.self - box.idle) + box.idle / (total + 1) };
 	if (boxes.some((box) => box.tiers || box.compilations))
 		columns.push(number('Compiled', (box) => box.compilations, (n) => (n ? `${n}×` : '')),
 			words('Tiers', (box) => box.tiers));

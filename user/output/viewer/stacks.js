@@ -99,10 +99,13 @@ class Stacks {
 		return boxes[this.frames[own > first && kindAt(own) === 'inlined' ? own - 1 : own]];
 	}
 
-	/** @param {Box[]} boxes gets each one's totals @returns {void} */
-	countBoxes(boxes) {
+	/** @param {Profile} profile its boxes get their totals @returns {void} */
+	countBoxes({ boxes, waits }) {
 		const countedIn = new Int32Array(boxes.length).fill(-1);
-		for (const box of boxes) box.self = box.total = box.waiting = box.baseSelf = box.baseTotal = 0;
+		for (const box of boxes) {
+			box.self = box.total = box.waiting = box.idle = box.baseSelf = box.baseTotal = 0;
+			box.causes = null;
+		}
 		for (let id = 0; id < this.samples.length; id++) {
 			const [samples, base] = [this.samples[id], this.base[id]];
 			if (!samples && !base) continue;
@@ -110,6 +113,8 @@ class Stacks {
 			const owner = this.ownerOf(id, boxes);
 			owner.self += samples;
 			owner.baseSelf += base;
+			const causes = waits.get(id) || [];
+			for (const [[kind], share] of causes) if (kind === 'idle') owner.idle += share * samples;
 			for (let i = this.starts[id]; i < this.starts[id + 1]; i++) {
 				const box = this.frames[i];
 				// Recursion counts once.
@@ -118,6 +123,10 @@ class Stacks {
 				boxes[box].total += samples;
 				boxes[box].baseTotal += base;
 				boxes[box].waiting += waiting;
+				for (const [cause, share] of causes) {
+					const sums = boxes[box].causes = boxes[box].causes || new Map();
+					sums.set(cause, (sums.get(cause) || 0) + share * samples);
+				}
 			}
 		}
 	}

@@ -42,6 +42,15 @@ const struct runtime runtime_dotnet = {
 		.apps = LIST("*.dll"),
 	},
 	.libraries = LIST("System.", "Microsoft.", "Interop", "Newtonsoft.", "Npgsql.", "Grpc."),
+	.waits = {
+		.idle = LIST("System.Threading.LowLevelLifoSemaphore.Wait*", "*.GateThreadStart*",
+			     "System.Threading.TimerQueue.TimerThread*", "*SocketAsyncEngine.EventLoop*"),
+		.timers = LIST("System.Threading.Thread.Sleep*"),
+		.locks = LIST("System.Threading.Monitor.*Enter*", "System.Threading.Lock.*Enter*",
+			      "System.Threading.ReaderWriterLockSlim.*Enter*"),
+		.passed = LIST("System.Threading.*", "Interop*", "*IL_STUB*"),
+	},
+	.unread_tasks = "suspended .NET tasks",
 	.signs = {
 		.routines = "stub( |$)|.*IL_STUB|(garbage|background) collection$",
 		.collectors = "(WKS|SVR)::gc_heap::(garbage_collect|gc_thread)|" DOTNET_COLLECTION "$",
