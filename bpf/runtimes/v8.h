@@ -10,7 +10,7 @@
 
 #include "capture.h"
 #include "first_seen.h"
-#include "v8_abi.h"
+#include "v8_await.h"
 
 #define V8_BATCH 16
 #define V8_BATCHES 64
@@ -39,6 +39,8 @@ struct v8_scan {
 	__u64 script;
 	struct v8_identity identity;
 	struct v8_identity youngest; /* beyond the watched frames */
+	__u64 anchor;		     /* any function that has a frame, and so is in the heap */
+	struct v8_await_walk awaits;
 };
 
 _Static_assert(sizeof(struct v8_scan) <= CAPTURE_WORKSPACE_BYTES, "a scan fits the workspace");
@@ -99,6 +101,8 @@ __noinline int v8_add_frame(struct v8_scan *scan, __u64 fp, __u64 function, __u6
 		scan->urgency |= v8_check_function(&scan->identity);
 	else if (fp && scan->identity.script_id >= scan->youngest.script_id)
 		scan->youngest = scan->identity;
+	if (fp)
+		scan->anchor = function;
 	*frame = (struct v8_frame){ .fp = fp, .identity = scan->identity };
 	frame->identity.bytecode_offset = offset >> 32;
 	scan->frames++;
@@ -193,6 +197,59 @@ __noinline int v8_follow_chain(struct v8_scan *scan)
 	return 0;
 }
 
+static __always_inline bool v8_await_read(struct v8_await_walk *walk, void *out, __u32 size,
+					  __u64 address)
+{
+	return !read_target(out, size, (void *)address);
+}
+
+__noinline int v8_add_awaiter(struct v8_scan *scan)
+{
+	struct sample *sample = current_sample();
+	struct v8_identity *out = sample ? free_space(sample) : NULL;
+
+	if (!scan || !out || !v8_identify(scan, scan->awaits.generator.function))
+		return false;
+	scan->urgency |= v8_check_function(&scan->identity);
+	*out = scan->identity;
+	out->bytecode_offset = scan->awaits.generator.position >> 32;
+	sample->data_size += sizeof(*out);
+	return true;
+}
+
+__noinline int v8_begin_awaiters(struct v8_scan *scan)
+{
+	if (!scan)
+		return false;
+
+	struct v8_await_walk *walk = &scan->awaits;
+	__u64 at = v8_page_of(scan->anchor);
+
+	walk->layout = scan->layout.awaits;
+	if (scan->layout.has_page_records)
+		at = v8_await_field(walk, at + 1, 8);
+	at = v8_await_field(walk, at + 1, scan->layout.page_collector);
+	return v8_await_begin_job(walk, v8_await_field(walk, at + 1, scan->layout.microtask));
+}
+
+__noinline int v8_add_awaiters(struct v8_scan *scan)
+{
+	struct sample *sample = current_sample();
+	struct sample_section *section = sample ? add_section(sample, V8_AWAITERS, 0) : NULL;
+
+	if (!scan || !section)
+		return 0;
+
+	__u32 start = sample->data_size;
+
+	for (int i = 0; i < V8_MOST_AWAIT_STEPS && v8_await_step(&scan->awaits); i++)
+		if (scan->awaits.found && !v8_add_awaiter(scan))
+			break;
+	section->address = !scan->awaits.reaction;
+	section->size = sample->data_size - start;
+	return 0;
+}
+
 static __always_inline int capture_v8(const struct capture *capture, const struct vm_capture *vm)
 {
 	const struct v8_capture *layout = (const void *)vm->layout;
@@ -219,6 +276,8 @@ static __always_inline int capture_v8(const struct capture *capture, const struc
 	if (capture->links)
 		v8_follow_chain(scan);
 	section->size = scan->frames * sizeof(struct v8_frame);
+	if (layout->microtask && scan->anchor && v8_begin_awaiters(scan))
+		v8_add_awaiters(scan);
 	if (scan->youngest.shared)
 		scan->urgency |= v8_check_function(&scan->youngest);
 	if (scan->frames &&

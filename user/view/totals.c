@@ -115,12 +115,12 @@ static void count_work(struct counter *counter, const struct stack *stack)
 }
 
 /* Every wait ends in the same few functions of a library, which say nothing of whose it is. */
-static size_t find_waiter(const struct counter *counter, const struct stack *stack)
+static size_t find_waiter(const struct counter *counter, const struct stack *stack, bool is_idle)
 {
 	size_t language = find_innermost(counter, stack, PART_LANGUAGE);
 	size_t native = find_owner(counter->profile, stack);
 
-	for (size_t depth = stack->depth; depth--;) {
+	for (size_t depth = stack->depth; !is_idle && depth--;) {
 		uint32_t box = stack_box(counter->boxes, stack, depth);
 
 		if (counter->parts[box] == PART_LANGUAGE &&
@@ -172,7 +172,7 @@ static void count_stack(struct counter *counter, const struct stack *stack)
 		wait_kind_has_holder(kind) ? profile_label(profile, stack, LABEL_HOLDER) : NULL;
 	bool by_language = counter->parts && counter->has_language[process_of(counter, stack)];
 	size_t own = !by_language ? find_owner(profile, stack)
-		     : is_waiting ? find_waiter(counter, stack)
+		     : is_waiting ? find_waiter(counter, stack, kind == REASON_IDLE)
 				  : find_innermost(counter, stack, PART_LANGUAGE);
 	bool is_outside = by_language &&
 			  (own == stack->depth ||

@@ -1,9 +1,12 @@
 /* Starting on a sample: what BPF captured, and where its thread's builtins are. */
 #include "runtimes/v8/process.h"
+#include "runtimes/v8/running_task.h"
 #include "runtimes/v8/script_list.h"
+#include "runtimes/v8/tasks.h"
 
 /* A search for the list of scripts takes a thousand reads, and fails only if that is moving. */
 #define SEARCH_PAUSE (50 * MILLISECOND)
+#define ROOT_SEARCH_PAUSE (200 * MILLISECOND)
 
 /* Frames are mostly asked about in order. */
 const struct v8_frame *v8_find_captured(struct v8_process *v8, uint64_t fp)
@@ -115,16 +118,11 @@ static void learn_builtins(struct v8_process *v8, const struct physical_stack *s
 static void learn_isolate(struct v8_process *v8, const struct physical_stack *stack, uint64_t root)
 {
 	struct v8_scripts *scripts = &v8->scripts;
-	struct v8_thread fresh = { .tid = v8->sample->tid,
-				   .met = v8->sample->time,
-				   .cgroup = v8->sample->cgroup,
-				   .root = root };
 
-	if (!scripts->thread)
-		scripts->thread = vm_cache_add(&v8->vm.cache, V8_THREAD_KEY, &fresh.tid,
-					       sizeof(fresh.tid), &fresh, sizeof(fresh));
-	else if (scripts->thread->root != root)
-		*scripts->thread = fresh;
+	v8_enter_thread(v8, (struct v8_thread){ .tid = v8->sample->tid,
+						.met = v8->sample->time,
+						.cgroup = v8->sample->cgroup,
+						.root = root });
 	if (!scripts->thread->sought_builtins)
 		learn_builtins(v8, stack, scripts->thread);
 	if (scripts->list || v8->sample->time < v8->next_list_search)
@@ -179,6 +177,36 @@ static uint64_t find_running_frame(struct v8_process *v8, const struct physical_
 									    : frames[1].fp;
 }
 
+/* An idle event loop has no frame of the language's to show its isolate by. */
+static uint64_t find_idle_root(struct v8_process *v8)
+{
+	const struct sample *sample = v8->sample;
+	struct vm_cache *cache = &v8->vm.cache;
+
+	if (sample->kind != SAMPLE_SLEEPING || (v8->scripts.thread && v8->scripts.list))
+		return 0;
+
+	uint64_t *next =
+		vm_cache_find(cache, V8_SEARCH_KEY, &sample->tid, sizeof(sample->tid))
+			?: vm_cache_add(cache, V8_SEARCH_KEY, &sample->tid, sizeof(sample->tid),
+					&(uint64_t){ 0 }, sizeof(*next));
+
+	if (sample->time < *next)
+		return 0;
+	*next = sample->time + ROOT_SEARCH_PAUSE;
+	return v8_isolate_find_root(&v8->heap, sample);
+}
+
+static void begin_tasks(struct v8_process *v8, const struct physical_stack *stack, uint64_t root)
+{
+	v8->vm.merge.is_in_task = root;
+	if (!root && (root = find_idle_root(v8)))
+		learn_isolate(v8, stack, root);
+	if (root)
+		v8_tasks_meet(v8);
+	v8_running_task_begin(v8);
+}
+
 void v8_begin(struct vm *vm, const struct sample *sample, const struct physical_stack *stack)
 {
 	const struct sample_section *section = sample_section(sample, V8_FRAMES);
@@ -206,4 +234,6 @@ void v8_begin(struct vm *vm, const struct sample *sample, const struct physical_
 		v8->codes.sizes = v8_build_bytecode_sizes(v8->build, vm->module);
 		v8->running_fp = find_running_frame(v8, stack);
 	}
+	if (vm->context->options.with_tasks)
+		begin_tasks(v8, stack, root);
 }

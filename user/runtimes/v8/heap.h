@@ -24,6 +24,7 @@ enum {
 	V8_BYTECODE_KEY,
 	V8_BUILTIN_KEY,
 	V8_INLINED_KEY,
+	V8_SEARCH_KEY,
 };
 
 /* Zero it, then set the first two members. */

@@ -22,6 +22,8 @@ static const struct v8_layout versions[] = {
 		.wasm_code_size = 32, .wasm_code_index = 48, .wasm_code_flags = 16,
 		.wasm_turbofan_bit = 8,
 		.logs_no_columns = true,
+		.reaction_handler = 24, .microtask_after_scripts = 64,
+		.state_pointer = 2, .state_after_pointer = 160, .has_late_top = true,
 	},
 	{
 		.major = 11, .minor = 3, /* Node 20 */
@@ -35,6 +37,8 @@ static const struct v8_layout versions[] = {
 		.builtin_kind = 2, .baseline_kind = 11,
 		.wasm_code_size = 24, .wasm_code_index = 44, .wasm_code_flags = 80,
 		.wasm_turbofan_bit = 8,
+		.reaction_handler = 24, .microtask_after_scripts = 64,
+		.state_pointer = 1, .state_after_pointer = 160,
 	},
 	{
 		.major = 12, .minor = 4, /* Node 22 */
@@ -49,6 +53,8 @@ static const struct v8_layout versions[] = {
 		.builtin_kind = 2, .baseline_kind = 10,
 		.wasm_code_size = 24, .wasm_code_index = 44, .wasm_code_flags = 80,
 		.wasm_turbofan_bit = 8,
+		.reaction_handler = 32, .microtask_after_scripts = 64,
+		.state_pointer = 1, .state_after_pointer = 72, .has_page_records = true,
 	},
 	{
 		.major = 12, .minor = 9, /* Node 23 */
@@ -63,6 +69,8 @@ static const struct v8_layout versions[] = {
 		.builtin_kind = 2, .baseline_kind = 10,
 		.wasm_code_size = 24, .wasm_code_index = 48, .wasm_code_flags = 88,
 		.wasm_turbofan_bit = 8,
+		.reaction_handler = 32, .microtask_after_scripts = 56,
+		.state_pointer = 1, .state_after_pointer = 72, .has_page_records = true,
 	},
 	{
 		.major = 13, .minor = 6, /* Node 24 */
@@ -79,6 +87,9 @@ static const struct v8_layout versions[] = {
 		.wasm_turbofan_bit = 8,
 		.regexp_prefix = "RegExp.>",
 		.has_maglev_deopts = true,
+		.counts_free_words = true,
+		.reaction_handler = 32, .microtask_after_scripts = 56,
+		.state_pointer = 1, .state_after_pointer = 72, .has_page_records = true,
 	},
 	{
 		.major = 14, .minor = 1, /* Node 25 */
@@ -94,6 +105,9 @@ static const struct v8_layout versions[] = {
 		.wasm_code_size = 32, .wasm_code_index = 56, .wasm_code_flags = 100,
 		.wasm_turbofan_bit = 16,
 		.regexp_prefix = "RegExp.>",
+		.reaction_handler = 32, .microtask_after_scripts = 56,
+		.state_pointer = 1, .state_after_pointer = 72, .has_page_records = true,
+		.counts_free_words = true,
 	},
 	{
 		.major = 14, .minor = 6, /* Node 26 */
@@ -109,6 +123,9 @@ static const struct v8_layout versions[] = {
 		.wasm_code_size = 32, .wasm_code_index = 56, .wasm_code_flags = 120,
 		.wasm_turbofan_bit = 16,
 		.regexp_prefix = "RegExp.<",
+		.reaction_handler = 32, .microtask_after_scripts = 56,
+		.state_pointer = 1, .state_after_pointer = 72, .has_page_records = true,
+		.counts_free_words = true,
 	},
 };
 // clang-format on
@@ -156,6 +173,14 @@ static const struct constant {
 	{ "type_ProtectedFixedArray__", FIELD(types.protected_array), OPTIONAL },
 	{ "type_WasmModuleObject__", FIELD(types.wasm_module), OPTIONAL },
 	{ "type_WasmInstanceObject__", FIELD(types.wasm_instance), OPTIONAL },
+	{ "type_JSFunction__", FIELD(types.function), OPTIONAL },
+	{ "type_JSPromise__", FIELD(types.promise), OPTIONAL },
+	{ "type_PromiseCapability__", FIELD(types.capability), OPTIONAL },
+	{ "type_PromiseReaction__", FIELD(types.reaction), OPTIONAL },
+	{ "type_PromiseFulfillReactionJobTask__", FIELD(types.fulfill_job), OPTIONAL },
+	{ "type_PromiseRejectReactionJobTask__", FIELD(types.reject_job), OPTIONAL },
+	{ "type_JSAsyncFunctionObject__", FIELD(types.async_function), OPTIONAL },
+	{ "type_JSAsyncGeneratorObject__", FIELD(types.async_generator), OPTIONAL },
 	{ "frametype_WasmFrame", FIELD(wasm_frame), OPTIONAL },
 	{ "frametype_WasmToJsFrame", FIELD(wasm_to_js_frame), OPTIONAL },
 	{ "class_JSFunction__shared__", FIELD(function_shared), CHECKED },

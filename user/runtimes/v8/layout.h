@@ -44,6 +44,9 @@ struct v8_types {
 	/* These are 0 in versions that lack them. */
 	int instruction_stream, shared_wrapper, regexp_data, wasm_instance;
 	int trusted_byte_array, trusted_array, trusted_weak_array, protected_array;
+	/* Only --async needs these. */
+	int function, promise, capability, reaction, fulfill_job, reject_job;
+	int async_function, async_generator;
 };
 
 struct v8_layout {
@@ -66,11 +69,17 @@ struct v8_layout {
 	int wasm_code_size, wasm_code_index, wasm_code_flags, wasm_turbofan_bit;
 
 	int wasm_frame, wasm_to_js_frame;
+	int reaction_handler, microtask_after_scripts;
+	/* An isolate's state follows one of its pointers to itself, which count from 0. */
+	int state_pointer, state_after_pointer;
 	struct v8_types types;
 
 	bool has_scope_positions;     /* in a ScopeInfo's head, whose flags are then no Smi */
 	bool has_wide_position_flags; /* two low bits of a code delta, in place of its sign */
 	bool has_maglev_deopts;	      /* as maglev.c reads them */
+	bool has_page_records;	      /* that a page points to, and does not start with */
+	bool has_late_top;	      /* just before the Heap, and not at the isolate's start */
+	bool counts_free_words;	      /* and not bytes */
 	bool logs_no_columns;
 	const char *regexp_prefix; /* of its name in a dump, if the flags are shown too */
 };

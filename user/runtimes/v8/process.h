@@ -18,7 +18,9 @@ struct v8_process {
 	struct v8_codes codes;
 	uint64_t wasm_module;
 	uint64_t next_list_search;
-	struct v8_identity junk[128]; /* by hash: captured, but found to be no function */
+	struct v8_identity junk[128];	/* by hash: captured, but found to be no function */
+	ARRAY(struct v8_tasks *) tasks; /* for each isolate */
+	bool warned_tasks;
 
 	/* The sample that is being expanded. */
 	const struct sample *sample;
@@ -36,6 +38,20 @@ static inline bool v8_has_record(const struct physical_frame *frame)
 {
 	return frame->cfa ? arch_is_frame_record(frame->fp, frame->sp, frame->cfa)
 			  : frame->where.is_return;
+}
+
+/* Makes it the thread whose functions are read. It is added unless it is known with that root. */
+static inline void v8_enter_thread(struct v8_process *v8, struct v8_thread fresh)
+{
+	struct vm_cache *cache = &v8->vm.cache;
+	struct v8_thread *known =
+		vm_cache_find(cache, V8_THREAD_KEY, &fresh.tid, sizeof(fresh.tid));
+
+	if (known && known->root != fresh.root)
+		*known = fresh;
+	v8->scripts.thread = known
+				     ?: vm_cache_add(cache, V8_THREAD_KEY, &fresh.tid,
+						     sizeof(fresh.tid), &fresh, sizeof(fresh));
 }
 
 /* Sets `captured` from what is in the process now. */

@@ -1,6 +1,6 @@
 /* The reader of V8, as Node builds it. docs/internals/v8.md has the whole story. */
 #include "base/log.h"
-#include "runtimes/v8/process.h"
+#include "runtimes/v8/tasks.h"
 
 /* Source maps may be of dead scripts, but take too long to read to be given up often. */
 #define FULL_MAPS_LIFE (600 * SECOND)
@@ -72,6 +72,7 @@ static void clear(struct vm *vm, bool is_ending)
 	if (!is_ending)
 		return;
 	report_faults(v8);
+	v8_tasks_forget_all(v8);
 	intern_deinit(&v8->maps.warned);
 }
 
@@ -127,6 +128,7 @@ const struct vm_reader v8_reader = {
 	.observe = observe,
 	.begin = v8_begin,
 	.expand = v8_expand,
+	.list_tasks = v8_list_tasks,
 	.list_lines = v8_list_lines,
 	.list_files = v8_list_files,
 	.name_callee = name_callee,

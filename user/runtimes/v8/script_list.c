@@ -12,30 +12,30 @@ enum {
 	LIST_DATA = 24,
 };
 
-static bool is_script_list(struct v8_heap *heap, uint64_t pointer)
+uint64_t v8_script_list_first(struct v8_heap *heap, uint64_t pointer)
 {
 	struct v8_object list, script;
 
 	if (!v8_read_typed(heap, pointer, heap->layout->types.weak_list, &list))
-		return false;
+		return 0;
 	for (int i = 0; i < MIN(v8_smi_field(&list, LIST_LENGTH), FIRST_SCRIPTS); i++)
 		if (v8_read_typed(heap, v8_strengthen(v8_field(&list, LIST_DATA + i * WORD_SIZE)),
 				  heap->layout->types.script, &script))
-			return true;
-	return false;
+			return script.pointer;
+	return 0;
 }
 
 uint32_t v8_script_list_find(struct v8_heap *heap, uint64_t root, uint32_t likely)
 {
 	uint64_t words[ROOT_WORDS];
 
-	if (likely && is_script_list(heap, vm_read_word(heap->memory, root + likely)))
+	if (likely && v8_script_list_first(heap, vm_read_word(heap->memory, root + likely)))
 		return likely;
 
 	size_t count = vm_read_some(heap->memory, root, words, sizeof(words)) / WORD_SIZE;
 
 	for (uint32_t i = 0; i < count; i++)
-		if (is_script_list(heap, words[i]))
+		if (v8_script_list_first(heap, words[i]))
 			return i * WORD_SIZE;
 	return 0;
 }

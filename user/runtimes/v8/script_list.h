@@ -17,3 +17,6 @@ uint32_t v8_script_list_find(struct v8_heap *heap, uint64_t root, uint32_t likel
 
 /* `slot` is the address of that pointer. `*index` is tried first, and gets the script's. */
 bool v8_script_list_has(struct v8_heap *heap, uint64_t slot, uint64_t script, uint32_t *index);
+
+/* Returns one of the oldest scripts, or 0 if `pointer` is to no such list. */
+uint64_t v8_script_list_first(struct v8_heap *heap, uint64_t pointer);
