@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/uio.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
@@ -247,6 +248,16 @@ size_t proc_read_memory(struct proc *proc, uint64_t address, void *out, size_t s
 		return 0;
 	errno = ESRCH; /* the memory of a process that has gone reads as an empty file */
 	return file_read_some(proc->memory, address, out, size);
+}
+
+size_t proc_read_bulk(struct proc *proc, uint64_t address, void *out, size_t size)
+{
+	const struct iovec to = { out, size }, from = { (void *)address, size };
+	ssize_t got =
+		proc->maps_remote_files ? 0 : process_vm_readv(proc->pid, &to, 1, &from, 1, 0);
+
+	/* That also fails once the main thread has exited. */
+	return got > 0 ? (size_t)got : proc_read_memory(proc, address, out, size);
 }
 
 bool proc_has_thread(const struct proc *proc, const char *name)

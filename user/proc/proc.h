@@ -72,6 +72,12 @@ int proc_open_with_deadline(const struct proc *proc, const char *file);
 /* Never stops the process. Returns how many bytes could be read, with errno set if none. */
 size_t proc_read_memory(struct proc *proc, uint64_t address, void *out, size_t size);
 
+/*
+ * The same, three times as fast for many pages. It goes by the pid, which may have been reused, so
+ * the bytes may only say where to look.
+ */
+size_t proc_read_bulk(struct proc *proc, uint64_t address, void *out, size_t size);
+
 bool proc_has_thread(const struct proc *proc, const char *name);
 
 /* A copy of a path from the kernel, less any " (deleted)". The caller frees it. */

@@ -7,10 +7,12 @@
 #include "base/worker.h"
 
 /* The looks at all processes together take at most one part in so many of a CPU. */
-#define CPU_SHARE 20
+#define CPU_SHARE 15
 /* A costly look is paid for over about so many, lest one of them weigh too much. */
 #define INSTALMENTS 8
 #define RETRY_PAUSE MILLISECOND
+/* Once it has cost this much, a look is tried again only within the share. */
+#define MOST_DEBT (400 * MILLISECOND)
 #define LONGEST_RETRYING (2 * SECOND)
 #define LONGEST_LATENESS (100 * MILLISECOND)
 
@@ -205,10 +207,12 @@ static void look(struct task_sampler *sampler, struct task_source *source, uint6
 	cpu = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu;
 	source->debt += cpu;
 	if (outcome == VM_LOOK_AGAIN && may_retry && began < source->first_try + LONGEST_RETRYING) {
-		source->due = clock_now(sampler->vms->context.clock) + MAX(cpu, RETRY_PAUSE);
+		source->due = clock_now(sampler->vms->context.clock) + RETRY_PAUSE +
+			      (source->debt > MOST_DEBT ? cpu * CPU_SHARE : 0);
 		return;
 	}
-	sampler->losses.missed += late * source->weight;
+	/* How many tasks there were can only be guessed, and a loss must never read as none. */
+	sampler->losses.missed += late * MAX(source->weight, outcome != VM_LOOK_DONE);
 	source->counted += ticks;
 	plan_next(sampler, source);
 }

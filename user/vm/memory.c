@@ -16,9 +16,14 @@ static size_t read_process(void *proc, uint64_t address, void *out, size_t size)
 	return proc_read_memory(proc, address, out, size);
 }
 
+static size_t read_process_bulk(void *proc, uint64_t address, void *out, size_t size)
+{
+	return proc_read_bulk(proc, address, out, size);
+}
+
 struct vm_memory vm_memory_of_process(struct proc *proc)
 {
-	return (struct vm_memory){ .read = read_process, .source = proc, .allowance = ALLOWANCE };
+	return (struct vm_memory){ read_process, proc, ALLOWANCE, read_process_bulk };
 }
 
 void vm_memory_renew(struct vm_memory *memory)
@@ -34,6 +39,16 @@ size_t vm_read_some(struct vm_memory *memory, uint64_t address, void *out, size_
 		return 0;
 	memory->allowance -= cost;
 	return memory->read(memory->source, address, out, size);
+}
+
+bool vm_read_bulk(struct vm_memory *memory, uint64_t address, void *out, size_t size)
+{
+	struct vm_memory bulk = { memory->read_bulk ?: memory->read, memory->source,
+				  memory->allowance };
+	bool is_read = vm_read(&bulk, address, out, size);
+
+	memory->allowance = bulk.allowance;
+	return is_read;
 }
 
 uint64_t vm_read_word(struct vm_memory *memory, uint64_t address)

@@ -15,6 +15,8 @@ struct vm_memory {
 	size_t (*read)(void *source, uint64_t address, void *out, size_t size);
 	void *source;
 	size_t allowance; /* in bytes, of which each read costs a page at least */
+	/* Optional. As `read`, in the manner of proc_read_bulk(). */
+	size_t (*read_bulk)(void *source, uint64_t address, void *out, size_t size);
 };
 
 struct vm_memory vm_memory_of_process(struct proc *proc);
@@ -29,6 +31,9 @@ static inline bool vm_read(struct vm_memory *memory, uint64_t address, void *out
 {
 	return vm_read_some(memory, address, out, size) == size;
 }
+
+/* For searching many pages. Whatever is found there must be read again. */
+bool vm_read_bulk(struct vm_memory *memory, uint64_t address, void *out, size_t size);
 
 /* Gives 0 for a word that cannot be read. */
 uint64_t vm_read_word(struct vm_memory *memory, uint64_t address);

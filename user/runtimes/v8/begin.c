@@ -199,6 +199,12 @@ static uint64_t find_idle_root(struct v8_process *v8)
 
 static void begin_tasks(struct v8_process *v8, const struct physical_stack *stack, uint64_t root)
 {
+	struct v8_thread *thread = v8->scripts.thread;
+
+	if (thread)
+		thread->busy_since = !root && v8->sample->kind == SAMPLE_SLEEPING
+					     ? 0
+					     : thread->busy_since ?: v8->sample->time;
 	v8->vm.merge.is_in_task = root;
 	if (!root && (root = find_idle_root(v8)))
 		learn_isolate(v8, stack, root);

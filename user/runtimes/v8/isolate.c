@@ -17,6 +17,8 @@
 #define RECORD_COUNTS 8	 /* in words, from its start */
 #define RECORD_FIELDS 12 /* the same; its end and its Heap are among these */
 #define SEARCHED_WORDS 64
+#define SPACE_WORDS 96
+#define MOST_SURVIVOR_PAGES 4096
 #define MAP_WORDS 8 /* the byte that has the size of its objects */
 
 static bool read_words(struct v8_isolate *isolate, uint64_t address, uint64_t *words, size_t count)
@@ -199,27 +201,51 @@ uint64_t v8_isolate_allocation_top(struct v8_isolate *isolate)
 	return isolate->top ? vm_read_word(isolate->heap->memory, isolate->top) : 0;
 }
 
-static uint64_t find_young_pointer(struct v8_isolate *isolate, uint64_t space)
+/* Counts no further than `most`. */
+static size_t count_earlier_pages(struct v8_isolate *isolate, uint64_t record, size_t most)
 {
-	uint64_t words[SEARCHED_WORDS];
+	struct v8_page_record read = { .previous = record };
+	size_t count = 0;
 
-	if (!is_aligned_address(space) || !read_words(isolate, space, words, SEARCHED_WORDS))
-		return 0;
-	for (size_t i = 0; i < SEARCHED_WORDS; i++)
-		if (is_aligned_address(words[i]) && words[i] != v8_page_of(words[i]) &&
-		    v8_isolate_find_young_page(isolate, words[i]))
-			return words[i];
-	return 0;
+	while (count < most && v8_isolate_read_page(isolate, read.previous, &read))
+		count++;
+	return count;
 }
 
-/* The Heap points to the young space, in which only the mark of age points into a page. */
+/* Notes where an object of the Heap's points into the young generation. */
+static void find_marks(struct v8_isolate *isolate, uint64_t object)
+{
+	uint64_t words[SPACE_WORDS];
+
+	if (!is_aligned_address(object) || object - isolate->address < ISOLATE_BYTES ||
+	    !read_words(isolate, object, words, SPACE_WORDS))
+		return;
+	for (size_t i = 0; i < SPACE_WORDS && isolate->mark_count < V8_MOST_MARKS; i++)
+		if (is_aligned_address(words[i]) && words[i] != v8_page_of(words[i]) &&
+		    v8_isolate_find_young_page(isolate, words[i]))
+			isolate->marks[isolate->mark_count++] = object + i * WORD_SIZE;
+}
+
+/* Of the marks that the Heap's spaces keep, the earliest is that of age. */
 uint64_t v8_isolate_survivors_end(struct v8_isolate *isolate)
 {
-	uint64_t spaces[SEARCHED_WORDS], end = find_young_pointer(isolate, isolate->young_space);
+	uint64_t objects[SEARCHED_WORDS], end = 0;
+	size_t fewest = MOST_SURVIVOR_PAGES;
 
-	if (end || !read_words(isolate, isolate->collector, spaces, SEARCHED_WORDS))
-		return end;
-	for (size_t i = 0; i < SEARCHED_WORDS && !end; i++)
-		end = find_young_pointer(isolate, isolate->young_space = spaces[i]);
+	if (!isolate->mark_count &&
+	    read_words(isolate, isolate->collector, objects, SEARCHED_WORDS))
+		for (size_t i = 0; i < SEARCHED_WORDS; i++)
+			find_marks(isolate, objects[i]);
+	for (size_t i = 0; i < isolate->mark_count; i++) {
+		uint64_t mark = vm_read_word(isolate->heap->memory, isolate->marks[i]);
+		uint64_t record = v8_isolate_find_young_page(isolate, mark - 1);
+		size_t earlier = record ? count_earlier_pages(isolate, record, fewest) : fewest;
+
+		if (earlier < fewest || (v8_page_of(mark) == v8_page_of(end) && mark > end))
+			end = mark;
+		fewest = earlier;
+	}
+	if (!end)
+		isolate->mark_count = 0;
 	return end;
 }

@@ -9,6 +9,8 @@
 #include "runtimes/v8/heap.h"
 #include "unwind/stack_copy.h"
 
+#define V8_MOST_MARKS 8
+
 /* Addresses, unless they are said to be offsets. */
 struct v8_isolate {
 	struct v8_heap *heap;
@@ -18,7 +20,8 @@ struct v8_isolate {
 	uint64_t collector;   /* V8's Heap */
 	uint64_t free_map;    /* a pointer */
 	uint64_t top;	      /* of the pointer to where the next young object goes; or 0 */
-	uint64_t young_space; /* or 0 */
+	uint64_t marks[V8_MOST_MARKS]; /* of other pointers into the young generation */
+	size_t mark_count;
 	/* Offsets in a page's record. */
 	uint32_t page_end, page_collector, page_links;
 	struct {

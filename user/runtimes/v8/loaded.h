@@ -21,7 +21,8 @@ struct v8_thread {
 	uint64_t met;	 /* when it was first sampled */
 	uint64_t cgroup; /* that it was in then */
 	uint64_t root;
-	uint64_t builtins; /* 0 if unknown */
+	uint64_t busy_since; /* 0 if its event loop was idle in its last sample */
+	uint64_t builtins;   /* 0 if unknown */
 	bool sought_builtins;
 };
 

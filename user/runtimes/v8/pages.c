@@ -10,6 +10,7 @@
 #define SWEEPING SECOND
 #define MOST_PAGES (256 * KIB)
 #define MOST_SCANNED_AT_ONCE 128
+#define CAUGHT_UP_PAGES 4
 /* An object is filled in just after it has been allocated. */
 #define UNFINISHED_BYTES 512
 #define CATCHING_UP 4
@@ -88,7 +89,7 @@ static bool scan(struct v8_isolate *isolate, struct v8_page *page, uint64_t star
 	while (page->candidates.count &&
 	       page->candidates.items[page->candidates.count - 1].pointer > start)
 		page->candidates.count--;
-	if (count && !vm_read(isolate->heap->memory, start, words, end - start))
+	if (count && !vm_read_bulk(isolate->heap->memory, start, words, end - start))
 		return false;
 	for (size_t i = 0; i + GENERATOR_WORDS <= count; i++) {
 		if (words[i] == free_map)
@@ -161,10 +162,9 @@ static bool walk_old(struct v8_pages *pages, struct v8_isolate *isolate, uint64_
 	return true;
 }
 
-bool v8_pages_update_old(struct v8_pages *pages, struct v8_isolate *isolate, uint64_t now)
+bool v8_pages_note_collections(struct v8_pages *pages, struct v8_isolate *isolate)
 {
 	uint64_t statistics[V8_HEAP_WORDS];
-	size_t left = MOST_SCANNED_AT_ONCE;
 
 	if (v8_isolate_is_collecting(isolate) ||
 	    !vm_read(isolate->heap->memory, isolate->collector, statistics, sizeof(statistics)))
@@ -173,8 +173,16 @@ bool v8_pages_update_old(struct v8_pages *pages, struct v8_isolate *isolate, uin
 		empty_set(&pages->young);
 		memset(isolate->maps, 0, sizeof(isolate->maps));
 		pages->walked = pages->young_end = 0;
+		pages->collections++;
 	}
 	memcpy(pages->statistics, statistics, sizeof(statistics));
+	return true;
+}
+
+bool v8_pages_update_old(struct v8_pages *pages, struct v8_isolate *isolate, uint64_t now)
+{
+	size_t left = MOST_SCANNED_AT_ONCE;
+
 	if (pages->walked && now < pages->walked + SWEEPING)
 		return true;
 
@@ -212,21 +220,44 @@ static bool scan_young(struct v8_pages *pages, struct v8_isolate *isolate, uint6
 	return false;
 }
 
-/* The program allocates while it is scanned, but less each time round. */
-bool v8_pages_update_young(struct v8_pages *pages, struct v8_isolate *isolate)
+/* Returns false, for its callers to. */
+static bool forget_young(struct v8_pages *pages)
 {
+	empty_set(&pages->young);
+	pages->young_end = 0;
+	return false;
+}
+
+bool v8_pages_have_more_new(const struct v8_pages *pages, struct v8_isolate *isolate, size_t count)
+{
+	uint64_t top = v8_isolate_allocation_top(isolate);
+	struct v8_page_record read = { .previous = v8_isolate_find_young_page(isolate, top - 1) };
+
+	for (size_t i = 0; i <= count; i++)
+		if (!v8_isolate_read_page(isolate, read.previous, &read) ||
+		    idmap_get(&pages->young.by_address, read.address))
+			return false;
+	return true;
+}
+
+/* The program allocates while it is scanned, but less each time round. */
+bool v8_pages_update_young(struct v8_pages *pages, struct v8_isolate *isolate, bool is_hurried)
+{
+	if (is_hurried && !pages->young_end) {
+		pages->young_end = v8_isolate_survivors_end(isolate);
+		if (!scan_young(pages, isolate, pages->young_end))
+			return forget_young(pages);
+	}
 	for (int i = 0; i < CATCHING_UP; i++) {
 		uint64_t end = v8_isolate_allocation_top(isolate)
 				       ?: pages->young_end ?: v8_isolate_survivors_end(isolate);
 		bool is_near = v8_page_of(end - 1) == v8_page_of(pages->young_end - 1);
 
-		if (end == pages->young_end)
+		if (end == pages->young_end ||
+		    (is_hurried && v8_pages_have_more_new(pages, isolate, CAUGHT_UP_PAGES)))
 			break;
-		if (!scan_young(pages, isolate, end)) {
-			empty_set(&pages->young);
-			pages->young_end = 0;
-			return false;
-		}
+		if (!scan_young(pages, isolate, end))
+			return forget_young(pages);
 		pages->young_end = end;
 		if (is_near)
 			break;

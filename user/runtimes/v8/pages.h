@@ -39,15 +39,23 @@ struct v8_pages {
 	uint64_t statistics[V8_HEAP_WORDS];
 	uint64_t walked; /* when the old pages were last all up to date; 0 if they are not */
 	uint32_t walks;
-	uint32_t losses;    /* of old pages that had candidates, which may have moved */
-	uint64_t young_end; /* as at the last collection, or later; 0 if it is to be found */
+	uint32_t collections; /* that have been noticed */
+	uint32_t losses;      /* of old pages that had candidates, which may have moved */
+	uint64_t young_end;   /* as at the last collection, or later; 0 if it is to be found */
 };
 
 void v8_pages_deinit(struct v8_pages *pages);
 
-/* Whether a collection is under way, or has been since the old pages were brought up to date. */
+/* Call this first. Fails while a collection is under way. */
+bool v8_pages_note_collections(struct v8_pages *pages, struct v8_isolate *isolate);
+
+/* Whether one has begun since that call. */
 bool v8_pages_are_stale(const struct v8_pages *pages, struct v8_isolate *isolate);
+
+/* Whether over so many young pages have yet to be scanned. */
+bool v8_pages_have_more_new(const struct v8_pages *pages, struct v8_isolate *isolate, size_t count);
 
 /* These two fail if the heap was changing, or if there is more to scan than one call should. */
 bool v8_pages_update_old(struct v8_pages *pages, struct v8_isolate *isolate, uint64_t now);
-bool v8_pages_update_young(struct v8_pages *pages, struct v8_isolate *isolate);
+/* Just after a collection, it may be `hurried`, and leave out what has been allocated since. */
+bool v8_pages_update_young(struct v8_pages *pages, struct v8_isolate *isolate, bool is_hurried);

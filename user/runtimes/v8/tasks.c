@@ -14,6 +14,10 @@
 #define LONGEST_LOOK (200 * MILLISECOND)
 /* An isolate that is starting, or collecting, may have an odd shape for a while. */
 #define LONGEST_LEARNING SECOND
+#define LONGEST_POSTPONEMENT (150 * MILLISECOND)
+#define QUICKLY_SCANNED 8 /* pages */
+/* Few tasks start within this long. */
+#define INSTANT (2 * MILLISECOND)
 #define MOST_ISOLATES 1024
 #define GENERATOR_CLOSED (-1)
 
@@ -304,6 +308,43 @@ static void deinit_look(struct look *look)
 	array_free(&look->chains);
 }
 
+/*
+ * The next collection will leave few young objects to scan. To wait for it would favour the moments
+ * at which the thread is busy, unless it always is.
+ */
+static bool should_await_collection(struct v8_tasks *tasks, const struct v8_thread *thread,
+				    uint64_t now)
+{
+	if (!thread->busy_since || now < thread->busy_since + LONGEST_POSTPONEMENT ||
+	    !v8_pages_have_more_new(&tasks->pages, &tasks->isolate, QUICKLY_SCANNED))
+		return false;
+	tasks->postponed = tasks->postponed ?: now;
+	return now < tasks->postponed + LONGEST_POSTPONEMENT;
+}
+
+enum moment {
+	MOMENT_UNFIT,
+	MOMENT_PLAIN,
+	MOMENT_AFTER_COLLECTION,
+};
+
+static enum moment judge_moment(struct v8_tasks *tasks, const struct v8_thread *thread,
+				uint64_t now)
+{
+	uint32_t collections = tasks->pages.collections;
+	bool has_just_tried = now < tasks->tried + INSTANT;
+
+	tasks->tried = now;
+	if (!v8_pages_note_collections(&tasks->pages, &tasks->isolate))
+		return MOMENT_UNFIT;
+	if (collections != tasks->pages.collections) {
+		tasks->postponed = 0;
+		if (has_just_tried)
+			return MOMENT_AFTER_COLLECTION;
+	}
+	return should_await_collection(tasks, thread, now) ? MOMENT_UNFIT : MOMENT_PLAIN;
+}
+
 static bool try_look(struct v8_process *v8, struct v8_tasks *tasks, struct vm_tasks *out,
 		     uint64_t now)
 {
@@ -311,7 +352,14 @@ static bool try_look(struct v8_process *v8, struct v8_tasks *tasks, struct vm_ta
 	struct look look = { v8, tasks, out,
 			     .reading.walk.layout = await_layout_of(v8->heap.layout) };
 
-	if (!v8_pages_update_old(&tasks->pages, &tasks->isolate, now))
+	v8_enter_thread(v8, (struct v8_thread){ .tid = tasks->tid,
+						.met = now,
+						.cgroup = tasks->cgroup,
+						.root = tasks->root });
+
+	enum moment moment = judge_moment(tasks, v8->scripts.thread, now);
+
+	if (moment == MOMENT_UNFIT || !v8_pages_update_old(&tasks->pages, &tasks->isolate, now))
 		return false;
 	if (now > tasks->began + LONGEST_LOOK || tasks->losses != tasks->pages.losses) {
 		idmap_deinit(&tasks->marks);
@@ -322,20 +370,17 @@ static bool try_look(struct v8_process *v8, struct v8_tasks *tasks, struct vm_ta
 	}
 	visit_all(&look, &tasks->pages.old, false);
 	if (v8_pages_are_stale(&tasks->pages, &tasks->isolate) ||
-	    !v8_pages_update_young(&tasks->pages, &tasks->isolate))
+	    !v8_pages_update_young(&tasks->pages, &tasks->isolate,
+				   moment == MOMENT_AFTER_COLLECTION))
 		return false;
 	visit_all(&look, &tasks->pages.young, true);
 	mark_running(&look);
 	add_leaves(&look, &tasks->pages.old);
 	add_leaves(&look, &tasks->pages.young);
 	choose_chains(&look);
-	v8_enter_thread(v8, (struct v8_thread){ .tid = tasks->tid,
-						.met = now,
-						.cgroup = tasks->cgroup,
-						.root = tasks->root });
 	if (!confirm_chains(&look))
 		return false;
-	tasks->began = 0;
+	tasks->began = tasks->postponed = 0;
 	return true;
 }
 

@@ -19,6 +19,8 @@ struct v8_tasks {
 	uint32_t look;
 	uint32_t losses;    /* of pages, when it began */
 	uint64_t began;	    /* 0 once it is done */
+	uint64_t tried;	    /* last */
+	uint64_t postponed; /* since then, for the next collection; or 0 */
 	struct idmap marks; /* by generator, the position at which it awaits another */
 };
 

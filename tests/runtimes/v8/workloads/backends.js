@@ -35,7 +35,7 @@ async function client(delay, end) {
 function allocate(end) {
 	for (let i = 0; i < 5000; i++) {
 		const garbage = [{ i }, `${i}`, new Array(16)];
-		if (i % 16 === 0) kept[sink++ % kept.length] = garbage;
+		if (i % 256 === 0) kept[sink++ % kept.length] = garbage;
 		else kept[0] = garbage;
 	}
 	if (performance.now() < end) setImmediate(allocate, end);
