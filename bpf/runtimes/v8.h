@@ -39,7 +39,8 @@ struct v8_scan {
 	__u64 script;
 	struct v8_identity identity;
 	struct v8_identity youngest; /* beyond the watched frames */
-	__u64 anchor;		     /* any function that has a frame, and so is in the heap */
+	/* The functions of the first frame and the last. Either may only have looked like one. */
+	__u64 innermost, outermost;
 	struct v8_await_walk awaits;
 };
 
@@ -102,7 +103,9 @@ __noinline int v8_add_frame(struct v8_scan *scan, __u64 fp, __u64 function, __u6
 	else if (fp && scan->identity.script_id >= scan->youngest.script_id)
 		scan->youngest = scan->identity;
 	if (fp)
-		scan->anchor = function;
+		scan->outermost = function;
+	if (!scan->innermost)
+		scan->innermost = scan->outermost;
 	*frame = (struct v8_frame){ .fp = fp, .identity = scan->identity };
 	frame->identity.bytecode_offset = offset >> 32;
 	scan->frames++;
@@ -217,13 +220,14 @@ __noinline int v8_add_awaiter(struct v8_scan *scan)
 	return true;
 }
 
-__noinline int v8_begin_awaiters(struct v8_scan *scan)
+/* Any function's page leads to its isolate. Fails unless that is running a promise's job. */
+__noinline int v8_begin_awaiters(struct v8_scan *scan, __u64 function)
 {
 	if (!scan)
 		return false;
 
 	struct v8_await_walk *walk = &scan->awaits;
-	__u64 at = v8_page_of(scan->anchor);
+	__u64 at = v8_page_of(function);
 
 	walk->layout = scan->layout.awaits;
 	if (scan->layout.has_page_records)
@@ -276,7 +280,8 @@ static __always_inline int capture_v8(const struct capture *capture, const struc
 	if (capture->links)
 		v8_follow_chain(scan);
 	section->size = scan->frames * sizeof(struct v8_frame);
-	if (layout->microtask && scan->anchor && v8_begin_awaiters(scan))
+	if (layout->microtask && scan->innermost &&
+	    (v8_begin_awaiters(scan, scan->innermost) || v8_begin_awaiters(scan, scan->outermost)))
 		v8_add_awaiters(scan);
 	if (scan->youngest.shared)
 		scan->urgency |= v8_check_function(&scan->youngest);

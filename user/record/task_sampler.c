@@ -14,7 +14,7 @@
 /* Once it has cost this much, a look is tried again only within the share. */
 #define MOST_DEBT (400 * MILLISECOND)
 #define LONGEST_RETRYING (2 * SECOND)
-#define LONGEST_LATENESS (100 * MILLISECOND)
+#define LONGEST_LATENESS (500 * MILLISECOND)
 
 struct task_source {
 	struct vm *vm;
@@ -185,8 +185,9 @@ static void hand_over(struct task_sampler *sampler, struct task_source *source, 
 	sampler->losses.torn += ticks * tasks->torn;
 }
 
+/* Its samples are from before `limit`. It leaves `first_try` set if it is to be tried again. */
 static void look(struct task_sampler *sampler, struct task_source *source, uint64_t limit,
-		 bool may_retry)
+		 uint64_t patience)
 {
 	uint64_t began = clock_now(sampler->vms->context.clock),
 		 cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
@@ -206,7 +207,7 @@ static void look(struct task_sampler *sampler, struct task_source *source, uint6
 	vm_table_refresh(sampler->vms, source->vm->process);
 	cpu = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu;
 	source->debt += cpu;
-	if (outcome == VM_LOOK_AGAIN && may_retry && began < source->first_try + LONGEST_RETRYING) {
+	if (outcome == VM_LOOK_AGAIN && began < source->first_try + patience) {
 		source->due = clock_now(sampler->vms->context.clock) + RETRY_PAUSE +
 			      (source->debt > MOST_DEBT ? cpu * CPU_SHARE : 0);
 		return;
@@ -238,18 +239,23 @@ void task_sampler_run(struct task_sampler *sampler, uint64_t gate)
 		uint64_t now = clock_now(sampler->vms->context.clock);
 
 		if (is_running(source) && source->due <= now && now < MIN(gate, sampler->end))
-			look(sampler, source, UINT64_MAX, true);
+			look(sampler, source, UINT64_MAX, LONGEST_RETRYING);
 	}
 }
 
 void task_sampler_stop(struct task_sampler *sampler, uint64_t end)
 {
+	const struct timespec pause = clock_to_timespec(RETRY_PAUSE);
+
 	for (EACH_VALUE(source, &sampler->sources)) {
 		if (!sampler->end || !is_running(source) ||
 		    ticks_by(sampler, end - 1) <= source->counted)
 			continue;
 		source->due = MIN(source->due, end);
-		look(sampler, source, end, false);
+		source->first_try = 0;
+		do
+			look(sampler, source, end, LONGEST_LATENESS / sampler->sources.count);
+		while (source->first_try && !nanosleep(&pause, NULL));
 	}
 	sampler->end = 0;
 }
