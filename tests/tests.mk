@@ -6,7 +6,7 @@ WORK_FLAGS := -std=gnu11 -D_GNU_SOURCE -O2 -Iuser -Iuser/arch/$(ARCH) $(WARNINGS
 PRELOADS := $(addprefix $(WORK)/,held-loop.so \
 	slow-dwarf.so slow-reads.so slow-service.so stepped-clock.so)
 WORKLOADS := $(addprefix $(WORK)/,testjit native native-debug-frame native-frame-pointer \
-	first.so second.so spin32 with-pid inlined cycles threads two-jobs print-version \
+	first.so second.so spin32 with-pid inlined cycles threads locks two-jobs print-version \
 	copied-text tableless cold-pages uncharted reloading-bpf chains-nif.so) $(PRELOADS)
 
 $(WORKLOADS): tests/workloads/control.h | $(WORK)
@@ -34,7 +34,7 @@ $(addprefix $(WORK)/,with-pid inlined two-jobs print-version copied-text tablele
 	$(CC) $(WORK_FLAGS) -o $@ $<
 $(WORK)/cold-pages: tests/workloads/cold-pages.c
 	$(CC) $(WORK_FLAGS) -o $@ $< -pthread
-$(WORK)/cycles $(WORK)/threads: $(WORK)/%: tests/workloads/waiting/%.c
+$(WORK)/cycles $(WORK)/threads $(WORK)/locks: $(WORK)/%: tests/workloads/waiting/%.c
 	$(CC) $(WORK_FLAGS) -o $@ $< -pthread
 $(WORK)/spin32: tests/workloads/spin32.S
 	$(CC) -m32 -nostdlib -static -o $@ tests/workloads/spin32.S
@@ -125,7 +125,7 @@ NODES ?= nodejs18 nodejs20 nodejs22 nodejs24 nodejs25 nodejs26
 test-v8: all $(COMPARERS)
 	packaging/install-packages build test
 	tests/install-runtimes --nodes
-	JITPROF_NODES="$(NODES)" $(PYTEST) -rP $(addprefix tests/runtimes/v8/test_v8,.py _offsets.py)
+	JITPROF_NODES="$(NODES)" $(PYTEST) -rP $(addprefix tests/runtimes/v8/test_v8,.py _offsets.py _async.py)
 
 # Each is a folder that tests/install-runtimes makes, or the path of a python.
 PYTHONS ?= $(PYTHON) $(addprefix python3.,9 10 11 12 13 14 15 13t 14t)

@@ -126,7 +126,8 @@ PHP_HEAP = ((b"\0\3\1\1\0" b"\x11\0\0\0\0\0\0" b"\0\x89" + bytes(10) + b"\x20").
 for target, seeds in {"dump": dumps(), "map": maps(), "unwind": scenes(), "pprof": pprofs(),
                       "folded": [FOLDED, gzip.compress(FOLDED), SCRIPT, *OTHERS_TEXT],
                       "text": [SCRIPT, CREDENTIALS, CGROUPS],
-                      "v8": [bytes([version, 0xf3, 0xe6, 0, 0, 1, 0]) for version in range(7)],
+                      "v8": [bytes([version, 0xf3, 0xe6, 0, 0, 1, 0])
+                             for version in (*range(7), *range(128, 135))],
                       "php": [bytes([version]) + PHP for version in range(5)] + [PHP_HEAP],
                       "ruby": [bytes([version, 0x8c, 0, 1, 2, 3, 4, 2, 3, 0x20, 0x81, 0x22, 3])
                                for version in range(5)],

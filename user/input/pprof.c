@@ -313,7 +313,7 @@ static void read_labels(struct reader *reader, struct cursor sample, struct stac
 			pid = (uint32_t)label[LABEL_NUMBER];
 		else if (!strcmp(key, LABEL_THREAD) && reader->is_ours)
 			thread = label[LABEL_STRING];
-		else if (!label[LABEL_STRING] || profile->ignores_labels)
+		else if (!label[LABEL_STRING] || !profile_keeps_label(profile, key))
 			continue;
 		else if (count < LABELS_MAX)
 			labels[count++] =

@@ -98,10 +98,15 @@ uint32_t profile_add_function(struct profile *profile, const struct function_ide
 
 uint32_t profile_add_labels(struct profile *profile, const struct label *labels, size_t count)
 {
-	if (profile->ignores_labels)
-		return 0;
-	return or_empty(
-		profile_intern(profile, &profile->label_sets, labels, count * sizeof(*labels)));
+	struct label kept[LABELS_MAX];
+	size_t size = 0;
+
+	for (size_t i = 0; i < MIN(count, LABELS_MAX); i++)
+		if (profile_keeps_label(profile, profile_name(profile, labels[i].key)))
+			kept[size++] = labels[i];
+	return size ? or_empty(profile_intern(profile, &profile->label_sets, kept,
+					      size * sizeof(*kept)))
+		    : 0;
 }
 
 uint32_t profile_extend_labels(struct profile *profile, uint32_t set, const char *key,

@@ -145,7 +145,7 @@ struct profile {
 
 	/* These two may be changed before anything is added. */
 	size_t max_bytes;
-	bool ignores_labels; /* and pids, so that stacks of the same frames are one */
+	bool ignores_labels; /* and pids, but for those that the tables show */
 
 	bool is_full;
 	bool warned_full;
@@ -235,6 +235,11 @@ static inline const struct label *profile_labels(const struct profile *profile, 
 {
 	*count = intern_size(&profile->label_sets, id) / sizeof(struct label);
 	return intern_data(&profile->label_sets, id);
+}
+
+static inline bool profile_keeps_label(const struct profile *profile, const char *key)
+{
+	return !profile->ignores_labels || !strcmp(key, LABEL_REASON) || !strcmp(key, LABEL_HOLDER);
 }
 
 /* The value of one of a stack's labels, `comm` and `thread` among them; or NULL. */

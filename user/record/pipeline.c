@@ -25,6 +25,8 @@ static void on_arrival(const struct sample *sample, struct process *process, voi
 	if (patience != UINT64_MAX)
 		pipeline->next_look = MIN(pipeline->next_look, pipeline->collected + patience);
 	resolver_observe(&pipeline->resolver, sample, process);
+	if (will_wait || !process->vms)
+		waits_observe(&pipeline->waits, process, sample);
 }
 
 static void add_to_sinks(const struct resolved_sample *sample, void *context)

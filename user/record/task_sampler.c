@@ -18,14 +18,14 @@
 
 struct task_source {
 	struct vm *vm;
-	struct sample header; /* of a sample of its process */
-	uint64_t counted;     /* the ticks that its looks have stood for */
+	uint64_t counted; /* the ticks that its looks have stood for */
 	uint64_t due;
 	uint64_t first_try; /* of the look that is due; or 0 */
 	uint64_t debt;	    /* CPU time that pauses have yet to make up for */
 	uint64_t weight;    /* of the tasks that the last look found */
 	bool warned_large;
 	struct task_source *next; /* in its process */
+	struct sample header;	  /* of a sample of its process */
 };
 
 static void on_release(struct tracker_observer *observer, struct process *process)

@@ -9,6 +9,8 @@
 
 /* An event loop is seldom in a later thread than this. */
 #define MOST_THREADS 64
+/* The value on which a thread waits for glibc's mutex. */
+#define MUTEX_IS_CONTENDED 2
 
 enum call_kind {
 	CALL_OTHER,
@@ -182,12 +184,26 @@ static void judge_helper(struct wait_cause *cause, const struct process *process
 	cause->is_event_loop |= call == CALL_EPOLL && has_tasks(process);
 }
 
+static uint64_t system_call_of(const struct sample *sample)
+{
+	const struct sample_section *section = sample_section(sample, SECTION_SYSTEM_CALL);
+
+	return section->tag == SECTION_SYSTEM_CALL ? section->address : UINT64_MAX;
+}
+
+uint64_t reasons_guess_mutex(const struct sample *sample)
+{
+	return sample->kind == SAMPLE_SLEEPING && system_call_of(sample) == SYS_futex &&
+			       (uint32_t)sample->registers[REG_THIRD_ARGUMENT] == MUTEX_IS_CONTENDED
+		       ? sample->registers[REG_FIRST_ARGUMENT]
+		       : 0;
+}
+
 struct wait_cause reasons_find(struct reasons *reasons, const struct profile *profile,
 			       const struct process *process, const struct sample *sample,
 			       const struct resolved_sample *resolved)
 {
-	const struct sample_section *section = sample_section(sample, SECTION_SYSTEM_CALL);
-	uint64_t number = section->tag == SECTION_SYSTEM_CALL ? section->address : UINT64_MAX;
+	uint64_t number = system_call_of(sample);
 	enum call_kind call = classify_call(number);
 	struct wait_cause cause = {
 		.reason = reason_of_call(number, sample),

@@ -22,5 +22,8 @@ struct wait_cause reasons_find(struct reasons *reasons, const struct profile *pr
 			       const struct process *process, const struct sample *sample,
 			       const struct resolved_sample *resolved);
 
+/* For a sample that has not been unwound. Returns a futex that may start a mutex, or 0. */
+uint64_t reasons_guess_mutex(const struct sample *sample);
+
 /* Whether a thread of a runtime that has tasks is waiting in an event loop now. */
 bool reasons_find_event_loop(const struct process *process);

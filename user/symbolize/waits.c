@@ -29,6 +29,15 @@ void waits_deinit(struct waits *waits)
 	wait_table_deinit(&waits->notes);
 }
 
+void waits_observe(struct waits *waits, struct process *process, const struct sample *sample)
+{
+	uint64_t futex = reasons_guess_mutex(sample);
+	struct awaited_lock lock = awaited_lock_of_mutex(futex);
+
+	if (futex && waits->holders.vms->runtimes)
+		holders_find(&waits->holders, process, &lock, sample->time);
+}
+
 /* A VM's own lock may be made of a mutex, so its reader is asked first. */
 static void find_lock(struct wait *wait, const struct process *process, const struct sample *sample)
 {

@@ -25,6 +25,9 @@ void waits_init(struct waits *waits, struct profile *profile, struct vm_table *v
 /* The tracker must have been deinitialised. */
 void waits_deinit(struct waits *waits);
 
+/* The sample will wait for a log. If it is for a mutex, that cannot wait to be watched. */
+void waits_observe(struct waits *waits, struct process *process, const struct sample *sample);
+
 /* Takes every sample, just after it has been resolved. Returns whether it is to be counted. */
 bool waits_label(struct waits *waits, struct process *process, const struct sample *sample,
 		 struct resolved_sample *resolved);

@@ -91,7 +91,8 @@ static inline void fake_heap_init(struct fake_heap *heap, const struct v8_layout
 {
 	int *types = (int *)&heap->layout.types;
 
-	*heap = (struct fake_heap){ .layout = *version };
+	/* It starts with room for the header of a page. */
+	*heap = (struct fake_heap){ .layout = *version, .used = 256 };
 	for (size_t i = 0; i < sizeof(heap->layout.types) / sizeof(*types); i++)
 		types[i] = 130 + (int)i;
 	if (!version->regexp_prefix)

@@ -5,10 +5,10 @@ import re
 import pytest
 
 from awaits import check_backends
-from harness import SOURCES, check_right, line_of
+from harness import SOURCES, check_right, line_of, runtime
 from test_v8 import NODES, node  # noqa: F401
 
-SLOW, FAST = (rf";route backends.js[^;]*;{name}Backend [^;]*;\[awaiting\];$"
+SLOW, FAST = (rf";route [^;]*;{name}Backend [^;]*;\[awaiting\];$"
               for name in ("slow", "fast"))
 # Each is started twice, but for the last two.
 SHAPES = {
@@ -30,7 +30,8 @@ def test_each_suspended_chain_counts_once_and_no_dead_one(lab, node, where):  # 
         if frames[-1] == "[awaiting]" and any("awaits.js" in frame for frame in frames):
             chain = ";".join(frame.split()[0] for frame in frames[1:-1])
             found[chain] = found.get(chain, 0) + count
-    check_right(sum(n for chain, n in found.items() if chain not in SHAPES), profile.total, 0, found)
+    wrong = sum(n for chain, n in found.items() if chain not in SHAPES)
+    check_right(wrong, profile.total, 0, found)
     ticks = found["sharing;leaf"]
     assert {chain: round(n / ticks, 1) for chain, n in found.items()} == SHAPES
     assert 0.5 * 148 < ticks <= 150
@@ -48,10 +49,21 @@ def test_backends_get_their_shares_and_their_total(lab, node, load):  # noqa: F8
     check_backends(lab, workload, 6000 if NODES else 2500, SLOW, FAST)
 
 
+@pytest.mark.optimised
+@pytest.mark.exhaustive
+@pytest.mark.best_of_three
+@pytest.mark.parametrize("load", ["calm", "allocating"])
+def test_a_route_of_fastify_is_charged_with_its_backends(lab, node, load):  # noqa: F811
+    service = lab.start(node, SOURCES / "services/awaiting.js",
+                        runtime("fastify/node_modules/fastify"), 70, 30, load)
+    check_backends(lab, service, 8000, SLOW, FAST)
+
+
 def is_possible(caller, callee):
     """The line of a caller's await says what it awaits."""
     family, level, line = re.match(r"([abc])(\d) \S+(?: \(family.js:(\d+)\))?", caller).groups()
-    return callee.startswith(f"{family}{int(level) + 1} ") and line in (None, {"1": "7", "2": "4"}[level])
+    lines = (None, {"1": "7", "2": "4"}.get(level))
+    return callee.startswith(f"{family}{int(level) + 1} ") and line in lines
 
 
 @pytest.mark.exhaustive("system")
@@ -61,7 +73,6 @@ def test_no_chain_has_an_impossible_edge(lab, node):  # noqa: F811
     wrong = []
     for frames, count in profile.stacks:
         calls = [frame for frame in frames if re.match(r"[abc]\d ", frame)]
-        # A call that has not yet come to its first await is on the line that made it, too.
         if not all(map(is_possible, calls, calls[1:])):
             wrong.append((count, calls))
     check_right(sum(count for count, _ in wrong), profile.total, 0, wrong)

@@ -24,6 +24,7 @@ enum register_number {
 
 #define REG_FIRST_ARGUMENT 0
 #define REG_SECOND_ARGUMENT 1
+#define REG_THIRD_ARGUMENT 2
 
 #define WORD_SIZE 8
 #define ARCH_ARGUMENT_REGISTERS 8

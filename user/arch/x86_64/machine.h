@@ -41,6 +41,7 @@ enum register_number {
 /* Of a system call. They stay there while it waits. */
 #define REG_FIRST_ARGUMENT REG_DI
 #define REG_SECOND_ARGUMENT REG_SI
+#define REG_THIRD_ARGUMENT REG_DX
 
 #define WORD_SIZE 8
 /* How many of a C function's arguments are in registers, and how many bytes a call pushes. */

@@ -159,7 +159,8 @@ bool v8_isolate_init(struct v8_isolate *isolate, struct v8_heap *heap, uint64_t 
 		if (words[i] == isolate->address && skipped++ == heap->layout->state_pointer)
 			isolate->state = isolate->address + i * WORD_SIZE +
 					 (uint64_t)heap->layout->state_after_pointer;
-	isolate->free_map = find_free_map(heap, words, MIN(count, list / WORD_SIZE));
+	isolate->free_map =
+		find_free_map(heap, words, MIN(count, (V8_ROOT_BIAS + list) / WORD_SIZE));
 	return isolate->state && isolate->free_map && learn_records(isolate);
 }
 
