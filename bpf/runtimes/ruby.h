@@ -299,6 +299,7 @@ static __always_inline int capture_ruby(const struct capture *capture, const str
 	walk->thread_local_words = process->thread_local_words;
 	if (!ruby_find_context(walk, capture->thread_pointer))
 		return READ_LATER;
+	add_section(sample, RUBY_THREAD, walk->context.thread);
 
 	struct sample_section *section = add_section(sample, RUBY_FRAMES, walk->context.tag);
 	__u32 start = sample->data_size;

@@ -10,6 +10,8 @@
 #include "abi.h"
 
 #define RUBY_FRAMES RUNTIME_TAG('r', 'b', 'f')
+/* It is empty. Its address is that of the sample's `rb_thread_t`. */
+#define RUBY_THREAD RUNTIME_TAG('r', 'b', 't')
 
 /* What is alike in every version. */
 

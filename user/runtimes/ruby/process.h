@@ -15,6 +15,7 @@ struct ruby_process {
 	struct ruby_build *build;
 	struct block_source heap; /* as it was at some time after the sample at hand */
 	uint64_t shapes;	  /* in 3.2; 0 until they are found */
+	size_t queue_node;	  /* its word in a thread; 0 until one has waited for the GVL */
 	ARRAY(struct ruby_call) calls;
 	struct rule_source rules;
 	bool is_guessing; /* the caller that the unwinder is trying came from `rules` */
@@ -35,5 +36,8 @@ static inline bool ruby_holds_address(const struct ruby_process *ruby, uint64_t 
 extern const struct vm_reader ruby_reader;
 extern const struct rule_source ruby_rule_source;
 
-/* The reader's begin(). */
+/* These are the reader's functions of the same names. */
 void ruby_begin(struct vm *vm, const struct sample *sample, const struct physical_stack *stack);
+bool ruby_find_lock(struct vm *vm, const struct sample *sample, uint64_t futex,
+		    struct vm_lock *lock);
+bool ruby_holds_lock(struct vm *vm, const struct sample *sample, const struct vm_lock_owner *owner);

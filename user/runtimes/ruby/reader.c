@@ -71,5 +71,7 @@ const struct vm_reader ruby_reader = {
 	.clear = clear,
 	.observe = observe,
 	.begin = ruby_begin,
+	.find_lock = ruby_find_lock,
+	.holds_lock = ruby_holds_lock,
 	.logged_name = logged_name,
 };
