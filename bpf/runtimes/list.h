@@ -5,6 +5,7 @@
 #include "cpython.h"
 #include "dotnet.h"
 #include "erlang.h"
+#include "hotspot.h"
 #include "php.h"
 #include "ruby.h"
 #include "v8.h"
@@ -13,6 +14,7 @@
 	call(CPYTHON_STEPS, capture_cpython);   \
 	call(DOTNET_COLLECTOR, capture_dotnet); \
 	call(ERLANG_STACK, capture_erlang);     \
+	call(HOTSPOT_CHUNKS, capture_hotspot);  \
 	call(PHP_FRAMES, capture_php);          \
 	call(RUBY_FRAMES, capture_ruby);        \
 	call(V8_FRAMES, capture_v8);

@@ -202,16 +202,36 @@ def test_code_and_classes_whose_places_are_reused(lab, java, arguments):
         assert right > named * total
 
 
-@pytest.mark.optimised
-@pytest.mark.parametrize("version", [v for v in JDKS or [25] if v >= 19])
-def test_a_virtual_thread_has_its_callers_or_is_marked_as_cut(lab, java, version):
+def start_virtual(lab, java, version, *flags):
     preview = ["--enable-preview"] * (version < 21)
-    jvm = lab.start(java, *preview, "-XX:CompileCommand=quiet",
-                    "-XX:CompileCommand=dontinline,Virtual::*", "Virtual")
-    profile = lab.profile(jvm, 300 * LONGER, "-F", 2999)
-    callers = r";Virtual\.request_\[j\];(Virtual\.nest_\[j\];){31}"
-    assert profile.share(rf"\.Continuation\.run_.*{callers}", among=r"Virtual\.fresh") >= 0.99
-    assert profile.share(rf"{callers}|;\[truncated\];", among=r"Virtual\.resumed") == 1
+    return lab.start(java, *preview, "-Xmx64m", *flags, "-XX:CompileCommand=quiet",
+                     "-XX:CompileCommand=dontinline,Virtual::*", "Virtual")
+
+
+with_virtual_threads = pytest.mark.parametrize("version", [v for v in JDKS or [25] if v >= 19])
+REQUEST = r";Virtual\.request_\[j\];(Virtual\.nest_\[j\];){31}Virtual\.(fresh|resumed)_"
+
+
+@pytest.mark.optimised
+@with_virtual_threads
+@pytest.mark.parametrize("flags", [
+    "-XX:+UseG1GC",
+    *(pytest.param(flags, marks=matrix_only) for flags in (
+        "-XX:+UseG1GC -Xint", "-XX:+UseZGC", "-XX:+UseZGC -Xint", "-XX:+UseShenandoahGC",
+        "-XX:+UseSerialGC -Xcomp -XX:TieredStopAtLevel=1",
+        "-XX:+UseParallelGC -XX:-UseCompressedOops")),
+])
+def test_a_virtual_thread_has_its_callers_or_is_marked_as_cut(lab, java, version, flags):
+    profile = lab.profile(start_virtual(lab, java, version, *flags.split()), 600 * LONGER, "-F", 2999)
+    whole = (r";call_stub_\[j\];[^;]*ForkJoinWorkerThread\.run_.*\.Continuation\.run_\[j\];"
+             rf"[^;]*\.enterSpecial_\[j\];[^;]*\.Continuation\.enter_.*{REQUEST}")
+    shares = [profile.share(whole, among=rf"Virtual\.{name}") for name in ("fresh", "resumed")]
+    print("whole: {:.2%} of fresh stacks, {:.2%} of resumed ones".format(*shares))
+    named = profile.count(r"Virtual\.resumed")
+    right = profile.count(r"Virtual\.resumed", rf"{whole}|;\[truncated\];")
+    check_right(named - right + profile.count(r"Virtual\.request_.*Virtual\.request_"), named, 0.002, profile)
+    # The capture starts only when the reader has seen a sample that needs it.
+    assert shares[0] >= 0.99 and shares[1] >= 0.9
 
 
 @pytest.mark.optimised

@@ -1,4 +1,5 @@
 /* From one physical frame to the Java calls that it stands for. */
+#include "runtimes/hotspot/continuations.h"
 #include "runtimes/hotspot/frame_shapes.h"
 #include "runtimes/hotspot/places.h"
 #include "runtimes/hotspot/process.h"
@@ -25,6 +26,21 @@ static void add_interpreted(const struct hotspot_process *hotspot, struct vm_exp
 		 method->function.code.size ? "interpreted" : "native");
 }
 
+/* Fails unless the bytecode at that address is the method's, or the method is native. */
+static bool add_at_bytecode(const struct hotspot_process *hotspot, struct vm_expansion *out,
+			    struct hotspot_method *method, uint64_t address)
+{
+	if (!method)
+		return false;
+
+	uint64_t size = method->function.code.size, offset = address - method->bytecodes_address;
+
+	if (size && offset >= size)
+		return false;
+	add_interpreted(hotspot, out, method, size ? (uint32_t)offset : 0);
+	return true;
+}
+
 static bool expand_interpreted(struct hotspot_process *hotspot, const struct physical_frame *frame,
 			       struct vm_expansion *out)
 {
@@ -47,7 +63,7 @@ static bool expand_interpreted(struct hotspot_process *hotspot, const struct phy
 
 	if (!method)
 		return false;
-	if (phase != PHASE_RUNNING || !method->function.code.size) {
+	if (phase != PHASE_RUNNING) {
 		add_interpreted(hotspot, out, method, 0);
 		return true;
 	}
@@ -58,10 +74,7 @@ static bool expand_interpreted(struct hotspot_process *hotspot, const struct phy
 
 	if (!frame->is_leaf || bytecode - method->bytecodes_address >= method->function.code.size)
 		bytecode = stack_copy_word(&hotspot->stack, frame->fp + (uint64_t)saved);
-	if (bytecode - method->bytecodes_address >= method->function.code.size)
-		return false;
-	add_interpreted(hotspot, out, method, (uint32_t)(bytecode - method->bytecodes_address));
-	return true;
+	return add_at_bytecode(hotspot, out, method, bytecode);
 }
 
 static bool expand_audited(struct hotspot_process *hotspot, const struct physical_frame *frame,
@@ -138,25 +151,38 @@ static bool add_scopes(struct hotspot_process *hotspot, const struct hotspot_blo
 	return true;
 }
 
+static bool is_trusted(struct hotspot_process *hotspot, struct hotspot_blob *blob)
+{
+	return hotspot_confirm(&hotspot->lifetimes, &blob->lifetime, blob->compile_id) &&
+	       hotspot_audit_code(&hotspot->audit, blob);
+}
+
+static bool is_deoptimised(const struct hotspot_blob *blob, const struct physical_frame *frame)
+{
+	return frame->where.is_return && hotspot_blob_is_deopt_handler(blob, frame->pc);
+}
+
+static uint32_t find_offset(const struct hotspot_blob *blob, const struct physical_frame *frame,
+			    struct cfi_memory *stack)
+{
+	uint64_t pc;
+
+	if (!is_deoptimised(blob, frame) ||
+	    !cfi_memory_read(stack, frame->sp + blob->original_pc_offset, &pc) ||
+	    pc - blob->code.start >= blob->code.size)
+		pc = frame->pc;
+	return (uint32_t)(pc - blob->code.start);
+}
+
 static enum vm_answer expand_compiled(struct hotspot_process *hotspot, struct hotspot_blob *blob,
 				      const struct physical_frame *frame, struct vm_expansion *out)
 {
-	uint64_t pc = frame->pc;
-
-	if (!hotspot_confirm(&hotspot->lifetimes, &blob->lifetime, blob->compile_id) ||
-	    !hotspot_audit_code(&hotspot->audit, blob))
+	if (!is_trusted(hotspot, blob))
 		return VM_NOT_MINE;
 	if (frame->where.entry->expansion && !is_frame_incomplete(blob, frame))
 		return VM_AS_BEFORE;
 
-	bool is_deoptimised = frame->where.is_return && hotspot_blob_is_deopt_handler(blob, pc);
-
-	if (is_deoptimised)
-		pc = stack_copy_word(&hotspot->stack, frame->sp + blob->original_pc_offset);
-	if (pc - blob->code.start >= blob->code.size)
-		pc = frame->pc;
-
-	uint32_t offset = (uint32_t)(pc - blob->code.start);
+	uint32_t offset = find_offset(blob, frame, &hotspot->stack.memory);
 	struct hotspot_place place = find_place(hotspot, blob, frame, offset);
 
 	if (!add_scopes(hotspot, blob, place, out))
@@ -164,10 +190,65 @@ static enum vm_answer expand_compiled(struct hotspot_process *hotspot, struct ho
 	if (!out->is_cut)
 		vm_frame_set_machine_code(&out->frames[out->count - 1], &blob->code,
 					  offset - (offset && frame->where.is_return));
-	out->lasts = frame->where.entry->code && !is_deoptimised &&
+	out->lasts = frame->where.entry->code && !is_deoptimised(blob, frame) &&
 		     !is_frame_incomplete(blob, frame) &&
 		     (place.is_settled || !place.hides_inlined);
 	return VM_EXPANDED;
+}
+
+static bool add_interpreted_caller(struct hotspot_process *hotspot, uint64_t fp,
+				   struct cfi_memory *stack, struct vm_expansion *out)
+{
+	int saved = hotspot_bytecode_slot(hotspot->jvm.layout.release);
+	uint64_t address, bytecode;
+
+	return cfi_memory_read(stack, fp + (uint64_t)HOTSPOT_METHOD_SLOT, &address) &&
+	       cfi_memory_read(stack, fp + (uint64_t)saved, &bytecode) &&
+	       add_at_bytecode(hotspot, out, hotspot_method_find(&hotspot->lifetimes, address),
+			       bytecode);
+}
+
+bool hotspot_expand_caller(struct hotspot_process *hotspot, const struct physical_frame *frame,
+			   struct cfi_memory *stack, struct vm_expansion *out)
+{
+	struct physical_frame caller = { .where.is_return = true,
+					 .pc = frame->pc,
+					 .sp = frame->sp };
+	struct vm_expansion own = { out->frames + out->count, .room = out->room - out->count };
+	struct hotspot_blob *blob = hotspot_blob_find(&hotspot->code, frame->pc);
+	bool is_named = false;
+
+	if (!blob || !own.room)
+		return false;
+	if (blob->code.kind == BLOB_INTERPRETER)
+		is_named = add_interpreted_caller(hotspot, frame->fp, stack, &own);
+	else if (blob->code.kind == BLOB_METHOD && is_trusted(hotspot, blob))
+		is_named = add_scopes(
+			hotspot, blob,
+			find_place(hotspot, blob, &caller, find_offset(blob, &caller, stack)),
+			&own);
+	out->count += is_named ? own.count : 0;
+	return is_named && !own.is_cut;
+}
+
+bool hotspot_is_caller_in(struct hotspot_process *hotspot, const struct physical_frame *frame,
+			  struct cfi_memory *stack, const char *method)
+{
+	struct vm_frame innermost;
+	struct vm_expansion out = { &innermost, .room = 1 };
+
+	hotspot_expand_caller(hotspot, frame, stack, &out);
+	return out.count && !strcmp(innermost.function->name, method);
+}
+
+const struct physical_frame *hotspot_innermost_frame(const struct hotspot_process *hotspot)
+{
+	const struct physical_stack *stack = hotspot->vm.merge.stack;
+
+	for (size_t i = 0; i < stack->frames.count; i++)
+		if (hotspot_code_cache_holds(&hotspot->code, stack->frames.items[i].pc))
+			return &stack->frames.items[i];
+	return NULL;
 }
 
 static const struct hotspot_routine *find_stub(struct hotspot_process *hotspot, uint64_t pc)
@@ -187,9 +268,10 @@ static void expand_stub(struct hotspot_process *hotspot, struct hotspot_blob *bl
 		add_routine(hotspot, out, "call_stub");
 		return;
 	}
-	out->is_cut = frame->where.is_return && hotspot_is_return_barrier(hotspot, blob, frame->pc);
-	if (out->is_cut)
+	if (frame->where.is_return && hotspot_is_return_barrier(hotspot, blob, frame->pc)) {
+		out->is_cut = !hotspot_add_frozen_callers(hotspot, out);
 		return;
+	}
 
 	const struct hotspot_routine *stub =
 		strstr(blob->name, "StubRoutines") || strstr(blob->name, "MethodHandles")

@@ -12,7 +12,8 @@
 /* How much code, from its pc on, tells the state of an interrupted frame. */
 #define HOTSPOT_CODE_WINDOW 128
 
-/* Where an interpreted frame has its method, from its frame pointer. */
+/* Where an interpreted frame has its caller's stack pointer and its method, from its own. */
+#define HOTSPOT_SENDER_SLOT (-WORD_SIZE)
 #define HOTSPOT_METHOD_SLOT (-3 * WORD_SIZE)
 
 extern const struct hotspot_interpreter {

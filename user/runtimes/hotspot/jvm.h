@@ -7,6 +7,7 @@
 enum {
 	HOTSPOT_METHOD_KEY = 1,
 	HOTSPOT_CLASS_KEY,
+	HOTSPOT_THREAD_KEY,
 };
 
 struct hotspot_jvm {

@@ -109,6 +109,55 @@ static const struct hotspot_field fields[] = {
 	{ "StubQueue", "_queue_end", IN(queue_end) },
 	{ "InterpreterCodelet", "_size", IN(codelet_size) },
 	{ "InterpreterCodelet", "_description", IN(codelet_description) },
+
+	{ "ThreadsSMRSupport", "_java_thread_list", IN(thread_list), LOADED_LATE },
+	{ "Threads", "_thread_list", IN(first_thread), LOADED_LATE },
+	{ "ThreadsList", "_length", IN(list_length), LOADED_LATE },
+	{ "ThreadsList", "_threads", IN(list_threads), LOADED_LATE },
+	{ "JavaThread", "_next", IN(thread_next), LOADED_LATE },
+	{ "JavaThread", "_stack_base", IN(thread_stack_base), LOADED_LATE },
+	{ "JavaThread", "_stack_size", IN(thread_stack_size), LOADED_LATE },
+	{ "JavaThread", "_threadObj", IN(thread_object), LOADED_LATE },
+	{ "JavaThread", "_vthread", IN(thread_mounted), LOADED_LATE },
+	{ "JavaThread", "_current_pending_monitor", IN(thread_pending_monitor), LOADED_LATE },
+	{ "Thread", "_current_pending_monitor", IN(thread_pending_monitor), LOADED_LATE },
+	{ "JavaThread", "_monitor_owner_id", IN(thread_owner_id), LOADED_LATE },
+	{ "JavaThread", "_lock_stack", IN(thread_lock_stack), LOADED_LATE },
+	{ "LockStack", "_top", IN(lock_stack_top), LOADED_LATE },
+	{ "LockStack", "_base[0]", IN(lock_stack_base), LOADED_LATE },
+	{ "ObjectMonitor", "_owner", IN(monitor_owner), LOADED_LATE },
+	{ "ObjectMonitor", "_object", IN(monitor_object), LOADED_LATE },
+	{ "ObjectMonitor", "_stack_locker", IN(monitor_stack_locker), LOADED_LATE },
+
+	{ "CompressedOops", "_base", IN(reference_base), LOADED_LATE },
+	{ "CompressedOops", "_narrow_oop._base", IN(reference_base), LOADED_LATE },
+	{ "Universe", "_narrow_oop._base", IN(reference_base), LOADED_LATE },
+	{ "CompressedOops", "_shift", IN(reference_shift), LOADED_LATE },
+	{ "CompressedOops", "_narrow_oop._shift", IN(reference_shift), LOADED_LATE },
+	{ "Universe", "_narrow_oop._shift", IN(reference_shift), LOADED_LATE },
+	{ "CompressedKlassPointers", "_base", IN(class_base), LOADED_LATE },
+	{ "CompressedKlassPointers", "_narrow_klass._base", IN(class_base), LOADED_LATE },
+	{ "Universe", "_narrow_klass._base", IN(class_base), LOADED_LATE },
+	{ "CompressedKlassPointers", "_shift", IN(class_shift), LOADED_LATE },
+	{ "CompressedKlassPointers", "_narrow_klass._shift", IN(class_shift), LOADED_LATE },
+	{ "Universe", "_narrow_klass._shift", IN(class_shift), LOADED_LATE },
+	{ "ZGlobalsForVMStructs", "_instance_p", IN(z_globals), LOADED_LATE },
+	{ "ZGlobalsForVMStructs", "_ZPointerLoadBadMask", IN(z_bad_mask), LOADED_LATE },
+	{ "ZGlobalsForVMStructs", "_ZPointerLoadShift", IN(z_shift), LOADED_LATE },
+	{ "ZGlobalsForVMStructs", "_ZAddressBadMask", IN(z_old_bad_mask), LOADED_LATE },
+	{ "XGlobalsForVMStructs", "_instance_p", IN(x_globals), LOADED_LATE },
+	{ "XGlobalsForVMStructs", "_XAddressBadMask", IN(x_bad_mask), LOADED_LATE },
+
+	{ "Klass", "_super", IN(class_super), LOADED_LATE },
+	{ "Klass", "_layout_helper", IN(class_size), LOADED_LATE },
+	{ "Klass", "_next_link", IN(class_next), LOADED_LATE },
+	{ "Klass", "_class_loader_data", IN(class_loader), LOADED_LATE },
+	{ "ClassLoaderData", "_klasses", IN(loader_classes), LOADED_LATE },
+	{ "InstanceKlass", "_constants", IN(class_constants), LOADED_LATE },
+	{ "InstanceKlass", "_methods", IN(class_methods), LOADED_LATE },
+	{ "InstanceKlass", "_fieldinfo_stream", IN(class_field_stream), LOADED_LATE },
+	{ "InstanceKlass", "_fields", IN(class_fields), LOADED_LATE },
+	{ "InstanceKlass", "_java_fields_count", IN(class_field_count), LOADED_LATE },
 };
 
 const struct hotspot_field *hotspot_field_at(size_t index)
@@ -120,6 +169,7 @@ struct loader {
 	struct hotspot_layout *layout;
 	struct vm_memory *memory;
 	uint64_t exports[EXPORT_COUNT]; /* their values */
+	bool is_late;
 	bool is_found[ARRAY_SIZE(fields)];
 };
 
@@ -139,7 +189,7 @@ static bool is_filled(const struct loader *loader, size_t member, size_t count)
 
 static bool is_needed(const struct loader *loader, const struct hotspot_field *field)
 {
-	if (field->need == NEEDED || field->need == NOT_NEEDED)
+	if (field->need != NEEDED_WITH && field->need != NEEDED_WITHOUT)
 		return field->need == NEEDED;
 	return (*member_at(loader, field->other) != 0) == (field->need == NEEDED_WITH);
 }
@@ -159,11 +209,13 @@ static uint64_t read_column(const struct loader *loader, struct cursor entry,
 static void take_entry(struct loader *loader, struct cursor entry, const char *type, bool is_type)
 {
 	char name[LONGEST_NAME] = "";
+	size_t limit = loader->is_late ? HOTSPOT_LARGEST_THREAD : HOTSPOT_LARGEST_TYPE;
 
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
 		const struct hotspot_field *field = &fields[i];
 
-		if (is_type != !field->name || strcmp(field->type, type) != 0)
+		if (is_type != !field->name || loader->is_late != (field->need == LOADED_LATE) ||
+		    strcmp(field->type, type) != 0)
 			continue;
 		if (!is_type && !name[0])
 			hotspot_read_text(loader->memory,
@@ -179,7 +231,7 @@ static void take_entry(struct loader *loader, struct cursor entry, const char *t
 								  : EXPORT_FIELD_OFFSET) +
 				 field->skip;
 
-		if (!is_variable(field) && value >= HOTSPOT_LARGEST_TYPE - WORD_SIZE)
+		if (!is_variable(field) && value >= limit - WORD_SIZE)
 			continue;
 		*member_at(loader, field->member) = value;
 		loader->is_found[i] = true;
@@ -216,6 +268,14 @@ static void read_fields(struct loader *loader, const uint64_t exports[EXPORT_COU
 	for (size_t i = 0; i < EXPORT_COUNT; i++)
 		loader->exports[i] = vm_read_word(loader->memory, exports[i] + bias);
 	read_table(loader, false);
+}
+
+void hotspot_layout_load_late(struct hotspot_layout *layout, struct vm_memory *memory,
+			      const struct hotspot_build *build, uint64_t bias)
+{
+	struct loader loader = { .layout = layout, .memory = memory, .is_late = true };
+
+	read_fields(&loader, build->exports, bias);
 }
 
 void hotspot_layout_survey(struct hotspot_layout *layout, struct vm_memory *memory,

@@ -11,6 +11,8 @@
 
 /* Every offset and size in a layout is below this, with room for a word. */
 #define HOTSPOT_LARGEST_TYPE 1024
+/* Those that are loaded late are below this, and each is read by itself. */
+#define HOTSPOT_LARGEST_THREAD (16 * KIB)
 
 /* A field that the release lacks is 0. */
 struct hotspot_layout {
@@ -23,6 +25,9 @@ struct hotspot_layout {
 	uint64_t java_heap;
 	uint64_t counters_start, counters_top;
 	uint64_t flags, flag_count;
+	uint64_t thread_list, first_thread;
+	uint64_t reference_base, reference_shift, class_base, class_shift;
+	uint64_t z_globals, x_globals;
 	/* The sizes of types that only some releases have, and that are never read. */
 	uint64_t has_notifier, has_old_flags;
 
@@ -50,6 +55,17 @@ struct hotspot_layout {
 	uint64_t heap_collections;
 	uint64_t flag_name, flag_value, sizeof_flag;
 	uint64_t has_pointers; /* not 0 if a blob has those to its parts, in place of offsets */
+
+	/* These are loaded late, as are the variables from `thread_list` on. */
+	uint64_t list_length, list_threads;
+	uint64_t thread_next, thread_stack_base, thread_stack_size, thread_object, thread_mounted;
+	uint64_t thread_pending_monitor, thread_owner_id, thread_lock_stack;
+	uint64_t lock_stack_top, lock_stack_base;
+	uint64_t monitor_owner, monitor_object, monitor_stack_locker;
+	uint64_t class_super, class_size, class_constants, class_methods, class_next;
+	uint64_t class_fields, class_field_count, class_field_stream;
+	uint64_t class_loader, loader_classes;
+	uint64_t z_bad_mask, z_shift, z_old_bad_mask, x_bad_mask;
 };
 
 enum hotspot_layout_state {
@@ -63,6 +79,10 @@ enum hotspot_layout_state hotspot_layout_load(struct hotspot_layout *layout,
 					      const struct hotspot_build *build, uint64_t bias,
 					      struct error *error);
 
+/* Adds what it has on threads, locks and Java objects, which most profiles never need. */
+void hotspot_layout_load_late(struct hotspot_layout *layout, struct vm_memory *memory,
+			      const struct hotspot_build *build, uint64_t bias);
+
 /* Takes whatever a JVM describes, even one that cannot be read. That is enough for its flags. */
 void hotspot_layout_survey(struct hotspot_layout *layout, struct vm_memory *memory,
 			   const uint64_t exports[EXPORT_COUNT]);
@@ -72,6 +92,7 @@ enum hotspot_need {
 	NOT_NEEDED,
 	NEEDED_WITH, /* some other member */
 	NEEDED_WITHOUT,
+	LOADED_LATE, /* whoever uses it checks that it is there */
 };
 
 /* One thing that a layout takes from the tables. */

@@ -3,6 +3,7 @@
 
 #include "runtimes/hotspot/audit.h"
 #include "runtimes/hotspot/methods.h"
+#include "runtimes/hotspot/objects.h"
 #include "runtimes/hotspot/routines.h"
 #include "unwind/rule_source.h"
 #include "unwind/stack_copy.h"
@@ -22,6 +23,14 @@ struct hotspot_process {
 	struct hotspot_routines stubs;
 	const char *top_tier;	   /* NULL until it is needed */
 	uint64_t call_stub_return; /* where Java returns to native code */
+	uint64_t return_barrier;   /* 0 until a walk has met it */
+
+	/* These are unknown until a lock or a virtual thread is met. */
+	struct hotspot_heap heap;
+	int32_t thread_slot; /* from a thread pointer to the address of its JavaThread */
+	bool sought_continuations;
+	uint64_t enter_special; /* the Method by which a carrier enters a virtual thread */
+	uint64_t blocker_field, owner_field, native_thread_field;
 
 	/* The sample that is being resolved. */
 	const struct sample *sample;
@@ -52,6 +61,20 @@ enum hotspot_phase hotspot_interpreter_phase(struct hotspot_process *hotspot, ui
 bool hotspot_is_return_barrier(struct hotspot_process *hotspot, const struct hotspot_blob *blob,
 			       uint64_t pc);
 
+/*
+ * Adds the calls of a frame that waits for another, with its slots in `stack`. Of the frame, this
+ * needs only the pc, sp and fp. Fails unless they are known to be calls of Java methods.
+ */
+bool hotspot_expand_caller(struct hotspot_process *hotspot, const struct physical_frame *frame,
+			   struct cfi_memory *stack, struct vm_expansion *out);
+
+/* Whether such a frame's innermost method has that name. */
+bool hotspot_is_caller_in(struct hotspot_process *hotspot, const struct physical_frame *frame,
+			  struct cfi_memory *stack, const char *method);
+
+/* The sample's innermost frame in generated code, or NULL. */
+const struct physical_frame *hotspot_innermost_frame(const struct hotspot_process *hotspot);
+
 extern const struct rule_source hotspot_rule_source;
 extern const struct vm_reader hotspot_reader;
 
@@ -60,3 +83,8 @@ enum vm_answer hotspot_expand(struct vm *vm, const struct physical_frame *frame,
 			      struct vm_expansion *out);
 bool hotspot_list_lines(struct vm *vm, struct vm_code *code, vm_line_visitor *visitor,
 			void *context);
+bool hotspot_find_lock(struct vm *vm, const struct sample *sample, uint64_t futex,
+		       struct vm_lock *lock);
+bool hotspot_holds_lock(struct vm *vm, const struct sample *sample,
+			const struct vm_lock_owner *owner);
+void hotspot_follow_lock(struct vm *vm, struct vm_lock *lock);

@@ -1,6 +1,6 @@
 /* The reader of HotSpot, the JVM of OpenJDK. docs/internals/hotspot.md explains it. */
 #include "base/log.h"
-#include "runtimes/hotspot/process.h"
+#include "runtimes/hotspot/continuations.h"
 
 #define RENEWAL_PERIOD (10 * MILLISECOND)
 #define LONGEST_PAID_PAUSE (250 * MILLISECOND)
@@ -43,7 +43,7 @@ static bool attach(struct vm *vm)
 	hotspot->build = CONTAINER_OF(vm->build, struct hotspot_build, shared);
 	hotspot->jvm.vm = vm;
 	hotspot->jvm.memory = &vm->memory;
-	hotspot->lifetimes.jvm = &hotspot->jvm;
+	hotspot->lifetimes.jvm = hotspot->heap.jvm = &hotspot->jvm;
 	hotspot->code.lifetimes = hotspot->audit.lifetimes = &hotspot->lifetimes;
 	/* A JVM forks only to run some other program. */
 	if (!vm->process->family.parent)
@@ -105,6 +105,8 @@ static void begin(struct vm *vm, const struct sample *sample, const struct physi
 	hotspot->sample = sample;
 	hotspot->lifetimes.sampled = sample->time;
 	stack_copy_init(&hotspot->stack, sample);
+	if (vm->context->options.with_tasks)
+		hotspot_end_at_task(hotspot);
 }
 
 static char *logged_name(const struct vm_function *function, const char *tier)
@@ -125,6 +127,9 @@ const struct vm_reader hotspot_reader = {
 	.observe = observe,
 	.begin = begin,
 	.expand = hotspot_expand,
+	.find_lock = hotspot_find_lock,
+	.holds_lock = hotspot_holds_lock,
+	.follow_lock = hotspot_follow_lock,
 	.list_lines = hotspot_list_lines,
 	.logged_name = logged_name,
 };

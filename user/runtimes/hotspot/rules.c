@@ -1,5 +1,6 @@
 /* Unwinding through the JVM's generated code. */
 #include "arch/infer.h"
+#include "runtimes/hotspot/continuations.h"
 #include "runtimes/hotspot/frame_shapes.h"
 #include "runtimes/hotspot/process.h"
 
@@ -28,6 +29,8 @@ static bool follows_call(struct hotspot_process *hotspot, uint64_t pc)
 bool hotspot_is_return_barrier(struct hotspot_process *hotspot, const struct hotspot_blob *blob,
 			       uint64_t pc)
 {
+	if (pc == hotspot->return_barrier)
+		return true;
 	/* JDK 19 and 20 give that blob only a number. */
 	return blob->code.kind == BLOB_STUBS &&
 	       (strcasestr(blob->name, "continuation") ||
@@ -136,8 +139,12 @@ static enum rule_offer offer(struct rule_source *source, const struct cached_pc 
 
 	const struct hotspot_blob *blob = hotspot_blob_find(&hotspot->code, pc);
 
-	if (!blob || (is_return && hotspot_is_return_barrier(hotspot, blob, pc)))
+	if (!blob)
 		return RULE_NONE_LEFT;
+	if (is_return && hotspot_is_return_barrier(hotspot, blob, pc)) {
+		hotspot->return_barrier = pc;
+		return guess_if(hotspot_guess_carrier(rule, attempt));
+	}
 	if (blob->code.kind == BLOB_INTERPRETER)
 		return offer_interpreted(hotspot, frame, is_return, attempt, rule);
 	if (blob->code.kind == BLOB_ADAPTER)
@@ -198,6 +205,8 @@ static enum answer is_caller(struct rule_source *source, uint64_t callee,
 	struct hotspot_process *hotspot = process_at(source, where);
 	uint64_t pc = where->address + 1;
 
+	if (guessed && callee == hotspot->return_barrier)
+		return hotspot_is_carrier(hotspot, guessed, stack) ? ANSWER_YES : ANSWER_NO;
 	/* The entry of a file is shared with other processes, so it must never get a blob. */
 	if (where->is_in_module || !hotspot_code_cache_holds(&hotspot->code, pc)) {
 		const struct hotspot_blob *called = hotspot_blob_find(&hotspot->code, callee);
