@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 # The plugin for retries must see what the harness's assertions compare.
-pytest.register_assert_rewrite("harness", "jvm", "ruby_chains")
+pytest.register_assert_rewrite("harness", "jvm", "ruby_chains", "shop")
 
 import retries  # noqa: E402
 from harness import Lab, await_true, lack, module, program, with_own_tmp  # noqa: E402

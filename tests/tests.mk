@@ -157,7 +157,8 @@ JDKS ?= 8 9 10 11 17 20 21 22 23 24 25 26
 test-hotspot: all $(COMPARERS)
 	packaging/install-packages build test
 	tests/install-runtimes --jdks
-	JITPROF_JDKS="$(JDKS)" $(PYTEST) -n $(WORKERS) -rP tests/runtimes/hotspot/test_hotspot.py
+	JITPROF_JDKS="$(JDKS)" $(PYTEST) -n $(WORKERS) -rP \
+		tests/runtimes/hotspot/test_hotspot.py tests/runtimes/hotspot/test_locks.py
 
 DOTNETS ?= 8 9 10
 

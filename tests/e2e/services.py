@@ -71,7 +71,8 @@ def test_the_stacks_of_rails_are_whole_and_named(lab):
 def test_a_lock_and_a_read_are_in_the_first_screen_of_a_wall_profile(lab):
     screen = first_screen(lab, "jetty", "stock", 150, "--wall", "-F", 99,
                           "--focus", r"Planted\.doGet")
-    assert re.match(r" *[56]\d\..*Planted\.lockStock +{waiting (99|100)%}", screen[1])
+    assert re.match(r" *[56]\d\..*Planted\.lockStock +{lock \d+%, held in Planted\.readStock",
+                    screen[1])
     assert re.match(r" *[234]\d\..*(poll|read).* +{waiting (99|100)%}", screen[2], re.I)
 
 

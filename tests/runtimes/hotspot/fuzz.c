@@ -15,7 +15,7 @@
 static uint64_t take_word(struct cursor *input)
 {
 	uint16_t word = cursor_u16(input);
-	const uint64_t values[] = { IMAGE_START + word % (4 * KIB), SCENE_STACK + word % 512,
+	const uint64_t values[] = { IMAGE_START + word % (8 * KIB), SCENE_STACK + word % 512,
 				    word % KIB, -(uint64_t)(word % KIB) };
 
 	return values[word >> 14];
@@ -31,7 +31,10 @@ static void damage(struct scene *scene, uint8_t kind, struct cursor *input)
 
 	switch (kind % 8) {
 	case 1:
-		scene->stack[place % SCENE_STACK_WORDS] = take_word(input);
+		if (scene->chunks && kind & 8)
+			scene->chunks[place % SCENE_CHUNK_WORDS] = take_word(input);
+		else
+			scene->stack[place % SCENE_STACK_WORDS] = take_word(input);
 		break;
 	case 2:
 		scene->sample->registers[place % REGISTER_COUNT] = take_word(input);
@@ -50,13 +53,24 @@ static void damage(struct scene *scene, uint8_t kind, struct cursor *input)
 	}
 }
 
+static void ask_about_lock(struct scene *scene)
+{
+	struct vm_lock lock = { 0 };
+
+	if (!hotspot_find_lock(scene->base.vm, scene->sample, 0, &lock))
+		return;
+	hotspot_follow_lock(scene->base.vm, &lock);
+	scene_holds(scene, &lock);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct cursor input = cursor_over(data, size);
 	unsigned release = SCENE_OLDEST + cursor_u8(&input) % SCENE_RELEASES;
 	uint8_t flags = cursor_u8(&input);
-	struct scene *scene = scene_create(
-		release, (struct vm_options){ .with_lines = flags & 1, .with_code = flags & 2 });
+	struct scene *scene = scene_create(release, (struct vm_options){ .with_lines = flags & 1,
+									 .with_code = flags & 2,
+									 .with_tasks = flags & 8 });
 	CLEANUP(profile_sink_deinit) struct profile_sink stacks;
 	CLEANUP(annotator_deinit) struct annotator annotator;
 	struct profile *profile = &scene->base.profile;
@@ -64,6 +78,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	/* Its positions are then those of safepoints, so its code is read too. */
 	if (flags & 4)
 		image_put(&scene->image, scene->image.safepoints, 2, 4);
+	if (flags & 16)
+		scene_park(scene);
+	if (flags & 32)
+		scene_resume(scene);
 	profile_sink_init(&stacks, profile);
 	annotator_init(&annotator, profile, &scene->base.resolver.naming, NULL);
 	for (unsigned samples = 0; samples < MOST_SAMPLES && !input.failed;) {
@@ -81,6 +99,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			scene_resolve(scene, kind & 8 ? 1 : clock_now(&scene->base.clock) + SECOND);
 
 		CHECK(resolved.depth <= VM_SCENE_DEPTH + VM_FRAMES_MAX + 2);
+		ask_about_lock(scene);
 		stacks.sink.add(&stacks.sink, &resolved);
 		if (flags & 2)
 			annotator.sink.add(&annotator.sink, &resolved);

@@ -9,7 +9,7 @@
 #include "unit/vm_scene.h"
 
 #define IMAGE_START 0x100000
-#define IMAGE_SIZE (32 * KIB)
+#define IMAGE_SIZE (40 * KIB)
 #define IMAGE_CODE_SIZE (2 * KIB)
 #define IMAGE_SEGMENT_SHIFT 7
 #define IMAGE_BLOB_SIZE 512
@@ -55,6 +55,13 @@ static const struct hotspot_layout image_offsets = {
 	.pool_length = 8, .pool_source_file = 12, .sizeof_pool = 16,
 	.class_source_file = 8, .symbol_length = 2, .symbol_body = 4,
 	.queue_end = 8, .codelet_description = 8,
+	.list_threads = 8, .thread_next = 8, .thread_stack_base = 16, .thread_stack_size = 24,
+	.thread_object = 32, .thread_mounted = 32, .thread_pending_monitor = 40,
+	.thread_owner_id = 48, .thread_lock_stack = 56, .lock_stack_base = 8,
+	.monitor_owner = 8, .monitor_object = 16, .monitor_stack_locker = 24,
+	.class_super = 16, .class_next = 16, .class_size = 24, .class_field_count = 28,
+	.class_constants = 32, .class_fields = 40, .class_field_stream = 40, .class_methods = 48,
+	.class_loader = 56,
 };
 // clang-format on
 
@@ -275,7 +282,10 @@ static const struct image_span {
 	{ "nmethod", "_deopt_mh_handler_offset", 23, 25 },
 	{ "nmethod", "_deopt_handler_entry_offset", 26 },
 	{ "ConstMethod", "_flags", 8, 20 }, { "ConstMethod", "_flags._flags", 21 },
-	{ "InstanceKlass", NULL, 8, 14 }, { "ConstantPool", "_source_file_name_index", 15 },
+	{ "InstanceKlass", "_source_file_name_index", 8, 14 },
+	{ "ConstantPool", "_source_file_name_index", 15 },
+	{ "InstanceKlass", "_fieldinfo_stream", 21 }, { "ThreadsSMRSupport", NULL, 12 },
+	{ "JavaThread", "_lock_stack", 21 }, { "JavaThread", "_monitor_owner_id", 24 },
 	{ "Symbol", "_length", 8, 11 }, { "Symbol", "_length_and_refcount", 12, 14 },
 	{ "Symbol", "_length", 15 },
 };
@@ -301,7 +311,7 @@ static inline bool image_has_field(unsigned release, const struct hotspot_field 
 /* An entry has a type's name, a field's name, and one column for any number. */
 static inline uint64_t image_add_table(struct image *image, bool is_types)
 {
-	uint64_t table = image_take(image, 3 * KIB), entry = table;
+	uint64_t table = image_take(image, 4 * KIB), entry = table;
 	const struct hotspot_field *field;
 
 	for (size_t i = 0; (field = hotspot_field_at(i)); i++) {
@@ -326,13 +336,14 @@ static inline void image_add_tables(struct image *image)
 		[EXPORT_FIELD_ADDRESS] = 16, [EXPORT_TYPE_STRIDE] = 24, [EXPORT_TYPE_SIZE] = 16,
 	};
 
+	image->objects_end = image->top;
 	values[EXPORT_FIELDS] = image_add_table(image, false);
 	values[EXPORT_TYPES] = image_add_table(image, true);
 	for (size_t i = 0; i < EXPORT_COUNT; i++)
 		image->build->exports[i] = IMAGE_WORDS(image, values[i]);
 }
 
-/* `image` must be zeroed. */
+/* `image` must be zeroed. It lacks its tables, so that more objects can be added first. */
 static inline void image_init(struct image *image, struct hotspot_build *build, unsigned release)
 {
 	image->build = build;
@@ -356,6 +367,4 @@ static inline void image_init(struct image *image, struct hotspot_build *build, 
 	image->main = image_add_method(image, "main", 1);
 	image_add_counters(image);
 	image_add_flags(image);
-	image->objects_end = image->top;
-	image_add_tables(image);
 }

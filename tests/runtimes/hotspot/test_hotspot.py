@@ -202,10 +202,8 @@ def test_code_and_classes_whose_places_are_reused(lab, java, arguments):
         assert right > named * total
 
 
-def start_virtual(lab, java, version, *flags):
-    preview = ["--enable-preview"] * (version < 21)
-    return lab.start(java, *preview, "-Xmx64m", *flags, "-XX:CompileCommand=quiet",
-                     "-XX:CompileCommand=dontinline,Virtual::*", "Virtual")
+def start_virtual(lab, java, version, *arguments):
+    return lab.start(java, *["--enable-preview"] * (version < 21), "-Xmx64m", *arguments)
 
 
 with_virtual_threads = pytest.mark.parametrize("version", [v for v in JDKS or [25] if v >= 19])
@@ -222,16 +220,49 @@ REQUEST = r";Virtual\.request_\[j\];(Virtual\.nest_\[j\];){31}Virtual\.(fresh|re
         "-XX:+UseParallelGC -XX:-UseCompressedOops")),
 ])
 def test_a_virtual_thread_has_its_callers_or_is_marked_as_cut(lab, java, version, flags):
-    profile = lab.profile(start_virtual(lab, java, version, *flags.split()), 600 * LONGER, "-F", 2999)
+    jvm = start_virtual(lab, java, version, *flags.split(), "-XX:CompileCommand=quiet",
+                        "-XX:CompileCommand=dontinline,Virtual::*", "Virtual")
+    profile = lab.profile(jvm, 600 * LONGER, "-F", 2999)
     whole = (r";call_stub_\[j\];[^;]*ForkJoinWorkerThread\.run_.*\.Continuation\.run_\[j\];"
              rf"[^;]*\.enterSpecial_\[j\];[^;]*\.Continuation\.enter_.*{REQUEST}")
     shares = [profile.share(whole, among=rf"Virtual\.{name}") for name in ("fresh", "resumed")]
     print("whole: {:.2%} of fresh stacks, {:.2%} of resumed ones".format(*shares))
     named = profile.count(r"Virtual\.resumed")
     right = profile.count(r"Virtual\.resumed", rf"{whole}|;\[truncated\];")
-    check_right(named - right + profile.count(r"Virtual\.request_.*Virtual\.request_"), named, 0.002, profile)
+    check_right(named - right, named, 0.002, profile)
     # The capture starts only when the reader has seen a sample that needs it.
     assert shares[0] >= 0.99 and shares[1] >= 0.9
+
+
+@pytest.mark.optimised
+@with_virtual_threads
+@pytest.mark.parametrize("flags", [
+    "-XX:+UseG1GC",
+    *(pytest.param(flags, marks=matrix_only)
+      for flags in ("-XX:+UseSerialGC -Xint", "-XX:+UseZGC", "-XX:+UseShenandoahGC")),
+])
+def test_virtual_threads_that_keep_yielding_have_no_false_callers(lab, java, version, flags):
+    jvm = start_virtual(lab, java, version, *flags.split(), "Yielding")
+    profile = lab.profile(jvm, 800 * LONGER, "-F", 4999)
+    chains = Counter()
+    for frames, count in profile.stacks:
+        steps = "".join(re.findall(r"Yielding\.step([A-D])_", ";".join(frames)))
+        if steps and "[truncated]" not in frames:
+            chains[steps] += count
+    wrong = {steps: n for steps, n in chains.items()
+             if not re.fullmatch(r"(ABC){0,20}(A|AB)?|(ABC){20}D", steps)}
+    whole = profile.whole(among=r"Yielding\.step")
+    print(f"{chains.total()} chains, {sum(wrong.values())} wrong; {whole:.1%} whole")
+    check_right(sum(wrong.values()), chains.total(), 0, wrong)
+    assert chains.total() > 500 and whole >= 0.5
+
+
+@pytest.mark.optimised
+@with_virtual_threads
+def test_a_running_virtual_thread_is_a_task_and_the_others_are_reported(lab, java, version):
+    profile = lab.profile(start_virtual(lab, java, version, "Yielding"), 500, "--async")
+    assert profile.share(r"^;java;[^;]*\.Continuation\.enter ", among=r"Yielding\.request") >= 0.99
+    assert profile.messages.count("--async cannot list the suspended virtual threads of") == 1
 
 
 @pytest.mark.optimised

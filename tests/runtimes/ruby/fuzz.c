@@ -60,12 +60,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		kinds[i] = SCENE_KINDS[cursor_u8(&input) % strlen(SCENE_KINDS)];
 	kinds[depth] = shape & 0x40 ? '?' : '\0';
 	add_calls(scene, &input);
+	scene_await_gvl(scene);
 	while (change_word(scene, &input))
 		continue;
 	scene_capture(scene);
 	while (cursor_left(&input))
 		change_word(scene, &input);
 	scene_expand(scene, kinds);
+
+	struct vm_lock lock = { 0 };
+
+	CHECK(!ruby_find_lock(scene->base.vm, scene->sample, 0, &lock) || lock.is_global);
 	for (size_t i = 0; i < scene->base.depth; i++) {
 		const struct vm_frame *frame = &scene->base.frames[i];
 

@@ -114,7 +114,28 @@ TEST(a_frame_that_is_half_written_is_left_out)
 	scene_destroy(scene);
 }
 
-RUN(T(each_run_takes_the_place_of_its_frames),
+TEST(a_thread_waits_for_the_gvl_only_while_it_is_in_the_queue)
+{
+	struct scene *scene = scene_create(3, 3, (struct vm_options){ 0 });
+	uint64_t *owner = scene_await_gvl(scene);
+	struct vm_lock lock = { 0 };
+	struct vm_lock_owner seen = { &lock, { *owner } };
+
+	scene_call(scene, scene_class(scene, 0, false), "A", ENTERING);
+	scene_capture(scene);
+	assert_true(ruby_find_lock(scene->base.vm, scene->sample, 0, &lock));
+	assert_ptr_equal(scene_at(scene, lock.owner), owner);
+	assert_false(ruby_holds_lock(scene->base.vm, scene->sample, &seen));
+	seen.words[0] = sample_section(scene->sample, RUBY_THREAD)->address;
+	assert_true(ruby_holds_lock(scene->base.vm, scene->sample, &seen));
+	/* The head no longer points back to it. */
+	owner[2] = owner[3] = lock.owner + 2 * WORD_SIZE;
+	assert_false(ruby_find_lock(scene->base.vm, scene->sample, 0, &lock));
+	scene_destroy(scene);
+}
+
+RUN(T(a_thread_waits_for_the_gvl_only_while_it_is_in_the_queue),
+    T(each_run_takes_the_place_of_its_frames),
     T(a_run_that_has_not_begun_is_left_out_and_one_that_has_ended_is_native),
     T(a_method_that_c_calls_lies_where_it_was_called), T(calls_beyond_the_native_stack_are_kept),
     T(every_version_has_classes_and_lines), T(a_string_whose_slot_is_reused_gives_no_name),

@@ -202,6 +202,21 @@ static inline struct scene *scene_create(int major, int minor, struct vm_options
 }
 
 /* What happens to the heap after this is too late for the sample. */
+/* Puts the thread in the queue for the GVL, and returns the word that says who has that. */
+static inline uint64_t *scene_await_gvl(struct scene *scene)
+{
+	struct ruby_context *context = (void *)scene_at(scene, scene->context);
+	uint64_t thread = context->thread = scene_put(scene, NULL, 32 * WORD_SIZE);
+	uint64_t *words = scene_at(scene, thread), node = thread + 9 * WORD_SIZE;
+	uint64_t ractor = SCENE_WORDS(scene, 0, 0, 0, 0, 0, 0, 0, 0, node, node);
+
+	words[3] = ractor;
+	words[scene->layout->thread_context / WORD_SIZE] = scene->context;
+	words[9] = words[10] = ractor + 8 * WORD_SIZE;
+	scene_at(scene, ractor)[6] = SCENE_WORDS(scene, 0, 0, 0, ractor);
+	return &scene_at(scene, ractor)[6];
+}
+
 static inline void scene_capture(struct scene *scene)
 {
 	const struct sampler_settings limits = { .max_links = SCENE_MOST_FRAMES,

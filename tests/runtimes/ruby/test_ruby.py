@@ -13,6 +13,7 @@ import pytest
 from harness import SOURCES, annotate, line_of, only_child, program, run, runtime
 from pprof import Pprof
 from ruby_chains import CART, DEEP, TRUNK, WAYS, chains, check_edges, check_exact
+from shop import check_holder, check_reason, record_waits
 
 pytestmark = pytest.mark.usefixtures("resting")
 RUBIES = os.environ.get("JITPROF_RUBIES", "").split()
@@ -180,3 +181,13 @@ def test_a_launch_adds_nothing(lab, ruby):
 def test_doctor(lab):
     result = run("doctor", "-p", lab.start(program("ruby"), CHAINS, "classes").pid)
     assert result.returncode == 0 and "Ruby; its names are read from its memory" in result.stdout
+
+
+@pytest.mark.best_of_three
+@pytest.mark.parametrize("work", ["computes", "sleeps"])
+def test_the_holder_of_the_gvl_is_named(lab, ruby, work):
+    profile = record_waits(lab, lab.start(*ruby, SOURCES / "shop.rb", work), 2)
+    check_holder(profile, r"Shop\.lookup", "Shop.rebuild", ("Shop.lookup", "block"))
+    check_reason(profile, r"Shop\.lookup", "gil")
+    check_reason(profile, r"Shop\.audit", "timer")
+    check_reason(profile, r"Shop\.report", "lock")

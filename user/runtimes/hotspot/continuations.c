@@ -160,20 +160,20 @@ static bool add_chunk(struct hotspot_process *hotspot, struct cfi_memory *chunk,
 	}
 }
 
-/* While a thread is being frozen, the frames on its stack are in its chunk too. */
-static bool is_freezing(struct hotspot_process *hotspot, struct cursor chunks)
+/*
+ * While a thread is being frozen, the frames on its stack are in its chunk too. One that yields is
+ * in doYield(). One that the JVM preempts has called the JVM from the chunk's innermost call.
+ */
+static bool is_freezing(struct hotspot_process *hotspot, const struct vm_frame *frozen)
 {
 	const struct physical_frame *frame = hotspot_innermost_frame(hotspot);
-	const struct hotspot_blob *blob = hotspot_blob_find(&hotspot->code, frame->pc);
-	uint64_t top =
-		arch_strip_return_address(hotspot_field_in(chunks, 2 * WORD_SIZE, WORD_SIZE));
+	struct vm_frame call;
 
-	/* One that yields is in doYield(). One that the JVM preempts has its own last call on top.
-	 */
-	return !blob ||
-	       (blob->code.kind == BLOB_METHOD && !blob->level &&
-		is_method(hotspot, blob->method, CONTINUATION "doYield")) ||
-	       (frame->where.is_return && frame->pc == top);
+	if (!hotspot_find_call(hotspot, frame, &hotspot->stack.memory, &call))
+		return false;
+	return !strcmp(call.function->name, CONTINUATION "doYield") ||
+	       (frame->where.is_return && call.function == frozen->function &&
+		call.offset == frozen->offset);
 }
 
 static bool add_chunks(struct hotspot_process *hotspot, struct cursor chunks,
@@ -204,8 +204,11 @@ bool hotspot_add_frozen_callers(struct hotspot_process *hotspot, struct vm_expan
 
 	const struct sample_section *section = sample_section(hotspot->sample, HOTSPOT_CHUNKS);
 	struct cursor chunks = cursor_over(section->bytes, section->size);
+	bool is_whole = add_chunks(hotspot, chunks, out);
 
-	if (!section->size || is_freezing(hotspot, chunks) || !add_chunks(hotspot, chunks, out))
+	if (out->count && is_freezing(hotspot, out->frames))
+		out->count = 0;
+	if (!is_whole || !out->count)
 		return false;
 	if (hotspot->vm.merge.is_in_task)
 		return true;

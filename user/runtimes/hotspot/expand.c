@@ -231,14 +231,22 @@ bool hotspot_expand_caller(struct hotspot_process *hotspot, const struct physica
 	return is_named && !own.is_cut;
 }
 
+bool hotspot_find_call(struct hotspot_process *hotspot, const struct physical_frame *frame,
+		       struct cfi_memory *stack, struct vm_frame *call)
+{
+	struct vm_expansion out = { call, .room = 1 };
+
+	hotspot_expand_caller(hotspot, frame, stack, &out);
+	return out.count;
+}
+
 bool hotspot_is_caller_in(struct hotspot_process *hotspot, const struct physical_frame *frame,
 			  struct cfi_memory *stack, const char *method)
 {
-	struct vm_frame innermost;
-	struct vm_expansion out = { &innermost, .room = 1 };
+	struct vm_frame call;
 
-	hotspot_expand_caller(hotspot, frame, stack, &out);
-	return out.count && !strcmp(innermost.function->name, method);
+	return hotspot_find_call(hotspot, frame, stack, &call) &&
+	       !strcmp(call.function->name, method);
 }
 
 const struct physical_frame *hotspot_innermost_frame(const struct hotspot_process *hotspot)

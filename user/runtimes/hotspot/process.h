@@ -68,7 +68,11 @@ bool hotspot_is_return_barrier(struct hotspot_process *hotspot, const struct hot
 bool hotspot_expand_caller(struct hotspot_process *hotspot, const struct physical_frame *frame,
 			   struct cfi_memory *stack, struct vm_expansion *out);
 
-/* Whether such a frame's innermost method has that name. */
+/* Gives only the innermost of those calls. */
+bool hotspot_find_call(struct hotspot_process *hotspot, const struct physical_frame *frame,
+		       struct cfi_memory *stack, struct vm_frame *call);
+
+/* Whether that is of the method with this name. */
 bool hotspot_is_caller_in(struct hotspot_process *hotspot, const struct physical_frame *frame,
 			  struct cfi_memory *stack, const char *method);
 

@@ -26,16 +26,19 @@ static bool follows_call(struct hotspot_process *hotspot, uint64_t pc)
 	return cfi_follows_call(read_code(hotspot, pc - sizeof(bytes), bytes, sizeof(bytes)));
 }
 
+/* These stubs thaw a virtual thread's frames. JDK 19 and 20 give their blob only a number. */
+static bool is_thawing(const struct hotspot_process *hotspot, const struct hotspot_blob *blob,
+		       uint64_t pc)
+{
+	return blob && blob->code.kind == BLOB_STUBS && pc != hotspot->call_stub_return &&
+	       (strcasestr(blob->name, "continuation") || !strcmp(blob->name, "StubRoutines (3)"));
+}
+
 bool hotspot_is_return_barrier(struct hotspot_process *hotspot, const struct hotspot_blob *blob,
 			       uint64_t pc)
 {
-	if (pc == hotspot->return_barrier)
-		return true;
-	/* JDK 19 and 20 give that blob only a number. */
-	return blob->code.kind == BLOB_STUBS &&
-	       (strcasestr(blob->name, "continuation") ||
-		!strcmp(blob->name, "StubRoutines (3)")) &&
-	       !follows_call(hotspot, pc);
+	return pc == hotspot->return_barrier ||
+	       (is_thawing(hotspot, blob, pc) && !follows_call(hotspot, pc));
 }
 
 enum hotspot_phase hotspot_interpreter_phase(struct hotspot_process *hotspot, uint64_t pc,
@@ -205,7 +208,8 @@ static enum answer is_caller(struct rule_source *source, uint64_t callee,
 	struct hotspot_process *hotspot = process_at(source, where);
 	uint64_t pc = where->address + 1;
 
-	if (guessed && callee == hotspot->return_barrier)
+	/* Between such a stub and the carrier are frames that are half thawed, or long gone. */
+	if (guessed && is_thawing(hotspot, hotspot_blob_find(&hotspot->code, callee), callee))
 		return hotspot_is_carrier(hotspot, guessed, stack) ? ANSWER_YES : ANSWER_NO;
 	/* The entry of a file is shared with other processes, so it must never get a blob. */
 	if (where->is_in_module || !hotspot_code_cache_holds(&hotspot->code, pc)) {

@@ -10,9 +10,9 @@ module Shop
   end
 
   def self.rebuild
-    return USLEEP.call(80_000) if defined?(USLEEP)
+    return USLEEP.call(400_000) if defined?(USLEEP)
 
-    stop = Process.clock_gettime(Process::CLOCK_MONOTONIC) + 0.08
+    stop = Process.clock_gettime(Process::CLOCK_MONOTONIC) + 0.4
     nil while Process.clock_gettime(Process::CLOCK_MONOTONIC) < stop
   end
 
