@@ -287,6 +287,19 @@ __noinline int ruby_add_frames(struct ruby_walk *walk)
 	return true;
 }
 
+/* Many waits for the GVL are over before the reader could look. */
+__noinline int ruby_note_queued(__u64 node)
+{
+	struct sample *sample = current_sample();
+	__u64 next = 0, back = 0;
+
+	read_target(&next, sizeof(next), (void *)node);
+	read_target(&back, sizeof(back), (void *)next + WORD_SIZE);
+	if (sample && next != node && back == node)
+		add_section(sample, RUBY_QUEUED, 0);
+	return 0;
+}
+
 static __always_inline int capture_ruby(const struct capture *capture, const struct vm_capture *vm)
 {
 	const struct ruby_capture *process = (const void *)vm->layout;
@@ -300,6 +313,8 @@ static __always_inline int capture_ruby(const struct capture *capture, const str
 	if (!ruby_find_context(walk, capture->thread_pointer))
 		return READ_LATER;
 	add_section(sample, RUBY_THREAD, walk->context.thread);
+	if (process->queue_node && sample->kind != SAMPLE_ON_CPU)
+		ruby_note_queued(walk->context.thread + process->queue_node);
 
 	struct sample_section *section = add_section(sample, RUBY_FRAMES, walk->context.tag);
 	__u32 start = sample->data_size;

@@ -12,6 +12,8 @@
 #define RUBY_FRAMES RUNTIME_TAG('r', 'b', 'f')
 /* It is empty. Its address is that of the sample's `rb_thread_t`. */
 #define RUBY_THREAD RUNTIME_TAG('r', 'b', 't')
+/* It is empty. The thread is in the queue for the GVL. */
+#define RUBY_QUEUED RUNTIME_TAG('r', 'b', 'q')
 
 /* What is alike in every version. */
 
@@ -161,6 +163,7 @@ struct ruby_function {
 struct ruby_capture {
 	__u64 thread_local_words; /* that the VM's file has */
 	struct ruby_layout layout;
+	__u32 queue_node; /* in a thread, for the GVL's queue; 0 until the reader has found it */
 };
 
 enum ruby_frame_flag {

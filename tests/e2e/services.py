@@ -73,7 +73,7 @@ def test_a_lock_and_a_read_are_in_the_first_screen_of_a_wall_profile(lab):
                           "--focus", r"Planted\.doGet")
     assert re.match(r" *[56]\d\..*Planted\.lockStock +{lock \d+%, held in Planted\.readStock",
                     screen[1])
-    assert re.match(r" *[234]\d\..*(poll|read).* +{waiting (99|100)%}", screen[2], re.I)
+    assert re.match(r" *[234]\d\..*Planted\.readStock +{io \d+%", screen[2])
 
 
 def test_the_graphs_of_eight_seconds_of_a_compiler_are_small(lab):

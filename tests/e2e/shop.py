@@ -27,10 +27,11 @@ def check_reason(profile, function, reason):
     assert reasons[reason] >= 0.9 * reasons.total(), (function, reasons)
 
 
-def check_holder(profile, waiter, holder, also_inside=()):
-    """`also_inside` are the other functions that really run with the lock."""
+def check_holder(profile, waiter, holder, also_inside=""):
+    """`also_inside` matches the other functions that really run with the lock."""
     holders = tally(profile, waiter, "holder")
     print(f"{waiter}: {holders[holder] / holders.total():.1%} held in {holder}; {dict(holders)}")
-    wrong = sum(n for name, n in holders.items() if name not in ("", holder, *also_inside))
+    wrong = sum(count for name, count in holders.items()
+                if name not in ("", holder) and not re.fullmatch(also_inside, name))
     check_right(wrong, holders.total(), 0, holders)
     assert holders[holder] >= 0.9 * holders.total(), holders

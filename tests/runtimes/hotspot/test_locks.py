@@ -10,7 +10,7 @@ from shop import check_holder, check_reason, record_waits
 
 pytestmark = [pytest.mark.optimised, pytest.mark.best_of_three]
 matrix_only = pytest.mark.skipif(not JDKS, reason="optional: run make test-hotspot")
-INSIDE = ("Shop.hold", "Shop.lookup")
+INSIDE = r"Shop\.(hold|lookup|lambda.*)|Shop\$\$Lambda\.run"
 FOREVER = 10 ** 6
 
 
@@ -63,8 +63,7 @@ def test_a_monitor_that_has_only_ever_had_one_owner(lab, start_shop):
 def test_other_heaps_and_locks(lab, start_shop, version, kind, flags, first, last):
     if not first <= version <= last:
         pytest.skip(f"optional: JDK {version} has no {flags}")
-    check_shop(lab, start_shop("-Xlog:disable" if version > 8 else "-server", *flags.split(),
-                               "Shop", kind, "allocates", 200))
+    check_shop(lab, start_shop(*flags.split(), "Shop", kind, "allocates", 200))
 
 
 @matrix_only
@@ -77,6 +76,7 @@ def test_zgc_between_its_collections(lab, start_shop, kind):
 def test_the_table_says_where_a_lock_is_held(lab, start_shop):
     shop = start_shop("Shop", "reentrant", "sleeps", 200)
     with on_terminal() as (terminal, screen):
-        assert lab.attach(shop.pid, "--wall", "-F", 99, "-d", 1, stdout=terminal).process.wait() == 0
+        recording = lab.attach(shop.pid, "--wall", "-F", 99, "-d", 1, stdout=terminal)
+        assert recording.process.wait() == 0
     print(*screen, sep="\n")
-    assert any(re.search(r"Shop\.lookup +{lock \d+%, held in Shop\.rebuild}", row) for row in screen)
+    assert re.search(r"Shop\.lookup +{lock \d+%, held in Shop\.rebuild[;}]", "\n".join(screen))

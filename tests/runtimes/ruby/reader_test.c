@@ -128,8 +128,15 @@ TEST(a_thread_waits_for_the_gvl_only_while_it_is_in_the_queue)
 	assert_false(ruby_holds_lock(scene->base.vm, scene->sample, &seen));
 	seen.words[0] = sample_section(scene->sample, RUBY_THREAD)->address;
 	assert_true(ruby_holds_lock(scene->base.vm, scene->sample, &seen));
-	/* The head no longer points back to it. */
+
+	/* Once the queue is known, what counts is whether its head pointed back in the sample. */
+	scene->sample->data_size = 0;
+	scene->sample->kind = SAMPLE_SLEEPING;
+	scene_capture(scene);
 	owner[2] = owner[3] = lock.owner + 2 * WORD_SIZE;
+	assert_true(ruby_find_lock(scene->base.vm, scene->sample, 0, &lock));
+	scene->sample->data_size = 0;
+	scene_capture(scene);
 	assert_false(ruby_find_lock(scene->base.vm, scene->sample, 0, &lock));
 	scene_destroy(scene);
 }

@@ -187,7 +187,8 @@ def test_doctor(lab):
 @pytest.mark.parametrize("work", ["computes", "sleeps"])
 def test_the_holder_of_the_gvl_is_named(lab, ruby, work):
     profile = record_waits(lab, lab.start(*ruby, SOURCES / "shop.rb", work), 2)
-    check_holder(profile, r"Shop\.lookup", "Shop.rebuild", ("Shop.lookup", "block"))
+    # Any Ruby that runs has the GVL, if only on its way to sleep.
+    check_holder(profile, r"Shop\.lookup", "Shop.rebuild", r"Shop\.(lookup|browse)|block")
     check_reason(profile, r"Shop\.lookup", "gil")
     check_reason(profile, r"Shop\.audit", "timer")
     check_reason(profile, r"Shop\.report", "lock")

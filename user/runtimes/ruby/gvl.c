@@ -54,28 +54,42 @@ static uint64_t find_owner(struct vm_memory *memory, uint64_t head, uint64_t rac
 	return 0;
 }
 
+/* Fails unless the thread is in the queue now. From then on, the capture says who is. */
+static bool learn_queue(struct ruby_process *ruby, uint64_t thread)
+{
+	struct vm_memory *memory = &ruby->vm.memory;
+	uint64_t words[THREAD_WORDS];
+
+	if (!vm_read(memory, thread, words, sizeof(words)))
+		return false;
+	for (uint32_t index = THREAD_RACTOR + 1; index + 1 < THREAD_WORDS; index++) {
+		uint64_t head = find_head(memory, thread, words, index);
+		uint64_t owner = head ? find_owner(memory, head, words[THREAD_RACTOR]) : 0;
+
+		if (!owner)
+			continue;
+		ruby->gvl_owner = owner - words[THREAD_RACTOR];
+		((struct ruby_capture *)ruby->vm.capture.layout)->queue_node = index * WORD_SIZE;
+		return true;
+	}
+	return false;
+}
+
 bool ruby_find_lock(struct vm *vm, const struct sample *sample, uint64_t futex,
 		    struct vm_lock *lock)
 {
 	struct ruby_process *ruby = ruby_process_of(vm);
-	uint64_t thread = sample_section(sample, RUBY_THREAD)->address, words[THREAD_WORDS];
-	size_t last = ruby->queue_node ?: THREAD_WORDS - 2;
+	uint64_t thread = sample_section(sample, RUBY_THREAD)->address;
 
 	(void)futex;
-	if (!thread || !vm_read(&vm->memory, thread, words, sizeof(words)))
+	if (!thread || !(ruby->gvl_owner ? sample_section(sample, RUBY_QUEUED)->tag
+					 : learn_queue(ruby, thread)))
 		return false;
-	for (size_t index = ruby->queue_node ?: THREAD_RACTOR + 1; index <= last; index++) {
-		uint64_t head = find_head(&vm->memory, thread, words, index);
 
-		if (!head)
-			continue;
-		*lock = (struct vm_lock){ find_owner(&vm->memory, head, words[THREAD_RACTOR]),
-					  .is_global = true };
-		if (lock->owner)
-			ruby->queue_node = index;
-		return ruby->queue_node;
-	}
-	return false;
+	uint64_t ractor = vm_read_word(&vm->memory, thread + THREAD_RACTOR * WORD_SIZE);
+
+	*lock = (struct vm_lock){ ractor ? ractor + ruby->gvl_owner : 0, .is_global = true };
+	return true;
 }
 
 bool ruby_holds_lock(struct vm *vm, const struct sample *sample, const struct vm_lock_owner *owner)

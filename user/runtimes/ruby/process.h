@@ -15,7 +15,7 @@ struct ruby_process {
 	struct ruby_build *build;
 	struct block_source heap; /* as it was at some time after the sample at hand */
 	uint64_t shapes;	  /* in 3.2; 0 until they are found */
-	size_t queue_node;	  /* its word in a thread; 0 until one has waited for the GVL */
+	uint64_t gvl_owner;	  /* its offset in a ractor; 0 until a thread has waited for it */
 	ARRAY(struct ruby_call) calls;
 	struct rule_source rules;
 	bool is_guessing; /* the caller that the unwinder is trying came from `rules` */

@@ -108,6 +108,7 @@ const struct runtime runtime_ruby = {
 			     "Puma::Single#run *", "Puma::Cluster#run *", "Puma::Cluster::Worker#run *",
 			     "block *in Puma::Cluster::Worker#run *",
 			     "block *in Concurrent::RubyThreadPoolExecutor::Worker#create_worker *",
+			     "block in <class:RubyThreadLocalVar> *",
 			     "block *in Timeout*create_timeout_thread *"),
 		.timers = LIST("Kernel[#.]sleep"),
 		.locks = LIST("Thread::Mutex#lock*", "Thread::Mutex#synchronize*", "Monitor#*enter",
