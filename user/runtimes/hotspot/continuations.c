@@ -195,12 +195,16 @@ static bool add_chunks(struct hotspot_process *hotspot, struct cursor chunks,
 	       !strcmp(out->frames[out->count - 1].function->name, CONTINUATION "enter");
 }
 
-bool hotspot_add_frozen_callers(struct hotspot_process *hotspot, struct vm_expansion *out)
+bool hotspot_add_frozen_callers(struct hotspot_process *hotspot,
+				const struct physical_frame *barrier, struct vm_expansion *out)
 {
 	if (!hotspot->sought_continuations) {
 		start_capture(hotspot);
 		return false;
 	}
+	/* Of continuations that are nested, only the innermost is captured. */
+	if (barrier != hotspot_find_task_entry(hotspot))
+		return false;
 
 	const struct sample_section *section = sample_section(hotspot->sample, HOTSPOT_CHUNKS);
 	struct cursor chunks = cursor_over(section->bytes, section->size);

@@ -14,7 +14,8 @@ bool hotspot_is_carrier(struct hotspot_process *hotspot, const struct registers 
 			struct cfi_memory *stack);
 
 /* Adds the calls that the barrier stands for in the sample. Returns whether that is all of them. */
-bool hotspot_add_frozen_callers(struct hotspot_process *hotspot, struct vm_expansion *out);
+bool hotspot_add_frozen_callers(struct hotspot_process *hotspot,
+				const struct physical_frame *barrier, struct vm_expansion *out);
 
 /* The frame at which the sample's carrier entered a virtual thread, or NULL. */
 const struct physical_frame *hotspot_find_task_entry(struct hotspot_process *hotspot);

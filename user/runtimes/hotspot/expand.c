@@ -277,7 +277,7 @@ static void expand_stub(struct hotspot_process *hotspot, struct hotspot_blob *bl
 		return;
 	}
 	if (frame->where.is_return && hotspot_is_return_barrier(hotspot, blob, frame->pc)) {
-		out->is_cut = !hotspot_add_frozen_callers(hotspot, out);
+		out->is_cut = !hotspot_add_frozen_callers(hotspot, frame, out);
 		return;
 	}
 
