@@ -103,7 +103,10 @@ static inline void java_image_init(struct java_image *java, struct image *image,
 	/* The monitor is that of the thread's own object, which is also on its lock stack. */
 	uint64_t handle = IMAGE_WORDS(image, java->thread_object), id = 7;
 
-	java->monitor = IMAGE_WORDS(image, 0, layout->release < 24 ? java->thread : id, handle, 0);
+	/* In JDK 23 its owner is anonymous. */
+	uint64_t owner = layout->release < 23 ? java->thread : layout->release == 23 ? 1 : id;
+
+	java->monitor = IMAGE_WORDS(image, 0, owner, handle, 0);
 
 	const uint64_t fields[] = { 0,
 				    0,
