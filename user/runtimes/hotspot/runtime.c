@@ -147,7 +147,8 @@ const struct runtime runtime_hotspot = {
 			       "io.netty.channel.nio.SelectedSelectionKeySetSelector.*"),
 	},
 	.unread_tasks = "suspended virtual threads",
-	.unread_tasks_thread = "VirtualThread-u",
+	/* From JDK 26 the kernel has VirtualThread-unblocker as "Virtual..locker". */
+	.unread_tasks_thread = "Virtual",
 	.inlining_cure = "to make it exact, start java with -XX:+UnlockDiagnosticVMOptions "
 			 "-XX:+DebugNonSafepoints",
 	.formats = {
