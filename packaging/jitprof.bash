@@ -20,7 +20,7 @@ _jitprof() {
 	*)
 		choices='--pid --all --cgroup --frequency --duration --output --format --threads
 			--tiers --raw-names --lines --symbol --label --enable --no-enable --jitdump
-			--only-dumps --no-source-maps --children --service-name-from --wall --off-cpu
+			--only-dumps --no-source-maps --children --service-name-from --wall --off-cpu --async
 			--max-depth --max-stack --interval --out-dir --keep --max-size --push
 			--push-credentials --metrics-file --help --version '$views
 		;;

@@ -50,6 +50,7 @@ record)
 		'(-d --duration)'{-d,--duration}'[stop after this long]:seconds:' \
 		'(--off-cpu)--wall[sample running and waiting threads]' \
 		'(--wall)--off-cpu[sample waiting threads]' \
+		'--async[sample asynchronous tasks, running or suspended]' \
 		'--threads[keep threads apart]' \
 		'--symbol[functions to annotate]:regular expression:' \
 		'--enable[ask runtimes to describe their code]' \

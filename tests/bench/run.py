@@ -14,12 +14,13 @@ import slowdown
 import soak
 import speed
 import targets
+import tasks
 import total_cpu
 import waiting
 from tools import table
 
 SUITES = (targets, programs, speed, slowdown, total_cpu, accuracy, flagless, endurance, soak,
-          coreclr, cpython, hotspot, ruby, waiting)
+          coreclr, cpython, hotspot, ruby, waiting, tasks)
 NAMES = {suite.__name__ for suite in SUITES} | {
     part.__name__ for suite in SUITES for _, parts in suite.TABLES for part in parts}
 

@@ -82,7 +82,7 @@ static inline void vm_scene_attach(struct vm_scene *scene,
 
 	vm->module = &scene->module;
 	vm->memory = vm_memory_of_process(NULL);
-	vm->memory.read = read;
+	vm->memory.read = vm->memory.read_bulk = read;
 	vm->memory.source = source;
 	scene->process->vms = scene->vm = vm;
 	if (!vm->reader->attach(vm))

@@ -245,7 +245,8 @@ bool v8_pages_update_young(struct v8_pages *pages, struct v8_isolate *isolate, b
 {
 	if (is_hurried && !pages->young_end) {
 		pages->young_end = v8_isolate_survivors_end(isolate);
-		if (!scan_young(pages, isolate, pages->young_end))
+		is_hurried = pages->young_end;
+		if (is_hurried && !scan_young(pages, isolate, pages->young_end))
 			return forget_young(pages);
 	}
 	for (int i = 0; i < CATCHING_UP; i++) {
