@@ -132,8 +132,11 @@ static void read_section(struct elf_file *file, Elf *elf, Elf_Scn *section, size
 
 	if (!name)
 		return;
-	if (header.sh_flags & SHF_ALLOC)
-		intern_add_string(&file->loaded_sections, name);
+	if (header.sh_flags & SHF_ALLOC) {
+		uint32_t id = intern_add_string(&file->loaded_sections, name);
+
+		*array_at(&file->section_addresses, id) = header.sh_addr;
+	}
 	if (header.sh_type == SHT_SYMTAB)
 		file->symtab = number;
 	else if (header.sh_type == SHT_DYNSYM)
@@ -203,6 +206,7 @@ void elf_file_close(struct elf_file *file)
 	cleanup_fd(&file->fd);
 	array_free(&file->segments);
 	intern_deinit(&file->loaded_sections);
+	array_free(&file->section_addresses);
 	free(file->debuglink);
 	free(file->altlink);
 	free(file);
@@ -316,6 +320,13 @@ uint64_t elf_debug_size(Elf *elf)
 		total += MAX(size, header.sh_size);
 	}
 	return total;
+}
+
+uint64_t elf_file_find_section(const struct elf_file *file, const char *name)
+{
+	uint32_t id = intern_find(&file->loaded_sections, name, strlen(name));
+
+	return id == INTERN_NONE ? 0 : file->section_addresses.items[id];
 }
 
 void *elf_file_load_section(const struct elf_file *file, size_t number, size_t *size)

@@ -30,10 +30,11 @@ struct elf_file {
 	struct stat status;
 	bool is_64_bit;
 	ARRAY(struct elf_extent) segments;
-	struct elf_extent code;	       /* the largest executable one */
-	struct elf_extent variables;   /* the last one that has zeroed bytes after it */
-	uint64_t variables_end;	       /* the address at which those end */
-	struct intern loaded_sections; /* their names */
+	struct elf_extent code;		   /* the largest executable one */
+	struct elf_extent variables;	   /* the last one that has zeroed bytes after it */
+	uint64_t variables_end;		   /* the address at which those end */
+	struct intern loaded_sections;	   /* their names */
+	ARRAY(uint64_t) section_addresses; /* by the numbers of those */
 	struct elf_extent dynamic;
 	struct elf_extent eh_frame;
 	struct elf_extent eh_frame_hdr;
@@ -73,6 +74,9 @@ bool elf_file_read(const struct elf_file *file, uint64_t address, void *out, siz
  */
 void elf_file_relocate(const struct elf_file *file, uint64_t address, uint64_t *words,
 		       size_t count);
+
+/* The address of the loaded section of that name; 0 if there is none. */
+uint64_t elf_file_find_section(const struct elf_file *file, const char *name);
 
 /* A whole section, decompressed. The caller frees it. */
 void *elf_file_load_section(const struct elf_file *file, size_t number, size_t *size);
