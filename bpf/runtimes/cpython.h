@@ -3,7 +3,7 @@
 #pragma once
 
 #include "capture.h"
-#include "cpython_walk.h"
+#include "cpython_chain.h"
 
 #define CPYTHON_BATCH 64
 /* A thread whose state is beyond this many others goes without Python frames. */
@@ -32,12 +32,14 @@ static __u64 cpython_known[1 << CPYTHON_KNOWN_BITS];
 
 struct cpython_job {
 	struct cpython_walk walk;
+	struct cpython_chain chain;
 	struct cpython_capture process;
 	__u32 start; /* these three are offsets of steps, in the sample's data */
 	__u32 next;
 	__u32 end;
 	struct cpython_identity named; /* the last, since neighbours are often one function */
 	bool needs_reader;
+	bool has_root;
 };
 
 _Static_assert(sizeof(struct cpython_job) <= CAPTURE_WORKSPACE_BYTES, "a job fits the workspace");
@@ -61,6 +63,7 @@ __noinline int cpython_take_step(struct cpython_job *job)
 	enum cpython_outcome outcome = cpython_walk_on(&job->walk, out);
 
 	sample->data_size = job->start + job->walk.count * sizeof(*out);
+	job->has_root = outcome == CPYTHON_HAS_ENDED;
 	return outcome == CPYTHON_GOES_ON &&
 	       job->walk.count < settings.max_links + SAMPLE_VM_SPARE_FRAMES;
 }
@@ -69,6 +72,31 @@ __noinline int cpython_take_steps(struct cpython_job *job)
 {
 	for (int i = 0; i < CPYTHON_BATCH; i++)
 		if (!cpython_take_step(job))
+			return false;
+	return true;
+}
+
+/* So do these. */
+
+__noinline int cpython_follow_chain(struct cpython_job *job)
+{
+	struct sample *sample = current_sample();
+	struct cpython_step *out = sample ? free_space(sample) : NULL;
+
+	if (!out || !job)
+		return false;
+
+	enum cpython_outcome outcome = cpython_chain_on(&job->chain, &job->walk, out);
+
+	sample->data_size = job->start + job->walk.count * sizeof(*out);
+	return outcome == CPYTHON_GOES_ON &&
+	       job->walk.count < settings.max_links + SAMPLE_VM_SPARE_FRAMES;
+}
+
+__noinline int cpython_follow_chain_further(struct cpython_job *job)
+{
+	for (int i = 0; i < CPYTHON_BATCH; i++)
+		if (!cpython_follow_chain(job))
 			return false;
 	return true;
 }
@@ -152,6 +180,18 @@ __noinline int cpython_name_steps(struct cpython_job *job)
 	return true;
 }
 
+/* A task's awaiters must be in the sample, since the next task will have its address. */
+static __always_inline void cpython_add_chain(struct cpython_job *job)
+{
+	if (!job->process.asyncio.task_coroutine || !job->has_root || !job->walk.has_calls)
+		return;
+	cpython_chain_init(&job->chain, &job->process);
+	cpython_chain_begin_running(&job->chain, &job->walk);
+	for (int i = 0; i < CPYTHON_CHAIN_TURNS / CPYTHON_BATCH; i++)
+		if (!cpython_follow_chain_further(job))
+			break;
+}
+
 __noinline int cpython_add_steps(struct cpython_job *job, __u64 thread_block)
 {
 	/* A _PyCFrame takes a turn too, but goes with two steps. */
@@ -171,6 +211,7 @@ __noinline int cpython_add_steps(struct cpython_job *job, __u64 thread_block)
 	for (__u32 i = 0; i <= turns / CPYTHON_BATCH; i++)
 		if (!cpython_take_steps(job))
 			break;
+	cpython_add_chain(job);
 	job->end = sample->data_size;
 	section->size = job->end - job->start;
 	if (job->walk.has_calls)
@@ -206,7 +247,7 @@ static __always_inline int capture_cpython(const struct capture *capture,
 	job->process = *(const struct cpython_capture *)vm->layout;
 	job->process.runtime += vm->bias;
 	job->process.code_type += vm->bias;
-	job->needs_reader = false;
+	job->needs_reader = job->has_root = false;
 	if (cpython_add_steps(job, arch_thread_block(capture->thread_pointer)))
 		cpython_add_texts(job);
 	return job->needs_reader ? READ_AT_ONCE : READ_LATER;

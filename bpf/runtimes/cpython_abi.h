@@ -13,7 +13,8 @@
  */
 struct cpython_layout {
 	__u16 runtime_interpreters;
-	__u16 interpreter_next, interpreter_threads;
+	__u16 interpreter_next, interpreter_threads, interpreter_modules;
+	__u16 type_subclasses;
 	__u8 minor;
 	__u8 thread_next, thread_id;
 	__u8 thread_frame; /* in 3.11 and 3.12, it points to a _PyCFrame */
@@ -27,6 +28,16 @@ struct cpython_layout {
 	__u8 code_bytecode, code_copies;
 	__u8 object_type, object_length, type_name, type_flags, bytes_data;
 	__u8 text_state, text_kind_bit, text_ascii_size, text_compact_size;
+
+	/* The rest is needed only for tasks. A coroutine is laid out as a generator is. */
+	__u8 generator_frame;  /* from 3.11, it is in the object itself */
+	__u8 generator_caller; /* while it runs, this points to its caller's exception state */
+	__u8 generator_state, state_created, state_running; /* from 3.11 */
+	__u8 frame_values; /* the start of its stack of values, or in 3.10 a pointer to that */
+	__u8 frame_top;	   /* from 3.11: their count, or from 3.14 a pointer to their end */
+	__u8 frame_object_frame;
+	__u8 function_globals, function_closure, method_self;
+	__u8 tuple_items, list_items, dict_keys, dict_values, set_mask, set_table;
 };
 
 /* Room for a copy of any object, as far as those indices reach. */
@@ -35,11 +46,21 @@ struct cpython_layout {
 #define CPYTHON_FIXED_WORDS 11
 #define CPYTHON_TAIL_WORDS 23
 
+/* What the reader has found of asyncio. It is all zeros until then, and unless tasks are wanted. */
+struct cpython_asyncio {
+	/* These two are the process's own addresses, and lead to nothing in any other. */
+	__u64 globals;	      /* of asyncio.tasks */
+	__u64 current_tasks;  /* before 3.14, a dict from each loop to the task that it runs */
+	__u16 thread_task;    /* from 3.14, where a thread state has that task */
+	__u16 task_coroutine; /* the future that the task waits for is in the word before */
+};
+
 struct cpython_capture {
 	__u64 runtime;	 /* the address of _PyRuntime */
 	__u64 code_type; /* that of PyCode_Type */
 	struct cpython_layout layout;
 	__u8 reads_lines; /* so the reader must see each new function at once */
+	struct cpython_asyncio asyncio;
 };
 
 /* A code object can be freed, and another put in its place. So can its strings. */
@@ -53,9 +74,19 @@ enum cpython_step_kind {
 	CPYTHON_CALL,
 	/* The calls since the last of these run in one call of the interpreter. From 3.11. */
 	CPYTHON_ENTRY,
-	/* The last step, unless the walk failed or ran out of room. */
+	/* The last step of the thread's own, unless the walk failed or ran out of room. */
 	CPYTHON_ROOT,
+	/*
+	 * If the thread runs a task, a chain follows: that task's first call, then the calls of the
+	 * task that awaits it, and so on. A task's calls come outermost first, and end with this.
+	 */
+	CPYTHON_TASK_END,
+	/* The last step of a whole chain. */
+	CPYTHON_CHAIN_END,
 };
+
+/* The offset of a call that has moved on since it started the task that is shown inside it. */
+#define CPYTHON_NO_OFFSET 0x7fffffff
 
 struct cpython_step {
 	union {

@@ -49,6 +49,25 @@ int main(int argc, char **argv)
 	SHOW(text_kind_bit);
 	SHOW(text_ascii_size);
 	SHOW(text_compact_size);
+	SHOW(interpreter_modules);
+	SHOW(type_subclasses);
+	SHOW(generator_frame);
+	SHOW(generator_caller);
+	SHOW(generator_state);
+	SHOW(state_created);
+	SHOW(state_running);
+	SHOW(frame_values);
+	SHOW(frame_top);
+	SHOW(frame_object_frame);
+	SHOW(function_globals);
+	SHOW(function_closure);
+	SHOW(method_self);
+	SHOW(tuple_items);
+	SHOW(list_items);
+	SHOW(dict_keys);
+	SHOW(dict_values);
+	SHOW(set_mask);
+	SHOW(set_table);
 	elf_file_close(file);
 	return 0;
 }

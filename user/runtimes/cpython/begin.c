@@ -1,6 +1,7 @@
 /* Finding which native frame each of a sample's Python calls runs in. */
 #include "runtimes/cpython/functions.h"
 #include "runtimes/cpython/greenlet.h"
+#include "runtimes/cpython/running_task.h"
 
 #define FIRST_WITH_JIT 13
 
@@ -14,27 +15,16 @@ static void end_run(struct vm_merge *merge, uint64_t stack_address)
 			(struct vm_run){ .end = merge->calls.count, .place = stack_address };
 }
 
-static void add_call(struct cpython_process *python, const struct cpython_step *step)
-{
-	struct vm_function *function = cpython_function_find(python, &step->identity);
-	/* A frame that has not started is just before its first instruction. */
-	uint32_t offset =
-		(int32_t)step->offset >= -2 && (int32_t)step->offset < 0 ? 0 : step->offset;
-
-	if (!function || function->role != ROLE_RUNTIME)
-		*array_add(&python->vm.merge.calls) =
-			vm_frame_in(function, offset, python->vm.context->options.with_lines);
-}
-
 static void read_steps(struct cpython_process *python, const struct sample *sample)
 {
 	const struct sample_section *section = sample_section(sample, CPYTHON_STEPS);
 	const struct cpython_step *steps = (const void *)section->bytes;
 	struct vm_merge *merge = &python->vm.merge;
+	struct vm_frame call;
 
 	for (size_t i = 0; i < section->size / sizeof(*steps); i++) {
-		if (steps[i].kind == CPYTHON_CALL)
-			add_call(python, &steps[i]);
+		if (steps[i].kind == CPYTHON_CALL && cpython_call_of(python, &steps[i], &call))
+			*array_add(&merge->calls) = call;
 		if (steps[i].kind == CPYTHON_ENTRY)
 			end_run(merge, steps[i].stack_address);
 		else if (python->build->layout.minor <= 10 && !steps[i].is_suspended)
@@ -42,6 +32,8 @@ static void read_steps(struct cpython_process *python, const struct sample *samp
 		/* 3.9 does not link a suspended generator to its caller. */
 		merge->is_whole =
 			steps[i].kind == CPYTHON_ROOT && !(i && steps[i - 1].is_suspended);
+		if (steps[i].kind == CPYTHON_ROOT)
+			break;
 	}
 	end_run(merge, 0);
 	merge->is_whole |= !merge->calls.count;
@@ -135,13 +127,18 @@ void cpython_begin(struct vm *vm, const struct sample *sample, const struct phys
 	struct cpython_process *python = cpython_process_of(vm);
 	struct vm_merge *merge = &vm->merge;
 
-	if (!cpython_greenlet_end_stack(python))
+	enum cpython_greenlet_frame root = cpython_greenlet_end_stack(python);
+
+	if (root == CPYTHON_GREENLET_SWITCH)
 		return;
 	stack = merge->stack;
 	read_steps(python, sample);
 
 	size_t runs = merge->runs.count, from = place_runs(python);
 
+	if (vm->context->options.with_tasks &&
+	    cpython_running_task_end_stack(python, sample, root == CPYTHON_GREENLET_ROOT))
+		return;
 	/* If none of the calls is on this stack, they follow it in place of its root. */
 	if (merge->runs.count < runs && stack->is_whole)
 		merge->cut =

@@ -92,3 +92,30 @@ struct vm_function *cpython_function_find(struct cpython_process *python,
 	return vm_cache_find(&python->vm.cache, FUNCTION_KEY, identity, sizeof(*identity))
 		       ?: read_function(python, identity);
 }
+
+bool cpython_call_of(struct cpython_process *python, const struct cpython_step *step,
+		     struct vm_frame *call)
+{
+	struct vm_function *function = cpython_function_find(python, &step->identity);
+	/* A frame that has not started is just before its first instruction. */
+	uint32_t offset =
+		(int32_t)step->offset >= -2 && (int32_t)step->offset < 0 ? 0 : step->offset;
+
+	*call = vm_frame_in(function, offset, python->vm.context->options.with_lines);
+	return !function || function->role != ROLE_RUNTIME;
+}
+
+size_t cpython_chain_calls(struct cpython_process *python, const struct cpython_step *steps,
+			   size_t count, struct vm_frame *calls)
+{
+	size_t added = 0;
+
+	for (size_t end = 0, start = 0; end < count; end++) {
+		if (steps[end].kind == CPYTHON_CALL)
+			continue;
+		for (size_t i = end; i-- > start;)
+			added += cpython_call_of(python, &steps[i], &calls[added]);
+		start = end + 1;
+	}
+	return added;
+}

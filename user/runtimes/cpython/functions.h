@@ -13,3 +13,14 @@ void cpython_function_learn(struct cpython_process *python, const struct cpython
 /* Returns NULL if the code object has gone. The interpreter's own functions have ROLE_RUNTIME. */
 struct vm_function *cpython_function_find(struct cpython_process *python,
 					  const struct cpython_identity *identity);
+
+/* The call that a step describes. Fails if it is one of the interpreter's own. */
+bool cpython_call_of(struct cpython_process *python, const struct cpython_step *step,
+		     struct vm_frame *call);
+
+/*
+ * Gives the calls of a chain of tasks, the innermost first, and returns how many. `calls` has room
+ * for `count`. A task whose steps were cut short is left out.
+ */
+size_t cpython_chain_calls(struct cpython_process *python, const struct cpython_step *steps,
+			   size_t count, struct vm_frame *calls);

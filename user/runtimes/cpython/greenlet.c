@@ -19,12 +19,6 @@ struct greenlet_file {
 	struct code_extent switching[MOST_SWITCHING_PARTS];
 };
 
-enum greenlet_frame {
-	GREENLET_OTHER,
-	GREENLET_ROOT,
-	GREENLET_SWITCH,
-};
-
 static bool is_switching(const struct greenlet_file *file, uint64_t address)
 {
 	for (size_t i = 0; i < MOST_SWITCHING_PARTS; i++)
@@ -105,35 +99,45 @@ static const struct greenlet_file *find_file(struct vm *vm, const struct cached_
 	return file;
 }
 
-static enum greenlet_frame classify(struct cpython_process *python, size_t place)
+static enum cpython_greenlet_frame classify(struct cpython_process *python, size_t place)
 {
 	const struct cached_pc *where = &python->vm.merge.stack->frames.items[place].where;
 	const struct greenlet_file *file = find_file(&python->vm, where);
 
 	if (!file)
-		return GREENLET_OTHER;
+		return CPYTHON_GREENLET_OTHER;
 
 	uint64_t address = cached_pc_location(where).module_address;
 
 	if (code_extent_holds(file->root, address))
-		return GREENLET_ROOT;
+		return CPYTHON_GREENLET_ROOT;
 	if (file->root.size && !is_switching(file, address))
-		return GREENLET_OTHER;
+		return CPYTHON_GREENLET_OTHER;
 	if (cpython_find_interpreter(python, 0) > place)
-		return GREENLET_SWITCH;
+		return CPYTHON_GREENLET_SWITCH;
 	/* With no symbols, the library is taken to call Python only to start a greenlet. */
-	return file->root.size ? GREENLET_OTHER : GREENLET_ROOT;
+	return file->root.size ? CPYTHON_GREENLET_OTHER : CPYTHON_GREENLET_ROOT;
 }
 
-bool cpython_greenlet_end_stack(struct cpython_process *python)
+enum cpython_greenlet_frame cpython_greenlet_end_stack(struct cpython_process *python)
 {
 	for (size_t i = 0; i < python->vm.merge.stack->frames.count; i++) {
-		enum greenlet_frame kind = classify(python, i);
+		enum cpython_greenlet_frame kind = classify(python, i);
 
-		if (kind != GREENLET_OTHER) {
-			vm_merge_end_stack(&python->vm.merge, i, kind == GREENLET_ROOT);
-			return kind == GREENLET_ROOT;
+		if (kind != CPYTHON_GREENLET_OTHER) {
+			vm_merge_end_stack(&python->vm.merge, i, kind == CPYTHON_GREENLET_ROOT);
+			return kind;
 		}
 	}
-	return true;
+	return CPYTHON_GREENLET_OTHER;
+}
+
+bool cpython_greenlet_is_task(const struct vm_function *root)
+{
+	const char *path = root ? root->start.path : "";
+
+	if (text_ends_with(path, "/gevent/threadpool.py"))
+		return false;
+	return !((text_ends_with(path, "/gevent/hub.py") || strstr(path, "/eventlet/hubs/")) &&
+		 text_ends_with(root->name, "run"));
 }

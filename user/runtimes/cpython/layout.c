@@ -9,6 +9,7 @@
 static const struct cpython_layout tabled[] = {
 	{
 		.minor = 9,
+		.interpreter_modules = 856,
 		.runtime_interpreters = 32,
 		.interpreter_threads = 8,
 		.thread_id = 176,
@@ -26,6 +27,7 @@ static const struct cpython_layout tabled[] = {
 	},
 	{
 		.minor = 10,
+		.interpreter_modules = 856,
 		.runtime_interpreters = 32,
 		.interpreter_threads = 8,
 		.thread_id = 176,
@@ -43,6 +45,7 @@ static const struct cpython_layout tabled[] = {
 	},
 	{
 		.minor = 11,
+		.interpreter_modules = 888,
 		.runtime_interpreters = 40,
 		.interpreter_threads = 16,
 		.thread_id = 152,
@@ -61,6 +64,7 @@ static const struct cpython_layout tabled[] = {
 	},
 	{
 		.minor = 12,
+		.interpreter_modules = 944,
 		.runtime_interpreters = 40,
 		.interpreter_threads = 72,
 		.thread_id = 136,
@@ -97,6 +101,8 @@ static const struct described_field described[] = {
 	{ FIELD(runtime_interpreters), { 40, 40, 40 } },
 	{ FIELD(interpreter_next), { 64, 64, 64 } },
 	{ FIELD(interpreter_threads), { 72, 72, 72 } },
+	{ FIELD(interpreter_modules), { 88, 96, 96 } },
+	{ FIELD(frame_values), { 256, 280, 344 } },
 	{ FIELD(thread_next), { 168, 192, 192 } },
 	{ FIELD(thread_id), { 192, 216, 240 } },
 	{ FIELD(thread_frame), { 184, 208, 208 } },
@@ -114,6 +120,37 @@ static const struct described_field described[] = {
 	{ FIELD(object_type), { 360, 408, 472 } },
 };
 
+static void add_generators(struct cpython_layout *layout, uint8_t head)
+{
+	if (layout->minor <= 10) {
+		layout->generator_frame = head;
+		layout->generator_caller = layout->minor == 9 ? 88 : 80;
+		layout->frame_values = layout->minor == 10 ? 64 : 0;
+		return;
+	}
+	head += layout->minor == 11 ? 8 : 0;
+	layout->generator_caller = head + 32;
+	layout->generator_state = head + 51;
+	layout->generator_frame = head + 56;
+	layout->state_created = layout->minor >= 15 ? 0 : layout->minor >= 13 ? -3 : -2;
+	layout->state_running = layout->minor >= 15 ? 4 : 0;
+	layout->frame_top = 64;
+	layout->frame_object_frame = layout->object_length + 8;
+	if (layout->minor <= 12)
+		layout->frame_values = 72;
+}
+
+static void add_containers(struct cpython_layout *layout, uint8_t head)
+{
+	layout->type_subclasses = head + 344;
+	layout->function_globals = head + (layout->minor == 9 ? 8 : 0);
+	layout->function_closure = head + (layout->minor == 9 ? 32 : 56);
+	layout->method_self = layout->list_items = head + 8;
+	layout->tuple_items = head + (layout->minor >= 14 ? 16 : 8);
+	layout->dict_keys = layout->set_mask = head + 16;
+	layout->dict_values = layout->set_table = head + 24;
+}
+
 /* Types, strings and bytes differ only by the size of the head that every object has. */
 static void add_common_objects(struct cpython_layout *layout, bool is_free_threaded)
 {
@@ -127,6 +164,8 @@ static void add_common_objects(struct cpython_layout *layout, bool is_free_threa
 	layout->text_kind_bit = is_free_threaded && layout->minor >= 14 ? 8 : 2;
 	layout->text_ascii_size = head + (layout->minor >= 12 ? 24 : 32);
 	layout->text_compact_size = head + (layout->minor >= 12 ? 40 : 56);
+	add_generators(layout, head);
+	add_containers(layout, head);
 }
 
 bool cpython_layout_of_version(struct cpython_layout *layout, unsigned minor)

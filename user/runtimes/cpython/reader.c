@@ -31,13 +31,19 @@ static bool attach(struct vm *vm)
 	python->build = build;
 	python->heap = (struct cpython_heap){ &vm->memory, &build->layout };
 	vm->capture.tag = CPYTHON_STEPS;
-	*(struct cpython_capture *)vm->capture.layout = (struct cpython_capture){
+	*cpython_capture_of(python) = (struct cpython_capture){
 		.runtime = find_variable(vm, CPYTHON_RUNTIME_SYMBOL, build->symbols.runtime),
 		.code_type = find_variable(vm, CPYTHON_CODE_TYPE_SYMBOL, build->symbols.code_type),
 		.layout = build->layout,
 		.reads_lines = vm_wants_lines(vm),
 	};
 	return true;
+}
+
+static void clear(struct vm *vm, bool is_ending)
+{
+	if (is_ending)
+		cpython_pools_deinit(&cpython_process_of(vm)->greenlets.pools);
 }
 
 static void observe(struct vm *vm, const struct sample *sample, bool will_wait)
@@ -65,7 +71,11 @@ const struct vm_reader cpython_reader = {
 	.size = sizeof(struct cpython_process),
 	.examine = examine,
 	.attach = attach,
+	.clear = clear,
 	.observe = observe,
 	.begin = cpython_begin,
+	.list_tasks = cpython_list_tasks,
+	.find_lock = cpython_find_gil,
+	.holds_lock = cpython_holds_gil,
 	.logged_name = logged_name,
 };

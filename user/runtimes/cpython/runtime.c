@@ -66,4 +66,15 @@ const struct runtime runtime_cpython = {
 		.collectors = "gc_collect_(main|region|with_callback)|_PyGC_Collect|_Py_RunGC",
 		.compilers = "_PyAST_Compile|_PyOptimizer_Optimize",
 	},
+	.waits = {
+		.idle = LIST("_worker *thread.py", "WorkerThread.run *_asyncio.py", "run *_asyncio.py",
+			     "*run *threadpool.py", "worker *pool.py", "tworker *tpool.py"),
+		.loops = LIST("*_run_once *base_events.py", "*run *runners.py", "run uvloop/*",
+			      "*run gevent/hub.py", "*run *hubs/hub.py", "*run *hub.py"),
+		.locks = LIST("PyThread_acquire_lock_timed*", "_PyMutex_LockTimed",
+			      "lock_PyThread_acquire_lock", "rlock_acquire"),
+		.others = LIST("*wait threading.py", "*wait_for threading.py", "*join threading.py",
+			       "*_wait_for_tstate_lock threading.py", "*get queue.py"),
+		.passed = LIST("*select selectors.py"),
+	},
 };

@@ -7,7 +7,8 @@
 #include <stddef.h>
 #if PY_MINOR_VERSION >= 14
 #include <internal/pycore_interpframe_structs.h>
-#elif PY_MINOR_VERSION >= 11
+#endif
+#if PY_MINOR_VERSION >= 11
 #include <internal/pycore_frame.h>
 #endif
 
@@ -115,6 +116,53 @@ static void show_objects(void)
 	FIELD(type_flags, PyTypeObject, tp_flags);
 }
 
+static void show_generators(void)
+{
+	FIELD(generator_caller, PyCoroObject, cr_exc_state.previous_item);
+	FIELD(generator_caller, PyAsyncGenObject, ag_exc_state.previous_item);
+#if PY_MINOR_VERSION >= 11
+	FIELD(generator_frame, PyCoroObject, cr_iframe);
+	FIELD(generator_state, PyCoroObject, cr_frame_state);
+	SHOW(state_created, (uint8_t)FRAME_CREATED);
+	SHOW(state_running, (uint8_t)FRAME_EXECUTING);
+	FIELD(frame_values, _PyInterpreterFrame, localsplus);
+	FIELD(frame_object_frame, PyFrameObject, f_frame);
+#else
+	FIELD(generator_frame, PyCoroObject, cr_frame);
+#endif
+#if PY_MINOR_VERSION >= 14
+	FIELD(frame_top, _PyInterpreterFrame, stackpointer);
+#elif PY_MINOR_VERSION >= 11
+	FIELD(frame_top, _PyInterpreterFrame, stacktop);
+#elif PY_MINOR_VERSION == 10
+	FIELD(frame_values, PyFrameObject, f_valuestack);
+#endif
+}
+
+static void show_containers(void)
+{
+#if PY_MINOR_VERSION >= 12
+	FIELD(interpreter_modules, PyInterpreterState, imports.modules);
+#else
+	FIELD(interpreter_modules, PyInterpreterState, modules);
+#endif
+	FIELD(type_subclasses, PyTypeObject, tp_subclasses);
+	FIELD(function_globals, PyFunctionObject, func_globals);
+	FIELD(function_closure, PyFunctionObject, func_closure);
+	FIELD(method_self, PyMethodObject, im_self);
+	FIELD(method_self, PyCFunctionObject, m_self);
+	FIELD(tuple_items, PyTupleObject, ob_item);
+	FIELD(list_items, PyListObject, ob_item);
+	FIELD(dict_keys, PyDictObject, ma_keys);
+	FIELD(dict_values, PyDictObject, ma_values);
+	FIELD(set_mask, PySetObject, mask);
+	FIELD(set_table, PySetObject, table);
+	/* Each of these is the first word after the head. */
+	FIELD(object_length, PyDictObject, ma_used);
+	FIELD(object_length, PyCellObject, ob_ref);
+	FIELD(object_length, PyWeakReference, wr_object);
+}
+
 int main(void)
 {
 	SHOW(minor, PY_MINOR_VERSION);
@@ -122,5 +170,7 @@ int main(void)
 	show_frames();
 	show_code();
 	show_objects();
+	show_generators();
+	show_containers();
 	return 0;
 }

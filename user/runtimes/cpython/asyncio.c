@@ -1,0 +1,226 @@
+#include "runtimes/cpython/asyncio.h"
+
+#include "base/cleanup.h"
+#include "base/log.h"
+
+#define FIRST_WITH_LISTS 14
+#define MOST_THREADS 4096
+#define MOST_SEEKING_TURNS 128
+#define LARGEST_TASK 512
+
+/* The section .AsyncioDebug. */
+struct description {
+	uint64_t task_size, unused[4], task_coroutine, task_node;
+	uint64_t interpreter_size, interpreter_tasks;
+	uint64_t thread_size, thread_loop, thread_task, thread_tasks;
+};
+
+/* The section is in the file that has the Task's destructor. */
+static bool read_description(struct cpython_snapshot *snapshot, uint64_t task_type,
+			     struct description *description)
+{
+	uint64_t destructor =
+		cpython_snapshot_word(snapshot, task_type + snapshot->walk.layout.type_name + 24);
+	struct module *module = module_of(
+		timeline_find_past(&snapshot->python->vm.process->space, destructor, UINT64_MAX));
+	uint64_t address = module ? elf_file_find_section(module->file, ".AsyncioDebug") : 0;
+
+	return address && elf_file_read(module->file, address, description, sizeof(*description));
+}
+
+/* A task's own fields come last. Those before them have changed within a minor version. */
+static uint64_t find_coroutine(unsigned minor, uint64_t task_size)
+{
+	return task_size - (minor <= 10 ? 32 : minor <= 12 ? 40 : 24);
+}
+
+bool cpython_asyncio_find(struct cpython_snapshot *snapshot, uint64_t globals)
+{
+	struct cpython_walk *walk = &snapshot->walk;
+	uint64_t task_type = cpython_snapshot_look_up(snapshot, globals, "_CTask");
+	uint64_t weak_set = cpython_snapshot_look_up(
+		snapshot, globals, walk->layout.minor >= 12 ? "_scheduled_tasks" : "_all_tasks");
+	struct cpython_asyncio asyncio = {
+		.globals = globals,
+		.current_tasks = cpython_snapshot_look_up(snapshot, globals, "_current_tasks"),
+	};
+	struct description found = { .task_size =
+					     cpython_snapshot_basic_size(snapshot, task_type) };
+	/* From 3.14, attributes are in the order of their names, and `data` is the second. */
+	uint64_t set = cpython_read_word(walk, cpython_find_attributes(walk, weak_set) +
+						       (walk->layout.minor >= 14 ? 8 : 0));
+
+	found.task_coroutine = find_coroutine(walk->layout.minor, found.task_size);
+	if (!task_type || cpython_snapshot_kind(snapshot, set) != CPYTHON_SET ||
+	    (walk->layout.minor >= FIRST_WITH_LISTS &&
+	     !read_description(snapshot, task_type, &found)) ||
+	    found.task_coroutine > LARGEST_TASK || found.thread_task > UINT16_MAX)
+		return false;
+	asyncio.task_coroutine = (uint16_t)found.task_coroutine;
+	asyncio.thread_task = (uint16_t)found.thread_task;
+	cpython_capture_of(snapshot->python)->asyncio = snapshot->chain.asyncio = asyncio;
+	snapshot->python->asyncio = (struct cpython_task_lists){
+		.task_type = task_type,
+		.python_task_type = cpython_snapshot_look_up(snapshot, globals, "_PyTask"),
+		.set = set,
+		.task_node = found.task_node,
+		.interpreter_head = found.interpreter_tasks,
+		.thread_head = found.thread_tasks,
+	};
+	return true;
+}
+
+/* `tasks` is empty. An entry is a weak reference and its hash, or -1 once it is removed. */
+static void add_set(struct cpython_snapshot *snapshot, struct cpython_addresses *tasks)
+{
+	struct cpython_walk *walk = &snapshot->walk;
+	uint64_t set = snapshot->python->asyncio.set;
+	uint64_t mask = cpython_read_word(walk, set + walk->layout.set_mask);
+	size_t count = MIN(mask, 8UL * CPYTHON_MOST_TASKS - 1) + 1;
+	AUTO_FREE uint64_t *table =
+		vm_read_copy(&snapshot->python->vm.memory,
+			     cpython_read_word(walk, set + walk->layout.set_table), 16 * count);
+
+	for (size_t i = 0; table && i < count; i++)
+		if (table[2 * i] && table[2 * i + 1] != UINT64_MAX)
+			*array_add(tasks) = table[2 * i];
+	/* The table's order is random, and would read each block many times. */
+	cpython_addresses_sort(tasks);
+	for (size_t i = 0; i < tasks->count; i++)
+		tasks->items[i] = cpython_first_field(walk, tasks->items[i]);
+}
+
+/*
+ * A node has its next and then its previous. Tasks end in any order, so a walk in one direction
+ * may come to one that has been unlinked. It then goes on from the other end, as far as it can.
+ */
+static bool add_list(struct cpython_snapshot *snapshot, uint64_t head,
+		     struct cpython_addresses *tasks)
+{
+	for (uint64_t direction = 0; direction <= 8; direction += 8) {
+		uint64_t node = cpython_snapshot_word(snapshot, head + direction);
+
+		for (size_t left = CPYTHON_MOST_TASKS; node && node != head && left; left--) {
+			*array_add(tasks) = node - snapshot->python->asyncio.task_node;
+			node = cpython_snapshot_word(snapshot, node + direction);
+		}
+		if (node == head)
+			return true;
+	}
+	return false;
+}
+
+/* A thread that ends leaves its tasks to the interpreter. Fails if a list changed too much. */
+static bool add_lists(struct cpython_snapshot *snapshot, struct cpython_addresses *tasks)
+{
+	const struct cpython_layout *layout = &snapshot->walk.layout;
+	const struct cpython_task_lists *lists = &snapshot->python->asyncio;
+	uint64_t interpreter = snapshot->python->interpreter;
+	uint64_t thread =
+		cpython_snapshot_word(snapshot, interpreter + layout->interpreter_threads);
+	bool is_whole = add_list(snapshot, interpreter + lists->interpreter_head, tasks);
+
+	for (int i = 0; i < MOST_THREADS && thread && tasks->count < CPYTHON_MOST_TASKS; i++) {
+		is_whole &= add_list(snapshot, thread + lists->thread_head, tasks);
+		thread = cpython_snapshot_word(snapshot, thread + layout->thread_next);
+	}
+	return is_whole;
+}
+
+static void keep_native_tasks(struct cpython_snapshot *snapshot, struct cpython_addresses *tasks)
+{
+	struct cpython_process *python = snapshot->python;
+	struct cpython_addresses types = { 0 };
+	size_t kept = 0;
+
+	cpython_snapshot_add_subclasses(snapshot, python->asyncio.task_type, &types);
+	for (EACH_VALUE(task, tasks)) {
+		uint64_t type =
+			cpython_snapshot_word(snapshot, task + snapshot->walk.layout.object_type);
+
+		if (type && type == python->asyncio.python_task_type)
+			log_once(&python->warned_python_tasks,
+				 "some tasks of process %d are left out, since they are asyncio's "
+				 "slower kind, which nest_asyncio asks for; do without that to see "
+				 "them",
+				 python->vm.process->proc.pid);
+		if (cpython_addresses_have(&types, type) &&
+		    !(kept && tasks->items[kept - 1] == task))
+			tasks->items[kept++] = task;
+	}
+	tasks->count = kept;
+	array_free(&types);
+}
+
+/* The task that waits for nothing but this one and its kin; or 0. */
+static uint64_t find_parent(struct cpython_snapshot *snapshot, uint64_t task)
+{
+	struct cpython_chain *chain = &snapshot->chain;
+
+	cpython_seek_parent(chain, &snapshot->walk, task);
+	for (int i = 0; i < MOST_SEEKING_TURNS && chain->stage != CPYTHON_AT_AWAITED; i++)
+		if (cpython_seek_on(chain, &snapshot->walk,
+				    cpython_snapshot_kind(snapshot, chain->object)) !=
+		    CPYTHON_GOES_ON)
+			return 0;
+	return chain->stage == CPYTHON_AT_AWAITED && !chain->group ? chain->future : 0;
+}
+
+/* A parent is a part of its children's chains. The tasks are in order. */
+static void remove_parents(struct cpython_snapshot *snapshot, struct cpython_addresses *tasks)
+{
+	AUTO_FREE bool *is_parent = alloc_zeroed(tasks->count + 1, sizeof(*is_parent));
+	size_t kept = 0;
+
+	for (EACH_VALUE(task, tasks)) {
+		uint64_t parent = find_parent(snapshot, task);
+		size_t index = COUNT_LEADING(tasks->count, i, tasks->items[i] < parent);
+
+		is_parent[index] |= index < tasks->count && tasks->items[index] == parent;
+	}
+	for (size_t i = 0; i < tasks->count; i++)
+		if (!is_parent[i])
+			tasks->items[kept++] = tasks->items[i];
+	tasks->count = kept;
+}
+
+static enum cpython_reading read_chain(struct cpython_snapshot *snapshot, uint64_t task)
+{
+	struct cpython_chain *chain = &snapshot->chain;
+	struct cpython_walk *walk = &snapshot->walk;
+	enum cpython_outcome outcome = CPYTHON_GOES_ON;
+
+	/* A task that has been freed keeps its type for a while, but not its loop. */
+	if (!cpython_first_field(walk, task))
+		return CPYTHON_NOT_SUSPENDED;
+	cpython_chain_begin(chain, walk, task);
+	for (int turn = 0; turn < CPYTHON_CHAIN_TURNS && outcome == CPYTHON_GOES_ON &&
+			   walk->count < CPYTHON_MOST_STEPS;
+	     turn++)
+		outcome = cpython_chain_on(chain, walk, &snapshot->steps[walk->count]);
+	if (chain->activity == CPYTHON_RUNNING || chain->activity == CPYTHON_FINISHED ||
+	    (chain->activity == CPYTHON_FOREIGN && !cpython_awaited_future(chain, walk, task)))
+		return CPYTHON_NOT_SUSPENDED;
+	return outcome == CPYTHON_HAS_FAILED || !chain->tasks ? CPYTHON_CHANGING : CPYTHON_READ;
+}
+
+enum vm_look cpython_asyncio_list(struct cpython_snapshot *snapshot, bool *has_tasks)
+{
+	struct cpython_addresses tasks = { 0 };
+
+	/* From 3.14, the set has only the tasks that are written in Python. */
+	add_set(snapshot, &tasks);
+
+	bool is_whole =
+		snapshot->walk.layout.minor < FIRST_WITH_LISTS || add_lists(snapshot, &tasks);
+
+	cpython_addresses_sort(&tasks);
+	keep_native_tasks(snapshot, &tasks);
+	*has_tasks = tasks.count;
+	if (is_whole) {
+		remove_parents(snapshot, &tasks);
+		cpython_snapshot_add_chains(snapshot, &tasks, read_chain);
+	}
+	array_free(&tasks);
+	return is_whole ? VM_LOOK_DONE : VM_LOOK_AGAIN;
+}
