@@ -1,8 +1,11 @@
 """--async on asyncio and on greenlets. `make test-cpython` tries every Python, and real servers."""
 
+import json
 import os
 import re
+import signal
 import subprocess
+import time
 from collections import Counter
 from functools import cache
 
@@ -18,7 +21,7 @@ ASYNCIO = [*((python, "asyncio") for python in PYTHONS or [DEBIAN, "python3.15"]
            *((python, "uvloop") for python in SERVERS)]
 GEVENT = [(python, "gevent") for python in GREENLETS or [DEBIAN]]
 EVENTLET = [(python, "eventlet") for python in GREENLETS or [DEBIAN]]
-OWN_FILES = r" (awaits|green_tasks|families|servers)\.py"
+OWN_FILES = r" (awaits|green_tasks|families)\.py"
 KEPT = r"_\[j\]$|^\[(truncated|unknown|awaiting|sleeping)\]$"
 RATE = 199
 
@@ -57,7 +60,10 @@ def start(lab, python, library, *arguments, **options):
 
 def record(lab, workload, seconds, rate=RATE):
     """A task that runs has native frames among its calls. Those are left out here."""
-    profile = lab.attach(workload.pid, "--async", "-F", rate, "-d", seconds).wait()
+    recording = lab.attach(workload.pid, "--async", "-F", rate, "-d", seconds)
+    began = time.monotonic()
+    profile = recording.wait()
+    profile.start = began
     profile.stacks = [([frames[0], *filter(re.compile(KEPT).search, frames[1:])], count)
                       for frames, count in profile.stacks]
     return profile
@@ -156,21 +162,30 @@ def test_no_chain_has_an_edge_that_the_program_cannot_make(lab, python, library)
         assert profile.share("_root .*_middle ", among="_leaf ") > 0.98
 
 
-def check_backends(profile, seconds, handler="handler"):
-    """Returns how many requests were in flight, as the profile has it."""
-    slow, fast = (profile.count(rf";{handler} [^;]*;{name}_backend ") for name in ("slow", "fast"))
-    in_flight = profile.count(f";{handler} ") / RATE / seconds
-    print(f"{slow / max(slow + fast, 1):.1%} in the slow backend, {in_flight:.1f} in flight")
-    assert slow + fast == profile.count(";(slow|fast)_backend ") > 1000, profile
-    assert 0.65 <= slow / (slow + fast) <= 0.75, profile
-    return in_flight
+def check_backends(lab, process, seconds, handler):
+    """A busy machine lengthens the waits, so the workload says how long they really were."""
+    profile = record(lab, process, seconds)
+    process.send_signal(signal.SIGUSR1)
+    real = Counter()
+    for name, begin, end in json.loads(process.stdout.readline()):
+        stop = profile.start + seconds
+        real[name] += max(0, min(end or stop, stop) - max(begin, profile.start)) * RATE
+    found = Counter({name: profile.count(rf"\b{handler} [^;]*;[^;]*{name}_backend ")
+                     for name in ("slow", "fast")})
+    for counts in (found, real):
+        print(f"{counts['slow'] / counts.total():.1%} of {counts.total() / RATE / seconds:.1f}")
+    assert found.total() == profile.count("_backend "), profile
+    assert found.total() == pytest.approx(real.total(), rel=0.1)
+    assert found["slow"] / found.total() == pytest.approx(real["slow"] / real.total(), abs=0.05)
+    return profile
 
 
-@pytest.mark.parametrize("garbage", [0, 1000])
+@pytest.mark.exhaustive("-0$")
+@pytest.mark.parametrize("milliseconds, garbage", [(100, 0), (100, 1000), (5, 0)])
 @pytest.mark.parametrize("python, library", ASYNCIO + GEVENT)
-def test_backends_get_their_shares(lab, python, library, garbage):
-    profile = record(lab, start(lab, python, library, "requests", 32, 100, garbage), 1.5)
-    assert check_backends(profile, 1.5) == pytest.approx(32, rel=0.1)
+def test_backends_get_their_shares(lab, python, library, milliseconds, garbage):
+    workload = start(lab, python, library, "requests", 32, milliseconds, garbage)
+    profile = check_backends(lab, workload.process, 1.5, "handler")
     if library != "gevent":
         assert profile.share(r";client [^;]*;handler ", among="_backend ") > 0.99
 
@@ -219,5 +234,4 @@ def test_a_real_server_has_its_backends_under_its_route(lab, python, server):
     process = lab.spawn(find(python), "-B", SOURCES / "servers.py", server)
     port = int(process.stdout.readline())
     lab.start(DEBIAN, "-B", SOURCES / "servers.py", "load", port)
-    profile = record(lab, process, 3)
-    assert check_backends(profile, 3, "checkout") == pytest.approx(32, rel=0.1)
+    check_backends(lab, process, 3, "checkout")

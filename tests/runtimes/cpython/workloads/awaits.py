@@ -10,6 +10,7 @@ import sys
 import time
 
 import ballast
+from stopwatch import timing
 
 random.seed(1)
 
@@ -173,11 +174,13 @@ async def churn():
 
 
 async def slow_backend(seconds):
-    await asyncio.sleep(seconds)
+    with timing("slow"):
+        await asyncio.sleep(seconds)
 
 
 async def fast_backend(seconds):
-    await asyncio.sleep(seconds)
+    with timing("fast"):
+        await asyncio.sleep(seconds)
 
 
 async def handler(scale, garbage):

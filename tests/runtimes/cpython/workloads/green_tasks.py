@@ -7,6 +7,7 @@ import sys
 import time
 
 import ballast
+from stopwatch import timing
 
 library = importlib.import_module(sys.argv[1])
 random.seed(1)
@@ -81,11 +82,13 @@ def churn():
 
 
 def slow_backend(seconds):
-    library.sleep(seconds)
+    with timing("slow"):
+        library.sleep(seconds)
 
 
 def fast_backend(seconds):
-    library.sleep(seconds)
+    with timing("fast"):
+        library.sleep(seconds)
 
 
 def handler(scale, garbage):

@@ -8,6 +8,8 @@ import random
 import socket
 import sys
 
+from stopwatch import timing
+
 
 def serve_fastapi(listener):
     import fastapi
@@ -16,10 +18,12 @@ def serve_fastapi(listener):
     app = fastapi.FastAPI()
 
     async def slow_backend():
-        await asyncio.sleep(0.07)
+        with timing("slow"):
+            await asyncio.sleep(0.07)
 
     async def fast_backend():
-        await asyncio.sleep(0.03)
+        with timing("fast"):
+            await asyncio.sleep(0.03)
 
     @app.get("/")
     async def checkout():
@@ -35,10 +39,12 @@ def serve_gevent(listener):
     import gevent.socket
 
     def slow_backend():
-        gevent.sleep(0.07)
+        with timing("slow"):
+            gevent.sleep(0.07)
 
     def fast_backend():
-        gevent.sleep(0.03)
+        with timing("fast"):
+            gevent.sleep(0.03)
 
     def checkout(environment, respond):
         slow_backend()
