@@ -3,9 +3,10 @@
  *
  * The input is a version and options, and then changes to a made-up heap, to its physical stack and
  * to the offsets that a build describes. Some come between a sample and the reader's look at it.
+ * With one option the heap has tasks too, which are listed, and a GIL is sought in it.
  */
 #include "fuzz/fuzz.h"
-#include "scene.h"
+#include "task_scene.h"
 
 #define MOST_SAMPLES 4
 
@@ -15,11 +16,14 @@ static void change_heap(struct scene *scene, uint8_t kind, uint16_t place, uint1
 							SCENE_OBJECT_SIZE,
 				   SCENE_HEAP + number % (SCENE_HEAP_SIZE + KIB), number,
 				   (uint64_t)(int16_t)number << (kind & 32) };
+	size_t offset = place >= SCENE_ARENAS - SCENE_HEAP
+				? SCENE_ARENAS - SCENE_HEAP + place % (2 * SCENE_OBJECT_SIZE)
+				: place % scene->used;
 
 	if (kind & 4)
-		scene->heap[place % scene->used] = (uint8_t)number;
+		scene->heap[offset] = (uint8_t)number;
 	else
-		scene_put_word(scene, SCENE_HEAP + place % scene->used / 8 * 8, words[kind & 3]);
+		scene_put_word(scene, SCENE_HEAP + offset / 8 * 8, words[kind & 3]);
 }
 
 static void change_stack(struct scene *scene, uint16_t place, uint16_t number)
@@ -83,25 +87,57 @@ static void check_frame(struct scene *scene, const struct vm_frame *frame)
 	vm_list_lines(scene->base.vm, frame->code, check_line, &(int64_t){ -1 });
 }
 
+static void check_tasks(struct scene *scene, struct vm_tasks *tasks)
+{
+	struct vm *vm = scene->base.vm;
+	struct vm_lock lock;
+	size_t end = 0;
+
+	tasks->calls.count = tasks->all.count = 0;
+	vm->memory.allowance = 4 * MIB;
+	vm->reader->list_tasks(vm, tasks);
+	for (EACH(task, &tasks->all)) {
+		CHECK(task->weight && task->end - end <= VM_TASK_DEPTH);
+		end = task->end;
+	}
+	CHECK(end == tasks->calls.count);
+	for (EACH(call, &tasks->calls))
+		check_frame(scene, call);
+	if (vm->reader->find_lock(vm, scene->sample, scene->build->symbols.runtime + 224, &lock))
+		vm->reader->holds_lock(vm, scene->sample,
+				       &(struct vm_lock_owner){ &lock, { scene->thread, 1 }, 1 });
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct cursor input = cursor_over(data, size);
 	unsigned minor = SCENE_OLDEST + cursor_u8(&input) % (SCENE_NEWEST + 1 - SCENE_OLDEST);
 	uint8_t flags = cursor_u8(&input);
-	struct scene *scene = scene_create(
-		minor, (struct vm_options){ .with_lines = flags & 1, .with_code = flags & 2 });
+	struct scene *scene = scene_create(minor, (struct vm_options){ .with_lines = flags & 1,
+								       .with_code = flags & 2,
+								       .with_tasks = flags & 64 });
+	struct vm_tasks tasks = { 0 };
 
 	/* A full allowance takes a second under the sanitizers. */
 	scene->base.vm->memory.allowance = 0;
-	scene_call(scene, "-Ab--Cde-");
+
+	uint64_t code = scene_call(scene, "-Ab--Cde-");
+
+	if (flags & 64)
+		scene_add_tasks(scene, flags & 128 ? code : 0);
 	for (int i = 0; i < MOST_SAMPLES && cursor_left(&input); i++) {
 		change(scene, &input);
+		if (flags & 64)
+			check_tasks(scene, &tasks);
 		scene_capture(scene, flags & 4 << i);
 		change(scene, &input);
 		vm_scene_expand(&scene->base, scene->sample, &scene->stack);
 		for (size_t j = 0; j < scene->base.depth; j++)
 			check_frame(scene, &scene->base.frames[j]);
+		for (EACH(call, &scene->base.vm->merge.awaiters))
+			check_frame(scene, call);
 	}
+	vm_tasks_deinit(&tasks);
 	scene_destroy(scene);
 	return 0;
 }

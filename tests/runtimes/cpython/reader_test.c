@@ -1,6 +1,6 @@
 /* The CPython reader, on made-up heaps: older versions, and the moments that are hard to catch. */
 #include "runtimes/cpython/line_table.h"
-#include "scene.h"
+#include "task_scene.h"
 #include "unit/unit.h"
 
 static struct scene *create(unsigned minor, const char *calls)
@@ -179,7 +179,58 @@ TEST(each_form_of_line_table_is_read)
 	}
 }
 
-RUN(T(calls_take_the_place_of_the_interpreter), T(an_interpreter_that_is_starting_has_no_call),
+/* Each task's functions from the innermost, with a semicolon after each task. */
+static void assert_tasks(struct scene *scene, const char *expected)
+{
+	struct vm_tasks tasks = { 0 };
+	char found[100] = "", *end = found;
+	size_t call = 0;
+
+	assert_int_equal(vm_list_tasks(scene->base.vm, &tasks), VM_LOOK_DONE);
+	for (EACH(task, &tasks.all)) {
+		for (; call < task->end; call++)
+			end = stpcpy(stpcpy(end, tasks.calls.items[call].function->name), " ");
+		end[-1] = task->is_whole ? ';' : '!';
+	}
+	assert_string_equal(found, expected);
+	vm_tasks_deinit(&tasks);
+}
+
+TEST(suspended_tasks_and_greenlets_are_listed)
+{
+	for (unsigned minor = SCENE_OLDEST; minor <= SCENE_NEWEST; minor++) {
+		struct scene *scene =
+			scene_create(minor, (struct vm_options){ .with_tasks = true });
+
+		scene_add_tasks(scene, 0);
+		assert_tasks(scene, "group;inner leaf gather group;green;");
+		scene_destroy(scene);
+	}
+}
+
+TEST(a_running_task_is_cut_at_its_first_call_and_has_its_awaiters)
+{
+	for (unsigned minor = SCENE_OLDEST; minor <= SCENE_NEWEST; minor++) {
+		struct scene *scene =
+			scene_create(minor, (struct vm_options){ .with_tasks = true });
+		const struct vm_merge *merge = &scene->base.vm->merge;
+
+		scene_add_tasks(scene, scene_call(scene, "-Ab-C"));
+		scene_call(scene, "d-");
+		assert_tasks(scene, "group;green;");
+		scene_capture(scene, true);
+		vm_scene_expand(&scene->base, scene->sample, &scene->stack);
+		assert_true(merge->is_in_task);
+		assert_int_equal(merge->calls.count, 2);
+		assert_int_equal(merge->awaiters.count, 2);
+		assert_string_equal(merge->awaiters.items[0].function->name, "gather");
+		scene_destroy(scene);
+	}
+}
+
+RUN(T(suspended_tasks_and_greenlets_are_listed),
+    T(a_running_task_is_cut_at_its_first_call_and_has_its_awaiters),
+    T(calls_take_the_place_of_the_interpreter), T(an_interpreter_that_is_starting_has_no_call),
     T(a_cframe_may_still_point_to_a_frame_that_has_returned), T(calls_outlast_the_native_stack),
     T(an_opcodes_handler_is_part_of_its_call), T(a_broken_chain_is_truncated),
     T(a_code_object_that_was_replaced_gives_no_wrong_name),

@@ -5,10 +5,10 @@
 #include "unit/vm_scene.h"
 
 /* BPF's walk needs the types that those supply. */
-#include "runtimes/cpython_walk.h"
+#include "runtimes/cpython_chain.h"
 
 #define SCENE_HEAP 0x100000
-#define SCENE_HEAP_SIZE (16 * KIB)
+#define SCENE_HEAP_SIZE (64 * KIB)
 #define SCENE_OBJECT_SIZE 256
 #define SCENE_THREAD_ID 0x7f00
 #define SCENE_INTERPRETER 0x4000
@@ -22,6 +22,7 @@ extern const struct runtime runtime_cpython;
 struct scene {
 	struct vm_scene base;
 	struct cpython_walk walk;
+	struct cpython_chain chain;
 	struct cpython_build *build;
 	struct cpython_capture capture;
 	struct sample *sample;
@@ -29,7 +30,7 @@ struct scene {
 	struct cached_frame entry; /* of all its frames */
 
 	/* Addresses in the heap. The last two are the innermost. */
-	uint64_t thread, text_type, bytes_type, frame, cframe;
+	uint64_t interpreter, other_thread, thread, text_type, bytes_type, frame, cframe;
 	size_t used;
 	uint8_t heap[SCENE_HEAP_SIZE];
 };
@@ -189,16 +190,20 @@ static inline void scene_add_runtime(struct scene *scene)
 {
 	const struct cpython_layout *layout = &scene->build->layout;
 	struct cpython_symbols *symbols = &scene->build->symbols;
-	uint64_t interpreter = scene_allocate(scene, 0), other_thread = scene_allocate(scene, 0);
 
+	scene->interpreter = scene_allocate(scene, 0);
+	scene->other_thread = scene_allocate(scene, 0);
 	symbols->runtime = scene_allocate(scene, 0);
 	symbols->code_type = scene_allocate(scene, 0);
 	scene->thread = scene_allocate(scene, 0);
 	scene->text_type = scene_allocate(scene, 0);
 	scene->bytes_type = scene_allocate(scene, 0);
-	scene_put_word(scene, symbols->runtime + layout->runtime_interpreters, interpreter);
-	scene_put_word(scene, interpreter + layout->interpreter_threads, other_thread);
-	scene_put_word(scene, other_thread + layout->thread_next, scene->thread);
+	scene_put_word(scene, symbols->runtime + layout->runtime_interpreters, scene->interpreter);
+	scene_put_word(scene, symbols->runtime + layout->runtime_interpreters + 8,
+		       scene->interpreter);
+	scene_put_word(scene, scene->interpreter + layout->interpreter_threads,
+		       scene->other_thread);
+	scene_put_word(scene, scene->other_thread + layout->thread_next, scene->thread);
 	scene_put_word(scene, scene->thread + layout->thread_id, SCENE_THREAD_ID);
 	scene_put_word(scene, symbols->code_type + layout->type_name,
 		       scene_add_text(scene, "code") + layout->text_ascii_size);
@@ -227,6 +232,25 @@ static inline struct scene *scene_create(unsigned minor, struct vm_options optio
 	return scene;
 }
 
+static inline void scene_walk(struct scene *scene, struct cpython_step *steps)
+{
+	struct cpython_walk *walk = &scene->walk;
+	enum cpython_outcome outcome = CPYTHON_GOES_ON;
+	int turns = 4 * VM_SCENE_DEPTH;
+
+	cpython_walk_begin(walk, &scene->capture, SCENE_THREAD_ID, walk->own_thread);
+	while (outcome == CPYTHON_GOES_ON && turns-- > 0 && walk->count < VM_SCENE_DEPTH)
+		outcome = cpython_walk_on(walk, &steps[walk->count]);
+	scene->capture.asyncio = cpython_capture_of(cpython_process_of(scene->base.vm))->asyncio;
+	if (outcome != CPYTHON_HAS_ENDED || !scene->capture.asyncio.task_coroutine)
+		return;
+	cpython_chain_init(&scene->chain, &scene->capture);
+	cpython_chain_begin_running(&scene->chain, walk);
+	while (turns-- > 0 && walk->count < VM_SCENE_DEPTH &&
+	       cpython_chain_on(&scene->chain, walk, &steps[walk->count]) == CPYTHON_GOES_ON)
+		;
+}
+
 /* Takes a sample as BPF does, which sends a function's texts only the first time that it sees it.
  */
 static inline void scene_capture(struct scene *scene, bool sends_texts)
@@ -235,10 +259,7 @@ static inline void scene_capture(struct scene *scene, bool sends_texts)
 	struct cpython_step *steps = (void *)walked->bytes;
 	struct cpython_walk *walk = &scene->walk;
 
-	cpython_walk_begin(walk, &scene->capture, SCENE_THREAD_ID, walk->own_thread);
-	for (int turn = 0; turn < 4 * VM_SCENE_DEPTH && walk->count < VM_SCENE_DEPTH; turn++)
-		if (cpython_walk_on(walk, &steps[walk->count]) != CPYTHON_GOES_ON)
-			break;
+	scene_walk(scene, steps);
 	*walked = (struct sample_section){ .tag = CPYTHON_STEPS,
 					   .size = walk->count * (uint32_t)sizeof(*steps) };
 	sent = (void *)(walked->bytes + walked->size);

@@ -185,7 +185,7 @@ def check_backends(lab, process, seconds, handler):
 @pytest.mark.parametrize("python, library", ASYNCIO + GEVENT)
 def test_backends_get_their_shares(lab, python, library, milliseconds, garbage):
     workload = start(lab, python, library, "requests", 32, milliseconds, garbage)
-    profile = check_backends(lab, workload.process, 1.5, "handler")
+    profile = check_backends(lab, workload.process, 3, "handler")
     if library != "gevent":
         assert profile.share(r";client [^;]*;handler ", among="_backend ") > 0.99
 

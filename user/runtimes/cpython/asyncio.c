@@ -6,6 +6,7 @@
 #define FIRST_WITH_LISTS 14
 #define MOST_THREADS 4096
 #define MOST_SEEKING_TURNS 128
+#define MOST_RETREATS 256
 #define LARGEST_TASK 512
 
 /* The section .AsyncioDebug. */
@@ -91,21 +92,34 @@ static void add_set(struct cpython_snapshot *snapshot, struct cpython_addresses 
 }
 
 /*
- * A node has its next and then its previous. Tasks end in any order, so a walk in one direction
- * may come to one that has been unlinked. It then goes on from the other end, as far as it can.
+ * The list changes meanwhile, and an ended task's node is soon a new task's, at the far end. So the
+ * nodes are read afresh, and where one does not point back, the walk goes back by a node.
  */
 static bool add_list(struct cpython_snapshot *snapshot, uint64_t head,
 		     struct cpython_addresses *tasks)
 {
-	for (uint64_t direction = 0; direction <= 8; direction += 8) {
-		uint64_t node = cpython_snapshot_word(snapshot, head + direction);
+	struct vm_memory *memory = &snapshot->python->vm.memory;
+	const uint64_t offset = snapshot->python->asyncio.task_node;
+	const size_t first = tasks->count;
+	uint64_t last = head, node = vm_read_word(memory, head);
 
-		for (size_t left = CPYTHON_MOST_TASKS; node && node != head && left; left--) {
-			*array_add(tasks) = node - snapshot->python->asyncio.task_node;
-			node = cpython_snapshot_word(snapshot, node + direction);
-		}
+	for (int retreats = 0; retreats < MOST_RETREATS && tasks->count < CPYTHON_MOST_TASKS;) {
+		struct {
+			uint64_t next, previous;
+		} links;
+
 		if (node == head)
 			return true;
+		if (vm_read(memory, node, &links, sizeof(links)) && links.previous == last) {
+			*array_add(tasks) = node - offset;
+			last = node;
+			node = links.next;
+			continue;
+		}
+		retreats++;
+		tasks->count -= tasks->count > first;
+		last = tasks->count > first ? tasks->items[tasks->count - 1] + offset : head;
+		node = vm_read_word(memory, last);
 	}
 	return false;
 }
@@ -120,36 +134,24 @@ static bool add_lists(struct cpython_snapshot *snapshot, struct cpython_addresse
 		cpython_snapshot_word(snapshot, interpreter + layout->interpreter_threads);
 	bool is_whole = add_list(snapshot, interpreter + lists->interpreter_head, tasks);
 
-	for (int i = 0; i < MOST_THREADS && thread && tasks->count < CPYTHON_MOST_TASKS; i++) {
-		is_whole &= add_list(snapshot, thread + lists->thread_head, tasks);
+	for (int i = 0; i < MOST_THREADS && thread && is_whole; i++) {
+		is_whole = add_list(snapshot, thread + lists->thread_head, tasks);
 		thread = cpython_snapshot_word(snapshot, thread + layout->thread_next);
 	}
 	return is_whole;
 }
 
-static void keep_native_tasks(struct cpython_snapshot *snapshot, struct cpython_addresses *tasks)
+static bool is_native_task(struct cpython_snapshot *snapshot, uint64_t task)
 {
 	struct cpython_process *python = snapshot->python;
-	struct cpython_addresses types = { 0 };
-	size_t kept = 0;
+	uint64_t type = cpython_snapshot_word(snapshot, task + snapshot->walk.layout.object_type);
 
-	cpython_snapshot_add_subclasses(snapshot, python->asyncio.task_type, &types);
-	for (EACH_VALUE(task, tasks)) {
-		uint64_t type =
-			cpython_snapshot_word(snapshot, task + snapshot->walk.layout.object_type);
-
-		if (type && type == python->asyncio.python_task_type)
-			log_once(&python->warned_python_tasks,
-				 "some tasks of process %d are left out, since they are asyncio's "
-				 "slower kind, which nest_asyncio asks for; do without that to see "
-				 "them",
-				 python->vm.process->proc.pid);
-		if (cpython_addresses_have(&types, type) &&
-		    !(kept && tasks->items[kept - 1] == task))
-			tasks->items[kept++] = task;
-	}
-	tasks->count = kept;
-	array_free(&types);
+	if (type && type == python->asyncio.python_task_type)
+		log_once(&python->warned_python_tasks,
+			 "some tasks of process %d are left out, since they are asyncio's "
+			 "slower kind, which nest_asyncio asks for; do without that to see them",
+			 python->vm.process->proc.pid);
+	return cpython_snapshot_is_task(snapshot, task);
 }
 
 /* The task that waits for nothing but this one and its kin; or 0. */
@@ -166,22 +168,33 @@ static uint64_t find_parent(struct cpython_snapshot *snapshot, uint64_t task)
 	return chain->stage == CPYTHON_AT_AWAITED && !chain->group ? chain->future : 0;
 }
 
-/* A parent is a part of its children's chains. The tasks are in order. */
-static void remove_parents(struct cpython_snapshot *snapshot, struct cpython_addresses *tasks)
+/* Keeps those that start a chain. A parent is a part of its children's chains. */
+static void keep_leaves(struct cpython_snapshot *snapshot, struct cpython_addresses *tasks)
 {
-	AUTO_FREE bool *is_parent = alloc_zeroed(tasks->count + 1, sizeof(*is_parent));
+	struct cpython_addresses parents = { 0 };
+	uint64_t last = 0;
 	size_t kept = 0;
 
+	cpython_snapshot_set_task_class(snapshot, snapshot->python->asyncio.task_type);
+	cpython_addresses_sort(tasks);
 	for (EACH_VALUE(task, tasks)) {
-		uint64_t parent = find_parent(snapshot, task);
-		size_t index = COUNT_LEADING(tasks->count, i, tasks->items[i] < parent);
-
-		is_parent[index] |= index < tasks->count && tasks->items[index] == parent;
+		if (task != last && is_native_task(snapshot, task)) {
+			tasks->items[kept++] = task;
+			*array_add(&parents) = find_parent(snapshot, task);
+		}
+		last = task;
 	}
-	for (size_t i = 0; i < tasks->count; i++)
-		if (!is_parent[i])
-			tasks->items[kept++] = tasks->items[i];
 	tasks->count = kept;
+	kept = 0;
+	cpython_addresses_sort(&parents);
+	for (EACH_VALUE(task, tasks)) {
+		size_t index = COUNT_LEADING(parents.count, i, parents.items[i] < task);
+
+		if (index == parents.count || parents.items[index] != task)
+			tasks->items[kept++] = task;
+	}
+	tasks->count = kept;
+	array_free(&parents);
 }
 
 static enum cpython_reading read_chain(struct cpython_snapshot *snapshot, uint64_t task)
@@ -190,7 +203,7 @@ static enum cpython_reading read_chain(struct cpython_snapshot *snapshot, uint64
 	struct cpython_walk *walk = &snapshot->walk;
 	enum cpython_outcome outcome = CPYTHON_GOES_ON;
 
-	/* A task that has been freed keeps its type for a while, but not its loop. */
+	/* One that is being made or freed has no loop. */
 	if (!cpython_first_field(walk, task))
 		return CPYTHON_NOT_SUSPENDED;
 	cpython_chain_begin(chain, walk, task);
@@ -214,12 +227,10 @@ enum vm_look cpython_asyncio_list(struct cpython_snapshot *snapshot, bool *has_t
 	bool is_whole =
 		snapshot->walk.layout.minor < FIRST_WITH_LISTS || add_lists(snapshot, &tasks);
 
-	cpython_addresses_sort(&tasks);
-	keep_native_tasks(snapshot, &tasks);
 	*has_tasks = tasks.count;
 	if (is_whole) {
-		remove_parents(snapshot, &tasks);
-		cpython_snapshot_add_chains(snapshot, &tasks, read_chain);
+		keep_leaves(snapshot, &tasks);
+		is_whole = cpython_snapshot_add_chains(snapshot, &tasks, read_chain);
 	}
 	array_free(&tasks);
 	return is_whole ? VM_LOOK_DONE : VM_LOOK_AGAIN;

@@ -109,15 +109,14 @@ enum vm_look cpython_greenlet_tasks_list(struct cpython_snapshot *snapshot)
 			python->vm.process->proc.pid);
 		return VM_LOOK_DONE;
 	}
-	cpython_snapshot_add_subclasses(snapshot, python->greenlets.type, &search.types);
-	for (EACH_VALUE(type, &search.types))
-		cpython_search_add_size(&search, cpython_snapshot_basic_size(snapshot, type));
+	cpython_snapshot_set_task_class(snapshot, python->greenlets.type);
+	for (EACH_VALUE(type, &snapshot->types))
+		cpython_search_add_type(&search, type, cpython_snapshot_basic_size(snapshot, type));
 
-	bool is_whole = cpython_pools_search(&python->greenlets.pools, &python->vm.memory, &search);
-
-	if (is_whole)
+	bool is_done =
+		cpython_pools_search(&python->greenlets.pools, &python->vm.memory, &search) &&
 		cpython_snapshot_add_chains(snapshot, &search.found, read_chain);
-	array_free(&search.types);
-	array_free(&search.found);
-	return is_whole ? VM_LOOK_DONE : VM_LOOK_AGAIN;
+
+	cpython_search_deinit(&search);
+	return is_done ? VM_LOOK_DONE : VM_LOOK_AGAIN;
 }

@@ -2,8 +2,9 @@
  * Finding the instances of a few classes in the pools of Python's allocator, pymalloc.
  *
  * An arena is divided into pools, and each pool into blocks of one size. Reading them all at every
- * look would take too long. So a search reads the pools that have held an instance or have changed
- * lately, those of the arenas that have changed, and a few more arenas in rotation.
+ * look would take too long. So a search first surveys the arenas that have changed lately, and one
+ * more in rotation. It then reads the pools that are likely to hold an instance. That part is brief
+ * and comes last, so that what it finds is fresh.
  */
 #pragma once
 
@@ -20,10 +21,17 @@ struct cpython_pools {
 	ARRAY(struct cpython_arena) arenas;
 	size_t next_in_rotation;
 	uint64_t sizes; /* that have been sought */
+	uint64_t common_sizes;
 };
 
+struct cpython_sought {
+	uint64_t type;
+	uint64_t size; /* of its instances */
+};
+
+/* A zeroed one is empty. */
 struct cpython_search {
-	struct cpython_addresses types;
+	ARRAY(struct cpython_sought) types;
 	uint64_t sizes; /* a bit for each size of block that an instance may be in */
 	struct cpython_addresses found;
 };
@@ -36,8 +44,8 @@ bool cpython_pools_are_found(const struct cpython_pools *pools, struct vm_memory
 bool cpython_pools_find(struct cpython_pools *pools, struct vm_memory *memory, uint64_t start,
 			uint64_t size);
 
-/* Takes the size of a class's instances. */
-void cpython_search_add_size(struct cpython_search *search, uint64_t size);
+void cpython_search_add_type(struct cpython_search *search, uint64_t type, uint64_t size);
+void cpython_search_deinit(struct cpython_search *search);
 
 /* Fails until it has been through the whole heap, which takes a few calls if that is large. */
 bool cpython_pools_search(struct cpython_pools *pools, struct vm_memory *memory,

@@ -33,6 +33,7 @@ struct cpython_process {
 	uint64_t modules;      /* its sys.modules */
 	uint64_t module_count; /* when that was last searched */
 	unsigned failed_searches;
+	uint8_t stale_lists; /* since the last look that was done */
 	struct cpython_task_lists asyncio;
 	struct cpython_greenlets greenlets;
 	bool warned_python_tasks, warned_greenlets;

@@ -68,13 +68,13 @@ const struct runtime runtime_cpython = {
 	},
 	.waits = {
 		.idle = LIST("_worker *thread.py", "WorkerThread.run *_asyncio.py", "run *_asyncio.py",
-			     "*run *threadpool.py", "worker *pool.py", "tworker *tpool.py"),
+			     "*run gevent/threadpool.py", "tworker eventlet/tpool.py"),
 		.loops = LIST("*_run_once *base_events.py", "*run *runners.py", "run uvloop/*",
-			      "*run gevent/hub.py", "*run *hubs/hub.py", "*run *hub.py"),
+			      "*run gevent/hub.py", "*run eventlet/hubs/hub.py"),
 		.locks = LIST("PyThread_acquire_lock_timed*", "_PyMutex_LockTimed",
 			      "lock_PyThread_acquire_lock", "rlock_acquire"),
 		.others = LIST("*wait threading.py", "*wait_for threading.py", "*join threading.py",
 			       "*_wait_for_tstate_lock threading.py", "*get queue.py"),
-		.passed = LIST("*select selectors.py"),
+		.passed = LIST("*select selectors.py", "* gevent/_threading.py", "* eventlet/hubs/*poll*.py"),
 	},
 };

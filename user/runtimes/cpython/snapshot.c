@@ -8,6 +8,9 @@
 /* The chains of one batch share their snapshots, and yet those are only moments apart. */
 #define BATCH 16
 #define MOST_READINGS 4
+/* A list is stale once one in so many of its tasks has gone. A look makes only a few more. */
+#define STALE_SHARE 16
+#define MOST_STALE_LISTS 2
 
 struct cpython_snapshot *cpython_snapshot_create(struct cpython_process *python,
 						 struct vm_tasks *tasks)
@@ -21,6 +24,12 @@ struct cpython_snapshot *cpython_snapshot_create(struct cpython_process *python,
 	snapshot->chain.code_type = cpython_capture_of(python)->code_type + python->vm.bias;
 	cpython_snapshot_renew(snapshot);
 	return snapshot;
+}
+
+void cpython_snapshot_destroy(struct cpython_snapshot *snapshot)
+{
+	array_free(&snapshot->types);
+	free(snapshot);
 }
 
 void cpython_snapshot_renew(struct cpython_snapshot *snapshot)
@@ -61,14 +70,14 @@ uint64_t cpython_snapshot_look_up(struct cpython_snapshot *snapshot, uint64_t di
 }
 
 /* A class has a dict of weak references to those that derive from it. */
-void cpython_snapshot_add_subclasses(struct cpython_snapshot *snapshot, uint64_t type,
-				     struct cpython_addresses *types)
+void cpython_snapshot_set_task_class(struct cpython_snapshot *snapshot, uint64_t type)
 {
+	struct cpython_addresses *types = &snapshot->types;
 	struct cpython_walk *walk = &snapshot->walk;
-	size_t next = types->count;
 
+	types->count = 0;
 	*array_add(types) = type;
-	for (; next < types->count; next++) {
+	for (size_t next = 0; next < types->count; next++) {
 		uint64_t dict =
 			cpython_read_word(walk, types->items[next] + walk->layout.type_subclasses);
 		struct cpython_entries entries = cpython_find_entries(walk, dict);
@@ -81,6 +90,17 @@ void cpython_snapshot_add_subclasses(struct cpython_snapshot *snapshot, uint64_t
 				*array_add(types) = subclass;
 		}
 	}
+}
+
+/* What has been freed keeps its type, but has no references. Only a build with a GIL has one count.
+ */
+bool cpython_snapshot_is_task(struct cpython_snapshot *snapshot, uint64_t object)
+{
+	uint8_t type = snapshot->walk.layout.object_type;
+
+	return cpython_addresses_have(&snapshot->types,
+				      cpython_snapshot_word(snapshot, object + type)) &&
+	       (type > 8 || cpython_snapshot_word(snapshot, object));
 }
 
 static void add_chain(struct cpython_snapshot *snapshot, uint32_t weight)
@@ -120,6 +140,10 @@ static bool read_again(struct cpython_snapshot *snapshot, struct unconfirmed *ch
 
 	snapshot->walk.count = 0;
 	chain->hash = 0;
+	if (!cpython_snapshot_is_task(snapshot, chain->task)) {
+		snapshot->vanished++;
+		return false;
+	}
 
 	enum cpython_reading reading = read(snapshot, chain->task);
 
@@ -132,11 +156,13 @@ static bool read_again(struct cpython_snapshot *snapshot, struct unconfirmed *ch
 	return false;
 }
 
-void cpython_snapshot_add_chains(struct cpython_snapshot *snapshot,
+bool cpython_snapshot_add_chains(struct cpython_snapshot *snapshot,
 				 const struct cpython_addresses *tasks, cpython_chain_reader *read)
 {
 	struct vm_choice choice = vm_choice_among(tasks->count);
+	uint8_t *stale_lists = &snapshot->python->stale_lists;
 
+	snapshot->vanished = 0;
 	for (bool has_more = true; has_more;) {
 		struct unconfirmed batch[BATCH];
 		size_t count = 0, index;
@@ -152,4 +178,12 @@ void cpython_snapshot_add_chains(struct cpython_snapshot *snapshot,
 		}
 		snapshot->tasks->torn += count * choice.weight;
 	}
+
+	/* Others have started in place of those, and are not on the list. */
+	size_t lost = snapshot->vanished * choice.weight;
+
+	if (lost * STALE_SHARE > tasks->count && ++*stale_lists <= MOST_STALE_LISTS)
+		return false;
+	snapshot->tasks->torn += lost;
+	return true;
 }

@@ -21,6 +21,8 @@ struct cpython_snapshot {
 	struct block_source source;
 	struct cpython_walk walk;
 	struct cpython_chain chain;
+	struct cpython_addresses types; /* of the tasks that are being listed */
+	size_t vanished;		/* of those, before they could be read */
 	struct cpython_step steps[CPYTHON_MOST_STEPS + 2];
 };
 
@@ -39,9 +41,9 @@ static inline uint64_t cpython_snapshot_word(struct cpython_snapshot *snapshot, 
 	return cpython_read_word(&snapshot->walk, address);
 }
 
-/* The caller frees it. */
 struct cpython_snapshot *cpython_snapshot_create(struct cpython_process *python,
 						 struct vm_tasks *tasks);
+void cpython_snapshot_destroy(struct cpython_snapshot *snapshot);
 
 /* Forgets what has been read, but for the kinds of types. */
 void cpython_snapshot_renew(struct cpython_snapshot *snapshot);
@@ -52,9 +54,11 @@ enum cpython_kind cpython_snapshot_kind(struct cpython_snapshot *snapshot, uint6
 uint64_t cpython_snapshot_look_up(struct cpython_snapshot *snapshot, uint64_t dict,
 				  const char *name);
 
-/* Adds a class and all those that derive from it. */
-void cpython_snapshot_add_subclasses(struct cpython_snapshot *snapshot, uint64_t type,
-				     struct cpython_addresses *types);
+/* Sets `types` to a class and all those that derive from it. */
+void cpython_snapshot_set_task_class(struct cpython_snapshot *snapshot, uint64_t type);
+
+/* Whether it is a live instance of one of those. */
+bool cpython_snapshot_is_task(struct cpython_snapshot *snapshot, uint64_t object);
 
 /* The size of a class's instances. */
 static inline uint64_t cpython_snapshot_basic_size(struct cpython_snapshot *snapshot, uint64_t type)
@@ -71,6 +75,9 @@ enum cpython_reading {
 /* Puts a chain in the snapshot's steps, which are counted by its walk. */
 typedef enum cpython_reading cpython_chain_reader(struct cpython_snapshot *snapshot, uint64_t task);
 
-/* Reads some of the tasks, and adds each chain that two snapshots in a row agree on. */
-void cpython_snapshot_add_chains(struct cpython_snapshot *snapshot,
+/*
+ * Reads some of the tasks, and adds each chain that two snapshots in a row agree on. Fails if the
+ * list has gone stale, as it does when jitprof loses the CPU, and a new one should be made.
+ */
+bool cpython_snapshot_add_chains(struct cpython_snapshot *snapshot,
 				 const struct cpython_addresses *tasks, cpython_chain_reader *read);

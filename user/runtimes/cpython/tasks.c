@@ -1,5 +1,4 @@
 /* Finding out which kinds of task a process has, from the modules that it has imported. */
-#include "base/cleanup.h"
 #include "base/log.h"
 #include "runtimes/cpython/asyncio.h"
 #include "runtimes/cpython/greenlet_tasks.h"
@@ -54,13 +53,11 @@ static void note_imports(struct cpython_snapshot *snapshot)
 		 python->vm.process->proc.pid);
 }
 
-enum vm_look cpython_list_tasks(struct vm *vm, struct vm_tasks *tasks)
+static enum vm_look list_tasks(struct cpython_snapshot *snapshot)
 {
-	struct cpython_process *python = cpython_process_of(vm);
-	AUTO_FREE struct cpython_snapshot *snapshot = cpython_snapshot_create(python, tasks);
+	const struct cpython_process *python = snapshot->python;
 	bool has_tasks = false;
 
-	note_imports(snapshot);
 	if (python->asyncio.task_type &&
 	    cpython_asyncio_list(snapshot, &has_tasks) == VM_LOOK_AGAIN)
 		return VM_LOOK_AGAIN;
@@ -68,4 +65,18 @@ enum vm_look cpython_list_tasks(struct vm *vm, struct vm_tasks *tasks)
 	if (!python->greenlets.type || (has_tasks && !python->greenlets.has_hub))
 		return VM_LOOK_DONE;
 	return cpython_greenlet_tasks_list(snapshot);
+}
+
+enum vm_look cpython_list_tasks(struct vm *vm, struct vm_tasks *tasks)
+{
+	struct cpython_snapshot *snapshot = cpython_snapshot_create(cpython_process_of(vm), tasks);
+
+	note_imports(snapshot);
+
+	enum vm_look outcome = list_tasks(snapshot);
+
+	if (outcome == VM_LOOK_DONE)
+		snapshot->python->stale_lists = 0;
+	cpython_snapshot_destroy(snapshot);
+	return outcome;
 }

@@ -174,13 +174,14 @@ async def churn():
 
 
 async def slow_backend(seconds):
+    """Waits of one length would fall into step, and each look would see all in one backend."""
     with timing("slow"):
-        await asyncio.sleep(seconds)
+        await asyncio.sleep(seconds * random.uniform(0.5, 1.5))
 
 
 async def fast_backend(seconds):
     with timing("fast"):
-        await asyncio.sleep(seconds)
+        await asyncio.sleep(seconds * random.uniform(0.5, 1.5))
 
 
 async def handler(scale, garbage):

@@ -82,13 +82,14 @@ def churn():
 
 
 def slow_backend(seconds):
+    """Waits of one length would fall into step, and each look would see all in one backend."""
     with timing("slow"):
-        library.sleep(seconds)
+        library.sleep(seconds * random.uniform(0.5, 1.5))
 
 
 def fast_backend(seconds):
     with timing("fast"):
-        library.sleep(seconds)
+        library.sleep(seconds * random.uniform(0.5, 1.5))
 
 
 def handler(scale, garbage):
