@@ -135,6 +135,9 @@ test-cpython: all $(COMPARERS)
 	tests/install-runtimes --pythons
 	JITPROF_PYTHONS="$(PYTHONS)" $(PYTEST) -n $(WORKERS) -rP tests/runtimes/cpython/test_cpython.py
 	JITPROF_GREENLETS="$(PYTHON) gevent" $(PYTEST) -n $(WORKERS) -rP tests/runtimes/cpython/test_greenlets.py
+	JITPROF_PYTHONS="$(PYTHONS)" JITPROF_GREENLETS="$(PYTHON) gevent python-servers" \
+		JITPROF_SERVERS=python-servers $(PYTEST) -n $(WORKERS) -rP \
+		$(addprefix tests/runtimes/cpython/test_,tasks.py waits.py)
 
 # Each is a folder that tests/install-runtimes makes, the path of a php, or that on PATH.
 PHPS ?= php8.1 system php8.5

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "capture.h"
-#include "cpython_chain.h"
+#include "cpython_await.h"
 
 #define CPYTHON_BATCH 64
 /* A thread whose state is beyond this many others goes without Python frames. */

@@ -132,7 +132,7 @@ for target, seeds in {"dump": dumps(), "map": maps(), "unwind": scenes(), "pprof
                       "ruby": [bytes([version, 0x8c, 0, 1, 2, 3, 4, 2, 3, 0x20, 0x81, 0x22, 3])
                                for version in range(5)],
                       "cpython": [bytes([version, flags, 0xc2, 0, 0, 0, 0])
-                                  for version in range(6) for flags in (3, 0xff)],
+                                  for version in range(6) for flags in (3, 0x3f, 0x43, 0xff)],
                       "hotspot": [bytes([release, flags, 0, 3, pc, 0, 0])
                                   for release in (0, 3, 4, 9, 13, 15, 17, 19) for flags in (3, 7)
                                   for pc in (210, 250)],

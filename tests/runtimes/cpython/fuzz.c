@@ -97,7 +97,7 @@ static void check_tasks(struct scene *scene, struct vm_tasks *tasks)
 	vm->memory.allowance = 4 * MIB;
 	vm->reader->list_tasks(vm, tasks);
 	for (EACH(task, &tasks->all)) {
-		CHECK(task->weight && task->end - end <= VM_TASK_DEPTH);
+		CHECK(task->weight && task->end >= end);
 		end = task->end;
 	}
 	CHECK(end == tasks->calls.count);

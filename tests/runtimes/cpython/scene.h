@@ -5,7 +5,7 @@
 #include "unit/vm_scene.h"
 
 /* BPF's walk needs the types that those supply. */
-#include "runtimes/cpython_chain.h"
+#include "runtimes/cpython_await.h"
 
 #define SCENE_HEAP 0x100000
 #define SCENE_HEAP_SIZE (64 * KIB)

@@ -32,7 +32,7 @@ def find(name):
 
 @cache
 def minor(name):
-    return int(subprocess.check_output([find(name), "-c", "import sys; print(sys.version_info[1])"]))
+    return int(subprocess.check_output([find(name), "-V"]).split(b".")[1])
 
 
 @cache
@@ -120,7 +120,8 @@ def test_each_greenlet_but_the_hub_is_counted_once(lab, python, library):
     assert set(found) == {"<module> main park", "park", "through_c <lambda> park",
                           "in_generator <genexpr> park"}, profile
     assert len(set(found.values())) == 1 and found["park"] > 20, profile
-    assert profile.count(at("park", "parked", "green_tasks.py"), r";\[awaiting\];$") == profile.total
+    parked = at("park", "parked", "green_tasks.py")
+    assert profile.count(parked, r";\[awaiting\];$") == profile.total
     assert profile.count(at("through_c", "through C", "green_tasks.py")) == found["park"]
 
 
@@ -190,14 +191,28 @@ def test_backends_get_their_shares(lab, python, library, milliseconds, garbage):
         assert profile.share(r";client [^;]*;handler ", among="_backend ") > 0.99
 
 
-@pytest.mark.parametrize("python, library", ASYNCIO[-1:] + ASYNCIO[:1] + GEVENT)
+@pytest.mark.exhaustive("/usr/bin/python3-asyncio")
+@pytest.mark.parametrize("python, library", ASYNCIO + GEVENT)
 def test_many_tasks_are_weighed(lab, python, library):
     found = chains(record(lab, start(lab, python, library, "crowd"), 2))
     expected = {"gathers under_gather park": 4000, "under_await park": 6000}
     if library == "gevent":
         expected = {"through_c <lambda> park": 2500, "in_generator <genexpr> park": 7500}
-    assert {chain: found[chain] / RATE / 2 for chain in expected} == pytest.approx(expected, rel=0.2)
+    tasks = {chain: found[chain] / RATE / 2 for chain in expected}
+    assert tasks == pytest.approx(expected, rel=0.2)
     assert sum(found.values()) / RATE / 2 == pytest.approx(10000, rel=0.1)
+
+
+def test_a_deep_greenlet_is_whole_or_is_marked(lab):
+    require(DEBIAN, "gevent")
+    script = ("import gevent\n"
+              "def descend(depth): return descend(depth - 1) if depth else gevent.sleep(1000)\n"
+              "deep = gevent.spawn(descend, 300); gevent.sleep(0.01)\n"
+              "print('ready', flush=True); deep.join()")
+    workload = lab.start(DEBIAN, "-c", script)
+    assert record(lab, workload, 0.2, 997).share("^;[^;]+(;descend [^;]*){301};", ";descend ") == 1
+    lab.options = ["--max-depth", 100]
+    assert record(lab, workload, 0.2, 997).whole(among=";descend ") == 0
 
 
 def test_greenlets_that_cannot_be_listed_are_remarked_on(lab):

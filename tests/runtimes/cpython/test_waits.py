@@ -50,12 +50,12 @@ def test_the_holder_of_the_gil_is_named(lab, python):
     assert holders["hog waits.py"] >= 0.9 * reasons["gil"]
 
 
-@pytest.mark.parametrize("library", ["gevent", "eventlet"])
-def test_a_hub_with_nothing_to_do_is_idle(lab, library):
-    script = (f"import {library} as library\n"
-              + {"gevent": "library.get_hub().threadpool.apply(int)\n",
-                 "eventlet": "import eventlet.tpool; library.tpool.execute(int)\n"}[library]
-              + "library.spawn_later = getattr(library, 'spawn_later', None) or library.spawn_after\n"
-              "library.spawn_later(0.05, print, 'ready', flush=True); library.sleep(1000)")
+@pytest.mark.parametrize("library, start_pool", [
+    ("gevent", "gevent.get_hub().threadpool.apply(int)"),
+    ("eventlet.tpool", "eventlet.tpool.execute(int)")], ids=["gevent", "eventlet"])
+def test_a_hub_and_its_pool_are_idle(lab, library, start_pool):
+    name = library.split(".")[0]
+    script = (f"import {library}; {start_pool}; {name}.sleep(0.05)\n"
+              f"print('ready', flush=True); {name}.sleep(1000)")
     reasons = tally(record(lab, lab.start("/usr/bin/python3", "-c", script), 0.1), "reason", "")
     assert set(reasons) == {"idle"}

@@ -1,4 +1,4 @@
-/* asyncio's tasks. bpf/runtimes/cpython_chain.h walks each one's chain. */
+/* asyncio's tasks. bpf/runtimes/cpython_await.h walks each one's chain. */
 #pragma once
 
 #include "runtimes/cpython/snapshot.h"

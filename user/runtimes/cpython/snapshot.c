@@ -117,14 +117,12 @@ static void add_chain(struct cpython_snapshot *snapshot, uint32_t weight)
 			snapshot->steps[i].identity = texts.identity;
 	}
 	array_reserve(&tasks->calls, tasks->calls.count + walk->count);
+	tasks->calls.count += cpython_chain_calls(snapshot->python, snapshot->steps, walk->count,
+						  tasks->calls.items + tasks->calls.count);
 
-	size_t count = cpython_chain_calls(snapshot->python, snapshot->steps, walk->count,
-					   tasks->calls.items + tasks->calls.count);
 	bool is_whole = snapshot->steps[walk->count - 1].kind == CPYTHON_CHAIN_END;
 
-	tasks->calls.count += MIN(count, (size_t)VM_TASK_DEPTH);
-	vm_tasks_add(tasks, (struct vm_task){ .weight = weight,
-					      .is_whole = is_whole && count <= VM_TASK_DEPTH });
+	vm_tasks_add(tasks, (struct vm_task){ .weight = weight, .is_whole = is_whole });
 }
 
 struct unconfirmed {

@@ -9,8 +9,9 @@
 #include "runtimes/cpython/process.h"
 
 /* Those walks need the types that it supplies. */
-#include "runtimes/cpython_chain.h"
+#include "runtimes/cpython_await.h"
 
+/* A greenlet is as deep as a thread, so this is more than VM_TASK_DEPTH. */
 #define CPYTHON_MOST_STEPS 1024
 /* No list or table of the target's is followed further than this. */
 #define CPYTHON_MOST_TASKS (1 << 20)
