@@ -4,8 +4,10 @@
 #include "base/log.h"
 
 #define FIRST_WITH_LISTS 14
+#define MOST_TASKS 250000
+#define LARGEST_SET (1 << 21)
 #define MOST_THREADS 4096
-#define MOST_SEEKING_TURNS 128
+#define MOST_SEEKING_TURNS 64
 #define MOST_RETREATS 256
 #define LARGEST_TASK 512
 
@@ -72,23 +74,31 @@ bool cpython_asyncio_find(struct cpython_snapshot *snapshot, uint64_t globals)
 }
 
 /* `tasks` is empty. An entry is a weak reference and its hash, or -1 once it is removed. */
-static void add_set(struct cpython_snapshot *snapshot, struct cpython_addresses *tasks)
+static enum vm_look add_set(struct cpython_snapshot *snapshot, struct cpython_addresses *tasks)
 {
 	struct cpython_walk *walk = &snapshot->walk;
+	struct vm_memory *memory = &snapshot->python->vm.memory;
 	uint64_t set = snapshot->python->asyncio.set;
 	uint64_t mask = cpython_read_word(walk, set + walk->layout.set_mask);
-	size_t count = MIN(mask, 8UL * CPYTHON_MOST_TASKS - 1) + 1;
-	AUTO_FREE uint64_t *table =
-		vm_read_copy(&snapshot->python->vm.memory,
-			     cpython_read_word(walk, set + walk->layout.set_table), 16 * count);
+	uint64_t address = cpython_read_word(walk, set + walk->layout.set_table);
 
-	for (size_t i = 0; table && i < count; i++)
+	if (mask >= LARGEST_SET)
+		return VM_LOOK_TOO_LARGE;
+
+	AUTO_FREE uint64_t *table = vm_read_copy(memory, address, 16 * (mask + 1));
+
+	if (!table || vm_read_word(memory, set + walk->layout.set_table) != address)
+		return VM_LOOK_AGAIN;
+	for (size_t i = 0; i <= mask; i++)
 		if (table[2 * i] && table[2 * i + 1] != UINT64_MAX)
 			*array_add(tasks) = table[2 * i];
+	if (tasks->count >= MOST_TASKS)
+		return VM_LOOK_TOO_LARGE;
 	/* The table's order is random, and would read each block many times. */
 	cpython_addresses_sort(tasks);
 	for (size_t i = 0; i < tasks->count; i++)
 		tasks->items[i] = cpython_first_field(walk, tasks->items[i]);
+	return VM_LOOK_DONE;
 }
 
 /*
@@ -103,7 +113,7 @@ static bool add_list(struct cpython_snapshot *snapshot, uint64_t head,
 	const size_t first = tasks->count;
 	uint64_t last = head, node = vm_read_word(memory, head);
 
-	for (int retreats = 0; retreats < MOST_RETREATS && tasks->count < CPYTHON_MOST_TASKS;) {
+	for (int retreats = 0; retreats < MOST_RETREATS && tasks->count < MOST_TASKS;) {
 		struct {
 			uint64_t next, previous;
 		} links;
@@ -220,18 +230,18 @@ static enum cpython_reading read_chain(struct cpython_snapshot *snapshot, uint64
 enum vm_look cpython_asyncio_list(struct cpython_snapshot *snapshot, bool *has_tasks)
 {
 	struct cpython_addresses tasks = { 0 };
-
 	/* From 3.14, the set has only the tasks that are written in Python. */
-	add_set(snapshot, &tasks);
+	enum vm_look outcome = add_set(snapshot, &tasks);
 
-	bool is_whole =
-		snapshot->walk.layout.minor < FIRST_WITH_LISTS || add_lists(snapshot, &tasks);
-
+	if (outcome == VM_LOOK_DONE && snapshot->walk.layout.minor >= FIRST_WITH_LISTS &&
+	    !add_lists(snapshot, &tasks))
+		outcome = tasks.count >= MOST_TASKS ? VM_LOOK_TOO_LARGE : VM_LOOK_AGAIN;
 	*has_tasks = tasks.count;
-	if (is_whole) {
+	if (outcome == VM_LOOK_DONE) {
 		keep_leaves(snapshot, &tasks);
-		is_whole = cpython_snapshot_add_chains(snapshot, &tasks, read_chain);
+		if (!cpython_snapshot_add_chains(snapshot, &tasks, read_chain))
+			outcome = VM_LOOK_AGAIN;
 	}
 	array_free(&tasks);
-	return is_whole ? VM_LOOK_DONE : VM_LOOK_AGAIN;
+	return outcome;
 }

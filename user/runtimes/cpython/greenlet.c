@@ -134,7 +134,10 @@ enum cpython_greenlet_frame cpython_greenlet_end_stack(struct cpython_process *p
 
 bool cpython_greenlet_is_task(const struct vm_function *root)
 {
-	const char *path = root ? root->start.path : "";
+	if (!root)
+		return true;
+
+	const char *path = root->start.path;
 
 	if (text_ends_with(path, "/gevent/threadpool.py"))
 		return false;

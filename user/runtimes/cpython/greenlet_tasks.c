@@ -102,6 +102,9 @@ enum vm_look cpython_greenlet_tasks_list(struct cpython_snapshot *snapshot)
 	if (python->warned_greenlets)
 		return VM_LOOK_DONE;
 	if (!find_pools(python)) {
+		/* If they were there before, the table is moving or the process is ending. */
+		if (python->greenlets.pools.variable)
+			return VM_LOOK_AGAIN;
 		log_once(
 			&python->warned_greenlets,
 			"the suspended greenlets of process %d are left out, since it does not use "

@@ -13,8 +13,6 @@
 
 /* A greenlet is as deep as a thread, so this is more than VM_TASK_DEPTH. */
 #define CPYTHON_MOST_STEPS 1024
-/* No list or table of the target's is followed further than this. */
-#define CPYTHON_MOST_TASKS (1 << 20)
 
 struct cpython_snapshot {
 	struct cpython_process *python;

@@ -56,11 +56,16 @@ static void note_imports(struct cpython_snapshot *snapshot)
 static enum vm_look list_tasks(struct cpython_snapshot *snapshot)
 {
 	const struct cpython_process *python = snapshot->python;
+	enum vm_look outcome = VM_LOOK_DONE;
 	bool has_tasks = false;
 
-	if (python->asyncio.task_type &&
-	    cpython_asyncio_list(snapshot, &has_tasks) == VM_LOOK_AGAIN)
-		return VM_LOOK_AGAIN;
+	/* It is starting or ending. */
+	if (!python->modules)
+		return VM_LOOK_DONE;
+	if (python->asyncio.task_type)
+		outcome = cpython_asyncio_list(snapshot, &has_tasks);
+	if (outcome != VM_LOOK_DONE)
+		return outcome;
 	/* With no hub, greenlets only do the work of asyncio's tasks, as SQLAlchemy's do. */
 	if (!python->greenlets.type || (has_tasks && !python->greenlets.has_hub))
 		return VM_LOOK_DONE;
