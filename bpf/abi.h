@@ -190,5 +190,6 @@ struct sampler_settings {
 	__u32 data_capacity;  /* a scratch buffer has a page more than this */
 	__u32 wake_bytes;     /* the reader sleeps until the ring holds this much */
 	__u32 only_for_locks; /* running threads matter only as the holders of locks */
+	__u32 with_tasks;     /* otherwise the verifier skips the walks of their awaiters */
 	__u32 tick_reads;     /* enum tick_reads */
 };

@@ -211,7 +211,8 @@ __noinline int cpython_add_steps(struct cpython_job *job, __u64 thread_block)
 	for (__u32 i = 0; i <= turns / CPYTHON_BATCH; i++)
 		if (!cpython_take_steps(job))
 			break;
-	cpython_add_chain(job);
+	if (settings.with_tasks)
+		cpython_add_chain(job);
 	job->end = sample->data_size;
 	section->size = job->end - job->start;
 	if (job->walk.has_calls)
