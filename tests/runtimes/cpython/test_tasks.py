@@ -144,17 +144,16 @@ def test_a_task_that_runs_or_blocks_is_under_its_awaiters(lab, python, library):
 @pytest.mark.parametrize("python, library", ASYNCIO + GEVENT)
 def test_no_chain_has_an_edge_that_the_program_cannot_make(lab, python, library):
     profile = record(lab, start(lab, python, library, "churn"), 1.5, 997)
-    edges = {("main", "park"), ("<module>", "main")}
+    edges = {("main", "park")}
     for family in ("red", "green", "blue"):
         root, middle, leaf = (f"{family}_{part}" for part in ("root", "middle", "leaf"))
         edges |= {(root, middle), (middle, leaf), (leaf, "spin"), (root, "finish")}
     wrong = Counter()
     for chain, count in chains(profile).items():
-        calls = [call for call in chain.split() if not call.startswith("[")]
+        # Until BPF is told of asyncio, a running task is under the call that runs the loop.
+        calls = [call for call in chain.removeprefix("<module>").split() if call[0] != "["]
         if "[unknown]" not in chain and not edges >= set(zip(calls, calls[1:])):
             wrong[chain] += count
-    # A loop's own work, outside any task, is under the call that runs the loop.
-    wrong = {chain: count for chain, count in wrong.items() if not chain.startswith("<module> ")}
     print(f"{sum(wrong.values())} of {profile.total} wrong, {profile.whole():.2%} whole")
     assert profile.total >= 10000, profile
     check_right(sum(wrong.values()), profile.total, most=0, evidence=wrong)
