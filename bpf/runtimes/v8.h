@@ -280,7 +280,7 @@ static __always_inline int capture_v8(const struct capture *capture, const struc
 	if (capture->links)
 		v8_follow_chain(scan);
 	section->size = scan->frames * sizeof(struct v8_frame);
-	if (layout->microtask && scan->innermost &&
+	if (settings.with_tasks && layout->microtask && scan->innermost &&
 	    (v8_begin_awaiters(scan, scan->innermost) || v8_begin_awaiters(scan, scan->outermost)))
 		v8_add_awaiters(scan);
 	if (scan->youngest.shared)

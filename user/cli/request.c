@@ -212,7 +212,7 @@ static void apply_plain_options(const bool *given, const char *const *values,
 	/* Only its line tells one of a function's awaits from another. */
 	pipeline->resolving.with_lines = pipeline->reading.with_lines =
 		given[LINES] || given[ASYNC];
-	pipeline->reading.with_tasks = given[ASYNC];
+	pipeline->sampling.with_tasks = pipeline->reading.with_tasks = given[ASYNC];
 	request->options.with_native_lines = given[LINES];
 	pipeline->reading.without_source_maps = given[NO_SOURCE_MAPS];
 	request->options.with_children = given[CHILDREN];

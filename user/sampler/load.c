@@ -63,7 +63,7 @@ static void configure(struct sampler_bpf *bpf, const struct sampler_options *opt
 		.stack_bytes = options->stack_bytes,
 		.max_links = options->max_depth,
 		.only_for_locks = options->mode == SAMPLE_WAITING_THREADS,
-		.with_tasks = options->mode == SAMPLE_TASKS,
+		.with_tasks = options->with_tasks,
 		.tick_reads = tick_reads_here(),
 	};
 

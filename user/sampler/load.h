@@ -21,6 +21,7 @@ struct sampler_options {
 	enum sampler_mode mode;
 	const char *cgroup; /* the path, for SCOPE_CGROUP */
 	bool reads_vms;	    /* some processes may get capture settings for a VM */
+	bool with_tasks;    /* running code gets its asynchronous callers */
 };
 
 /* The caller destroys `*opened`, even after a failure. */
