@@ -21,6 +21,7 @@ struct task_source {
 	uint64_t counted; /* the ticks that its looks have stood for */
 	uint64_t due;
 	uint64_t first_try; /* of the look that is due; or 0 */
+	uint64_t late;	    /* the ticks that jitprof has slept through since the last look */
 	uint64_t debt;	    /* CPU time that pauses have yet to make up for */
 	uint64_t weight;    /* of the tasks that the last look found */
 	bool warned_large;
@@ -138,23 +139,21 @@ static void plan_next(struct task_sampler *sampler, struct task_source *source)
 	source->debt = clock_before(source->debt, ticks * sampler->period / share);
 	source->due = sampler->start + (source->counted + ticks - 1) * sampler->period +
 		      draw_below(sampler, sampler->period);
-	source->first_try = 0;
+	source->first_try = source->late = 0;
 }
 
 static void set_thread(struct sample *sample, const struct proc *proc, uint32_t tid)
 {
 	char name[sizeof(sample->thread_name) + 1];
 
-	tid = tid ?: sample->pid;
 	if (sample->tid == tid)
 		return;
 	sample->tid = tid;
-	if (tid == sample->pid ||
+	if (!tid ||
 	    !file_read_text(proc->leader, SHORT_PATH("task/%u/comm", tid), name, sizeof(name)))
-		memcpy(sample->thread_name, sample->process_name, sizeof(sample->thread_name));
-	else
-		snprintf(sample->thread_name, sizeof(sample->thread_name), "%.*s",
-			 (int)strcspn(name, "\n"), name);
+		strcpy(name, "[no thread]");
+	snprintf(sample->thread_name, sizeof(sample->thread_name), "%.*s", (int)strcspn(name, "\n"),
+		 name);
 }
 
 static void hand_over(struct task_sampler *sampler, struct task_source *source, uint64_t time,
@@ -193,10 +192,12 @@ static void look(struct task_sampler *sampler, struct task_source *source, uint6
 		 cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
 	uint64_t time = MIN(began, limit - 1);
 	uint64_t ticks = clock_before(ticks_by(sampler, time), source->counted);
-	uint64_t late = clock_before(began, source->due + LONGEST_LATENESS) / sampler->period;
 	enum vm_look outcome = vm_list_tasks(source->vm, &sampler->tasks);
 
-	late = outcome == VM_LOOK_DONE ? MIN(late, ticks) : ticks;
+	source->late += clock_before(began, source->due + LONGEST_LATENESS) / sampler->period;
+
+	uint64_t late = outcome == VM_LOOK_DONE ? MIN(source->late, ticks) : ticks;
+
 	source->first_try = source->first_try ?: began;
 	if (outcome == VM_LOOK_DONE)
 		hand_over(sampler, source, time, ticks - late);
@@ -208,7 +209,7 @@ static void look(struct task_sampler *sampler, struct task_source *source, uint6
 	cpu = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu;
 	source->debt += cpu;
 	if (outcome == VM_LOOK_AGAIN && began < source->first_try + patience) {
-		source->due = clock_now(sampler->vms->context.clock) + RETRY_PAUSE +
+		source->due = began + cpu + RETRY_PAUSE +
 			      (source->debt > MOST_DEBT ? cpu * CPU_SHARE : 0);
 		return;
 	}

@@ -202,6 +202,16 @@ def test_many_tasks_are_weighed(lab, python, library):
     assert sum(found.values()) / RATE / 2 == pytest.approx(10000, rel=0.1)
 
 
+def test_the_tasks_of_another_thread_are_not_put_in_the_main_one(lab):
+    script = ("import asyncio, threading\n"
+              "async def idle(): print('ready', flush=True); await asyncio.sleep(1000)\n"
+              "(thread := threading.Thread(target=asyncio.run, args=[idle()])).start()\n"
+              "thread.join()")
+    profile = lab.attach(lab.start(DEBIAN, "-c", script).pid, "--async", "--threads", "-d", 0.2,
+                         "-o", "-", "-o", "out.html", "-o", "out.cpuprofile").wait()
+    assert profile.count(r"^;[^;]+;\[no thread\]/0;idle ") == profile.count(";idle ") > 0, profile
+
+
 def test_a_deep_greenlet_is_whole_or_is_marked(lab):
     require(DEBIAN, "gevent")
     script = ("import gevent\n"
