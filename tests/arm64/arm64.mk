@@ -20,12 +20,13 @@ test-arm64-short:
 ifeq ($(CROSS_TOOLS),cross-arm64)
 GUEST := $(BUILD)/guest
 GUEST_WORKLOADS := $(addprefix $(WORK)/,testjit native native-signed native-bare \
-	native-frame-pointer cycles tableless)
+	native-frame-pointer cycles locks tableless)
 GUEST_SOURCES := $(addprefix tests/,workloads/traces.lua workloads/waiting workloads/services/planted.ru \
-	$(addprefix runtimes/v8/workloads/,brief-calls.js control.js inlining.js kinds.js) \
-	$(addprefix runtimes/cpython/workloads/,calls.py hot.py) \
+	$(addprefix runtimes/v8/workloads/,brief-calls.js control.js families.js inlining.js kinds.js) \
+	$(addprefix runtimes/cpython/workloads/,awaits.py ballast.py calls.py hot.py \
+		stopwatch.py waits.py) \
 	$(addprefix runtimes/php/workloads/,chains.php control.php) \
-	$(addprefix runtimes/ruby/workloads/,brief.rb chains.rb churn.rb control.rb))
+	$(addprefix runtimes/ruby/workloads/,brief.rb chains.rb churn.rb control.rb shop.rb))
 JAVA_SOURCES := tests/runtimes/hotspot/workloads
 UNPACK := APT_CONFIG=$(CROSS_APT) packaging/unpack-packages
 

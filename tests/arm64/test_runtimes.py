@@ -136,3 +136,30 @@ def test_a_wait_is_charged_to_its_function(guest, command):
     check_whole(profile, "await_reply")
     assert share == pytest.approx(waited, abs=0.05) and 0.6 < waited < 0.8
     assert profile.share(r";\[sleeping\];$", among="await_reply") > 0.8
+
+
+def test_nodes_tasks_are_under_their_awaiters(guest):
+    profile = guest.profile("node /work/families.js", 3000, "--async", "-F", 199, warm_up=500)
+    chain = r"^;node;\(anonymous\) families.js[^;]*;client [^;]*;([abc])1 [^;]*;\1(2) "
+    assert profile.count(chain, r";\[awaiting\];$") > 1000, profile
+    assert profile.share(chain, among=";compute ") >= 0.95
+
+
+def test_pythons_tasks_are_under_their_awaiters(guest):
+    profile = Profile(*guest.run("start python3 -B /work/awaits.py busy; "
+                                 "jitprof -p $workload --async -F 199 -d 3"))
+    chain = r"^;python3;holds_group [^;]*;(.*;)?starts_both [^;]*;computes "
+    assert profile.count(chain, r";\[awaiting\];$") > 50, profile
+    assert profile.share(chain, among=";spin ") >= 0.9
+
+
+@pytest.mark.parametrize("command, waiter, holder", [
+    ("locks asleep", "lookup", "rebuild"),
+    (f"{JAVA} Shop monitor sleeps 200", "Shop.lookup", "Shop.rebuild"),
+    (f"{JAVA} Shop reentrant sleeps 200", "Shop.lookup", "Shop.rebuild"),
+    ("python3 /work/waits.py gil", "starved", "hog"),
+    ("ruby /work/shop.rb computes", "Shop.lookup", "Shop.rebuild"),
+], ids=["mutex", "monitor", "reentrant", "gil", "gvl"])
+def test_a_locks_holder_is_named(guest, command, waiter, holder):
+    table, _ = guest.run(f"start {command}; jitprof -p $workload --wall -F 49 -d 5 -f top")
+    assert re.search(rf" {waiter} .*{{(lock|gil) \d+%, held in {holder}\b", table), table

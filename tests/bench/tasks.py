@@ -13,8 +13,8 @@ from tools import BENCH, Cost, Jitprof, cpu_seconds, fresh_lab, row
 SLOW, FAST = (rf";route [^;]*;{name}Backend [^;]*;\[awaiting\];$" for name in ("slow", "fast"))
 TASKS = 10000
 SECONDS = usually(20, 8)
-TURNS = usually(30, 10)
-TURN_MILLISECONDS = 1000
+TURNS = usually(40, 10)
+TURN_MILLISECONDS = 2000
 CROWDS = {
     "Node 24": lambda: (runtime("nodejs24/bin/node"), BENCH / "crowd.js"),
     "asyncio, CPython 3.15": lambda: (runtime("python3.15/bin/python"), BENCH / "crowd.py",
@@ -70,7 +70,7 @@ def crowd_cost() -> None:
             serve(crowd, 1000 * SECONDS)
             share = cpu_seconds(only_child(jitprof.process.pid)) / (time.monotonic() - started)
             jitprof.stop()
-            found = jitprof.profile().count(r";connection .*\[awaiting\]") / (99 * SECONDS * TASKS)
+            found = jitprof.profile().count(r"\bconnection .*\[awaiting\]") / (99 * SECONDS * TASKS)
             peer = measure_peer(lab, crowd) if WITH_PEERS and "3.15" in name else None
             loss = measure_loss(lab, crowd)
         row(name, f"{found:.1%}", f"{share:.1%} of a core, {jitprof.cost.memory / 1e6:.0f} MB", loss,

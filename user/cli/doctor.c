@@ -65,7 +65,8 @@ static bool check_machine(struct checkup *checkup)
 	const struct pipeline_options options = {
 		.sampling = { .frequency = TRIAL_FREQUENCY,
 			      .stack_bytes = SAMPLER_DEFAULT_STACK,
-			      .max_depth = SAMPLER_DEFAULT_DEPTH },
+			      .max_depth = SAMPLER_DEFAULT_DEPTH,
+			      .with_tasks = true },
 		.resolving.max_depth = SAMPLER_DEFAULT_DEPTH,
 		.readable = runtimes,
 	};
