@@ -73,8 +73,8 @@ def crowd_cost() -> None:
             found = jitprof.profile().count(r"\bconnection .*\[awaiting\]") / (99 * SECONDS * TASKS)
             peer = measure_peer(lab, crowd) if WITH_PEERS and "3.15" in name else None
             loss = measure_loss(lab, crowd)
-        row(name, f"{found:.1%}", f"{share:.1%} of a core, {jitprof.cost.memory / 1e6:.0f} MB", loss,
-            f"{peer:.1f} s, {peer / jitprof.cost.cpu:.1f} times as much" if peer else "")
+        row(name, f"{found:.1%}", f"{share:.1%} of a core, {jitprof.cost.memory / 1e6:.0f} MB",
+            loss, f"{peer:.1f} s, {peer / jitprof.cost.cpu:.1f} times as much" if peer else "")
 
 
 TABLES = [

@@ -36,11 +36,13 @@ def test_the_tutorial_leads_from_a_slow_request_to_its_await(lab):
 def test_every_format_has_the_tasks(lab):
     node = lab.start(program("node"), DEMO)
     names = ("out.pb.gz", "out.html", "out.svg", "out.speedscope.json", "out.cpuprofile", "listing")
+    outputs = (word for name in ("out.folded", *names) for word in ("-o", name))
     profile = lab.attach(node.pid, "--async", "--threads", "-F", 199, "-d", 1, "-f", "annotate",
-                         "-o", "out.folded", *(word for name in names for word in ("-o", name))).wait()
+                         *outputs).wait()
     folded = Profile((lab.folder / "out.folded").read_text())
     assert folded.total == summary_samples(profile.messages)
-    assert 0.7 * CLIENTS * 199 < folded.count(rf"^;\w+;\w+/{node.pid};.*;\[awaiting\];$") <= CLIENTS * 200
+    suspended = folded.count(rf"^;\w+;\w+/{node.pid};.*;\[awaiting\];$")
+    assert 0.7 * CLIENTS * 199 < suspended <= CLIENTS * 200
     assert folded.share(SLOW) > 0.7
 
     stored = Pprof((lab.folder / "out.pb.gz").read_bytes())

@@ -114,7 +114,7 @@ void ending_count_losses(struct profile *profile, const struct pipeline *pipelin
 			 pipeline->tasks.losses.torn);
 	if (pipeline->tasks.losses.missed)
 		log_line("about %" PRIu64 " samples of suspended tasks were dropped, as jitprof "
-					  "could not list them in time",
+			 "could not list them in time",
 			 pipeline->tasks.losses.missed);
 	if (losses.throttled)
 		log_line("the kernel paused sampling, which dropped about %" PRIu64

@@ -43,8 +43,9 @@ static inline bool resolved_sample_may_repeat(const struct resolved_sample *samp
 
 static inline struct code_location active_function_location(const struct active_function *function)
 {
-	return function->physical ? cached_pc_location(&function->physical->where)
-				  : (struct code_location){ .process = function->vm->process };
+	if (function->code && !function->physical)
+		return (struct code_location){ .process = function->vm->process };
+	return cached_pc_location(&function->physical->where);
 }
 
 /* Where in `frames` the one frame of a function is. */

@@ -16,7 +16,8 @@ function add(parent, tag, text = '', className = '') {
 	return parent.appendChild(Object.assign(document.createElement(tag), { textContent: text, className }));
 }
 
-/** As in output/top.c. @param {Box} box @returns {string} */
+/** As in output/top.c.
+ * @param {Box} box @returns {string} */
 function describeWaits(box) {
 	/** @type {Map<string, {samples: number, holder: string, held: number}>} */
 	const kinds = new Map();

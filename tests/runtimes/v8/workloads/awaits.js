@@ -61,7 +61,7 @@ async function* rows() {
 }
 
 async function iterating() {
-	for await (const row of rows()) globalThis.row = row;
+	for await (const row of rows()) global.row = row;
 }
 
 async function paused() {
@@ -86,23 +86,23 @@ async function abandoned() {
 function start() {
 	const shapes = [plain, all, allSettled, any, race, raceWon, chained, forwarded, forwardedTimer, watched,
 		iterating, paused, bystander];
-	let held = Array.from({ length: 2000 }, abandoned);
+	const held = Array.from({ length: 2000 }, abandoned);
 	const shared = leaf();
 	for (let n = 0; n < 3; n++) sharing(shared);
 	for (const shape of shapes) shape();
-	globalThis.gc();
-	globalThis.gc();
-	held = held.length;
-	globalThis.gc();
-	globalThis.gc();
+	global.gc();
+	global.gc();
+	held.length = 0;
+	global.gc();
+	global.gc();
 	// These stay young.
 	for (let n = 0; n < 2000; n++) abandoned();
 	for (const shape of shapes) shape();
-	globalThis.gc({ type: 'minor' });
-	globalThis.gc({ type: 'minor', execution: 'async' });
+	global.gc({ type: 'minor' });
+	global.gc({ type: 'minor', execution: 'async' });
 	setTimeout(() => {
 		console.log('ready');
-		globalThis.gc({ type: 'minor', execution: 'async' });
+		global.gc({ type: 'minor', execution: 'async' });
 	}, 1);
 }
 

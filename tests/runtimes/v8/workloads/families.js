@@ -1,6 +1,6 @@
 // Short chains of three families, which come and go among garbage. A function only ever awaits the
 // next of its own family, on one line. The last also computes, and blocks.
-'use strict';
+'use strict'; /* global Atomics, SharedArrayBuffer */
 
 const cell = new Int32Array(new SharedArrayBuffer(4));
 const kept = new Array(5000);
