@@ -14,7 +14,7 @@ from windows import plant_window
 
 
 def read_activity(path):
-    return json.loads(re.search(r'"activity":(.*?),\n"versions"', path.read_text(), re.S)[1])
+    return json.loads(re.search(r'"activity":(.*?),\n"waits"', path.read_text(), re.S)[1])
 
 
 @pytest.mark.optimised

@@ -80,6 +80,7 @@ def test_a_terminal_gets_the_languages_functions():
         "15.00% 50.00% 15.00% 15 jit handle app.js:1 {waiting 12%}",
         "12.00% 21.00% 12.00% 12 jit Orders.load", "9.00% 9.00% 0.00% 9 jit Orders.sum",
         "7.00% 7.00% 7.00% 7 native lzma_code", "3.00% 3.00% 3.00% 3 jit sort a.php:3",
+        "1.00% 1.00% 1.00% 1 native CompileBroker::compiler_thread_loop {waiting 100%}",
         "0.00% 7.00% 0.00% 0 native main", "0.00% 7.00% 0.00% 0 native xz",
         "0.00% 3.00% 0.00% 0 jit {main} a.php:1"]
     assert re.findall(r"[\d.]+%", footer) == ["12.0%", "10.0%", "5.0%", "19.0%"]

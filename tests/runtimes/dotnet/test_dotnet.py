@@ -83,7 +83,7 @@ def test_a_process_is_named_and_left_untouched(lab, hot, env):
 def test_async_says_that_suspended_tasks_are_not_listed(lab, hot):
     profile = lab.profile(lab.start(*hot), WORK, "--async")
     assert profile.messages.count("--async cannot list the suspended .NET tasks") == 1
-    assert profile.count(CHAIN) > 100
+    assert profile.count(CALLS_LINE) > 100
 
 
 def test_the_first_release_of_10_is_read(lab):

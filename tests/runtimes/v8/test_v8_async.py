@@ -5,7 +5,7 @@ import re
 import pytest
 
 from awaits import check_backends
-from harness import SOURCES, check_right, line_of, runtime
+from harness import SOURCES, Profile, check_right, line_of, runtime
 from test_v8 import NODES, node  # noqa: F401
 
 SLOW, FAST = (rf";route [^;]*;{name}Backend [^;]*;\[awaiting\];$"
@@ -69,14 +69,18 @@ def is_possible(caller, callee):
 @pytest.mark.exhaustive("system")
 def test_no_chain_has_an_impossible_edge(lab, node):  # noqa: F811
     workload = lab.start(node, SOURCES / "families.js")
-    profile = lab.profile(workload, 5000 if NODES else 1500, "--async")
+    profile, suspended = Profile(""), r"[abc]1 .*[abc]2 .*\[awaiting\]"
+    # On a busy machine, a turn gives fewer.
+    for _ in range(10):
+        if profile.count(suspended) < 10000:
+            profile.stacks += lab.profile(workload, 5000 if NODES else 1500, "--async").stacks
     wrong = []
     for frames, count in profile.stacks:
         calls = [frame for frame in frames if re.match(r"[abc]\d ", frame)]
         if not all(map(is_possible, calls, calls[1:])):
             wrong.append((count, calls))
-    check_right(sum(count for count, _ in wrong), profile.total, 0, wrong)
-    assert profile.count(r"[abc]1 .*[abc]2 .*\[awaiting\]") >= 10000
+    check_right(sum(count for count, _ in wrong), profile.count(), 0, wrong)
+    assert profile.count(suspended) >= 10000
     whole = r"^;[^;]+;\(anonymous\) families.js[^;]*;client [^;]*;[abc]1 [^;]*;[abc]2 [^;]*;"
     assert profile.share(whole + r"([abc]3 [^;]*;)?compute ", among=";compute ") >= 0.98
     assert profile.count(whole + r"[abc]3 [^;]*;block .*\[sleeping\]") >= 10
