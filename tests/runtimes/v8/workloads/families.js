@@ -5,12 +5,13 @@
 const cell = new Int32Array(new SharedArrayBuffer(4));
 const kept = new Array(5000);
 let seed = 1;
+let rounds = 0;
 
 const random = (limit) => (seed = (seed * 48271) % 2147483647) % limit;
 const pause = () => new Promise((resolve) => (random(4) ? setTimeout(resolve, random(4)) : setImmediate(resolve)));
 
 function compute() {
-	for (let i = 0; i < 2000; i++) kept[i % 64 ? 0 : random(kept.length)] = [i, { i }];
+	for (let i = 0; i < rounds; i++) kept[i % 64 ? 0 : random(kept.length)] = [i, { i }];
 }
 
 function block() {
@@ -32,6 +33,9 @@ async function client(end) {
 }
 
 require('readline').createInterface({ input: process.stdin }).on('line', async (line) => {
+	// Running code has no awaiters until jitprof's first look.
+	rounds = 0;
+	setTimeout(() => (rounds = 3000), 300);
 	await Promise.all(Array.from({ length: 32 }, () => client(performance.now() + Number(line))));
 	console.log('done');
 });
