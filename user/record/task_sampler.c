@@ -195,10 +195,14 @@ static void look(struct task_sampler *sampler, struct task_source *source, uint6
 	enum vm_look outcome = vm_list_tasks(source->vm, &sampler->tasks);
 
 	source->late += clock_before(began, source->due + LONGEST_LATENESS) / sampler->period;
-
-	uint64_t late = outcome == VM_LOOK_DONE ? MIN(source->late, ticks) : ticks;
-
 	source->first_try = source->first_try ?: began;
+
+	/* After long retrying, a look may succeed only because the target has become calm. */
+	uint64_t retried = clock_before(began, source->first_try + LONGEST_LATENESS);
+	uint64_t late = MIN(MAX(source->late, retried / sampler->period), ticks);
+	uint64_t weight = source->weight;
+
+	late = outcome == VM_LOOK_DONE ? late : ticks;
 	if (outcome == VM_LOOK_DONE)
 		hand_over(sampler, source, time, ticks - late);
 	else if (outcome == VM_LOOK_TOO_LARGE)
@@ -214,7 +218,8 @@ static void look(struct task_sampler *sampler, struct task_source *source, uint6
 		return;
 	}
 	/* How many tasks there were can only be guessed, and a loss must never read as none. */
-	sampler->losses.missed += late * MAX(source->weight, outcome != VM_LOOK_DONE);
+	weight = MAX(weight, source->weight);
+	sampler->losses.missed += late * MAX(weight, outcome != VM_LOOK_DONE);
 	source->counted += ticks;
 	plan_next(sampler, source);
 }

@@ -18,6 +18,7 @@
 #define RECORD_FIELDS 12 /* the same; its end and its Heap are among these */
 #define SEARCHED_WORDS 64
 #define SPACE_WORDS 96
+#define USUAL_SURVIVOR_PAGES 4
 #define MOST_SURVIVOR_PAGES 4096
 #define MAP_WORDS 8 /* the byte that has the size of its objects */
 
@@ -246,7 +247,8 @@ uint64_t v8_isolate_survivors_end(struct v8_isolate *isolate)
 			end = mark;
 		fewest = earlier;
 	}
-	if (!end)
+	/* A search can miss that mark, and the others move on with the program's allocations. */
+	if (fewest > USUAL_SURVIVOR_PAGES)
 		isolate->mark_count = 0;
 	return end;
 }
