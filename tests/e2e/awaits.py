@@ -2,14 +2,18 @@
 
 import pytest
 
+# The load outlasts the recording, since a look after its end would stand for the time before.
+SPARE_MILLISECONDS = 1500
+
 
 def measure_backends(lab, workload, milliseconds, slow, fast, *options, rate=99):
-    """The workload serves for that long, and prints the milliseconds spent in its two backends.
+    """The workload serves for as long as it is asked, and prints its time in two backends.
     Returns the slow one's share by the profile, its true share, and the ratio of the totals."""
-    recording = lab.attach(workload.pid, "--async", "-F", rate, *options)
-    workload.request(milliseconds)
-    spent = [float(word) for word in workload.expect("\n").split()]
-    profile = recording.stop()
+    served = milliseconds + SPARE_MILLISECONDS
+    workload.request(served)
+    profile = lab.attach(workload.pid, "--async", "-F", rate, "-d", milliseconds / 1000,
+                         *options).wait()
+    spent = [float(word) * milliseconds / served for word in workload.expect("\n").split()]
     counts = [profile.count(pattern) for pattern in (slow, fast)]
     assert sum(counts), profile
     return counts[0] / sum(counts), spent[0] / sum(spent), sum(counts) * 1000 / rate / sum(spent)
